@@ -1,0 +1,129 @@
+# `make` builds build/bitfilter. The README describes the other targets.
+
+BUILD ?= build
+VENV ?= .venv
+NVCC ?= $(or $(shell command -v nvcc),$(wildcard /usr/local/cuda/bin/nvcc))
+# CUDA=1 insists on the GPU backend, and CUDA=0 leaves it out.
+CUDA ?= $(if $(NVCC),1,0)
+CFLAGS ?= -O3 -g1
+CXXFLAGS ?= -O3 -g1
+
+MAKEFLAGS += --no-builtin-rules
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean
+
+all: $(BUILD)/bitfilter
+ifneq ($(CUDA),1)
+	@echo "Built $< without the GPU backend: that needs nvcc, from the CUDA toolkit."
+endif
+
+# ---- Flags
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla $(if $(WERROR),-Werror)
+# A fused multiply-add would make the backends' floats differ. Vectors are viewed at several widths.
+SEMANTICS := -ffp-contract=off -fno-strict-aliasing -fno-math-errno
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+INCLUDES := -I. -D_GNU_SOURCE
+COMMON := $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(SEMANTICS) $(SANITIZERS) -pthread -MMD -MP
+C_COMPILE = $(CC) -std=c11 -Wstrict-prototypes -Wmissing-prototypes $(COMMON) $(CFLAGS)
+CXX_COMPILE = $(CXX) -std=c++17 $(COMMON) $(CXXFLAGS)
+EMULATED := -Itests/emulator -Wno-unknown-pragmas -Wno-missing-field-initializers
+
+ISAS := scalar avx2 avx512
+ISA_FLAGS_avx2 := -mavx2 -mbmi -mbmi2 -mpopcnt -mlzcnt -mpclmul
+ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
+
+# Machine code for these, and PTX of the toolkit's oldest card, which every other can compile.
+CUDA_ARCHS ?= 80 90
+CUDA_PTX ?= $(shell $(NVCC) --list-gpu-arch | sed 's/compute_//' | sort -n | awk '$$1 >= 70' | head -1)
+CUDA_HOME = $(abspath $(dir $(realpath $(NVCC)))..)
+CUDA_COMPILE = $(if $(NVCC),$(NVCC),$(error CUDA=1 needs nvcc, which is not on PATH)) \
+    -std=c++17 -O3 -fmad=false $(INCLUDES) -MMD -MP -Xcompiler -Wall,-fno-strict-aliasing \
+    $(if $(WERROR),-Werror all-warnings) \
+    $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+    $(foreach arch,$(CUDA_PTX),-gencode arch=compute_$(arch),code=compute_$(arch))
+
+# Static libraries halve the start-up time, and leave a binary that needs only libc.
+STATIC_LIBS := z deflate zstd lz4 snappy brotlienc brotlidec brotlicommon pcre2-8 utf8proc
+LIBS := -Wl,-Bstatic $(STATIC_LIBS:%=-l%) -Wl,-Bdynamic -lm
+CUDA_LIBS = -L$(CUDA_HOME)/lib64 -lcudart_static -ldl -lrt
+CHECK_LIBS = $(shell pkg-config --static --libs check)
+LINK = $(CXX) -pthread -static-libstdc++ -static-libgcc -Wl,--gc-sections $(SANITIZERS) $(LDFLAGS) \
+    -o $@ $(filter %.o %.a,$^) $(LIBS)
+
+# ---- Objects
+
+sources = $(sort $(shell find $(1) -name '*.c' -o -name '*.cc' -o -name '*.cu' 2>/dev/null))
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(filter-out %.simd.c,$(1)) \
+    $(foreach isa,$(ISAS),$(addsuffix .$(isa),$(filter %.simd.c,$(1)))))
+emulated = $(patsubst %,$(BUILD)/emu/%.o,$(1) $(wildcard tests/emulator/*.cc))
+
+$(BUILD)/obj/%.c.o: %.c
+	@mkdir -p $(@D)
+	$(C_COMPILE) -c $< -o $@
+
+define ISA_RULE
+$(BUILD)/obj/%.simd.c.$(1).o: %.simd.c
+	@mkdir -p $$(@D)
+	$$(C_COMPILE) -DISA_SUFFIX=$(1) $$(ISA_FLAGS_$(1)) -c $$< -o $$@
+endef
+$(foreach isa,$(ISAS),$(eval $(call ISA_RULE,$(isa))))
+
+$(BUILD)/obj/%.cc.o: %.cc
+	@mkdir -p $(@D)
+	$(CXX_COMPILE) -c $< -o $@
+
+$(BUILD)/obj/%.cu.o: %.cu
+	@mkdir -p $(@D)
+	$(CUDA_COMPILE) -c $< -o $@
+
+$(BUILD)/emu/%.o: %
+	@mkdir -p $(@D)
+	$(CXX_COMPILE) -O1 $(EMULATED) -x c++ -c $< -o $@
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+
+HOST := $(BUILD)/libhost.a
+COMMAND := $(call objects,$(call sources,cmd))
+DEVICE_SOURCES := $(filter %.cu,$(call sources,device))
+DEVICE := $(call objects,$(if $(filter 1,$(CUDA)),$(DEVICE_SOURCES),device/absent.c))
+DEVICE_LIBS = $(if $(filter 1,$(CUDA)),$(CUDA_LIBS))
+
+$(HOST): $(call objects,$(call sources,host))
+	@rm -f $@
+	$(AR) rcsT $@ $^
+
+# Changing CUDA= must relink, though no object is newer.
+$(BUILD)/cuda-$(CUDA).stamp:
+	@mkdir -p $(@D) && rm -f $(BUILD)/cuda-*.stamp && touch $@
+
+# ---- Programs
+
+$(BUILD)/bitfilter: $(COMMAND) $(DEVICE) $(HOST) $(BUILD)/cuda-$(CUDA).stamp
+	$(LINK) $(DEVICE_LIBS)
+
+$(BUILD)/bitfilter-emu: $(COMMAND) $(call emulated,$(DEVICE_SOURCES)) $(HOST)
+	$(LINK)
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.c.o $(UNIT_SUPPORT) $(HOST)
+	@mkdir -p $(@D)
+	$(LINK) $(CHECK_LIBS)
+
+$(BUILD)/warp-test: $(call objects,$(wildcard tests/warp/*.cu))
+	$(LINK) $(CHECK_LIBS) $(CUDA_LIBS)
+
+$(BUILD)/warp-test-emu: $(call emulated,$(wildcard tests/warp/*.cu))
+	$(LINK) $(CHECK_LIBS)
+
+# ---- Checks
+
+.PHONY: test-unit
+test-unit: $(UNIT_TESTS)
+	@for test in $^; do $$test || exit; done
+
+clean:
+	rm -rf $(BUILD)

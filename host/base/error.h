@@ -1,0 +1,36 @@
+// A failure travels up as one message, which only the command prints.
+#pragma once
+
+#include "host/base/common.h"
+
+typedef enum ErrorKind {
+    ERROR_FINAL,
+    ERROR_TYPE_MISFIT,   // text outgrew its inferred type; inferring from every row would mend it
+    ERROR_DEVICE_MEMORY, // the GPU is full; the CPU could do the job
+} ErrorKind;
+
+typedef struct Error {
+    ErrorKind kind;
+    char message[1020];
+} Error;
+
+void error_set(Error *error, const char *format, ...) PRINTF_LIKE(2);
+
+// Appends ": " and the text of errno.
+void error_set_system(Error *error, const char *format, ...) PRINTF_LIKE(2);
+
+// Puts where it happened, and ": ", before the message. The kind stays.
+void error_locate(Error *error, const char *format, ...) PRINTF_LIKE(2);
+
+// The same as expressions that are false, for `return FAIL(error, ...)`.
+#define FAIL(...) (error_set(__VA_ARGS__), false)
+#define FAIL_SYSTEM(...) (error_set_system(__VA_ARGS__), false)
+#define FAIL_AT(...) (error_locate(__VA_ARGS__), false)
+
+// Where remarks that are not failures go. Any thread may call `say`; NULL discards them.
+typedef struct Notes {
+    void (*say)(void *context, const char *text);
+    void *context;
+} Notes;
+
+void note(const Notes *notes, const char *format, ...) PRINTF_LIKE(2);

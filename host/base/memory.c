@@ -1,0 +1,53 @@
+#include "host/base/memory.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE (2 * MIB)
+
+bool memory_charge(Memory *memory, size_t size, Error *error) {
+    if (!memory)
+        return true;
+    size_t used = __atomic_add_fetch(&memory->used, size, __ATOMIC_RELAXED);
+    if (memory->limit && used > memory->limit) {
+        memory_refund(memory, size);
+        return FAIL(error,
+                    "the job needs at least %zu MiB of memory but may use %zu MiB; raise --memory",
+                    divide_up(used, MIB), memory->limit / MIB);
+    }
+    size_t peak = __atomic_load_n(&memory->peak, __ATOMIC_RELAXED);
+    while (peak < used && !__atomic_compare_exchange_n(&memory->peak, &peak, used, true,
+                                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
+    return true;
+}
+
+void memory_refund(Memory *memory, size_t size) {
+    if (memory)
+        __atomic_sub_fetch(&memory->used, size, __ATOMIC_RELAXED);
+}
+
+void *memory_allocate(Memory *memory, size_t size, Error *error) {
+    if (size > SIZE_MAX / 4) {
+        error_set(error, "out of memory: %zu MiB were needed", size / MIB);
+        return NULL;
+    }
+    TRY(memory_charge(memory, size, error));
+    bool huge = size >= HUGE_PAGE;
+    void *block = NULL;
+    if (posix_memalign(&block, huge ? HUGE_PAGE : MEMORY_SLACK, size + MEMORY_SLACK) != 0) {
+        memory_refund(memory, size);
+        error_set(error, "out of memory: %zu MiB more were needed", divide_up(size, MIB));
+        return NULL;
+    }
+    if (huge)
+        (void)madvise(block, size, MADV_HUGEPAGE);
+    return block;
+}
+
+void memory_free(Memory *memory, void *block, size_t size) {
+    if (!block)
+        return;
+    memory_refund(memory, size);
+    free(block);
+}

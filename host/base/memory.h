@@ -1,0 +1,23 @@
+// Heap memory, counted against the job's limit.
+#pragma once
+
+#include "host/base/error.h"
+
+// Shared by threads. A NULL Memory, or a limit of 0, has no limit.
+typedef struct Memory {
+    size_t limit;
+    size_t used;
+    size_t peak;
+} Memory;
+
+// Counts bytes that were obtained elsewhere. The error says how much was needed.
+MUST_USE bool memory_charge(Memory *memory, size_t size, Error *error);
+void memory_refund(Memory *memory, size_t size);
+
+// Every allocation from here, from an Arena or for a Buffer is aligned to this, and this many
+// bytes past its end may be read, so that vector loops need no scalar tail.
+enum { MEMORY_SLACK = 64 };
+
+// Uninitialised. Large blocks are offered huge pages.
+MUST_USE void *memory_allocate(Memory *memory, size_t size, Error *error);
+void memory_free(Memory *memory, void *block, size_t size);

@@ -1,0 +1,132 @@
+// One run of the command, as the user asked for it. Strings are borrowed.
+#pragma once
+
+#include "host/format/format.h"
+
+typedef struct Names {
+    const char **items;
+    size_t count;
+} Names;
+
+// `NAME=TEXT`: an added column or a rule.
+typedef struct Definition {
+    const char *name;
+    const char *text;
+    const char *place; // where it was written, for errors: "--add", "rules.txt:7"
+} Definition;
+
+typedef enum StepKind {
+    STEP_IN,
+    STEP_NOT_IN,
+    STEP_SET,
+    STEP_LOOKUP,
+    STEP_ASOF,
+    STEP_BUCKET,
+    STEP_ADD,
+} StepKind;
+
+// A key file or an added column. A step can use the columns and sets of those before it.
+typedef struct Step {
+    StepKind kind;
+    const char *name;    // of a set or an added column
+    const char *text;    // of an added column
+    Names columns;       // COL[,COL...]
+    const char *path;    // FILE
+    Names keys;          // KEY[,KEY...]; none if it was left out
+    const char *end_key; // END of START..END, whose START is the last key
+    Names edges;         // of buckets
+} Step;
+
+typedef enum AggregateKind { AGGREGATE_SUM, AGGREGATE_MIN, AGGREGATE_MAX } AggregateKind;
+
+typedef struct Aggregate {
+    AggregateKind kind;
+    const char *text; // EXPR [AS NAME]
+} Aggregate;
+
+typedef enum DeviceKind { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU } DeviceKind;
+
+typedef enum Action { ACTION_QUERY, ACTION_SCHEMA, ACTION_VERIFY } Action;
+
+// A count that the user may have left out.
+typedef struct Limit {
+    bool given;
+    uint64_t value;
+} Limit;
+
+// Counters that another thread may read, atomically, while the job runs.
+typedef struct Progress {
+    uint64_t done_bytes;
+    uint64_t total_bytes; // 0 if unknown
+    uint64_t rows;
+} Progress;
+
+typedef struct Job {
+    Action action;
+    Names inputs; // at least one; "-" is standard input
+    ReadOptions read;
+
+    Step *steps;
+    size_t step_count;
+    Names predicates;
+    Names masks;
+    bool invert;
+    Limit max_count;
+
+    bool count;
+    Names count_by;
+    Aggregate *aggregates;
+    size_t aggregate_count;
+    Limit top;
+    Definition *rules;
+    size_t rule_count;
+    Limit max_fail;
+
+    const char *output; // NULL for standard output
+    const char *rest;
+    const char *passed;
+    const char *failed;
+    const Format *to;
+    Names partition_by;
+    Names select;
+    bool row_number;
+    bool no_output_header;
+    bool spreadsheet;
+    Compression compression;
+    bool quiet;
+    unsigned terminal_width; // of standard output; 0 if it is not a terminal
+    bool colour;
+
+    DeviceKind device;
+    int gpu_number;
+    unsigned threads;    // 0 for the default
+    size_t memory_limit; // 0 for the default
+    Notes notes;         // remarks on the inputs
+    Notes explain;       // the lines of --explain
+    Progress *progress;  // optional
+} Job;
+
+typedef enum Stage { STAGE_READ, STAGE_COMPUTE, STAGE_ENCODE, STAGE_WRITE, STAGE_COUNT } Stage;
+
+typedef struct JobReport {
+    uint64_t rows;
+    uint64_t selected;
+    uint64_t parts;
+    uint64_t skipped_parts; // settled by their statistics
+    uint64_t files;
+    uint64_t skipped_files; // settled by their folders' names
+    uint64_t bytes_read;
+    uint64_t bytes_to_device;
+    uint64_t kernel_launches;
+    uint64_t worst_rule; // the most rows that any rule did not pass
+    size_t peak_memory;
+    unsigned threads;
+    char device[128];
+    double start_seconds;              // reaching the device
+    double prepare_seconds;            // opening inputs, binding, building key tables
+    double scan_seconds;               // from the first part to the last
+    double finish_seconds;             // merging counters, ending outputs
+    double stage_seconds[STAGE_COUNT]; // within the scan, summed over threads
+} JobReport;
+
+MUST_USE bool job_run(const Job *job, JobReport *report, Error *error);

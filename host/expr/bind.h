@@ -1,0 +1,34 @@
+// From an expression's text to its bound form.
+#pragma once
+
+#include "host/expr/expr.h"
+
+// What names mean.
+typedef struct Scope {
+    const Schema *schema;
+    // Optional: for each column, the expression that stands in for it, or NULL.
+    const Expr *const *definitions;
+    // Optional, for `needle IN name`: gives a column that is NULL in just the rows whose needle is
+    // not among that set's keys. It may add columns to the schema.
+    bool (*find_set)(void *context, const char *name, const Expr *needle, size_t *column,
+                     Error *error);
+    void *context;
+    Arena *arena; // owns the result, compiled regular expressions included
+} Scope;
+
+// An error shows the text, with a caret under the fault.
+MUST_USE const Expr *bind_predicate(const char *text, const Scope *scope, Error *error);
+
+// Any type. If `alias` is not NULL, the text may end in `AS NAME`; `*alias` is the name or NULL.
+MUST_USE const Expr *bind_value(const char *text, const Scope *scope, const char **alias,
+                                Error *error);
+
+// A column of the scope, or its definition.
+MUST_USE const Expr *bind_column(size_t column, const Scope *scope, Error *error);
+
+// AND, OR, NOT or IS_NULL over bound operands, which are copied.
+MUST_USE const Expr *expr_logic(ExprKind kind, const Expr *const *operands, size_t count,
+                                Arena *arena, Error *error);
+
+// Sets `used[column]` for each column that it reads.
+void expr_mark_columns(const Expr *expr, bool *used);

@@ -1,0 +1,80 @@
+// A bound expression: typed, with every rule about literals, NULL and NaN already applied, so that
+// what remains has one plain meaning. Nodes are immutable and may be shared.
+#pragma once
+
+#include "host/table/schema.h"
+#include "host/table/vector.h"
+
+// Unless it says otherwise, an operation is NULL where an operand is. Truth values are the
+// integers 0 and 1, of type bool. Two operands are of one domain, and integers of one scale.
+typedef enum ExprKind {
+    EXPR_COLUMN,
+    EXPR_CONSTANT, // `low`
+    EXPR_NULL,
+
+    // Three-valued. AND and OR take two operands or more, and go left to right: an overflow counts
+    // only in a row that the operands before it left open.
+    EXPR_AND,
+    EXPR_OR,
+    EXPR_NOT,
+    EXPR_IS_NULL, // never NULL
+
+    // One operand against constants. All are false for NaN.
+    EXPR_RANGE,   // numbers: low <= it <= high, which may be empty. Text: low <= it < high, where a
+                  // `high` with no data is unbounded
+    EXPR_IN_LIST, // `list`: plain, strictly ascending, not empty, without NaN, and of any type in
+                  // the operand's domain. A zero stands for both zeros
+    EXPR_LIKE,  // the pattern `low`, of bytes, LIKE_ANY_RUN and LIKE_ANY_ONE
+    EXPR_REGEX, // `regex`; the operand is a column, perhaps inside EXPR_LOWER and EXPR_UPPER
+    EXPR_IS_NAN,
+
+    // Two operands. All are false for NaN.
+    EXPR_EQUAL,
+    EXPR_LESS,
+    EXPR_LESS_EQUAL,
+
+    // Integers or reals. An integer past 128 bits is an overflow. Dividing by zero gives NULL.
+    EXPR_ADD,
+    EXPR_SUBTRACT,
+    EXPR_MULTIPLY, // the scales of integers add up
+    EXPR_REMAINDER,
+    EXPR_NEGATE,
+    EXPR_ABS,
+    EXPR_DIVIDE,  // reals only
+    EXPR_BIT_AND, // integers only
+
+    EXPR_TO_REAL,        // an integer as the nearest double, divided by the double `low`
+    EXPR_SCALE_SATURATE, // an integer times `low`, held within 128 bits: only for comparing
+    EXPR_EXACT_ORDER,    // an integer against a real: the real -1, 0 or 1, or NaN
+    EXPR_FLOOR_DIVIDE,   // an integer that fits int64, by the positive `low`
+    EXPR_FLOOR_MODULO,
+    EXPR_YEAR, // of a count of days
+    EXPR_MONTH,
+    EXPR_DAY,
+
+    EXPR_COALESCE, // the first of two operands that is not NULL
+    EXPR_LENGTH,   // code points of a string, bytes of binary
+    EXPR_LOWER,    // the operand is a column, perhaps inside more EXPR_LOWER and EXPR_UPPER
+    EXPR_UPPER,
+} ExprKind;
+
+// Bytes that UTF-8 never uses stand for a pattern's `%` and `_`.
+enum { LIKE_ANY_RUN = 0xFF, LIKE_ANY_ONE = 0xFE };
+
+// What the binder accepts, with the definitions of added columns written out.
+enum { EXPR_MAX_DEPTH = 1000, EXPR_MAX_NODES = 1 << 20 };
+
+typedef struct Regex Regex;
+
+typedef struct Expr {
+    ExprKind kind;
+    Type type; // of an integer, wide enough for any result that the operands' types allow
+    const struct Expr *const *operands;
+    size_t operand_count;
+    size_t column;
+    Scalar low;
+    Scalar high;
+    const Vector *list;
+    const Regex *regex;
+    const char *source; // the user's text for this node, for messages and --explain
+} Expr;

@@ -1,0 +1,13 @@
+// The text operations that run on the host for both backends. Each takes a plain vector and gives
+// a plain one with the same rows and validity. Any thread may call them.
+#pragma once
+
+#include "host/expr/expr.h"
+
+// Bool: whether the pattern is found.
+MUST_USE bool text_search(const Regex *regex, const Vector *text, Arena *arena, Vector *out,
+                          Error *error);
+
+// Maps each code point by itself, for EXPR_LOWER or EXPR_UPPER. Invalid bytes stay.
+MUST_USE bool text_map_case(ExprKind kind, const Vector *text, Arena *arena, Vector *out,
+                            Error *error);

@@ -1,0 +1,44 @@
+#include "host/format/format.h"
+
+#include <strings.h>
+
+const Format *const formats[] = {
+    NULL,
+};
+
+const Format *format_named(const char *name) {
+    const Format *const *format = formats;
+    while (*format && strcasecmp((*format)->name, name) != 0)
+        format++;
+    return *format;
+}
+
+const Format *format_with_magic(Text start) {
+    const Format *const *format = formats;
+    while (*format && !((*format)->has_magic && (*format)->has_magic(start)))
+        format++;
+    return *format;
+}
+
+static bool strip_extension(Text *path, const char *extension) {
+    size_t size = strlen(extension);
+    if (path->size <= size || path->data[path->size - size - 1] != '.' ||
+        strncasecmp(path->data + path->size - size, extension, size) != 0)
+        return false;
+    path->size -= size + 1;
+    return true;
+}
+
+const Format *format_of_path(const char *path, Codec *whole_file) {
+    Text rest = text_of(path);
+    *whole_file = CODEC_NONE;
+    if (strip_extension(&rest, "gz"))
+        *whole_file = CODEC_GZIP;
+    else if (strip_extension(&rest, "zst"))
+        *whole_file = CODEC_ZSTD;
+    for (const Format *const *format = formats; *format; format++)
+        for (const char *const *extension = (*format)->extensions; *extension; extension++)
+            if (strip_extension(&rest, *extension))
+                return *format;
+    return NULL;
+}

@@ -1,0 +1,43 @@
+// The table of formats.
+#pragma once
+
+#include "host/format/writer.h"
+
+// The rows that an earlier result selected.
+typedef struct Mask Mask;
+struct Mask {
+    // Fills a zeroed bitmap with the bits of `rows` rows from `first_row` on, which are zero past
+    // the mask's end. On any thread.
+    bool (*read)(const Mask *mask, uint64_t first_row, uint32_t rows, uint64_t *bitmap,
+                 Error *error);
+    // Fails if the mask cannot be one of a table with this many rows.
+    bool (*check_length)(const Mask *mask, uint64_t rows, Error *error);
+    void (*close)(Mask *mask);
+};
+
+enum { FORMAT_MAGIC_BYTES = 8 };
+
+struct Format {
+    const char *name;
+    const char *const *extensions; // without the dot, up to a NULL
+    bool is_binary;
+    // Its writer takes no columns, only each part's selection, also of parts with none selected.
+    bool takes_positions;
+
+    // Each is NULL where the format has no such thing. `start` is the first FORMAT_MAGIC_BYTES of
+    // an input, or all of a shorter one. open_writer writes what precedes the first row.
+    bool (*has_magic)(Text start);
+    Reader *(*open_reader)(Source *source, const ReadOptions *options, Error *error);
+    Writer *(*open_writer)(Sink *sink, const WriteOptions *options, Error *error);
+    Mask *(*open_mask)(Source *source, Memory *memory, Error *error);
+};
+
+// These give NULL if there is none.
+const Format *format_named(const char *name);
+const Format *format_with_magic(Text start);
+
+// By the extension, looking past a last `.gz` or `.zst`, which sets `*whole_file`.
+const Format *format_of_path(const char *path, Codec *whole_file);
+
+// All of them, up to a NULL.
+extern const Format *const formats[];

@@ -1,0 +1,126 @@
+// What a format must do to be read. Its errors name the line or column, but not the input.
+#pragma once
+
+#include "host/base/source.h"
+#include "host/table/schema.h"
+#include "host/table/vector.h"
+
+typedef struct Format Format;
+typedef struct Reader Reader;
+
+// From --type.
+typedef struct DeclaredType {
+    const char *column;
+    Type type;
+} DeclaredType;
+
+// What the user said about delimited text. Zero leaves a matter to the reader.
+typedef struct TextOptions {
+    char delimiter;
+    bool no_header;
+    bool has_skip;
+    uint64_t skip;
+    const char *const *null_words;
+    size_t null_word_count;
+    bool decimal_comma;
+    const char *date_format;
+    const char *encoding;
+    bool keep_empty_rows;
+} TextOptions;
+
+// It outlives the reader.
+typedef struct ReadOptions {
+    const Format *format; // from --from; else NULL
+    TextOptions text;
+    // An input may lack some of these columns. Formats that have their own types ignore them.
+    const DeclaredType *declared;
+    size_t declared_count;
+    // For a key file: the names that its key may have. A one-column text file has a header only if
+    // its first line is one of them, and otherwise its column gets the first.
+    const char *const *key_names;
+    size_t key_name_count;
+    bool infer_from_all_rows; // after ERROR_TYPE_MISFIT; only a repeatable source can comply
+    unsigned threads;
+    Memory *memory;
+    const Notes *notes;
+} ReadOptions;
+
+// A run of rows that loads by itself: a row group, a batch, a block of text. Where an input is cut
+// into parts never depends on the thread count.
+typedef struct Part {
+    Reader *reader;
+    Arena *arena;          // for all that lives as long as the part, its vectors too
+    uint32_t rows;         // may be 0
+    uint64_t stored_bytes; // its share of the input, for progress
+    void *state;           // the reader's own
+} Part;
+
+typedef struct LoadRequest {
+    const size_t *columns; // ascending
+    size_t count;
+    // The rows whose values matter, or NULL for all. Other rows may get any value.
+    const uint64_t *selection;
+    uint32_t selected;
+    // The reader may then leave the other rows out, vector by vector; `rows` tells.
+    bool may_compact;
+} LoadRequest;
+
+// Asks the predicate whether any row can match, given this much about one column in some rows.
+typedef struct Pruner {
+    const size_t *columns; // those worth asking about
+    size_t count;
+    bool (*may_match)(void *context, size_t column, const Statistics *statistics, uint32_t rows);
+    void *context;
+} Pruner;
+
+// Only next_part and close run one at a time. The rest run on many threads, each with its own part.
+// Those marked optional may be NULL.
+typedef struct ReaderOps {
+    // Fills in `part`, whose reader and arena are set, or finds the end. On a seekable source it
+    // does as little as it can.
+    bool (*next_part)(Reader *reader, Part *part, bool *found, Error *error);
+
+    // Called at once for every part found, even when the job is ending, so it may wait for
+    // open_part of earlier parts, provided that their failure releases it.
+    bool (*open_part)(Part *part, Error *error);
+
+    // Fills `vectors[i]` with column `request->columns[i]`, with what statistics it has.
+    bool (*load)(Part *part, const LoadRequest *request, Vector *vectors, Error *error);
+
+    // Optional. What the metadata of an open part knows of a column.
+    Statistics (*statistics)(const Part *part, size_t column);
+
+    // Optional. False only if a Bloom filter proves that no row of the part has this value.
+    bool (*may_contain)(Part *part, size_t column, Scalar value);
+
+    // Optional. Sets `*candidates` to a bitmap without the rows that finer statistics rule out,
+    // or leaves it NULL.
+    bool (*prune)(Part *part, const Pruner *pruner, uint64_t **candidates, Error *error);
+
+    // Optional. Checks what loading every column of the part does not.
+    bool (*verify)(Part *part, Error *error);
+
+    // Optional. Called once for every part found.
+    void (*close_part)(Part *part);
+
+    // Optional, for text, before the first part: parse a column as this type, and change the
+    // schema. A value that does not fit is ERROR_TYPE_MISFIT, or a final error if `declared`.
+    void (*adopt_type)(Reader *reader, size_t column, Type type, bool declared);
+
+    void (*close)(Reader *reader);
+} ReaderOps;
+
+// The first member of each format's own reader. The source is borrowed.
+struct Reader {
+    const ReaderOps *ops;
+    const Format *format;
+    Schema schema;
+    bool counts_rows_ahead; // next_part sets `rows`; otherwise open_part does
+    bool has_total_rows;
+    uint64_t total_rows;
+    uint64_t bytes_read; // added to atomically, for --stats
+};
+
+static inline void reader_count_bytes(Reader *reader, uint64_t bytes) {
+    __atomic_add_fetch(&reader->bytes_read, bytes, __ATOMIC_RELAXED);
+}

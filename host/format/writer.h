@@ -1,0 +1,73 @@
+// What a format must do to be written. Slices are encoded side by side and committed in order.
+// The bytes depend on the rows and options alone: never on the device or the thread count.
+#pragma once
+
+#include "host/base/sink.h"
+#include "host/format/reader.h"
+
+typedef struct Writer Writer;
+
+// It outlives the writer, as do the schema and the first input.
+typedef struct WriteOptions {
+    const Schema *schema;
+    // For what a rewrite keeps: a dialect, metadata, a codec. NULL for a summary.
+    const Reader *first_input;
+    bool format_was_named; // by --to, which asks for the format's standard form
+    bool to_pipe;
+    bool no_header;
+    bool spreadsheet;
+    Compression compression; // within the format
+    unsigned terminal_width; // 0 if it is not a terminal
+    bool colour;
+    size_t bar_column; // a table draws this column's counts as bars too; or NO_COLUMN
+    Memory *memory;
+} WriteOptions;
+
+// Some rows of the output.
+typedef struct Slice {
+    // The rows, in any encoding, as the schema has them. A dictionary may be far longer than they
+    // are. There is at least one row, except for a writer that takes positions.
+    Chunk chunk;
+
+    // Where they come from. These are zero for a summary, and once slices have been regrouped.
+    Part *part;
+    const uint64_t *selection; // over the part's rows; NULL for all of them
+    // For each output column, the part's column that it is, or NO_COLUMN. After takes_stored, only
+    // those with NO_COLUMN are in the chunk.
+    const size_t *stored_columns;
+    bool stored;
+} Slice;
+
+// An encoded slice. The buffers start empty, and the caller frees them.
+typedef struct Piece {
+    Buffer bytes;
+    Buffer details; // whatever else commit needs to know, such as entries for a footer
+    uint64_t rows;
+} Piece;
+
+typedef struct WriterOps {
+    // Optional. Whether to copy from the part's own bytes, given the slice without its vectors.
+    bool (*takes_stored)(const Writer *writer, const Slice *slice);
+
+    // On any thread. `scratch` is freed afterwards.
+    bool (*encode)(const Writer *writer, const Slice *slice, Arena *scratch, Piece *piece,
+                   Error *error);
+
+    // In order. Optional: without it, the piece's bytes are appended to the sink.
+    bool (*commit)(Writer *writer, Piece *piece, Error *error);
+
+    // Optional. Writes what follows the last row.
+    bool (*finish)(Writer *writer, Error *error);
+
+    void (*close)(Writer *writer);
+} WriterOps;
+
+// The first member of each format's own writer. The sink is borrowed.
+struct Writer {
+    const WriterOps *ops;
+    // Small slices are joined until they have about this many rows. 0 takes them as they come.
+    uint32_t group_rows;
+    // It shows no more rows than this, and only counts the rest: once it has them, a slice may come
+    // with no vectors. 0 for no limit.
+    uint32_t shown_rows;
+};

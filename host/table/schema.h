@@ -1,0 +1,39 @@
+// The names and types of a table's columns.
+#pragma once
+
+#include "host/base/arena.h"
+#include "host/table/type.h"
+
+// What a format knows beyond name and type, for its own writer to put back.
+typedef struct Origin {
+    const char *format;
+    const void *detail;
+} Origin;
+
+typedef struct Field {
+    const char *name;
+    Type type;
+    bool hidden;      // usable by name but not output by default, as a struct's leaf `a.b`
+    const char *hint; // why it has this type, for a type error: "line 7 holds 'n/a'"; or NULL
+    Origin origin;
+} Field;
+
+typedef struct Schema {
+    Field *fields;
+    size_t count;
+} Schema;
+
+#define NO_COLUMN SIZE_MAX
+
+// Appends to a schema that only this function has grown. Strings are not copied.
+MUST_USE bool schema_add(Schema *schema, Field field, Arena *arena, Error *error);
+
+// The first column with exactly this name, or NO_COLUMN.
+size_t schema_find(const Schema *schema, const char *name);
+
+// The column that a user means: an exact match, else the one case-insensitive match. The error
+// suggests the nearest name, or says that several columns match.
+MUST_USE bool schema_resolve(const Schema *schema, const char *name, size_t *column, Error *error);
+
+// The one of `names` that `typed` is most likely a misspelling of, or NULL if none is near.
+const char *nearest_name(const char *typed, const char *const *names, size_t count);

@@ -1,0 +1,35 @@
+// Single values from their standard text. Each takes the whole text or returns false, never rounds
+// an exact type, and reads no byte outside the text. The locale and TZ play no part.
+#pragma once
+
+#include "host/table/type.h"
+
+// `true` or `false`, in any letter case.
+bool parse_bool(Text text, bool *value);
+
+// An optional sign and digits, within 128 bits.
+bool parse_integer(Text text, Int128 *value);
+
+// Also with a point or an exponent: the value times 10^scale, which must be whole.
+bool parse_decimal(Text text, unsigned scale, Int128 *value);
+
+// The nearest float. Also `nan`, `inf` and `infinity`, in any letter case.
+bool parse_float64(Text text, double *value);
+bool parse_float32(Text text, float *value);
+
+bool parse_ipv4(Text text, uint32_t *value);
+
+// An ISO 8601 date, time of day, or both with `T` or a space between. Seconds, their fraction and
+// the offset (`Z`, `+01`, `+0100`, `+01:00`) are optional.
+typedef struct Moment {
+    bool has_date;
+    bool has_time;
+    bool has_offset;
+    uint8_t fraction_digits;
+    Int128 nanoseconds; // since 1970-01-01T00:00:00Z, or since midnight without a date
+} Moment;
+
+bool parse_moment(Text text, Moment *moment);
+
+// Any of those as a value of `type`, which is not in the text domain and must hold it exactly.
+bool parse_value(Type type, Text text, Scalar *value);
