@@ -14,6 +14,7 @@ typedef struct Field {
     const char *name;
     Type type;
     bool hidden;      // usable by name but not output by default, as a struct's leaf `a.b`
+    bool required;    // every input declares that it holds no NULL
     const char *hint; // why it has this type, for a type error: "line 7 holds 'n/a'"; or NULL
     Origin origin;
 } Field;
