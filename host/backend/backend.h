@@ -1,0 +1,94 @@
+// What the engine asks of the CPU or a GPU.
+//
+// Each operation takes a table of tasks, one for each chunk. Every buffer is known by its address
+// on the host, even while only a device has its contents: a later operation may use an earlier
+// one's result at once, but the host may read it only after `fetch` and `wait`. Until `reset`, the
+// host neither changes nor frees a buffer that it has passed in.
+#pragma once
+
+#include "host/expr/program.h"
+
+// Needs no fetch.
+typedef struct Tally {
+    uint32_t true_rows;
+    uint32_t unknown_rows;
+    uint32_t overflowed; // not 0 if arithmetic overflowed in a row that mattered
+} Tally;
+
+// Runs a program's tests.
+typedef struct SelectTask {
+    Program program;
+    uint32_t rows;
+    const uint64_t *within; // the rows to look at, or NULL for all; the others are false
+    // Optional: where each result is true, one after another, bitmap_bytes(rows) each, tails zero.
+    uint64_t *bitmaps;
+    Tally *tallies; // one for each result
+} SelectTask;
+
+// Runs a program's one value.
+typedef struct ComputeTask {
+    Program program;
+    const uint64_t *within; // the rows to compute, or NULL for all; the others are NULL
+    // Comes with its type and rows, and leaves plain, with a validity. NULL rows are zero or empty.
+    Vector *result;
+    Tally *tally; // only `overflowed` is set; also if a value does not fit the type
+} ComputeTask;
+
+// Moves the selected rows of a vector together, in order. Needs no fetch.
+typedef struct CompactTask {
+    Operand source;
+    const uint64_t *selection; // its tail is zero
+    uint32_t selected;
+    // Where items go: those of `source.data`, or row numbers if `row_numbers`. NULL at width 0.
+    void *items;
+    uint8_t item_width; // 8 to 128 bits
+    bool row_numbers;
+    uint64_t *validity; // NULL if the source has none; else to be zeroed and filled
+} CompactTask;
+
+// Prepares the task, and the vector that it will fill. Codes stay codes, and plain text becomes a
+// dictionary over its source.
+MUST_USE bool compact_task(const Vector *source, const uint64_t *selection, uint32_t selected,
+                           Arena *arena, CompactTask *task, Vector *result, Error *error);
+
+typedef struct Backend Backend;
+typedef struct Executor Executor;
+
+typedef struct BackendOps {
+    Executor *(*open_executor)(Backend *backend, Memory *memory, Error *error);
+    void (*close_executor)(Executor *executor);
+    void (*close)(Backend *backend);
+
+    bool (*select)(Executor *executor, const SelectTask *tasks, size_t count, Error *error);
+    bool (*compute)(Executor *executor, const ComputeTask *tasks, size_t count, Error *error);
+    bool (*compact)(Executor *executor, const CompactTask *tasks, size_t count, Error *error);
+
+    // These four are NULL where the backend works in the host's memory.
+    // Starts a vector on its way to the device, while the caller reads the next.
+    bool (*send)(Executor *executor, const Vector *vector, Error *error);
+    // Asks for a result's contents. `buffer` is the start of one; any other buffer is left alone.
+    bool (*fetch)(Executor *executor, const void *buffer, Error *error);
+    bool (*wait)(Executor *executor, Error *error);
+    // Waits, and forgets every buffer.
+    bool (*reset)(Executor *executor, Error *error);
+} BackendOps;
+
+// The first member of each backend's own state. Threads share it.
+struct Backend {
+    const BackendOps *ops;
+    char name[128];
+    size_t batch_bytes; // how much input makes a launch worth its cost; 0 for one part at a time
+    uint64_t bytes_sent;
+    uint64_t launches;
+};
+
+// The first member of one thread's state in a backend.
+struct Executor {
+    Backend *backend;
+    Arena arena; // for the thread's inputs and results; a GPU's is pinned
+};
+
+MUST_USE Backend *cpu_backend_open(Error *error);
+
+// Fails, saying why, if this build or this machine has no such GPU.
+MUST_USE Backend *gpu_backend_open(int number, Error *error);

@@ -1,0 +1,123 @@
+// Expressions compiled for one chunk. Both backends run the same program on the same tiles.
+//
+// Tests work on a tile at a time, and each leaves a (true, unknown) pair of bits for every row.
+// Where a test needs more than a look at the codes, it runs value instructions for each row.
+#pragma once
+
+#include "host/expr/operand.h"
+
+// A stack machine; value_ops.h says what each operation means.
+typedef enum ValueOp {
+    // Push.
+    OP_LOAD,     // from `operand`
+    OP_CONSTANT, // `first`; never text
+
+    // Replace the top.
+    OP_WIDEN,
+    OP_ABS,
+    OP_TO_REAL,
+    OP_RANGE,   // `first` to `second`; for text, the one or two entries of `operand`
+    OP_IN_LIST, // the entries of `operand`
+    OP_LIKE,    // the one entry of `operand`
+    OP_NOT,
+    OP_IS_NULL,
+    OP_YEAR,
+    OP_MONTH,
+    OP_DAY,
+    OP_CODE_POINTS,
+    OP_BYTE_COUNT,
+    OP_ASCII_LOWER,
+    OP_ASCII_UPPER,
+
+    // Replace the top two; with `immediate`, the top and `first`.
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_MULTIPLY_SMALL, // both fit 32 bits, where the hardware is much faster
+    OP_REMAINDER,
+    OP_REMAINDER_SMALL,
+    OP_DIVIDE,
+    OP_BIT_AND,
+    OP_SCALE_SATURATE,
+    OP_EXACT_ORDER, // a wide integer and a real
+    OP_FLOOR_DIVIDE,
+    OP_FLOOR_MODULO,
+    OP_EQUAL,
+    OP_LESS,
+    OP_LESS_EQUAL,
+    OP_AND,
+    OP_OR,
+    OP_COALESCE,
+} ValueOp;
+
+SHARED_INLINE bool op_pushes(unsigned op) {
+    return op <= OP_CONSTANT;
+}
+
+SHARED_INLINE bool op_is_binary(unsigned op) {
+    return op >= OP_ADD;
+}
+
+typedef struct Instruction {
+    uint8_t op;
+    uint8_t kind;   // the ValueKind of its operands, or of what it pushes
+    bool immediate; // the right operand is `first`
+    bool swapped;   // the operands trade places: the right one was pushed first, or the left is
+                    // `first`
+    uint32_t operand;
+    Value first;
+    Value second;
+} Instruction;
+
+// The deeper operand is computed first, so this holds any expression that the binder accepts.
+enum { VALUE_STACK_DEPTH = 22 };
+
+// A machine with a current pair, the rows that still matter (`open`), and a stack of both. The pair
+// may hold anything in rows that are not open, but is never both true and unknown.
+typedef enum TestOp {
+    // These set the pair. For those with an operand, a NULL row is unknown.
+    TEST_CONSTANT, // `low` is a Truth
+    TEST_PRESENT,  // true
+    TEST_RANGE,    // (item of `data` - low) modulo 2^width <= span; `width` is 1 to 64
+    TEST_CODE_SET, // bit min(code, span) of the validity of operand `other`; `width` is 1 to 32
+    TEST_VALUE, // `count` instructions from number `operand` on; an overflow in an open row counts
+
+    TEST_NOT,
+    TEST_IS_UNKNOWN,
+
+    // `left, AND_THEN, right, AND`. AND_THEN leaves open the rows where the pair is not false. If
+    // there are none it changes nothing and skips the next `count` tests, which end with its AND.
+    // Otherwise it pushes the pair and the earlier open rows, which AND pops and combines.
+    TEST_AND_THEN,
+    TEST_AND,
+    TEST_OR_ELSE, // likewise, for the rows where the pair is not true
+    TEST_OR,
+
+    TEST_RESULT, // the pair is result number `operand`
+} TestOp;
+
+typedef enum Truth { TRUTH_FALSE, TRUTH_TRUE, TRUTH_UNKNOWN } Truth;
+
+typedef struct Test {
+    uint32_t op;
+    uint32_t operand;
+    uint32_t other;
+    uint32_t count;
+    uint64_t low;
+    uint64_t span;
+} Test;
+
+// Logic that is nested deeper runs as value instructions.
+enum { TEST_STACK_DEPTH = 8 };
+
+// Tests with one result or more, or no tests and the instructions of one value.
+typedef struct Program {
+    Test *tests;
+    Instruction *instructions;
+    Operand *operands;
+    uint32_t test_count;
+    uint32_t instruction_count;
+    uint32_t operand_count;
+    uint32_t result_count;
+    ValueKind value_kind; // of the one value
+} Program;

@@ -1,0 +1,246 @@
+// What each value instruction means, once, for the GPU, the CPU and the specialiser. Given a
+// constant `op` and `kind`, each function here shrinks to that one operation.
+#pragma once
+
+#include <math.h>
+
+#include "host/expr/program.h"
+#include "host/expr/text_ops.h"
+#include "host/expr/wide_ops.h"
+#include "host/table/calendar.h"
+
+SHARED_INLINE bool value_less(unsigned kind, Value a, Value b) {
+    switch (kind) {
+    case VALUE_NARROW: return (int64_t)a.low < (int64_t)b.low;
+    case VALUE_WIDE: return value_wide(a) < value_wide(b);
+    case VALUE_REAL: return value_real(a) < value_real(b);
+    default: return text_order(a, b) < 0;
+    }
+}
+
+SHARED_INLINE bool value_less_equal(unsigned kind, Value a, Value b) {
+    return kind == VALUE_REAL ? value_real(a) <= value_real(b) : !value_less(kind, b, a);
+}
+
+SHARED_INLINE bool value_equal(unsigned kind, Value a, Value b) {
+    switch (kind) {
+    case VALUE_NARROW: return a.low == b.low;
+    case VALUE_WIDE: return a.low == b.low && a.high == b.high;
+    case VALUE_REAL: return value_real(a) == value_real(b);
+    default: return text_size(a) == text_size(b) && text_order(a, b) == 0;
+    }
+}
+
+// How many entries of an ascending list are less than the value.
+SHARED_INLINE uint32_t value_rank(unsigned kind, Value value, const Operand *list) {
+    uint32_t below = 0;
+    for (uint32_t left = list->value_count; left;) {
+        uint32_t half = left / 2;
+        bool less = value_less(kind, operand_entry(list, below + half), value);
+        below += less ? half + 1 : 0;
+        left = less ? left - half - 1 : half;
+    }
+    return below;
+}
+
+SHARED_INLINE bool value_in_list(unsigned kind, Value value, const Operand *list) {
+    uint32_t rank = value_rank(kind, value, list);
+    return rank < list->value_count && value_equal(kind, operand_entry(list, rank), value);
+}
+
+SHARED_INLINE bool text_in_range(Value text, const Operand *bounds) {
+    return text_order(text, operand_entry(bounds, 0)) >= 0 &&
+           (bounds->value_count == 1 || text_order(text, operand_entry(bounds, 1)) < 0);
+}
+
+SHARED_INLINE Value value_abs(unsigned kind, Value a) {
+    if (kind == VALUE_REAL)
+        return value_of_real(fabs(value_real(a)));
+    if (kind == VALUE_WIDE)
+        return wide_checked(wide_magnitude(value_wide(a)), value_wide(a) == INT128_LEAST);
+    return value_of_narrow((int64_t)((int64_t)a.low < 0 ? 0 - a.low : a.low));
+}
+
+SHARED_INLINE Value text_with_case(Value text, uint64_t flag) {
+    Value mapped = {text.low, text_size(text) | flag, 0};
+    return mapped;
+}
+
+// The plain_ functions ignore their operands' flags, and set only the flags that they cause. They
+// are safe on any number, but text must be real.
+SHARED_INLINE Value plain_unary(unsigned op, unsigned kind, const Instruction *instruction,
+                                const Operand *operands, Value a) {
+    int64_t narrow = (int64_t)a.low;
+    // Any timestamp's day is within this, and the calendar cannot overflow on it.
+    int64_t days = (int64_t)(a.low << 12) >> 12;
+    switch (op) {
+    case OP_WIDEN: return value_of_wide(narrow);
+    case OP_ABS: return value_abs(kind, a);
+    case OP_TO_REAL:
+        return value_of_real(kind == VALUE_WIDE ? wide_to_real(value_wide(a)) : (double)narrow);
+    case OP_RANGE:
+        if (kind == VALUE_TEXT)
+            return value_of_narrow(text_in_range(a, operands + instruction->operand));
+        return value_of_narrow((int)value_less_equal(kind, instruction->first, a) &
+                               (int)value_less_equal(kind, a, instruction->second));
+    case OP_IN_LIST:
+        return value_of_narrow(value_in_list(kind, a, operands + instruction->operand));
+    case OP_LIKE:
+        return value_of_narrow(text_like(a, operand_entry(operands + instruction->operand, 0)));
+    case OP_NOT: return value_of_narrow(narrow == 0);
+    case OP_YEAR: return value_of_narrow(civil_from_days(days).year);
+    case OP_MONTH: return value_of_narrow(civil_from_days(days).month);
+    case OP_DAY: return value_of_narrow(civil_from_days(days).day);
+    case OP_CODE_POINTS: return value_of_narrow((int64_t)text_code_points(a));
+    case OP_BYTE_COUNT: return value_of_narrow((int64_t)text_size(a));
+    case OP_ASCII_LOWER: return text_with_case(a, TEXT_AS_LOWER);
+    default: return text_with_case(a, TEXT_AS_UPPER);
+    }
+}
+
+// The specialiser has proved that these do not overflow; they wrap on the garbage of a NULL row.
+SHARED_INLINE Value narrow_arithmetic(unsigned op, uint64_t a, uint64_t b) {
+    int64_t left = (int64_t)a, right = (int64_t)b;
+    switch (op) {
+    case OP_ADD: return value_of_narrow((int64_t)(a + b));
+    case OP_SUBTRACT: return value_of_narrow((int64_t)(a - b));
+    case OP_MULTIPLY: return value_of_narrow((int64_t)(a * b));
+    case OP_MULTIPLY_SMALL: return value_of_narrow((int64_t)(int32_t)a * (int32_t)b);
+    case OP_BIT_AND: return value_of_narrow(left & right);
+    case OP_FLOOR_DIVIDE: return value_of_narrow(floor_divide(left, right));
+    case OP_FLOOR_MODULO: return value_of_narrow(left % right + (left % right < 0 ? right : 0));
+    case OP_REMAINDER_SMALL:
+        if ((int32_t)b == 0)
+            return value_flagged(VALUE_IS_NULL);
+        return value_of_narrow((int32_t)b == -1 ? 0 : (int32_t)a % (int32_t)b);
+    default:
+        if (right == 0)
+            return value_flagged(VALUE_IS_NULL);
+        return value_of_narrow(right == -1 ? 0 : left % right);
+    }
+}
+
+SHARED_INLINE Value wide_arithmetic(unsigned op, Int128 a, Int128 b) {
+    switch (op) {
+    case OP_ADD: return wide_add(a, b);
+    case OP_SUBTRACT: return wide_subtract(a, b);
+    case OP_BIT_AND: return value_of_wide(a & b);
+    case OP_REMAINDER:
+        return b == 0 ? value_flagged(VALUE_IS_NULL) : value_of_wide(b == -1 ? 0 : a % b);
+    default: {
+        Value product = wide_multiply(a, b);
+        if (op == OP_SCALE_SATURATE && product.flags)
+            return value_of_wide(a < 0 ? INT128_LEAST : INT128_GREATEST);
+        return product;
+    }
+    }
+}
+
+SHARED_INLINE Value real_arithmetic(unsigned op, double a, double b) {
+    switch (op) {
+    case OP_ADD: return value_of_real(a + b);
+    case OP_SUBTRACT: return value_of_real(a - b);
+    case OP_MULTIPLY: return value_of_real(a * b);
+    default: {
+        Value result = value_of_real(op == OP_DIVIDE ? a / b : fmod(a, b));
+        result.flags = b == 0 ? VALUE_IS_NULL : 0;
+        return result;
+    }
+    }
+}
+
+SHARED_INLINE Value plain_binary(unsigned op, unsigned kind, Value a, Value b) {
+    switch (op) {
+    case OP_EQUAL: return value_of_narrow(value_equal(kind, a, b));
+    case OP_LESS: return value_of_narrow(value_less(kind, a, b));
+    case OP_LESS_EQUAL: return value_of_narrow(value_less_equal(kind, a, b));
+    case OP_EXACT_ORDER: return value_of_real(wide_order(value_wide(a), value_real(b)));
+    case OP_AND: return value_of_narrow((int64_t)(a.low & b.low));
+    case OP_OR: return value_of_narrow((int64_t)(a.low | b.low));
+    case OP_COALESCE: return a;
+    default:
+        if (kind == VALUE_NARROW)
+            return narrow_arithmetic(op, a.low, b.low);
+        if (kind == VALUE_WIDE)
+            return wide_arithmetic(op, value_wide(a), value_wide(b));
+        return real_arithmetic(op, value_real(a), value_real(b));
+    }
+}
+
+SHARED_INLINE Value value_unary(unsigned op, unsigned kind, const Instruction *instruction,
+                                const Operand *operands, Value a) {
+    if (op == OP_IS_NULL) {
+        Value result = {a.flags & VALUE_IS_NULL, 0, a.flags & VALUE_OVERFLOWED};
+        return result;
+    }
+    return a.flags ? value_flagged(a.flags) : plain_unary(op, kind, instruction, operands, a);
+}
+
+SHARED_INLINE Value value_binary(unsigned op, unsigned kind, Value a, Value b) {
+    if (op == OP_COALESCE)
+        return a.flags == VALUE_IS_NULL ? b : a;
+    if (op == OP_AND || op == OP_OR) {
+        uint64_t deciding = op == OP_OR;
+        if (a.flags & VALUE_OVERFLOWED || (!a.flags && a.low == deciding))
+            return a;
+        if (!b.flags && b.low == deciding)
+            return b;
+    }
+    uint32_t flags = a.flags | b.flags;
+    return flags ? value_flagged(flags) : plain_binary(op, kind, a, b);
+}
+
+// Runs the instructions of one value for one row.
+SHARED_INLINE Value value_run(const Instruction *instructions, uint32_t count,
+                              const Operand *operands, uint32_t row) {
+    Value below[VALUE_STACK_DEPTH];
+    Value top = value_flagged(VALUE_IS_NULL);
+    unsigned depth = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const Instruction *instruction = instructions + i;
+        unsigned op = instruction->op;
+        if (op_pushes(op)) {
+            if (i)
+                below[depth++] = top;
+            top = op == OP_LOAD ? operand_load(operands + instruction->operand, row)
+                                : instruction->first;
+        } else if (op_is_binary(op)) {
+            // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the specialiser balances the
+            // stack
+            Value left = instruction->immediate ? top : below[--depth];
+            Value right = instruction->immediate ? instruction->first : top;
+            top = value_binary(op, instruction->kind, instruction->swapped ? right : left,
+                               instruction->swapped ? left : right);
+        } else {
+            top = value_unary(op, instruction->kind, instruction, operands, top);
+        }
+    }
+    return top;
+}
+
+// Writes a number into a plain array of `width`-byte values. False if it does not fit, as a far day
+// does not in a date. Every NaN is stored alike, since processors make different ones.
+SHARED_INLINE bool value_store(unsigned kind, Value value, unsigned width, bool is_signed,
+                               void *values, uint32_t row) {
+    if (kind == VALUE_REAL) {
+        double real = value_real(value);
+        if (width == 4)
+            ((float *)values)[row] = real == real ? (float)real : NAN;
+        else
+            ((double *)values)[row] = real == real ? real : (double)NAN;
+        return true;
+    }
+    switch (width) {
+    case 1: ((uint8_t *)values)[row] = (uint8_t)value.low; return true;
+    case 2: ((uint16_t *)values)[row] = (uint16_t)value.low; return true;
+    case 4:
+        ((uint32_t *)values)[row] = (uint32_t)value.low;
+        return !is_signed || (int64_t)value.low == (int32_t)value.low;
+    case 8:
+        ((uint64_t *)values)[row] = value.low;
+        return kind == VALUE_NARROW || !is_signed || value_wide(value) == (int64_t)value.low;
+    default:
+        ((Int128 *)values)[row] = kind == VALUE_WIDE ? value_wide(value) : (int64_t)value.low;
+        return true;
+    }
+}
