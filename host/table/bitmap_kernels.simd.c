@@ -1,0 +1,48 @@
+#include "host/table/bitmap_kernels.h"
+
+typedef uint32_t FourRows __attribute__((vector_size(16), aligned(4)));
+
+// From this many set bits in a word, writing four rows at a time beats finding each.
+enum { DENSE_WORD = 10 };
+
+static size_t count_set(const uint64_t *bitmap, size_t rows) {
+    size_t count = 0;
+#pragma GCC unroll 4
+    for (size_t word = 0; word < rows / 64; word++)
+        count += (size_t)__builtin_popcountll(bitmap[word]);
+    if (rows % 64)
+        count += (size_t)__builtin_popcountll(bitmap_word(bitmap, rows / 64, rows));
+    return count;
+}
+
+// Writes up to four numbers past those that it returns the end of.
+static uint32_t *list_dense_word(uint64_t bits, uint32_t first_row, uint32_t *out) {
+    static const FourRows set_in[16] = {
+        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
+        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3},
+    };
+    static const uint8_t count_in[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+    FourRows first = (FourRows){0} + first_row;
+    for (unsigned nibble = 0; nibble < 16; nibble++, bits >>= 4, first += 4) {
+        *(FourRows *)out = set_in[bits & 15] + first;
+        out += count_in[bits & 15];
+    }
+    return out;
+}
+
+static size_t list_set(const uint64_t *bitmap, size_t rows, uint32_t *out) {
+    size_t total = count_set(bitmap, rows);
+    const uint32_t *end = out + total;
+    for (size_t word = 0; out < end; word++) {
+        uint64_t bits = bitmap_word(bitmap, word, rows);
+        uint32_t first_row = (uint32_t)(64 * word);
+        if (end - out >= 64 && __builtin_popcountll(bits) >= DENSE_WORD)
+            out = list_dense_word(bits, first_row, out);
+        else
+            for (; bits; bits &= bits - 1)
+                *out++ = first_row + (uint32_t)__builtin_ctzll(bits);
+    }
+    return total;
+}
+
+const BitmapKernels ISA_NAME(bitmap_kernels) = {count_set, list_set};

@@ -1,0 +1,140 @@
+#include "host/table/schema.h"
+
+#include <utf8proc.h>
+
+// Misspellings are judged on this many characters of a name.
+enum { COMPARED_CHARACTERS = 128, LISTED_COLUMNS = 12 };
+
+bool schema_add(Schema *schema, Field field, Arena *arena, Error *error) {
+    TRY(ARENA_GROW(arena, schema->fields, schema->count, error));
+    schema->fields[schema->count++] = field;
+    return true;
+}
+
+size_t schema_find(const Schema *schema, const char *name) {
+    for (size_t column = 0; column < schema->count; column++)
+        if (strcmp(schema->fields[column].name, name) == 0)
+            return column;
+    return NO_COLUMN;
+}
+
+// Steps over one character, and returns it without its case. A byte that is not UTF-8 is negative.
+static int32_t next_caseless(const char **text) {
+    int32_t character = 0;
+    utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)*text, -1, &character);
+    if (size < 0)
+        return -(int32_t)(uint8_t)*(*text)++;
+    *text += size;
+    return utf8proc_tolower(utf8proc_toupper(character));
+}
+
+static bool equal_without_case(const char *a, const char *b) {
+    while (*a && *b)
+        TRY(next_caseless(&a) == next_caseless(&b));
+    return !*a && !*b;
+}
+
+typedef struct Spelling {
+    size_t length;
+    int32_t characters[COMPARED_CHARACTERS];
+} Spelling;
+
+static void spell(const char *name, Spelling *spelling) {
+    spelling->length = 0;
+    while (*name && spelling->length < COMPARED_CHARACTERS)
+        spelling->characters[spelling->length++] = next_caseless(&name);
+}
+
+// The fewest insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`.
+static size_t edit_distance(const Spelling *a, const Spelling *b) {
+    size_t rows[3][COMPARED_CHARACTERS + 1];
+    for (size_t j = 0; j <= b->length; j++)
+        rows[0][j] = j;
+    for (size_t i = 1; i <= a->length; i++) {
+        size_t *row = rows[i % 3];
+        const size_t *above = rows[(i - 1) % 3];
+        row[0] = i;
+        for (size_t j = 1; j <= b->length; j++) {
+            const int32_t *left = &a->characters[i - 1];
+            const int32_t *right = &b->characters[j - 1];
+            row[j] = MIN(MIN(above[j], row[j - 1]) + 1, above[j - 1] + (*left != *right));
+            if (i > 1 && j > 1 && left[0] == right[-1] && left[-1] == right[0])
+                row[j] = MIN(row[j], rows[(i - 2) % 3][j - 2] + 1);
+        }
+    }
+    return rows[a->length % 3][b->length];
+}
+
+typedef struct Suggestion {
+    Spelling typed;
+    size_t distance;
+    const char *name;
+} Suggestion;
+
+static void suggestion_start(Suggestion *suggestion, const char *typed) {
+    spell(typed, &suggestion->typed);
+    suggestion->distance = SIZE_MAX;
+    suggestion->name = NULL;
+}
+
+// A name is near if about a third of it, and not all of it, has to change.
+static void suggestion_consider(Suggestion *suggestion, const char *name) {
+    Spelling spelling;
+    spell(name, &spelling);
+    size_t longer = MAX(spelling.length, suggestion->typed.length);
+    size_t shorter = MIN(spelling.length, suggestion->typed.length);
+    size_t allowed = (longer + 1) / 3;
+    if (longer - shorter > allowed)
+        return;
+    size_t distance = edit_distance(&suggestion->typed, &spelling);
+    if (distance <= allowed && distance < suggestion->distance) {
+        suggestion->distance = distance;
+        suggestion->name = name;
+    }
+}
+
+const char *nearest_name(const char *typed, const char *const *names, size_t count) {
+    Suggestion suggestion;
+    suggestion_start(&suggestion, typed);
+    for (size_t i = 0; i < count; i++)
+        suggestion_consider(&suggestion, names[i]);
+    return suggestion.name;
+}
+
+static void explain_missing(const Schema *schema, const char *name, Error *error) {
+    Suggestion suggestion;
+    suggestion_start(&suggestion, name);
+    for (size_t column = 0; column < schema->count; column++)
+        suggestion_consider(&suggestion, schema->fields[column].name);
+    if (suggestion.name) {
+        error_set(error, "no column '%.200s'; did you mean '%s'?", name, suggestion.name);
+        return;
+    }
+    error_set(error, "no column '%.200s'", name);
+    for (size_t column = 0; column < MIN(schema->count, LISTED_COLUMNS + 1); column++) {
+        Error so_far = *error;
+        if (column == LISTED_COLUMNS)
+            error_set(error, "%s and %zu more, which --schema lists", so_far.message,
+                      schema->count - column);
+        else
+            error_set(error, "%s%s '%s'", so_far.message, column ? "," : "; the columns are",
+                      schema->fields[column].name);
+    }
+}
+
+bool schema_resolve(const Schema *schema, const char *name, size_t *column, Error *error) {
+    *column = schema_find(schema, name);
+    if (*column != NO_COLUMN)
+        return true;
+    for (size_t other = 0; other < schema->count; other++) {
+        if (!equal_without_case(schema->fields[other].name, name))
+            continue;
+        if (*column != NO_COLUMN)
+            return FAIL(error, "'%s' matches several columns, '%s' and '%s': write one exactly",
+                        name, schema->fields[*column].name, schema->fields[other].name);
+        *column = other;
+    }
+    if (*column == NO_COLUMN)
+        explain_missing(schema, name, error);
+    return *column != NO_COLUMN;
+}
