@@ -6,7 +6,7 @@
 
 namespace emulator {
 
-void fail(const char *format, ...) {
+void abort_with(const char *format, ...) {
     char message[512];
     va_list arguments;
     va_start(arguments, format);
@@ -23,7 +23,7 @@ uint64_t setting(const char *name, uint64_t fallback) {
     char *end = nullptr;
     const uint64_t number = strtoull(text, &end, 10);
     if (end == text || *end != '\0')
-        fail("%s must be a whole number, not '%s'", name, text);
+        abort_with("%s must be a whole number, not '%s'", name, text);
     return number;
 }
 

@@ -21,7 +21,7 @@ constexpr unsigned char poison = 0xa5;
 using Work = std::function<void()>;
 
 // Reports a fault in the emulated program and aborts, so that no fall-back can hide it.
-[[noreturn]] __attribute__((format(printf, 1, 2))) void fail(const char *format, ...);
+[[noreturn]] __attribute__((format(printf, 1, 2))) void abort_with(const char *format, ...);
 
 // The number in an environment variable, or `fallback` if it is not set.
 uint64_t setting(const char *name, uint64_t fallback);

@@ -53,7 +53,7 @@ Fiber::Fiber(void (*entry)())
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0)),
       stack_bottom(mapping), stack_size(mapping_bytes) {
     if (mapping == MAP_FAILED || mprotect(mapping, page_bytes, PROT_NONE) != 0)
-        fail("cannot map a fiber's stack");
+        abort_with("cannot map a fiber's stack");
     // Stacks that all began at one offset in their pages would compete for the same cache sets.
     static thread_local size_t count = 0;
     const size_t stagger = count++ * 320 % page_bytes;

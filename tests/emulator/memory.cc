@@ -39,10 +39,10 @@ bool check_copy_side(const void *start, size_t bytes, bool on_device, const char
         return false;
     }
     if (bytes_left_in(device_blocks, start) != 0)
-        fail("%s should be host memory, but is device memory", role);
+        abort_with("%s should be host memory, but is device memory", role);
     const size_t registered = bytes_left_in(registered_ranges, start);
     if (registered != 0 && registered < bytes)
-        fail("%s starts in registered host memory, but runs past its end", role);
+        abort_with("%s starts in registered host memory, but runs past its end", role);
     return registered == 0;
 }
 
@@ -50,7 +50,7 @@ bool check_copy_side(const void *start, size_t bytes, bool on_device, const char
 
 void emulator::require_device_range(const void *start, size_t bytes, const char *role) {
     if (bytes > bytes_left_in(device_blocks, start))
-        fail("%s (%zu bytes at %p) is not inside one cudaMalloc block", role, bytes, start);
+        abort_with("%s (%zu bytes at %p) is not inside one cudaMalloc block", role, bytes, start);
 }
 
 cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
@@ -81,7 +81,7 @@ cudaError_t cudaFree(void *pointer) {
     const std::lock_guard lock(memory_mutex);
     const auto block = device_blocks.find(address_of(pointer));
     if (block == device_blocks.end())
-        fail("cudaFree of %p, which is not a live cudaMalloc block", pointer);
+        abort_with("cudaFree of %p, which is not a live cudaMalloc block", pointer);
     used_bytes -= block->second;
     device_blocks.erase(block);
     free(pointer);

@@ -70,10 +70,11 @@ unsigned pass_barrier(Block &block) {
         if (warp.at_collective != 0) {
             const unsigned lane = lowest_lane(warp.at_collective);
             const Request &request = warp.requests[lane];
-            fail("deadlock in block (%u, %u, %u), warp %u: lane %u waits in %s with mask 0x%08x, "
-                 "but not all of those lanes make that call with that mask",
-                 blockIdx.x, blockIdx.y, blockIdx.z, index, lane, name_of(request.collective),
-                 request.mask);
+            abort_with(
+                "deadlock in block (%u, %u, %u), warp %u: lane %u waits in %s with mask 0x%08x, "
+                "but not all of those lanes make that call with that mask",
+                blockIdx.x, blockIdx.y, blockIdx.z, index, lane, name_of(request.collective),
+                request.mask);
         }
         warp.ready = warp.live;
     }
@@ -160,9 +161,9 @@ void run_grid(dim3 grid, dim3 shape, size_t shared_bytes, const Work &kernel) {
 uint64_t meet(Collective collective, unsigned mask, uint64_t value, unsigned source) {
     const RunningLane lane;
     if ((mask & lane.bit) == 0)
-        fail("block (%u, %u, %u), warp %u: lane %u is missing from its own mask 0x%08x in %s",
-             blockIdx.x, blockIdx.y, blockIdx.z, lane.block.running / lane_count, lane.index, mask,
-             name_of(collective));
+        abort_with("block (%u, %u, %u), warp %u: lane %u is missing from its own mask 0x%08x in %s",
+                   blockIdx.x, blockIdx.y, blockIdx.z, lane.block.running / lane_count, lane.index,
+                   mask, name_of(collective));
     lane.request = {collective, mask, source, value, 0};
     lane.warp.at_collective |= lane.bit;
     lane.wait();

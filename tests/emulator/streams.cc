@@ -29,7 +29,8 @@ std::shared_ptr<CUstream_st> find_stream(cudaStream_t handle) {
     const std::lock_guard lock(streams_mutex);
     const auto found = created_streams.find(handle);
     if (found == created_streams.end())
-        emulator::fail("stream %p was destroyed or never created", static_cast<void *>(handle));
+        emulator::abort_with("stream %p was destroyed or never created",
+                             static_cast<void *>(handle));
     return found->second;
 }
 

@@ -15,7 +15,7 @@ std::vector<size_t> radix_order(const Key *keys, size_t count, int begin_bit, in
     using Bits = std::make_unsigned_t<Key>;
     constexpr int width = sizeof(Key) * 8;
     if (begin_bit < 0 || begin_bit > end_bit || end_bit > width)
-        fail("a radix sort of %d-bit keys by bits %d to %d", width, begin_bit, end_bit);
+        abort_with("a radix sort of %d-bit keys by bits %d to %d", width, begin_bit, end_bit);
     constexpr Bits sign = std::is_signed_v<Key> ? Bits{1} << (width - 1) : 0;
     Bits sorted_bits = 0;
     for (int bit = begin_bit; bit < end_bit; bit++)
@@ -31,7 +31,7 @@ std::vector<size_t> radix_order(const Key *keys, size_t count, int begin_bit, in
 template <typename Item>
 void gather_sorted(const std::vector<size_t> &order, const Item *input, Item *output) {
     if (!order.empty() && input == output)
-        fail("cub::DeviceRadixSort cannot work in place");
+        abort_with("cub::DeviceRadixSort cannot work in place");
     for (const size_t index : order)
         *output++ = input[index];
 }

@@ -5,16 +5,16 @@
 namespace cub {
 
 struct DeviceScan {
-    // As in CUB, the sum has the type of the input, however wide the output is.
+    // As in CUB, the input decides the type of the sum, however wide the output is.
     template <typename Input, typename Output, typename Count,
               typename = std::enable_if_t<std::is_integral_v<Count>>>
     static cudaError_t ExclusiveSum(void *storage, size_t &storage_bytes, const Input *input,
                                     Output *output, Count count, cudaStream_t stream = nullptr) {
         const auto work = [=] {
-            Input total{};
+            decltype(Input{} + Input{}) total{};
             for (Count index = 0; index < count; index++) {
                 const Input item = input[index];
-                output[index] = total;
+                output[index] = static_cast<Output>(total);
                 total += item;
             }
         };

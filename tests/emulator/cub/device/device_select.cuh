@@ -12,7 +12,7 @@ struct DeviceSelect {
                               Count *selected, int64_t count, cudaStream_t stream = nullptr) {
         const auto work = [=] {
             if (count != 0 && input == output)
-                emulator::fail("cub::DeviceSelect::Unique cannot work in place");
+                emulator::abort_with("cub::DeviceSelect::Unique cannot work in place");
             emulator::require_device_range(selected, sizeof(Count), "CUB's count of unique items");
             *selected = static_cast<Count>(std::unique_copy(input, input + count, output) - output);
         };
