@@ -45,6 +45,9 @@ template <unsigned unroll = warp_size, typename Predicate>
 __device__ __forceinline__ uint32_t compute_predicate_at_warp_stride(Predicate predicate) {
     static_assert(unroll != 0 && warp_size % unroll == 0, "unroll must be 1, 2, 4, 8, 16 or 32");
     const unsigned lane = lane_id();
+    // ptxas checks convergence at the first collective, and moves no load up across that check.
+    // Were it the first ballot, the other 31 loads would wait for the first to arrive.
+    __syncwarp();
     uint32_t word = 0;
 #pragma unroll 1
     for (unsigned first = 0; first < warp_size; first += unroll) {
