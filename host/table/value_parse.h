@@ -13,14 +13,16 @@ bool parse_integer(Text text, Int128 *value);
 // Also with a point or an exponent: the value times 10^scale, which must be whole.
 bool parse_decimal(Text text, unsigned scale, Int128 *value);
 
-// The nearest float. Also `nan`, `inf` and `infinity`, in any letter case.
+// The nearest float, which past the type's range is infinity or zero. Also `nan`, `inf` and
+// `infinity`, in any letter case.
 bool parse_float64(Text text, double *value);
 bool parse_float32(Text text, float *value);
 
+// Four numbers with dots between. A leading zero, which some read as octal, is refused.
 bool parse_ipv4(Text text, uint32_t *value);
 
 // An ISO 8601 date, time of day, or both with `T` or a space between. Seconds, their fraction and
-// the offset (`Z`, `+01`, `+0100`, `+01:00`) are optional.
+// the offset (`Z`, `+01`, `+0100`, `+01:00`) are optional. A year outside 0 to 9999 has a sign.
 typedef struct Moment {
     bool has_date;
     bool has_time;
@@ -32,4 +34,5 @@ typedef struct Moment {
 bool parse_moment(Text text, Moment *moment);
 
 // Any of those as a value of `type`, which is not in the text domain and must hold it exactly.
+// An ipv4 may also be an integer, and a time may be outside the day, as print_time writes it.
 bool parse_value(Type type, Text text, Scalar *value);
