@@ -3,19 +3,28 @@
 #pragma once
 
 #include "host/base/codec.h"
+#include "host/base/temporary.h"
 
 typedef struct Sink Sink;
 
 // "-" is standard output; it, FIFOs and devices are written directly. `compression` is CODEC_NONE,
 // CODEC_GZIP or CODEC_ZSTD, for the output as a whole.
-MUST_USE Sink *sink_open(const char *path, Compression compression, Memory *memory, Error *error);
+MUST_USE Sink *sink_open(const char *path, Compression compression, Temporaries *temporaries,
+                         Memory *memory, Error *error);
+
+// For folder.h: a new file at `path`, which errors call `name`.
+MUST_USE Sink *sink_open_member(const char *path, const char *name, Compression compression,
+                                Temporaries *temporaries, Memory *memory, Error *error);
 
 // Discards a file that was not published.
 void sink_close(Sink *sink);
 
 bool sink_is_terminal(const Sink *sink);
 
-// Bytes given to sink_write so far: the offset of the next one in the uncompressed output.
+// Whether it is written directly, not published.
+bool sink_is_direct(const Sink *sink);
+
+// Bytes written so far: the offset of the next one in the uncompressed output.
 uint64_t sink_position(const Sink *sink);
 
 // Small writes are gathered. One thread at a time.

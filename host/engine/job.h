@@ -99,11 +99,12 @@ typedef struct Job {
 
     DeviceKind device;
     int gpu_number;
-    unsigned threads;    // 0 for the default
-    size_t memory_limit; // 0 for the default
-    Notes notes;         // remarks on the inputs
-    Notes explain;       // the lines of --explain
-    Progress *progress;  // optional
+    unsigned threads;         // 0 for the default
+    size_t memory_limit;      // 0 for the default
+    Notes notes;              // remarks on the inputs
+    Notes explain;            // the lines of --explain
+    Progress *progress;       // optional
+    Temporaries *temporaries; // optional: for sinks and folders
 } Job;
 
 typedef enum Stage { STAGE_READ, STAGE_COMPUTE, STAGE_ENCODE, STAGE_WRITE, STAGE_COUNT } Stage;

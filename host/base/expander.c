@@ -1,0 +1,119 @@
+#include "host/base/expander.h"
+
+#include <limits.h>
+#include <zstd.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, ZSTD_LONG_WINDOW_BITS = 31 };
+
+struct Expander {
+    Memory *memory;
+    Codec codec;
+    bool mid_member;
+    z_stream gzip;
+    ZSTD_DCtx *zstd;
+    size_t charged; // for zstd's window, whose size the stream dictates
+};
+
+Codec stream_codec(Text start) {
+    if (start.size >= 3 && memcmp(start.data, "\x1f\x8b\x08", 3) == 0)
+        return CODEC_GZIP;
+    uint32_t magic = 0;
+    if (start.size >= sizeof magic)
+        memcpy(&magic, start.data, sizeof magic);
+    bool skippable = (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+    return magic == ZSTD_MAGICNUMBER || skippable ? CODEC_ZSTD : CODEC_NONE;
+}
+
+static bool start_library(Expander *expander) {
+    if (expander->codec == CODEC_GZIP)
+        return inflateInit2(&expander->gzip, GZIP_WINDOW_BITS) == Z_OK;
+    TRY(expander->zstd = ZSTD_createDCtx());
+    ZSTD_DCtx_setParameter(expander->zstd, ZSTD_d_windowLogMax, ZSTD_LONG_WINDOW_BITS);
+    return true;
+}
+
+Expander *expander_open(Codec codec, Memory *memory, Error *error) {
+    Expander *expander = memory_allocate(memory, sizeof *expander, error);
+    TRY(expander);
+    *expander = (Expander){.memory = memory, .codec = codec};
+    if (start_library(expander))
+        return expander;
+    expander_close(expander);
+    error_set(error, "out of memory: cannot start to expand %s data", codec_name(codec));
+    return NULL;
+}
+
+void expander_close(Expander *expander) {
+    if (!expander)
+        return;
+    (void)inflateEnd(&expander->gzip);
+    ZSTD_freeDCtx(expander->zstd);
+    memory_refund(expander->memory, expander->charged);
+    memory_free(expander->memory, expander, sizeof *expander);
+}
+
+static void consume(Text *packed, size_t size) {
+    packed->data += size;
+    packed->size -= size;
+}
+
+static bool step_gzip(Expander *expander, Text *packed, void *out, size_t size, size_t *got,
+                      Error *error) {
+    if (!expander->mid_member && *packed->data == '\0') {
+        consume(packed, 1); // tape tools pad a file with zeros, and gzip accepts that
+        return true;
+    }
+    z_stream *stream = &expander->gzip;
+    stream->next_in = (const Bytef *)packed->data;
+    stream->avail_in = (uInt)MIN(packed->size, UINT_MAX);
+    stream->next_out = out;
+    stream->avail_out = (uInt)MIN(size, UINT_MAX);
+    int status = inflate(stream, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
+        return FAIL(error, "the gzip data is damaged (%s)",
+                    stream->msg ? stream->msg : zError(status));
+    consume(packed, (size_t)((const char *)stream->next_in - packed->data));
+    *got = (size_t)(stream->next_out - (Bytef *)out);
+    expander->mid_member = status != Z_STREAM_END;
+    if (!expander->mid_member)
+        (void)inflateReset(stream);
+    return true;
+}
+
+static bool step_zstd(Expander *expander, Text *packed, void *out, size_t size, size_t *got,
+                      Error *error) {
+    ZSTD_inBuffer input = {packed->data, packed->size, 0};
+    ZSTD_outBuffer output = {out, size, 0};
+    size_t awaited = ZSTD_decompressStream(expander->zstd, &output, &input);
+    if (ZSTD_isError(awaited))
+        return FAIL(error, "the zstd data is damaged (%s)", ZSTD_getErrorName(awaited));
+    consume(packed, input.pos);
+    *got = output.pos;
+    expander->mid_member = awaited != 0;
+    size_t held = ZSTD_sizeof_DCtx(expander->zstd);
+    if (held > expander->charged) {
+        TRY(memory_charge(expander->memory, held - expander->charged, error));
+        expander->charged = held;
+    }
+    return true;
+}
+
+bool expander_run(Expander *expander, Text *packed, void *out, size_t size, size_t *got,
+                  Error *error) {
+    *got = 0;
+    if (!packed->size && !expander->mid_member)
+        return true;
+    do
+        TRY((expander->zstd ? step_zstd : step_gzip)(expander, packed, out, size, got, error));
+    while (!*got && packed->size);
+    return true;
+}
+
+bool expander_end(const Expander *expander, Error *error) {
+    return !expander->mid_member ||
+           FAIL(error, "the %s data is truncated; copy or download the file again",
+                codec_name(expander->codec));
+}

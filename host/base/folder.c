@@ -1,0 +1,102 @@
+#include "host/base/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "host/base/path.h"
+
+struct Folder {
+    Memory *memory;
+    Temporaries *temporaries;
+    Temporary *hidden;
+    const char *name;
+    Path path;
+};
+
+static bool fail_to_make(const Folder *folder, Error *error) {
+    return FAIL_SYSTEM(error, "cannot make the folder %s", folder->name);
+}
+
+static bool is_empty_folder(const char *path) {
+    DIR *listing = opendir(path);
+    TRY(listing);
+    const struct dirent *entry;
+    do
+        entry = readdir(listing);
+    while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0));
+    bool empty = !entry;
+    closedir(listing);
+    return empty;
+}
+
+static bool make_folder(const char *path, void *context) {
+    (void)context;
+    return mkdir(path, ACCESSPERMS) == 0;
+}
+
+static bool start(Folder *folder, Error *error) {
+    if (!path_resolve(folder->name, &folder->path))
+        return fail_to_make(folder, error);
+    struct stat old;
+    bool replaces = stat(folder->path.text, &old) == 0;
+    if (replaces) {
+        if (!is_empty_folder(folder->path.text))
+            return FAIL(error, "%s exists and is not an empty folder; remove it or name a new one",
+                        folder->name);
+        if (paths_are_same_output(folder->path.text, "."))
+            return FAIL(error, "%s is the current folder, which cannot be replaced; name a new one",
+                        folder->name);
+    }
+    folder->hidden = temporary_create(folder->temporaries, folder->path.text, make_folder, NULL);
+    if (!folder->hidden)
+        return fail_to_make(folder, error);
+    if (replaces)
+        (void)chmod(temporary_path(folder->hidden), (old.st_mode & ALLPERMS) | S_IRWXU);
+    return true;
+}
+
+Folder *folder_open(const char *path, Temporaries *temporaries, Memory *memory, Error *error) {
+    Folder *folder = memory_allocate(memory, sizeof *folder, error);
+    TRY(folder);
+    *folder = (Folder){.memory = memory, .temporaries = temporaries, .name = path};
+    if (start(folder, error))
+        return folder;
+    folder_close(folder);
+    return NULL;
+}
+
+void folder_close(Folder *folder) {
+    if (!folder)
+        return;
+    temporary_close(folder->hidden);
+    memory_free(folder->memory, folder, sizeof *folder);
+}
+
+static bool make_subfolders(const Folder *folder, char *path) {
+    sigset_t signals = temporaries_lock(folder->temporaries);
+    bool made = true;
+    char *slash = path + strlen(temporary_path(folder->hidden));
+    while (made && (slash = strchr(slash + 1, '/'))) {
+        *slash = '\0';
+        made = make_folder(path, NULL) || errno == EEXIST;
+        *slash = '/';
+    }
+    temporaries_unlock(folder->temporaries, &signals);
+    return made;
+}
+
+Sink *folder_add_file(Folder *folder, const char *name, Compression compression, Error *error) {
+    Path path, shown;
+    if (path_format(&shown, "%s/%s", folder->name, name) &&
+        path_format(&path, "%s/%s", temporary_path(folder->hidden), name) &&
+        make_subfolders(folder, path.text))
+        return sink_open_member(path.text, shown.text, compression, folder->temporaries,
+                                folder->memory, error);
+    error_set_system(error, "cannot write %s/%.400s", folder->name, name);
+    return NULL;
+}
+
+bool folder_publish(Folder *folder, Error *error) {
+    return temporary_rename(folder->hidden, folder->path.text) || fail_to_make(folder, error);
+}

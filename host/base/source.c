@@ -1,0 +1,296 @@
+#include "host/base/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "host/base/descriptor.h"
+#include "host/base/expander.h"
+
+#define BLOCK_BYTES (256 * KIB)
+enum { FOREVER = -1 };
+
+struct Source {
+    Memory *memory;
+    int descriptor;
+    int interruption; // an eventfd if the descriptor can make a read wait, else -1
+    bool repeatable;
+
+    // A regular file is read by offset, so standard input can be read again from where it stood.
+    uint64_t start;
+    uint64_t size;
+    uint64_t position;
+    bool drained; // the descriptor has no more
+
+    Expander *expander; // NULL for plain bytes
+    Buffer packed;
+    Text unexpanded; // the end of `packed`
+
+    Buffer ahead; // bytes that were looked at, of which the first `consumed` have been read since
+    size_t consumed;
+    bool failed; // while looking ahead; the next read reports it
+    Error failure;
+    char name[];
+};
+
+static bool is_regular(const Source *source) {
+    return source->interruption < 0;
+}
+
+static bool read_pipe(Source *source, void *out, size_t size, int patience, size_t *got,
+                      Error *error) {
+    for (;;) {
+        struct pollfd awaited[] = {{.fd = source->descriptor, .events = POLLIN},
+                                   {.fd = source->interruption, .events = POLLIN}};
+        int ready = poll(awaited, COUNT_OF(awaited), patience);
+        if (ready == 0)
+            return true;
+        if (awaited[1].revents)
+            return FAIL(error, "reading was interrupted");
+        ssize_t count = ready < 0 ? -1 : read(source->descriptor, out, size);
+        if (count >= 0) {
+            *got = (size_t)count;
+            source->drained = count == 0;
+            return true;
+        }
+        if (errno != EINTR && errno != EAGAIN)
+            return FAIL_SYSTEM(error, "cannot read");
+    }
+}
+
+// Here and below, `*got` is 0 at the end, which sets `drained`, and after `patience` milliseconds.
+static bool read_stored(Source *source, void *out, size_t size, int patience, size_t *got,
+                        Error *error) {
+    *got = 0;
+    if (source->drained)
+        return true;
+    if (!is_regular(source))
+        return read_pipe(source, out, size, patience, got, error);
+    *got = MIN(size, source->size - source->position);
+    TRY(source_read_at(source, source->position, out, *got, error));
+    source->position += *got;
+    source->drained = *got == 0;
+    return true;
+}
+
+static bool read_plain(Source *source, void *out, size_t size, int patience, size_t *got,
+                       Error *error) {
+    if (source->failed) {
+        *error = source->failure;
+        return false;
+    }
+    if (!source->expander)
+        return read_stored(source, out, size, patience, got, error);
+    for (;;) {
+        TRY(expander_run(source->expander, &source->unexpanded, out, size, got, error));
+        if (*got)
+            return true;
+        source->unexpanded.data = source->packed.data;
+        TRY(read_stored(source, source->packed.data, source->packed.capacity, patience,
+                        &source->unexpanded.size, error));
+        if (!source->unexpanded.size)
+            return !source->drained || expander_end(source->expander, error);
+    }
+}
+
+static size_t bytes_ahead(const Source *source) {
+    return source->ahead.size - source->consumed;
+}
+
+static bool look_ahead(Source *source, size_t size, int patience, Error *error) {
+    Buffer *ahead = &source->ahead;
+    if (bytes_ahead(source) < size && source->consumed) {
+        memmove(ahead->data, ahead->data + source->consumed, bytes_ahead(source));
+        ahead->size -= source->consumed;
+        source->consumed = 0;
+    }
+    for (size_t got = 1; got && bytes_ahead(source) < size; ahead->size += got) {
+        // By blocks, since `size` may be far more than there is.
+        size_t step = MIN(size - ahead->size, BLOCK_BYTES);
+        char *room = buffer_reserve(ahead, step, error);
+        TRY(room && read_plain(source, room, step, patience, &got, error));
+    }
+    return true;
+}
+
+static bool open_descriptor(Source *source, const char *path, Error *error) {
+    bool standard = strcmp(path, "-") == 0;
+    source->descriptor =
+        standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (source->descriptor < 0 || fstat(source->descriptor, &status) != 0)
+        return FAIL_SYSTEM(error, "cannot open");
+    if (S_ISDIR(status.st_mode))
+        return FAIL(error, "this is a folder, where a file is needed");
+    if (S_ISREG(status.st_mode)) {
+        off_t start = standard ? lseek(source->descriptor, 0, SEEK_CUR) : 0;
+        source->start = (uint64_t)MAX(MIN(start, status.st_size), 0);
+        source->size = (uint64_t)status.st_size - source->start;
+        source->repeatable = true;
+        return true;
+    }
+    descriptor_enlarge_pipe(source->descriptor);
+    source->interruption = eventfd(0, EFD_CLOEXEC);
+    return source->interruption >= 0 || FAIL_SYSTEM(error, "cannot open");
+}
+
+static bool detect_compression(Source *source, Error *error) {
+    Text start;
+    TRY(source_peek(source, STREAM_MAGIC_BYTES, &start, error));
+    Codec codec = stream_codec(start);
+    if (codec == CODEC_NONE)
+        return true;
+    TRY(buffer_reserve(&source->packed, BLOCK_BYTES, error));
+    memcpy(source->packed.data, start.data, start.size);
+    source->unexpanded = (Text){source->packed.data, start.size};
+    source->ahead.size = 0;
+    return (source->expander = expander_open(codec, source->memory, error));
+}
+
+Source *source_open(const char *path, Memory *memory, Error *error) {
+    const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
+    size_t name_size = strlen(name) + 1;
+    Source *source = memory_allocate(memory, sizeof *source + name_size, error);
+    TRY(source);
+    *source = (Source){.memory = memory,
+                       .interruption = -1,
+                       .packed = {.memory = memory},
+                       .ahead = {.memory = memory}};
+    memcpy(source->name, name, name_size);
+    if (open_descriptor(source, path, error) && detect_compression(source, error))
+        return source;
+    source_close(source);
+    return NULL;
+}
+
+static void release_stream(Source *source) {
+    if (source->descriptor >= 0)
+        close(source->descriptor);
+    if (source->interruption >= 0)
+        close(source->interruption);
+    expander_close(source->expander);
+    buffer_free(&source->packed);
+    buffer_free(&source->ahead);
+}
+
+void source_close(Source *source) {
+    if (!source)
+        return;
+    release_stream(source);
+    memory_free(source->memory, source, sizeof *source + strlen(source->name) + 1);
+}
+
+const char *source_name(const Source *source) {
+    return source->name;
+}
+
+bool source_is_seekable(const Source *source) {
+    return is_regular(source) && !source->expander;
+}
+
+bool source_is_repeatable(const Source *source) {
+    return source->repeatable;
+}
+
+uint64_t source_size(const Source *source) {
+    return source->size;
+}
+
+bool source_read_at(const Source *source, uint64_t offset, void *out, size_t size, Error *error) {
+    if (offset > source->size || size > source->size - offset)
+        return FAIL(error,
+                    "the file is truncated or damaged: it has %" PRIu64
+                    " bytes, but %zu are needed at offset %" PRIu64,
+                    source->size, size, offset);
+    for (size_t done = 0; done < size;) {
+        ssize_t count = pread(source->descriptor, (char *)out + done, size - done,
+                              (off_t)(source->start + offset + done));
+        if (count > 0)
+            done += (size_t)count;
+        else if (count == 0)
+            return FAIL(error, "the file was truncated while it was being read");
+        else if (errno != EINTR)
+            return FAIL_SYSTEM(error, "cannot read");
+    }
+    return true;
+}
+
+bool source_peek(Source *source, size_t size, Text *bytes, Error *error) {
+    TRY(look_ahead(source, size, FOREVER, error));
+    *bytes = (Text){source->ahead.data + source->consumed, MIN(size, bytes_ahead(source))};
+    return true;
+}
+
+bool source_read_some(Source *source, void *out, size_t size, size_t *got, Error *error) {
+    *got = MIN(size, bytes_ahead(source));
+    if (!*got)
+        return !size || read_plain(source, out, size, FOREVER, got, error);
+    memcpy(out, source->ahead.data + source->consumed, *got);
+    source->consumed += *got;
+    return true;
+}
+
+bool source_read(Source *source, void *out, size_t size, size_t *got, Error *error) {
+    *got = 0;
+    for (size_t step = 1; step && *got < size; *got += step)
+        TRY(source_read_some(source, (char *)out + *got, size - *got, &step, error));
+    return true;
+}
+
+bool source_is_stalled(Source *source, int milliseconds) {
+    if (is_regular(source) || source->failed)
+        return false;
+    // Compressed bytes may have come that expand to nothing yet, so only a read can tell.
+    source->failed = !look_ahead(source, 1, milliseconds, &source->failure);
+    return !source->failed && !source->drained && !bytes_ahead(source);
+}
+
+void source_interrupt(Source *source) {
+    if (!is_regular(source))
+        (void)eventfd_write(source->interruption, 1);
+}
+
+static bool copy_stream(Source *source, int copy, const char *folder, uint64_t *size,
+                        Error *error) {
+    for (Text block;; source->consumed += block.size) {
+        TRY(source_peek(source, BLOCK_BYTES, &block, error));
+        if (!block.size)
+            return true;
+        if (!descriptor_write(copy, block.data, block.size))
+            return FAIL_SYSTEM(error, "cannot keep a copy in %s (TMPDIR chooses where)", folder);
+        *size += block.size;
+    }
+}
+
+bool source_spool(Source *source, Error *error) {
+    if (source_is_seekable(source))
+        return true;
+    const char *folder = getenv("TMPDIR");
+    folder = folder && *folder ? folder : P_tmpdir;
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/bitfilter-XXXXXX", folder);
+    int copy = mkostemp(path, O_CLOEXEC);
+    if (copy < 0)
+        return FAIL_SYSTEM(error, "cannot start a copy in %s (TMPDIR chooses where)", folder);
+    unlink(path);
+    uint64_t size = 0;
+    if (!copy_stream(source, copy, folder, &size, error)) {
+        close(copy);
+        return false;
+    }
+    release_stream(source);
+    source->descriptor = copy;
+    source->interruption = -1;
+    source->expander = NULL;
+    source->size = size;
+    source->start = source->position = source->consumed = 0;
+    source->drained = false;
+    return true;
+}
