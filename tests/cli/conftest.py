@@ -1,0 +1,144 @@
+"""Fixtures that run the command as its users do."""
+
+import os
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).resolve().parents[2]
+DEVICES = {
+    "cpu": ("bitfilter", "cpu"),
+    "emu": ("bitfilter-emu", "gpu"),
+    "gpu": ("bitfilter", "gpu"),
+}
+HANG_SECONDS = 120
+
+settings.register_profile(
+    "cli",
+    deadline=None,
+    derandomize=True,
+    database=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("cli")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build", default=str(ROOT / "build"), help="the folder of the programs")
+    parser.addoption(
+        "--devices",
+        default="cpu",
+        help="where tests with on_device run: cpu, emu and gpu, with commas. "
+        "Without cpu, the other tests are left out.",
+    )
+
+
+def chosen_devices(config):
+    devices = config.getoption("--devices").split(",")
+    if not set(devices) <= set(DEVICES):
+        raise pytest.UsageError(f"--devices takes {', '.join(DEVICES)}")
+    return devices
+
+
+def pytest_generate_tests(metafunc):
+    if "device" in metafunc.fixturenames:
+        metafunc.parametrize("device", chosen_devices(metafunc.config))
+
+
+def pytest_collection_modifyitems(config, items):
+    if "cpu" not in chosen_devices(config):
+        config.hook.pytest_deselected(items=[i for i in items if "device" not in i.fixturenames])
+        items[:] = [item for item in items if "device" in item.fixturenames]
+
+
+@dataclass
+class Result:
+    status: int
+    stdout: bytes
+    stderr: str
+
+    @property
+    def text(self):
+        return self.stdout.decode()
+
+    @property
+    def lines(self):
+        return self.text.splitlines()
+
+
+@dataclass
+class Command:
+    """The program, run in a test's own folder. Arguments may be paths or numbers."""
+
+    program: Path
+    device: str
+    folder: Path
+    inherited: dict = field(default_factory=lambda: dict(os.environ), repr=False)
+
+    def start(self, *args, env=None, **options):
+        """A running process, for tests of pipes, terminals and signals. `options` go to Popen."""
+        environment = {**self.inherited, "BITFILTER_DEVICE": self.device, **(env or {})}
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen(
+            [self.program, *map(str, args)],
+            cwd=self.folder,
+            env={name: value for name, value in environment.items() if value is not None},
+            **{**streams, **options},
+        )
+
+    def __call__(self, *args, stdin=b"", env=None, status=0, **options):
+        """Runs to the end and checks the exit status, unless `status` is None.
+
+        `stdin` is text or bytes for a pipe, or an open file. None in `env` unsets a variable.
+        """
+        piped = stdin.encode() if isinstance(stdin, str) else stdin
+        if not isinstance(piped, bytes):
+            options["stdin"], piped = stdin, None
+        with self.start(*args, env=env, **options) as process:
+            try:
+                stdout, stderr = process.communicate(piped, timeout=HANG_SECONDS)
+            finally:
+                process.kill()
+        result = Result(process.returncode, stdout or b"", (stderr or b"").decode())
+        assert status in (None, result.status), f"{args} exited {result.status}: {result.stderr}"
+        return result
+
+    def fails(self, *args, says, **options):
+        """Checks for exit status 2 and one message, with `says` (a string, or several) in it."""
+        result = self(*args, status=2, **options)
+        messages = [line for line in result.stderr.splitlines() if line.startswith("bitfilter: ")]
+        errors = [line for line in messages if not line.startswith("bitfilter: note: ")]
+        assert len(errors) == 1, result.stderr
+        for words in [says] if isinstance(says, str) else says:
+            assert words in result.stderr
+        return result
+
+
+def command_on(device, config, folder):
+    program, flag = DEVICES[device]
+    return Command(Path(config.getoption("--build")).resolve() / program, flag, folder)
+
+
+@pytest.fixture
+def bitfilter(pytestconfig, tmp_path):
+    """The command on the CPU, run in tmp_path."""
+    return command_on("cpu", pytestconfig, tmp_path)
+
+
+@pytest.fixture
+def on_device(device, pytestconfig, tmp_path):
+    """The same on each of --devices. A start on a real GPU is slow, so make few calls."""
+    return command_on(device, pytestconfig, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """The folder of public test files. The test is skipped without it."""
+    folder = Path(os.environ.get("BITFILTER_CORPUS", ROOT.parent / "shared" / "corpus"))
+    if not folder.is_dir():
+        pytest.skip("no corpus: set BITFILTER_CORPUS")
+    return folder.resolve()
