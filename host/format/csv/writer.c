@@ -1,0 +1,108 @@
+#include "host/format/csv/writer.h"
+
+typedef struct CsvWriter {
+    Writer base;
+    Arena arena;
+    CsvQuoting quoting;
+    LineLayout layout;
+    size_t marked_column; // holds `""` in a row of NULLs, which readers would skip if it were empty
+} CsvWriter;
+
+typedef struct CsvSlice {
+    const CsvWriter *writer;
+    const CellPrinter *printers;
+} CsvSlice;
+
+static void mark_empty_rows(const CellBatch *batch, size_t marked_column) {
+    static const char mark[2 + CELL_SLACK] = "\"\"";
+    Text *marked = batch_column(batch, marked_column);
+    for (uint32_t row = 0; row < batch->rows; row++) {
+        bool is_empty = marked[row].size == 0;
+        for (size_t column = 0; is_empty && column < batch->columns; column++)
+            is_empty = batch_column(batch, column)[row].size == 0;
+        if (is_empty)
+            marked[row] = (Text){mark, 2};
+    }
+}
+
+static bool fill_batch(const void *context, const CellBatch *batch, Arena *arena, Error *error) {
+    const CsvSlice *slice = context;
+    TRY(fill_from_printers(slice->printers, batch, arena, error));
+    if (batch->columns)
+        mark_empty_rows(batch, slice->writer->marked_column);
+    return true;
+}
+
+static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
+                   Error *error) {
+    const CsvWriter *writer = (const CsvWriter *)base;
+    CellStyle style = csv_cell_style(&writer->quoting);
+    CsvSlice context = {writer, cell_printers_open(&slice->chunk, style, scratch, error)};
+    return context.printers && lines_print(&writer->layout, slice->chunk.rows, fill_batch, &context,
+                                           scratch, &piece->bytes, error);
+}
+
+static void close_writer(Writer *base) {
+    Arena arena = ((CsvWriter *)base)->arena;
+    arena_free(&arena);
+}
+
+// `""` reads back as NULL only where it cannot be a string.
+static size_t first_column_not_text(const Schema *schema) {
+    for (size_t column = 0; column < schema->count; column++)
+        if (type_domain(schema->fields[column].type) != DOMAIN_TEXT)
+            return column;
+    return 0;
+}
+
+static bool lay_out(CsvWriter *writer, size_t columns, Error *error) {
+    CsvOutputDialect dialect = writer->quoting.dialect;
+    const char *bytes = arena_format(&writer->arena, error, "%c\r\n", dialect.delimiter);
+    Text *joints = ARENA_ARRAY(&writer->arena, Text, columns + 1, error);
+    TRY(bytes && joints);
+    for (size_t column = 0; column < columns; column++)
+        joints[column] = (Text){bytes, column > 0};
+    joints[columns] = text_of(bytes + (dialect.crlf ? 1 : 2));
+    writer->layout = (LineLayout){columns, joints};
+    return true;
+}
+
+static bool write_header(CsvWriter *writer, const Schema *schema, Sink *sink, Error *error) {
+    CsvQuoting quoting = writer->quoting;
+    quoting.any_delimiter = true;
+    CellBatch names = {.rows = 1, .columns = schema->count};
+    TRY(names.cells = cells_of_names(schema, csv_cell_style(&quoting), &writer->arena, error));
+    Buffer line = {.memory = writer->arena.memory};
+    bool written = lines_join(&writer->layout, &names, &line, error) &&
+                   sink_write(sink, line.data, line.size, error);
+    buffer_free(&line);
+    return written;
+}
+
+static bool start(CsvWriter *writer, Sink *sink, const WriteOptions *options, Error *error) {
+    TRY(lay_out(writer, options->schema->count, error));
+    if (options->spreadsheet)
+        TRY(sink_write(sink, "\xEF\xBB\xBF", 3, error));
+    if (writer->quoting.dialect.header && !options->no_header)
+        TRY(write_header(writer, options->schema, sink, error));
+    return true;
+}
+
+Writer *csv_open_writer(Sink *sink, const WriteOptions *options, CsvOutputDialect dialect,
+                        Error *error) {
+    static const WriterOps ops = {.encode = encode, .close = close_writer};
+    const Schema *schema = options->schema;
+    TRY(cells_check_schema(schema, "delimited text", error));
+    Arena arena = {.memory = options->memory};
+    CsvWriter *writer = ARENA_ARRAY(&arena, CsvWriter, 1, error);
+    TRY(writer);
+    // A lone column has no delimiters of its own to tell a reader which one is meant.
+    *writer = (CsvWriter){.base.ops = &ops,
+                          .arena = arena,
+                          .quoting = {dialect, options->spreadsheet, schema->count == 1},
+                          .marked_column = first_column_not_text(schema)};
+    if (start(writer, sink, options, error))
+        return &writer->base;
+    close_writer(&writer->base);
+    return NULL;
+}

@@ -1,0 +1,105 @@
+// Which fields are quoted, and how.
+#include "host/format/csv/writer.h"
+
+#include "host/format/text/cell_search.h"
+
+ALWAYS_INLINE __m128i ends_field(__m128i bytes, const void *delimiter) {
+    return bytes_equal(bytes, *(const char *)delimiter) | bytes_equal(bytes, '"') |
+           bytes_equal(bytes, '\n') | bytes_equal(bytes, '\r');
+}
+
+ALWAYS_INLINE __m128i might_end_field(__m128i bytes, const void *delimiter) {
+    return ends_field(bytes, delimiter) | bytes_equal(bytes, ',') | bytes_equal(bytes, ';') |
+           bytes_equal(bytes, '\t') | bytes_equal(bytes, '|');
+}
+
+ALWAYS_INLINE bool is_blank(char byte) {
+    return byte == ' ' || byte == '\t';
+}
+
+ALWAYS_INLINE bool starts_with(Text cell, const char *start) {
+    return cell.size >= strlen(start) && memcmp(cell.data, start, strlen(start)) == 0;
+}
+
+ALWAYS_INLINE bool is_exactly(Text cell, const char *word) {
+    return (cell.size == strlen(word)) & (memcmp(cell.data, word, strlen(word)) == 0);
+}
+
+// Whether a reader would trim it, or take it for NULL or a byte order mark.
+ALWAYS_INLINE bool changes_when_bare(Text cell) {
+    return cell.size == 0 || is_blank(cell.data[0]) || is_blank(cell.data[cell.size - 1]) ||
+           is_exactly(cell, "NA") || is_exactly(cell, "N/A") || is_exactly(cell, "NULL") ||
+           is_exactly(cell, "\\N") || starts_with(cell, "\xEF\xBB\xBF");
+}
+
+static bool runs_as_formula(Text cell) {
+    size_t at = 0;
+    while (at < cell.size && cell.data[at] == ' ')
+        at++;
+    return at < cell.size && cell.data[at] && strchr("=+-@\t\r\n", cell.data[at]);
+}
+
+// An apostrophe first makes a spreadsheet keep the field as text.
+static bool quote(Text *cell, bool apostrophe, Arena *arena, Error *error) {
+    size_t size = cell->size + 2 + apostrophe;
+    for (size_t i = 0; i < cell->size; i++)
+        size += cell->data[i] == '"';
+    char *out = arena_allocate(arena, size, 1, error);
+    TRY(out);
+    Text bare = *cell;
+    *cell = (Text){out, size};
+    *out++ = '"';
+    *out = '\'';
+    out += apostrophe;
+    for (size_t i = 0; i < bare.size; i++) {
+        out[0] = bare.data[i];
+        out[1] = '"';
+        out += 1 + (bare.data[i] == '"');
+    }
+    *out = '"';
+    return true;
+}
+
+ALWAYS_INLINE bool quote_where(ByteTest *test, char delimiter, bool guard_formulas, Text *cells,
+                               size_t count, Arena *arena, Error *error) {
+    for (Text *cell = cells; cell < cells + count; cell++) {
+        bool is_formula = guard_formulas && runs_as_formula(*cell);
+        if (is_formula || changes_when_bare(*cell) ||
+            cell_find(*cell, test, &delimiter) < cell->size)
+            TRY(quote(cell, is_formula, arena, error));
+    }
+    return true;
+}
+
+static bool use_decimal_commas(Text *cells, size_t count, Arena *arena, Error *error) {
+    for (Text *cell = cells; cell < cells + count; cell++) {
+        const char *point = memchr(cell->data, '.', cell->size);
+        if (!point)
+            continue;
+        char *copy = arena_copy(arena, *cell, error);
+        TRY(copy);
+        copy[point - cell->data] = ',';
+        cell->data = copy;
+    }
+    return true;
+}
+
+static bool respell(const void *context, Type type, Text *cells, size_t count, Arena *arena,
+                    Error *error) {
+    const CsvQuoting *quoting = context;
+    char delimiter = quoting->dialect.delimiter;
+    bool commas = quoting->dialect.decimal_comma && type_is_number(type);
+    if (commas)
+        TRY(use_decimal_commas(cells, count, arena, error));
+    if (type_domain(type) == DOMAIN_TEXT && (quoting->any_delimiter || quoting->spreadsheet))
+        return quote_where(might_end_field, delimiter, quoting->spreadsheet, cells, count, arena,
+                           error);
+    // Only an unusual delimiter, such as a colon, can be part of a number or a time.
+    if (type_domain(type) != DOMAIN_TEXT && strchr(commas ? ";\t|" : ",;\t|", delimiter))
+        return true;
+    return quote_where(ends_field, delimiter, false, cells, count, arena, error);
+}
+
+CellStyle csv_cell_style(const CsvQuoting *quoting) {
+    return (CellStyle){.null_text = "", .respell = respell, .context = quoting};
+}
