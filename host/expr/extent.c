@@ -1,0 +1,312 @@
+#include "host/expr/extent.h"
+
+#include <math.h>
+
+#include "host/table/calendar.h"
+
+// A Bloom filter's false positives add up, so a longer list is not worth asking about.
+enum { MOST_BLOOM_PROBES = 64 };
+
+static Extent integers(Int128 least, Int128 greatest) {
+    return (Extent){.has_values = true, .least.integer = least, .greatest.integer = greatest};
+}
+
+static Extent truths(bool may_be_false, bool may_be_true) {
+    Extent extent = integers(may_be_true && !may_be_false, may_be_true);
+    extent.has_values = may_be_false || may_be_true;
+    return extent;
+}
+
+static bool may_be_false(const Extent *extent) {
+    return extent->has_values && extent->least.integer == 0;
+}
+
+static bool may_be_true(const Extent *extent) {
+    return extent->greatest.integer != 0;
+}
+
+static Extent anything(Domain domain) {
+    if (domain == DOMAIN_INTEGER)
+        return integers(INT128_LEAST, INT128_GREATEST);
+    if (domain == DOMAIN_TEXT)
+        return (Extent){.has_values = true};
+    return (Extent){
+        .has_values = true, .may_be_nan = true, .least.real = -INFINITY, .greatest.real = INFINITY};
+}
+
+Extent extent_of_statistics(Type type, const Statistics *statistics, uint32_t rows) {
+    if (type.kind == TYPE_NULL || (statistics->has_null_count && statistics->null_count == rows))
+        return (Extent){.may_be_null = true};
+    Domain domain = type_domain(type);
+    Extent extent = domain == DOMAIN_INTEGER ? integers(type_least(type), type_greatest(type))
+                                             : anything(domain);
+    extent.may_be_null = !statistics->has_null_count || statistics->null_count;
+    extent.may_be_nan &= !statistics->has_nan_count || statistics->nan_count;
+    if (statistics->has_bounds) {
+        extent.least = statistics->least;
+        extent.greatest = statistics->greatest;
+    }
+    return extent;
+}
+
+Extent extent_of_vector(const Vector *vector) {
+    Extent extent = extent_of_statistics(vector->type, &vector->statistics, vector->rows);
+    extent.may_be_null &= vector->validity || !extent.has_values;
+    if (vector->encoding == ENCODING_SCALED)
+        extent.may_be_nan = false;
+    Int128 top = 0;
+    if (extent.has_values && vector->encoding == ENCODING_OFFSET &&
+        !__builtin_add_overflow(vector->base, low_bits(vector->width), &top)) {
+        extent.least.integer = MAX(extent.least.integer, vector->base);
+        extent.greatest.integer = MIN(extent.greatest.integer, top);
+    }
+    return extent;
+}
+
+static bool is_unbounded(Domain domain, Scalar greatest) {
+    return domain == DOMAIN_TEXT && !greatest.text.data;
+}
+
+// Whether every value of the extent is below `bound`, or at most `bound`.
+static bool all_below(Domain domain, const Extent *extent, Scalar bound, bool or_equal) {
+    return !is_unbounded(domain, extent->greatest) &&
+           scalar_compare(domain, extent->greatest, bound) < (int)or_equal;
+}
+
+static bool bloom_allows(const Expr *operand, const Evidence *evidence, Scalar value) {
+    return !evidence->may_contain || operand->kind != EXPR_COLUMN ||
+           evidence->may_contain(evidence->context, operand->column, value);
+}
+
+static Extent range_extent(const Expr *expr, const Extent *operand, const Evidence *evidence) {
+    Domain domain = type_domain(expr->operands[0]->type);
+    bool closed = domain != DOMAIN_TEXT;
+    bool open_ended = is_unbounded(domain, expr->high);
+    int width = open_ended ? 1 : scalar_compare(domain, expr->high, expr->low);
+    bool meets = width >= !closed && !all_below(domain, operand, expr->low, false) &&
+                 (open_ended || scalar_compare(domain, operand->least, expr->high) < (int)closed);
+    bool inside = scalar_compare(domain, operand->least, expr->low) >= 0 &&
+                  (open_ended || all_below(domain, operand, expr->high, closed));
+    if (meets && width == 0)
+        meets = bloom_allows(expr->operands[0], evidence, expr->low);
+    return truths(!inside || !meets, meets);
+}
+
+static Extent list_extent(const Expr *expr, const Extent *operand, const Evidence *evidence) {
+    Domain domain = type_domain(expr->operands[0]->type);
+    uint32_t first = 0;
+    for (uint32_t end = expr->list->rows; first < end;) {
+        uint32_t middle = first + (end - first) / 2;
+        if (scalar_compare(domain, vector_get(expr->list, middle), operand->least) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (uint32_t item = first; item < expr->list->rows; item++) {
+        Scalar value = vector_get(expr->list, item);
+        if (all_below(domain, operand, value, false))
+            break;
+        if (item - first == MOST_BLOOM_PROBES || bloom_allows(expr->operands[0], evidence, value))
+            return truths(!all_below(domain, operand, operand->least, true), true);
+    }
+    return truths(true, false);
+}
+
+static Extent comparison_extent(const Expr *expr, const Extent *a, const Extent *b) {
+    Domain domain = type_domain(expr->operands[0]->type);
+    if (expr->kind == EXPR_EQUAL)
+        return truths(true, !all_below(domain, a, b->least, false) &&
+                                !all_below(domain, b, a->least, false));
+    bool or_equal = expr->kind == EXPR_LESS_EQUAL;
+    return truths(!all_below(domain, a, b->least, or_equal),
+                  !all_below(domain, b, a->least, !or_equal));
+}
+
+// Sums and products are at their extremes where their operands are.
+static Extent corner_extent(ExprKind kind, const Extent *a, const Extent *b) {
+    Extent extent = integers(INT128_GREATEST, INT128_LEAST);
+    for (int corner = 0; corner < 4; corner++) {
+        Int128 left = corner & 1 ? a->greatest.integer : a->least.integer;
+        Int128 right = corner & 2 ? b->greatest.integer : b->least.integer;
+        Int128 result = 0;
+        if (kind == EXPR_ADD        ? __builtin_add_overflow(left, right, &result)
+            : kind == EXPR_SUBTRACT ? __builtin_sub_overflow(left, right, &result)
+                                    : __builtin_mul_overflow(left, right, &result)) {
+            extent = anything(DOMAIN_INTEGER);
+            extent.may_overflow = kind != EXPR_SCALE_SATURATE;
+            break;
+        }
+        extent.least.integer = MIN(extent.least.integer, result);
+        extent.greatest.integer = MAX(extent.greatest.integer, result);
+    }
+    return extent;
+}
+
+static Extent remainder_extent(const Extent *a, const Extent *b) {
+    // One less than the divisor's greatest magnitude, which may itself be 2^127.
+    Int128 most = MAX(MAX(b->greatest.integer, 1) - 1, -(MIN(b->least.integer, -1) + 1));
+    Extent extent =
+        integers(MAX(MIN(a->least.integer, 0), -most), MIN(MAX(a->greatest.integer, 0), most));
+    extent.may_be_null = b->least.integer <= 0 && b->greatest.integer >= 0;
+    return extent;
+}
+
+static Extent bit_and_extent(const Extent *a, const Extent *b) {
+    if (a->least.integer >= 0 || b->least.integer >= 0)
+        return integers(0, MIN(a->least.integer >= 0 ? a->greatest.integer : INT128_GREATEST,
+                               b->least.integer >= 0 ? b->greatest.integer : INT128_GREATEST));
+    bool narrow = MIN(a->least.integer, b->least.integer) >= INT64_MIN;
+    return integers(narrow ? INT64_MIN : INT128_LEAST,
+                    MAX(a->greatest.integer, b->greatest.integer));
+}
+
+static Extent abs_extent(const Extent *a) {
+    Extent zero = integers(0, 0);
+    Extent extent = corner_extent(EXPR_SUBTRACT, &zero, a);
+    extent.least.integer = 0;
+    extent.greatest.integer = MAX(extent.greatest.integer, a->greatest.integer);
+    return extent;
+}
+
+static Extent calendar_extent(const Expr *expr, const Extent *a) {
+    Int128 reach = expr->kind == EXPR_YEAR ? (Int128)1 << 50 : INT64_MAX;
+    if (a->least.integer < -reach || a->greatest.integer > reach)
+        return integers(INT64_MIN, INT64_MAX);
+    int64_t least = (int64_t)a->least.integer, greatest = (int64_t)a->greatest.integer;
+    if (expr->kind == EXPR_YEAR)
+        return integers(civil_from_days(least).year, civil_from_days(greatest).year);
+    int64_t divisor = (int64_t)expr->low.integer;
+    return integers(floor_divide(least, divisor), floor_divide(greatest, divisor));
+}
+
+// The values of an operation that is NULL where an operand is, given that its operands have values.
+static Extent strict_values(const Expr *expr, const Extent *a, const Extent *b,
+                            const Evidence *evidence) {
+    Extent constant = integers(expr->low.integer, expr->low.integer), zero = integers(0, 0);
+    Extent extent = anything(type_domain(expr->type));
+    if (type_domain(expr->type) != DOMAIN_INTEGER) {
+        extent.may_be_null = expr->kind == EXPR_DIVIDE || expr->kind == EXPR_REMAINDER;
+        return extent;
+    }
+    switch (expr->kind) {
+    case EXPR_NOT: return truths(may_be_true(a), may_be_false(a));
+    case EXPR_RANGE: return range_extent(expr, a, evidence);
+    case EXPR_IN_LIST: return list_extent(expr, a, evidence);
+    case EXPR_IS_NAN: return truths(true, a->may_be_nan);
+    case EXPR_EQUAL:
+    case EXPR_LESS:
+    case EXPR_LESS_EQUAL: return comparison_extent(expr, a, b);
+    case EXPR_ADD:
+    case EXPR_SUBTRACT:
+    case EXPR_MULTIPLY: return corner_extent(expr->kind, a, b);
+    case EXPR_SCALE_SATURATE: return corner_extent(expr->kind, a, &constant);
+    case EXPR_NEGATE: return corner_extent(EXPR_SUBTRACT, &zero, a);
+    case EXPR_ABS: return abs_extent(a);
+    case EXPR_REMAINDER: return remainder_extent(a, b);
+    case EXPR_BIT_AND: return bit_and_extent(a, b);
+    case EXPR_FLOOR_DIVIDE:
+    case EXPR_YEAR: return calendar_extent(expr, a);
+    case EXPR_FLOOR_MODULO: return integers(0, expr->low.integer - 1);
+    case EXPR_MONTH: return integers(1, 12);
+    case EXPR_DAY: return integers(1, 31);
+    case EXPR_LENGTH: return integers(0, (Int128)1 << 48);
+    default: return truths(true, true);
+    }
+}
+
+static Extent strict_extent(const Estimate *node, const Evidence *evidence) {
+    const Extent *a = &node->operands[0].extent;
+    const Extent *b = &node->operands[node->expr->operand_count - 1].extent;
+    Extent extent = {0};
+    if (a->has_values && b->has_values)
+        extent = strict_values(node->expr, a, b, evidence);
+    // NaN fails every comparison.
+    if (node->expr->type.kind == TYPE_BOOL && extent.has_values && (a->may_be_nan || b->may_be_nan))
+        extent.least.integer = 0;
+    extent.may_be_null |= a->may_be_null || b->may_be_null;
+    extent.may_overflow |= a->may_overflow || b->may_overflow;
+    return extent;
+}
+
+static Extent logic_extent(const Estimate *node) {
+    bool is_and = node->expr->kind == EXPR_AND;
+    // A deciding operand is a false one of AND, or a true one of OR.
+    bool may_decide = false, all_may_pass = true, may_be_null = false, may_overflow = false;
+    bool still_open = true;
+    for (size_t i = 0; still_open && i < node->expr->operand_count; i++) {
+        const Extent *operand = &node->operands[i].extent;
+        bool passes = is_and ? may_be_true(operand) : may_be_false(operand);
+        may_decide |= is_and ? may_be_false(operand) : may_be_true(operand);
+        all_may_pass &= passes;
+        may_be_null |= operand->may_be_null;
+        may_overflow |= operand->may_overflow;
+        still_open = passes || operand->may_be_null || operand->may_overflow;
+    }
+    Extent extent = is_and ? truths(may_decide, all_may_pass) : truths(all_may_pass, may_decide);
+    extent.may_be_null = may_be_null && still_open;
+    extent.may_overflow = may_overflow;
+    return extent;
+}
+
+static Extent coalesce_extent(Domain domain, const Extent *a, const Extent *b) {
+    if (!a->may_be_null)
+        return *a;
+    Extent extent = a->has_values ? *a : *b;
+    if (a->has_values && b->has_values)
+        extent = domain != DOMAIN_INTEGER ? anything(domain)
+                                          : integers(MIN(a->least.integer, b->least.integer),
+                                                     MAX(a->greatest.integer, b->greatest.integer));
+    extent.may_be_null = b->may_be_null;
+    extent.may_be_nan = a->may_be_nan || b->may_be_nan;
+    extent.may_overflow = a->may_overflow || b->may_overflow;
+    return extent;
+}
+
+static Extent node_extent(const Estimate *node, const Evidence *evidence) {
+    const Expr *expr = node->expr;
+    Domain domain = type_domain(expr->type);
+    switch (expr->kind) {
+    case EXPR_COLUMN: return evidence->column(evidence->context, expr->column);
+    case EXPR_NULL: return (Extent){.may_be_null = true};
+    case EXPR_CONSTANT:
+        if (domain == DOMAIN_REAL && isnan(expr->low.real))
+            return anything(domain);
+        return (Extent){.has_values = true, .least = expr->low, .greatest = expr->low};
+    case EXPR_AND:
+    case EXPR_OR: return logic_extent(node);
+    case EXPR_IS_NULL: {
+        const Extent *operand = &node->operands[0].extent;
+        Extent extent = truths(operand->has_values || operand->may_overflow, operand->may_be_null);
+        extent.may_overflow = operand->may_overflow;
+        return extent;
+    }
+    case EXPR_COALESCE:
+        return coalesce_extent(domain, &node->operands[0].extent, &node->operands[1].extent);
+    default: return strict_extent(node, evidence);
+    }
+}
+
+bool estimate(const Expr *expr, const Evidence *evidence, Arena *arena, Estimate *result,
+              Error *error) {
+    bool is_column = expr->kind == EXPR_COLUMN;
+    *result = (Estimate){.expr = expr,
+                         .sole_column = is_column ? expr->column : NO_COLUMN,
+                         .reads_columns = is_column};
+    if (expr->operand_count)
+        TRY(result->operands = ARENA_ARRAY(arena, Estimate, expr->operand_count, error));
+    unsigned deepest = 0, next_deepest = 0;
+    for (size_t i = 0; i < expr->operand_count; i++) {
+        Estimate *operand = &result->operands[i];
+        TRY(estimate(expr->operands[i], evidence, arena, operand, error));
+        if (operand->reads_columns) {
+            bool agrees = !result->reads_columns || result->sole_column == operand->sole_column;
+            result->sole_column = agrees ? operand->sole_column : NO_COLUMN;
+            result->reads_columns = true;
+        }
+        next_deepest = MAX(next_deepest, MIN(deepest, operand->stack_depth));
+        deepest = MAX(deepest, operand->stack_depth);
+    }
+    result->stack_depth = MAX(deepest, next_deepest + 1);
+    result->extent = node_extent(result, evidence);
+    return true;
+}

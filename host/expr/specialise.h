@@ -1,0 +1,17 @@
+// From bound expressions to the program for one chunk. Binding goes by the schema, but bases,
+// widths and dictionaries differ by chunk. The program and whatever it needs are put in the arena.
+#pragma once
+
+#include "host/expr/expr.h"
+#include "host/expr/program.h"
+
+// One result for each predicate.
+MUST_USE bool specialise_tests(const Expr *const *predicates, size_t count, const Chunk *chunk,
+                               Arena *arena, Program *program, Error *error);
+
+MUST_USE bool specialise_value(const Expr *expr, const Chunk *chunk, Arena *arena, Program *program,
+                               Error *error);
+
+// Whether specialising may read the rows of its columns on the host, and not just their
+// dictionaries.
+bool expr_has_host_text(const Expr *expr);

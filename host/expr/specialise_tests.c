@@ -1,0 +1,73 @@
+// The logic of predicates, as tests on whole tiles.
+#include "host/expr/specialiser.h"
+
+static bool emit_test(Specialiser *specialiser, const Estimate *node, unsigned depth);
+
+static bool emit_chain(Specialiser *specialiser, const Estimate *node, unsigned depth) {
+    bool is_and = node->expr->kind == EXPR_AND, started = false;
+    for (size_t i = 0; i < node->expr->operand_count; i++) {
+        const Estimate *operand = &node->operands[i];
+        if (extent_is_constant(&operand->extent) && operand->extent.least.integer == is_and)
+            continue;
+        if (!started) {
+            started = true;
+            TRY(emit_test(specialiser, operand, depth));
+            continue;
+        }
+        Program *program = &specialiser->program;
+        uint32_t opening = program->test_count;
+        TRY(add_test(specialiser, (Test){.op = is_and ? TEST_AND_THEN : TEST_OR_ELSE}) &&
+            emit_test(specialiser, operand, depth + 1) &&
+            add_test(specialiser, (Test){.op = is_and ? TEST_AND : TEST_OR}));
+        program->tests[opening].count = program->test_count - opening - 1;
+    }
+    return true;
+}
+
+static bool emit_value_test(Specialiser *specialiser, const Estimate *node) {
+    uint32_t first = specialiser->program.instruction_count;
+    ValueKind kind;
+    TRY(emit_value(specialiser, node, &kind));
+    return add_test(specialiser, (Test){.op = TEST_VALUE,
+                                        .operand = first,
+                                        .count = specialiser->program.instruction_count - first});
+}
+
+static bool emit_test(Specialiser *specialiser, const Estimate *node, unsigned depth) {
+    if (extent_is_null(&node->extent))
+        return add_test(specialiser, (Test){.op = TEST_CONSTANT, .low = TRUTH_UNKNOWN});
+    if (extent_is_constant(&node->extent))
+        return add_test(specialiser,
+                        (Test){.op = TEST_CONSTANT,
+                               .low = node->extent.least.integer ? TRUTH_TRUE : TRUTH_FALSE});
+    bool emitted = false;
+    TRY(emit_code_test(specialiser, node, &emitted));
+    if (emitted)
+        return true;
+
+    const Expr *expr = node->expr;
+    if (expr->kind == EXPR_NOT ||
+        (expr->kind == EXPR_IS_NULL && expr->operands[0]->type.kind == TYPE_BOOL))
+        return emit_test(specialiser, &node->operands[0], depth) &&
+               add_test(specialiser,
+                        (Test){.op = expr->kind == EXPR_NOT ? TEST_NOT : TEST_IS_UNKNOWN});
+    // One level stays free, for a range of plain floats.
+    if ((expr->kind == EXPR_AND || expr->kind == EXPR_OR) && depth + 1 < TEST_STACK_DEPTH)
+        return emit_chain(specialiser, node, depth);
+    return emit_value_test(specialiser, node);
+}
+
+bool specialise_tests(const Expr *const *predicates, size_t count, const Chunk *chunk, Arena *arena,
+                      Program *program, Error *error) {
+    Specialiser specialiser;
+    TRY(specialiser_start(&specialiser, chunk, NULL, arena, error));
+    for (uint32_t result = 0; result < count; result++) {
+        Estimate root;
+        TRY(specialiser_estimate(&specialiser, predicates[result], &root) &&
+            emit_test(&specialiser, &root, 0) &&
+            add_test(&specialiser, (Test){.op = TEST_RESULT, .operand = result}));
+    }
+    *program = specialiser.program;
+    program->result_count = (uint32_t)count;
+    return true;
+}

@@ -1,0 +1,275 @@
+// Value instructions, each in the narrowest registers that the chunk's bounds prove safe.
+#include <math.h>
+
+#include "host/expr/specialiser.h"
+
+static bool add_instruction(Specialiser *specialiser, Instruction instruction) {
+    Program *program = &specialiser->program;
+    TRY(ARENA_GROW(specialiser->arena, program->instructions, program->instruction_count,
+                   specialiser->error));
+    program->instructions[program->instruction_count++] = instruction;
+    return true;
+}
+
+static bool add_op(Specialiser *specialiser, ValueOp op, ValueKind kind) {
+    return add_instruction(specialiser, (Instruction){.op = (uint8_t)op, .kind = (uint8_t)kind});
+}
+
+static bool add_immediate(Specialiser *specialiser, ValueOp op, ValueKind kind, Value constant,
+                          bool is_left) {
+    return add_instruction(specialiser, (Instruction){.op = (uint8_t)op,
+                                                      .kind = (uint8_t)kind,
+                                                      .immediate = true,
+                                                      .swapped = is_left,
+                                                      .first = constant});
+}
+
+static bool add_with_vector(Specialiser *specialiser, ValueOp op, ValueKind kind,
+                            const Vector *vector) {
+    Instruction instruction = {.op = (uint8_t)op, .kind = (uint8_t)kind};
+    return add_operand(specialiser, operand_of(vector), &instruction.operand) &&
+           add_instruction(specialiser, instruction);
+}
+
+static bool fits(const Estimate *node, int64_t least, int64_t greatest) {
+    return node->extent.least.integer >= least && node->extent.greatest.integer <= greatest;
+}
+
+static ValueKind kind_of(const Estimate *node) {
+    switch (type_domain(node->expr->type)) {
+    case DOMAIN_REAL: return VALUE_REAL;
+    case DOMAIN_TEXT: return VALUE_TEXT;
+    default: return fits(node, INT64_MIN, INT64_MAX) ? VALUE_NARROW : VALUE_WIDE;
+    }
+}
+
+// Wide if the result or any operand is.
+static ValueKind working_kind(const Estimate *node) {
+    ValueKind kind = kind_of(&node->operands[0]);
+    if (kind == VALUE_NARROW && kind_of(node) == VALUE_WIDE)
+        return VALUE_WIDE;
+    for (size_t i = 1; kind == VALUE_NARROW && i < node->expr->operand_count; i++)
+        if (kind_of(&node->operands[i]) == VALUE_WIDE)
+            return VALUE_WIDE;
+    return kind;
+}
+
+static bool is_known_number(const Estimate *node, Value *value) {
+    Domain domain = type_domain(node->expr->type);
+    bool known = domain == DOMAIN_REAL
+                     ? node->expr->kind == EXPR_CONSTANT
+                     : domain == DOMAIN_INTEGER && extent_is_constant(&node->extent);
+    if (known)
+        *value =
+            value_of_scalar(domain, domain == DOMAIN_REAL ? node->expr->low : node->extent.least);
+    return known;
+}
+
+static bool emit_as(Specialiser *specialiser, const Estimate *node, ValueKind wanted);
+
+static bool emit_load(Specialiser *specialiser, const Expr *expr, ValueKind kind) {
+    Input input;
+    TRY(add_input(specialiser, expr, &input));
+    return add_instruction(
+        specialiser, (Instruction){.op = OP_LOAD, .kind = (uint8_t)kind, .operand = input.operand});
+}
+
+static bool emit_text_constant(Specialiser *specialiser, const Scalar *text) {
+    Vector constant;
+    return vector_constant(type_of(TYPE_BINARY), text, specialiser->chunk->rows, specialiser->arena,
+                           &constant, specialiser->error) &&
+           add_with_vector(specialiser, OP_LOAD, VALUE_TEXT, &constant);
+}
+
+static bool emit_case_change(Specialiser *specialiser, const Expr *expr) {
+    if (!chain_is_ascii(specialiser, expr))
+        return emit_load(specialiser, expr, VALUE_TEXT);
+    const Expr *column = expr;
+    while (column->kind != EXPR_COLUMN)
+        column = column->operands[0];
+    return emit_load(specialiser, column, VALUE_TEXT) &&
+           add_op(specialiser, expr->kind == EXPR_LOWER ? OP_ASCII_LOWER : OP_ASCII_UPPER,
+                  VALUE_TEXT);
+}
+
+// LIKE takes one text, as does a range without an upper end.
+static bool add_text_test(Specialiser *specialiser, ValueOp op, const Expr *expr) {
+    Scalar texts[] = {expr->low, expr->high};
+    Vector vector;
+    return vector_of_scalars(type_of(TYPE_BINARY), texts,
+                             op == OP_RANGE && expr->high.text.data ? 2 : 1, specialiser->arena,
+                             &vector, specialiser->error) &&
+           add_with_vector(specialiser, op, VALUE_TEXT, &vector);
+}
+
+static bool add_range(Specialiser *specialiser, const Expr *expr, ValueKind kind) {
+    if (kind == VALUE_TEXT)
+        return add_text_test(specialiser, OP_RANGE, expr);
+    Scalar low = expr->low, high = expr->high;
+    if (kind == VALUE_NARROW) {
+        low.integer = MAX(low.integer, INT64_MIN);
+        high.integer = MIN(high.integer, INT64_MAX);
+        if (low.integer > high.integer) {
+            low.integer = 1;
+            high.integer = 0;
+        }
+    }
+    Domain domain = kind == VALUE_REAL ? DOMAIN_REAL : DOMAIN_INTEGER;
+    return add_instruction(specialiser, (Instruction){.op = OP_RANGE,
+                                                      .kind = (uint8_t)kind,
+                                                      .first = value_of_scalar(domain, low),
+                                                      .second = value_of_scalar(domain, high)});
+}
+
+static ValueKind unary_kind(const Estimate *node) {
+    const Expr *expr = node->expr;
+    ValueKind kind = working_kind(node);
+    switch (expr->kind) {
+    case EXPR_FLOOR_DIVIDE:
+    case EXPR_FLOOR_MODULO:
+    case EXPR_YEAR:
+    case EXPR_MONTH:
+    case EXPR_DAY: return VALUE_NARROW;
+    case EXPR_SCALE_SATURATE: return expr->low.integer > INT64_MAX ? VALUE_WIDE : kind;
+    case EXPR_IN_LIST:
+        if (kind == VALUE_NARROW &&
+            (vector_get(expr->list, 0).integer < INT64_MIN ||
+             vector_get(expr->list, expr->list->rows - 1).integer > INT64_MAX))
+            return VALUE_WIDE;
+        return kind;
+    default: return kind;
+    }
+}
+
+static bool add_unary(Specialiser *specialiser, const Expr *expr, ValueKind kind) {
+    Value low = value_of_wide(expr->low.integer);
+    switch (expr->kind) {
+    case EXPR_NOT: return add_op(specialiser, OP_NOT, kind);
+    case EXPR_IS_NULL: return add_op(specialiser, OP_IS_NULL, kind);
+    case EXPR_RANGE: return add_range(specialiser, expr, kind);
+    case EXPR_IN_LIST: return add_with_vector(specialiser, OP_IN_LIST, kind, expr->list);
+    case EXPR_LIKE: return add_text_test(specialiser, OP_LIKE, expr);
+    case EXPR_IS_NAN:
+        return add_immediate(specialiser, OP_LESS_EQUAL, kind, value_of_real(INFINITY), false) &&
+               add_op(specialiser, OP_NOT, VALUE_NARROW);
+    case EXPR_NEGATE:
+        if (kind == VALUE_REAL)
+            return add_immediate(specialiser, OP_MULTIPLY, kind, value_of_real(-1), false);
+        return add_immediate(specialiser, OP_SUBTRACT, kind, value_of_wide(0), true);
+    case EXPR_ABS: return add_op(specialiser, OP_ABS, kind);
+    case EXPR_TO_REAL:
+        return add_op(specialiser, OP_TO_REAL, kind) &&
+               (expr->low.real == 1 || add_immediate(specialiser, OP_DIVIDE, VALUE_REAL,
+                                                     value_of_real(expr->low.real), false));
+    case EXPR_SCALE_SATURATE:
+        return add_immediate(specialiser, kind == VALUE_WIDE ? OP_SCALE_SATURATE : OP_MULTIPLY,
+                             kind, low, false);
+    case EXPR_FLOOR_DIVIDE: return add_immediate(specialiser, OP_FLOOR_DIVIDE, kind, low, false);
+    case EXPR_FLOOR_MODULO: return add_immediate(specialiser, OP_FLOOR_MODULO, kind, low, false);
+    case EXPR_YEAR: return add_op(specialiser, OP_YEAR, kind);
+    case EXPR_MONTH: return add_op(specialiser, OP_MONTH, kind);
+    case EXPR_DAY: return add_op(specialiser, OP_DAY, kind);
+    default:
+        return add_op(specialiser,
+                      expr->operands[0]->type.kind == TYPE_STRING ? OP_CODE_POINTS : OP_BYTE_COUNT,
+                      kind);
+    }
+}
+
+static ValueOp binary_op(const Estimate *node, ValueKind kind) {
+    bool small = kind == VALUE_NARROW && fits(&node->operands[0], INT32_MIN, INT32_MAX) &&
+                 fits(&node->operands[1], INT32_MIN, INT32_MAX);
+    switch (node->expr->kind) {
+    case EXPR_AND: return OP_AND;
+    case EXPR_OR: return OP_OR;
+    case EXPR_EQUAL: return OP_EQUAL;
+    case EXPR_LESS: return OP_LESS;
+    case EXPR_LESS_EQUAL: return OP_LESS_EQUAL;
+    case EXPR_ADD: return OP_ADD;
+    case EXPR_SUBTRACT: return OP_SUBTRACT;
+    case EXPR_MULTIPLY: return small ? OP_MULTIPLY_SMALL : OP_MULTIPLY;
+    case EXPR_REMAINDER: return small ? OP_REMAINDER_SMALL : OP_REMAINDER;
+    case EXPR_DIVIDE: return OP_DIVIDE;
+    case EXPR_BIT_AND: return OP_BIT_AND;
+    case EXPR_EXACT_ORDER: return OP_EXACT_ORDER;
+    default: return OP_COALESCE;
+    }
+}
+
+// Starts from the operand that needs the deepest stack, and joins the others to it, outwards.
+static bool emit_joined(Specialiser *specialiser, const Estimate *node, ValueKind kind) {
+    size_t count = node->expr->operand_count, start = 0;
+    Value constant;
+    for (size_t i = 1; i < count; i++)
+        if (node->operands[i].stack_depth > node->operands[start].stack_depth ||
+            is_known_number(&node->operands[start], &constant))
+            start = i;
+    ValueOp op = binary_op(node, kind);
+    for (size_t turn = 0; turn < count; turn++) {
+        bool is_left = turn <= start;
+        const Estimate *operand = &node->operands[is_left ? start - turn : turn];
+        ValueKind wanted = kind_of(operand) == VALUE_REAL ? VALUE_REAL : kind;
+        if (turn && is_known_number(operand, &constant)) {
+            TRY(add_immediate(specialiser, op, kind, constant, is_left));
+            continue;
+        }
+        TRY(emit_as(specialiser, operand, wanted));
+        if (turn)
+            TRY(add_instruction(
+                specialiser,
+                (Instruction){.op = (uint8_t)op, .kind = (uint8_t)kind, .swapped = is_left}));
+    }
+    return true;
+}
+
+static bool emit_constant(Specialiser *specialiser, Value value, ValueKind kind) {
+    return add_instruction(specialiser,
+                           (Instruction){.op = OP_CONSTANT, .kind = (uint8_t)kind, .first = value});
+}
+
+static bool emit_as(Specialiser *specialiser, const Estimate *node, ValueKind wanted) {
+    const Expr *expr = node->expr;
+    Value constant;
+    if (extent_is_null(&node->extent))
+        return wanted == VALUE_TEXT
+                   ? emit_text_constant(specialiser, NULL)
+                   : emit_constant(specialiser, value_flagged(VALUE_IS_NULL), wanted);
+    if (is_known_number(node, &constant))
+        return emit_constant(specialiser, constant, wanted);
+    switch (expr->kind) {
+    case EXPR_CONSTANT: return emit_text_constant(specialiser, &expr->low);
+    case EXPR_COLUMN:
+    case EXPR_REGEX: return emit_load(specialiser, expr, wanted);
+    case EXPR_LOWER:
+    case EXPR_UPPER: return emit_case_change(specialiser, expr);
+    default: break;
+    }
+
+    ValueKind kind;
+    if (expr->operand_count == 1) {
+        kind = unary_kind(node);
+        TRY(emit_as(specialiser, &node->operands[0], kind) && add_unary(specialiser, expr, kind));
+    } else {
+        kind = expr->kind == EXPR_EXACT_ORDER ? VALUE_WIDE : working_kind(node);
+        TRY(emit_joined(specialiser, node, kind));
+    }
+    // A wide value that fits is already right as a narrow one.
+    bool is_wide = kind == VALUE_WIDE && expr->type.kind != TYPE_BOOL;
+    return wanted != VALUE_WIDE || is_wide || add_op(specialiser, OP_WIDEN, VALUE_NARROW);
+}
+
+bool emit_value(Specialiser *specialiser, const Estimate *node, ValueKind *kind) {
+    *kind = kind_of(node);
+    return emit_as(specialiser, node, *kind);
+}
+
+bool specialise_value(const Expr *expr, const Chunk *chunk, Arena *arena, Program *program,
+                      Error *error) {
+    Specialiser specialiser;
+    Estimate root;
+    TRY(specialiser_start(&specialiser, chunk, NULL, arena, error) &&
+        specialiser_estimate(&specialiser, expr, &root) &&
+        emit_value(&specialiser, &root, &specialiser.program.value_kind));
+    *program = specialiser.program;
+    return true;
+}

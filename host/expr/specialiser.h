@@ -1,0 +1,43 @@
+// What the parts of the specialiser share.
+#pragma once
+
+#include "host/expr/extent.h"
+#include "host/expr/specialise.h"
+
+typedef struct Specialiser {
+    const Chunk *chunk;
+    const Vector *stand_in; // if not NULL, it is read in place of every column
+    Program program;
+    uint32_t *column_operands; // for each column, its operand's number plus one, or 0
+    Arena *arena;
+    Error *error;
+} Specialiser;
+
+// A vector, and the operand that kernels read it through.
+typedef struct Input {
+    const Vector *vector;
+    uint32_t operand;
+} Input;
+
+MUST_USE bool specialiser_start(Specialiser *specialiser, const Chunk *chunk,
+                                const Vector *stand_in, Arena *arena, Error *error);
+MUST_USE bool specialiser_estimate(Specialiser *specialiser, const Expr *expr, Estimate *result);
+const Vector *specialiser_column(const Specialiser *specialiser, size_t column);
+
+MUST_USE bool add_operand(Specialiser *specialiser, Operand operand, uint32_t *number);
+MUST_USE bool add_test(Specialiser *specialiser, Test test);
+
+// For a column, or for a chain of EXPR_LOWER, EXPR_UPPER and EXPR_REGEX over one, which the host
+// then computes.
+MUST_USE bool add_input(Specialiser *specialiser, const Expr *expr, Input *input);
+
+// Whether the column under such a chain has only ASCII, whose case a kernel can change.
+bool chain_is_ascii(const Specialiser *specialiser, const Expr *chain);
+
+// Appends instructions that leave the value on top, and says how it is held.
+MUST_USE bool emit_value(Specialiser *specialiser, const Estimate *node, ValueKind *kind);
+
+// Appends tests that settle the predicate from codes alone, if that can be done.
+MUST_USE bool emit_code_test(Specialiser *specialiser, const Estimate *node, bool *emitted);
+
+Value value_of_scalar(Domain domain, Scalar scalar);
