@@ -24,6 +24,20 @@ ALWAYS_INLINE void lanes_store(uint32_t *words, Lanes lanes) {
     *(Lanes *)words = lanes;
 }
 
+// `(double)(int64_t)bits`, in a form that vectorises without AVX-512: each half becomes the low
+// bits of a large double, so that only the last addition rounds.
+ALWAYS_INLINE double real_of_int64(uint64_t bits) {
+#ifdef __AVX512DQ__
+    return (double)(int64_t)bits;
+#else
+    union {
+        uint64_t bits;
+        double real;
+    } high = {(bits >> 32) ^ 0x4530000080000000}, low = {(bits & UINT32_MAX) | 0x4330000000000000};
+    return (high.real - (0x1p84 + 0x1p63 + 0x1p52)) + low.real;
+#endif
+}
+
 // Expands `CASE(width)` for each width of a plane, so that a switch can make it a constant.
 // clang-format off
 #define FOR_EACH_PLANE_WIDTH(CASE)                                                                 \

@@ -1,7 +1,9 @@
-// Making vectors, and reading and writing single values.
+// Making and measuring vectors, and reading and writing single values.
 #include "host/table/vector.h"
 
 #include <math.h>
+
+#include "host/table/measure.h"
 
 static Scalar plain_get(const Vector *vector, uint32_t row) {
     Type type = vector->type;
@@ -111,4 +113,17 @@ bool vector_constant(Type type, const Scalar *value, uint32_t rows, Arena *arena
                                       .least = stored,
                                       .greatest = stored};
     return true;
+}
+
+Statistics vector_measure(const Vector *vector) {
+    Statistics statistics = {.has_null_count = true, .has_nan_count = true};
+    if (vector->validity)
+        statistics.null_count = vector->rows - bitmap_count(vector->validity, vector->rows);
+    if (statistics.null_count == vector->rows)
+        return statistics;
+    uint32_t first_valid = 0;
+    while (!vector_is_valid(vector, first_valid))
+        first_valid++;
+    measure_kernels()->measure(vector, first_valid, &statistics);
+    return statistics;
 }
