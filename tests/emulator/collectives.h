@@ -45,6 +45,8 @@ T shuffle(Collective collective, unsigned mask, T value, unsigned source) {
 
 } // namespace emulator
 
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's.
+
 // Some of the lanes that wait at the same call, the caller among them. The seed decides which.
 unsigned __activemask();
 
@@ -115,3 +117,5 @@ inline int __syncthreads_count(int condition) {
 inline int __syncthreads_or(int condition) {
     return __syncthreads_count(condition) != 0;
 }
+
+// NOLINTEND(bugprone-reserved-identifier)

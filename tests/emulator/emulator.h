@@ -27,10 +27,10 @@ using Work = std::function<void()>;
 uint64_t setting(const char *name, uint64_t fallback);
 
 // Runs `kernel` in every thread of the grid, one block after another, on the calling thread.
-void run_grid(dim3 grid, dim3 block, size_t shared_bytes, const Work &kernel);
+void run_grid(dim3 grid, dim3 shape, size_t shared_bytes, const Work &kernel);
 
 // Holds the work back until the stream is synchronised.
-void enqueue(CUstream_st *stream, Work work);
+void enqueue(CUstream_st *handle, Work work);
 
 // Fails unless the bytes lie inside one cudaMalloc block. `role` names them in the diagnostic.
 void require_device_range(const void *start, size_t bytes, const char *role);

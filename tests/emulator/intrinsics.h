@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's.
+
 inline int __popc(unsigned bits) {
     return __builtin_popcount(bits);
 }
@@ -186,3 +188,5 @@ T atomicCAS(T *address, emulator::AtomicWord<T> expected, emulator::AtomicWord<T
                                 __ATOMIC_RELAXED);
     return expected;
 }
+
+// NOLINTEND(bugprone-reserved-identifier)

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's.
 #define __host__
 #define __device__
 #define __global__
@@ -19,6 +20,7 @@
 
 // A host thread runs one block at a time.
 #define __shared__ thread_local
+// NOLINTEND(bugprone-reserved-identifier)
 
 struct alignas(8) uint2 {
     unsigned x, y;
@@ -38,7 +40,7 @@ struct alignas(16) ulonglong2 {
 
 struct dim3 {
     unsigned x, y, z;
-    constexpr dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1)
+    constexpr dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1) noexcept
         : x(width), y(height), z(depth) {}
 };
 

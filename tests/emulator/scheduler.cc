@@ -3,7 +3,6 @@
 #include "fiber.h"
 #include "warp_state.h"
 
-#include <algorithm>
 #include <sanitizer/asan_interface.h>
 #include <string.h>
 
@@ -39,7 +38,7 @@ uint3 position_in(dim3 shape, uint64_t index) {
 
 unsigned take_ready_thread(Block &block, unsigned warp_index) {
     Warp &warp = block.warps[warp_index];
-    const unsigned later = warp.ready & ~0U << block.random.next() % lane_count;
+    const unsigned later = warp.ready & ~0U << block.random.below(lane_count);
     const unsigned lane = lowest_lane(later != 0 ? later : warp.ready);
     warp.ready &= ~(1U << lane);
     return warp_index * lane_count + lane;
@@ -50,8 +49,8 @@ unsigned find_thread(Block &block) {
     unsigned warp_index = block.running / lane_count;
     if (block.warps[warp_index].ready != 0)
         return take_ready_thread(block, warp_index);
-    if (block.random.next() % 16 == 0)
-        warp_index = block.random.next() % block.warp_count;
+    if (block.random.below(16) == 0)
+        warp_index = block.random.below(block.warp_count);
     for (unsigned tried = 0; tried < block.warp_count; tried++) {
         Warp &warp = block.warps[warp_index];
         if (warp.ready == 0)
@@ -80,7 +79,7 @@ unsigned pass_barrier(Block &block) {
     }
     block.barrier_result = block.barrier_votes;
     block.barrier_votes = 0;
-    block.running = block.random.next() % block.warp_count * lane_count;
+    block.running = block.random.below(block.warp_count) * lane_count;
     return find_thread(block);
 }
 
@@ -121,9 +120,8 @@ void run_thread_of_each_block() {
 }
 
 void run_block(Block &block, unsigned threads) {
-    for (unsigned index = 0; index < block.warp_count; index++)
-        block.warps[index].live =
-            ~0U >> (lane_count - std::min(lane_count, threads - index * lane_count));
+    for (unsigned thread = 0; thread < threads; thread++)
+        block.warps[thread / lane_count].live |= 1U << thread % lane_count;
     // The threads start as if from a barrier.
     block.running = 0;
     hand_over(block, block.host);

@@ -75,7 +75,7 @@ void release_converged(Warp &warp, Random &random) {
     while (warp.at_activemask != 0) {
         const unsigned first = lowest_lane(warp.at_activemask);
         unsigned group = lanes_holding(warp, warp.at_activemask, warp.requests[first].value);
-        if (random.next() % 4 == 0)
+        if (random.below(4) == 0)
             group &= random.next() | 1U << first;
         for_each_lane(group, [&](unsigned lane) { warp.requests[lane].result = group; });
         warp.at_activemask &= ~group;

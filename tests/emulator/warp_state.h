@@ -15,6 +15,10 @@ struct Random {
         mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
         return static_cast<unsigned>(mixed >> 32);
     }
+
+    unsigned below(unsigned limit) {
+        return static_cast<unsigned>(uint64_t{next()} * limit >> 32);
+    }
 };
 
 struct Request {

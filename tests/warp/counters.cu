@@ -61,7 +61,7 @@ __global__ void claim_ranges(T *totals, bool in_shared_memory, Claim *claims) {
     for (unsigned turn = 0; turn < noise(threadIdx.x) % (most_claims + 1); turn++) {
         const unsigned index = threadIdx.x * most_claims + turn;
         const uint64_t key = noise(~index) % claim_keys;
-        const auto amount = static_cast<T>(1 + (noise(index) >> (76 - 8 * sizeof(T))));
+        const auto amount = 1 + (static_cast<T>(noise(index)) >> 12);
         if (amount % 3 == 0)
             claims[index] = {key, active_lanes_atomically_increment(counters + key), 1};
         else

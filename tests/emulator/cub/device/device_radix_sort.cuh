@@ -23,8 +23,9 @@ std::vector<size_t> radix_order(const Key *keys, size_t count, int begin_bit, in
     const auto digits = [=](size_t index) { return (keys[index] ^ sign) & sorted_bits; };
     std::vector<size_t> order(count);
     std::iota(order.begin(), order.end(), size_t{0});
-    std::stable_sort(order.begin(), order.end(),
-                     [&](size_t left, size_t right) { return digits(left) < digits(right); });
+    std::sort(order.begin(), order.end(), [&](size_t left, size_t right) {
+        return std::pair(digits(left), left) < std::pair(digits(right), right);
+    });
     return order;
 }
 
