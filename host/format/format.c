@@ -2,7 +2,10 @@
 
 #include <strings.h>
 
+#include "host/format/col/col.h"
+
 const Format *const formats[] = {
+    &col_format,
     NULL,
 };
 
