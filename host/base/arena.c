@@ -19,6 +19,12 @@ struct ArenaBlock {
     size_t size; // with this header
 };
 
+struct ArenaCleanup {
+    ArenaCleanup *next;
+    void *object;
+    void (*release)(void *object);
+};
+
 static void free_blocks(Arena *arena, ArenaBlock **list) {
     while (*list) {
         ArenaBlock *block = *list;
@@ -122,11 +128,24 @@ bool arena_grow(Arena *arena, void **items, size_t count, size_t size, Error *er
     return true;
 }
 
+bool arena_adopt(Arena *arena, void *object, void (*release)(void *object), Error *error) {
+    ArenaCleanup *cleanup = ARENA_ARRAY(arena, ArenaCleanup, 1, error);
+    if (!cleanup) {
+        release(object);
+        return false;
+    }
+    *cleanup = (ArenaCleanup){arena->cleanups, object, release};
+    arena->cleanups = cleanup;
+    return true;
+}
+
 ArenaMark arena_mark(const Arena *arena) {
-    return (ArenaMark){arena->blocks, arena->used};
+    return (ArenaMark){arena->blocks, arena->used, arena->cleanups};
 }
 
 void arena_rewind(Arena *arena, ArenaMark mark) {
+    for (; arena->cleanups != mark.cleanups; arena->cleanups = arena->cleanups->next)
+        arena->cleanups->release(arena->cleanups->object);
     while (arena->blocks != mark.block) {
         ArenaBlock *block = arena->blocks;
         arena->blocks = block->next;

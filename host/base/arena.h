@@ -4,6 +4,7 @@
 #include "host/base/memory.h"
 
 typedef struct ArenaBlock ArenaBlock;
+typedef struct ArenaCleanup ArenaCleanup;
 
 // Told of each block that an arena gains and loses. The GPU backend pins them.
 typedef struct ArenaWatcher {
@@ -19,6 +20,7 @@ typedef struct Arena {
     ArenaBlock *blocks; // in use, the newest first
     ArenaBlock *spare;
     size_t used; // of the newest block
+    ArenaCleanup *cleanups;
 } Arena;
 
 // `count * size` uninitialised bytes. The product may overflow: that is an error.
@@ -36,10 +38,15 @@ MUST_USE char *arena_format(Arena *arena, Error *error, const char *format, ...)
     arena_grow(arena, (void **)&(items), count, sizeof *(items), error)
 MUST_USE bool arena_grow(Arena *arena, void **items, size_t count, size_t size, Error *error);
 
+// Makes the arena own an object from elsewhere: `release` is called when an allocation made now
+// would be freed, or at once if this fails.
+MUST_USE bool arena_adopt(Arena *arena, void *object, void (*release)(void *object), Error *error);
+
 // Rewinding to a mark frees what came after it. The memory is kept for reuse, warm in the cache.
 typedef struct ArenaMark {
     ArenaBlock *block;
     size_t used;
+    ArenaCleanup *cleanups;
 } ArenaMark;
 
 ArenaMark arena_mark(const Arena *arena);
