@@ -26,6 +26,13 @@ MUST_USE const Expr *bind_value(const char *text, const Scope *scope, const char
 // A column of the scope, or its definition.
 MUST_USE const Expr *bind_column(size_t column, const Scope *scope, Error *error);
 
+// The edges of buckets over a column of `type`, read as literals without their quotes, which must
+// ascend strictly. `values[i]` is the least value of the type that is not below edge i, so values
+// may repeat; text points into `edges`. Edges above every value come last, and are left out of
+// `*reachable`.
+MUST_USE bool bind_bucket_edges(const char *const *edges, size_t count, Type type, Arena *arena,
+                                Scalar *values, size_t *reachable, Error *error);
+
 // AND, OR, NOT or IS_NULL over bound operands, which are copied.
 MUST_USE const Expr *expr_logic(ExprKind kind, const Expr *const *operands, size_t count,
                                 Arena *arena, Error *error);

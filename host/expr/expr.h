@@ -10,7 +10,7 @@
 typedef enum ExprKind {
     EXPR_COLUMN,
     EXPR_CONSTANT, // `low`
-    EXPR_NULL,
+    EXPR_NULL, // its operands are not computed, only read: columns that have held no value so far
 
     // Three-valued. AND and OR take two operands or more, and go left to right: an overflow counts
     // only in a row that the operands before it left open.
@@ -24,8 +24,8 @@ typedef enum ExprKind {
                   // `high` with no data is unbounded
     EXPR_IN_LIST, // `list`: plain, strictly ascending, not empty, without NaN, and of any type in
                   // the operand's domain. A zero stands for both zeros
-    EXPR_LIKE,  // the pattern `low`, of bytes, LIKE_ANY_RUN and LIKE_ANY_ONE
-    EXPR_REGEX, // `regex`; the operand is a column, perhaps inside EXPR_LOWER and EXPR_UPPER
+    EXPR_LIKE,    // the pattern `low`, of bytes, LIKE_ANY_RUN and LIKE_ANY_ONE
+    EXPR_REGEX,   // `regex`; the operand is a column, perhaps inside EXPR_LOWER and EXPR_UPPER
     EXPR_IS_NAN,
 
     // Two operands. All are false for NaN.
@@ -33,7 +33,8 @@ typedef enum ExprKind {
     EXPR_LESS,
     EXPR_LESS_EQUAL,
 
-    // Integers or reals. An integer past 128 bits is an overflow. Dividing by zero gives NULL.
+    // Integers or reals. An integer past 128 bits is an overflow, and so is a date or timestamp
+    // that its type cannot hold. Dividing by zero gives NULL.
     EXPR_ADD,
     EXPR_SUBTRACT,
     EXPR_MULTIPLY, // the scales of integers add up
@@ -77,4 +78,8 @@ typedef struct Expr {
     const Vector *list;
     const Regex *regex;
     const char *source; // the user's text for this node, for messages and --explain
+    Int128 least;       // of an integer: the bounds that the columns' types alone prove
+    Int128 greatest;
+    uint32_t depth;
+    uint32_t node_count; // with shared nodes counted at each use
 } Expr;
