@@ -1,0 +1,93 @@
+// Which options go together.
+#include "cmd/request.h"
+
+#define OPTION(name) OPTION_BIT(OPTION_##name)
+
+// Fails if one of `these` is given beside another of `those`.
+static bool exclude(const Request *request, OptionSet these, OptionSet those, const char *why,
+                    Error *error) {
+    these &= request->given;
+    those &= request->given & ~these;
+    return !these || !those ||
+           FAIL(error, "--%s cannot be used with --%s: %s", first_option_name(these),
+                first_option_name(those), why);
+}
+
+// Fails if one of `these` is given without any of `those`.
+static bool require(const Request *request, OptionSet these, OptionSet those, const char *needed,
+                    Error *error) {
+    these &= request->given;
+    return !these || (request->given & those) ||
+           FAIL(error, "--%s needs %s", first_option_name(these), needed);
+}
+
+static OptionSet summary_options(void) {
+    return options_of(SECTION_COUNTERS) | options_of(SECTION_RULES);
+}
+
+static bool check_actions(const Request *request, Error *error) {
+    OptionSet outputs = options_of(SECTION_OUTPUTS);
+    OptionSet query = options_of(SECTION_SELECTING) | options_of(SECTION_LOOKUPS) |
+                      summary_options() | OPTION(REST) | OPTION(PARTITION_BY) | OPTION(SELECT) |
+                      OPTION(ROW_NUMBER) | OPTION(QUIET);
+    TRY(exclude(request, OPTION(SCHEMA), query | OPTION(VERIFY),
+                "it only describes the input; run it by itself", error));
+    TRY(exclude(request, OPTION(VERIFY), query | outputs,
+                "it only checks the input; run it by itself", error));
+    return exclude(request, OPTION(QUIET), outputs | summary_options(),
+                   "it writes nothing, and answers by its exit status; drop one of them", error);
+}
+
+static bool check_summaries(const Request *request, Error *error) {
+    OptionSet rules = OPTION(RULE) | OPTION(RULES);
+    TRY(require(request, OPTION(TOP), OPTION(COUNT_BY), "--count-by, whose groups it ranks",
+                error));
+    TRY(require(request, options_of(SECTION_RULES), rules, "--rule or --rules", error));
+    TRY(exclude(request, rules, options_of(SECTION_COUNTERS),
+                "rules have a summary of their own; run two commands", error));
+    if (request->given & (OPTION(REST) | OPTION(PASSED) | OPTION(FAILED)))
+        return true;
+    return exclude(request, OPTION(SELECT) | OPTION(ROW_NUMBER), summary_options(),
+                   "it applies to rows, and the result is a summary; drop one of them", error);
+}
+
+static bool check_partitions(const Request *request, Error *error) {
+    const Job *job = &request->job;
+    if (job->partition_by.count && (!job->output || strcmp(job->output, "-") == 0))
+        return FAIL(error, "--partition-by needs -o with the name of a new folder");
+    return exclude(request, OPTION(PARTITION_BY), summary_options(),
+                   "it splits rows, and the result is a summary; drop one of them", error);
+}
+
+static bool check_text_options(const Request *request, Error *error) {
+    const Format *format = request->job.read.format;
+    OptionSet given = request->given & options_of(SECTION_TEXT);
+    return !given || !format || !format->is_binary ||
+           FAIL(error, "--%s cannot be used with --from %s: it describes delimited text",
+                first_option_name(given), format->name);
+}
+
+static size_t count_standard_input(const char *const *paths, size_t count) {
+    size_t uses = 0;
+    for (size_t i = 0; i < count; i++)
+        uses += paths[i] && strcmp(paths[i], "-") == 0;
+    return uses;
+}
+
+static bool check_standard_input(const Request *request, Error *error) {
+    const Job *job = &request->job;
+    size_t uses = request->rules_read_standard_input +
+                  count_standard_input(job->inputs.items, job->inputs.count) +
+                  count_standard_input(job->masks.items, job->masks.count);
+    for (size_t i = 0; i < job->step_count; i++)
+        uses += count_standard_input(&job->steps[i].path, 1);
+    return uses <= 1 ||
+           FAIL(error, "standard input can be read only once, but is needed %zu times; name a file",
+                uses);
+}
+
+bool request_check(const Request *request, Error *error) {
+    return check_actions(request, error) && check_summaries(request, error) &&
+           check_partitions(request, error) && check_text_options(request, error) &&
+           check_standard_input(request, error);
+}

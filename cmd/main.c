@@ -1,0 +1,129 @@
+#include <fcntl.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cmd/help.h"
+#include "cmd/messages.h"
+#include "cmd/names.h"
+#include "cmd/progress.h"
+#include "cmd/request.h"
+#include "cmd/signals.h"
+#include "cmd/stats.h"
+#include "cmd/terminal.h"
+#include "host/base/isa.h"
+#include "host/base/threads.h"
+
+typedef enum Status { STATUS_SUCCESS, STATUS_NEGATIVE, STATUS_ERROR } Status;
+
+#define PROGRESS_DELAY_SECONDS 1.0
+
+// If a standard descriptor is closed, the next file opened would take its place. One that is open
+// the wrong way round keeps the place, and fails when it is used.
+static void reserve_standard_descriptors(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            (void)open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
+static void tune_process(void) {
+    // Blocks that are freed stay mapped for the next part, which saves faulting them in again.
+    mallopt(M_MMAP_THRESHOLD, 32 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 256 * MIB);
+    // This halves the time that CUDA takes to make a context.
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", false);
+    // A message leaves in one write.
+    (void)setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
+}
+
+static Status report_error(const Error *error) {
+    print_message("bitfilter: ", error->message);
+    return STATUS_ERROR;
+}
+
+static void print_note(void *context, const char *text) {
+    (void)context;
+    print_message("bitfilter: note: ", text);
+}
+
+static void print_explanation(void *context, const char *text) {
+    (void)context;
+    print_message("", text);
+}
+
+static Status print_about(void (*print)(FILE *out)) {
+    print(stdout);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return STATUS_SUCCESS;
+    Error error;
+    error_set_system(&error, "cannot write standard output");
+    return report_error(&error);
+}
+
+static Status status_of(const Job *job, const JobReport *report) {
+    bool none_selected = job->quiet && !report->selected;
+    bool too_many_failed = job->max_fail.given && report->worst_rule > job->max_fail.value;
+    return none_selected || too_many_failed ? STATUS_NEGATIVE : STATUS_SUCCESS;
+}
+
+static void start_progress(const Request *request, ProgressBar *bar) {
+    if (request_has(request, OPTION_PROGRESS))
+        progress_bar_start(bar, 0);
+    else if (!request_has(request, OPTION_NO_PROGRESS) && !request->job.quiet &&
+             isatty(STDERR_FILENO))
+        progress_bar_start(bar, PROGRESS_DELAY_SECONDS);
+}
+
+static Status run_job(const Request *request) {
+    double started = clock_seconds();
+    ProgressBar bar = {0};
+    Job job = request->job;
+    job.terminal_width = terminal_width(STDOUT_FILENO);
+    job.colour = job.terminal_width && terminal_takes_colour();
+    job.notes.say = print_note;
+    job.explain.say = request_has(request, OPTION_EXPLAIN) ? print_explanation : NULL;
+    job.progress = &bar.progress;
+
+    JobReport report = {0};
+    Error error;
+    start_progress(request, &bar);
+    bool succeeded = job_run(&job, &report, &error);
+    progress_bar_stop(&bar);
+    if (!succeeded)
+        return report_error(&error);
+    if (request_has(request, OPTION_STATS))
+        print_stats(&report, clock_seconds() - started);
+    return status_of(&job, &report);
+}
+
+static Status run(Request *request, int count, char **arguments) {
+    Error error;
+    if (!request_parse(request, count, arguments, &error))
+        return report_error(&error);
+    if (request_has(request, OPTION_HELP))
+        return print_about(print_help);
+    if (request_has(request, OPTION_VERSION))
+        return print_about(print_version);
+    Names *inputs = &request->job.inputs;
+    if (!inputs->count && isatty(STDIN_FILENO)) {
+        print_short_help(stderr);
+        return STATUS_ERROR;
+    }
+    bool ready = (inputs->count || names_add(inputs, "-", &request->arena, &error)) &&
+                 request_check(request, &error) && isa_check(&error);
+    return ready ? run_job(request) : report_error(&error);
+}
+
+int main(int count, char **arguments) {
+    reserve_standard_descriptors();
+    tune_process();
+    Request request = {.job.temporaries = handle_signals()};
+    Status status = run(&request, count, arguments);
+    arena_free(&request.arena);
+    (void)fflush(stderr);
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    return (int)status; // they report at exit
+#else
+    _exit((int)status); // CUDA's teardown is slow, and the kernel does it anyway
+#endif
+}

@@ -1,0 +1,94 @@
+// The one table of options, from which parsing, checking and help all come.
+#pragma once
+
+#include "host/base/common.h"
+
+// In the order of the help.
+typedef enum OptionId {
+    OPTION_FROM,
+    OPTION_TYPE,
+    OPTION_DELIMITER,
+    OPTION_NO_HEADER,
+    OPTION_SKIP,
+    OPTION_NULL,
+    OPTION_DECIMAL_COMMA,
+    OPTION_DATE_FORMAT,
+    OPTION_ENCODING,
+    OPTION_KEEP_EMPTY_ROWS,
+    OPTION_PRED,
+    OPTION_IN,
+    OPTION_NOT_IN,
+    OPTION_SET,
+    OPTION_MASK,
+    OPTION_INVERT,
+    OPTION_MAX_COUNT,
+    OPTION_LOOKUP,
+    OPTION_ASOF,
+    OPTION_BUCKET,
+    OPTION_ADD,
+    OPTION_COUNT,
+    OPTION_COUNT_BY,
+    OPTION_SUM,
+    OPTION_MIN,
+    OPTION_MAX,
+    OPTION_TOP,
+    OPTION_RULE,
+    OPTION_RULES,
+    OPTION_MAX_FAIL,
+    OPTION_PASSED,
+    OPTION_FAILED,
+    OPTION_OUTPUT,
+    OPTION_TO,
+    OPTION_REST,
+    OPTION_PARTITION_BY,
+    OPTION_SELECT,
+    OPTION_ROW_NUMBER,
+    OPTION_NO_OUTPUT_HEADER,
+    OPTION_COMPRESS,
+    OPTION_SPREADSHEET,
+    OPTION_QUIET,
+    OPTION_DEVICE,
+    OPTION_THREADS,
+    OPTION_MEMORY,
+    OPTION_SCHEMA,
+    OPTION_VERIFY,
+    OPTION_EXPLAIN,
+    OPTION_STATS,
+    OPTION_PROGRESS,
+    OPTION_NO_PROGRESS,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_TOTAL,
+} OptionId;
+
+typedef enum Section {
+    SECTION_INPUTS,
+    SECTION_TEXT,
+    SECTION_SELECTING,
+    SECTION_LOOKUPS,
+    SECTION_COUNTERS,
+    SECTION_RULES,
+    SECTION_OUTPUTS,
+    SECTION_RUNNING,
+    SECTION_TOTAL,
+} Section;
+
+typedef struct Option {
+    Section section;
+    char letter; // or 0
+    const char *name;
+    const char *argument; // how the help shows it; NULL if it takes none
+    const char *help;
+} Option;
+
+extern const Option options[OPTION_TOTAL];
+extern const char *const section_titles[SECTION_TOTAL];
+
+// A bit for each option.
+typedef Uint128 OptionSet;
+#define OPTION_BIT(id) ((OptionSet)1 << (id))
+
+OptionSet options_of(Section section);
+
+// The name of the first option of a set that is not empty.
+const char *first_option_name(OptionSet set);

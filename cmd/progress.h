@@ -1,0 +1,23 @@
+// A bar on standard error, drawn by a thread of its own.
+#pragma once
+
+#include <pthread.h>
+#include <semaphore.h>
+
+#include "host/engine/job.h"
+
+// Zero is a bar that is not running.
+typedef struct ProgressBar {
+    Progress progress; // for the job to advance
+    double started;
+    double delay;
+    bool running;
+    sem_t stop;
+    pthread_t thread;
+} ProgressBar;
+
+// It first shows after `delay` seconds.
+void progress_bar_start(ProgressBar *bar, double delay);
+
+// Erases it for good. It may be called again, but by one thread at a time.
+void progress_bar_stop(ProgressBar *bar);

@@ -1,0 +1,27 @@
+// What the command line asks for.
+#pragma once
+
+#include "cmd/options.h"
+#include "host/engine/job.h"
+
+// Zero is empty. The job's strings are in the arena, or are the arguments themselves.
+typedef struct Request {
+    Arena arena;
+    Job job;
+    OptionSet given; // of --progress and --no-progress, only the later
+    bool rules_read_standard_input;
+} Request;
+
+static inline bool request_has(const Request *request, OptionId id) {
+    return request->given & OPTION_BIT(id);
+}
+
+// Reads the arguments and BITFILTER_DEVICE, stopping at --help or --version. The job has no inputs
+// if none were named.
+MUST_USE bool request_parse(Request *request, int count, char **arguments, Error *error);
+
+// Takes one option, whose `value` is NULL if it has none. The error does not name the option.
+MUST_USE bool request_apply(Request *request, OptionId id, const char *value, Error *error);
+
+// Fails if options contradict each other, or one would have no effect.
+MUST_USE bool request_check(const Request *request, Error *error);

@@ -1,0 +1,46 @@
+#include "cmd/stats.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cmd/quantities.h"
+
+static void print_work(const JobReport *report) {
+    (void)fprintf(stderr, "device:  %s\nthreads: %u\n", report->device, report->threads);
+    (void)fprintf(stderr, "rows:    %" PRIu64 " in all, %" PRIu64 " selected\n", report->rows,
+                  report->selected);
+    (void)fprintf(stderr, "files:   %" PRIu64 " in all, %" PRIu64 " skipped\n", report->files,
+                  report->skipped_files);
+    (void)fprintf(stderr, "groups:  %" PRIu64 " in all, %" PRIu64 " skipped\n", report->parts,
+                  report->skipped_parts);
+    (void)fprintf(stderr, "bytes:   %" PRIu64 " read", report->bytes_read);
+    if (report->scan_seconds > 0)
+        (void)fprintf(stderr, ", at %s/s",
+                      quantity_of_bytes((double)report->bytes_read / report->scan_seconds).text);
+    (void)fputc('\n', stderr);
+    if (report->kernel_launches)
+        (void)fprintf(stderr, "gpu:     %" PRIu64 " bytes sent, %" PRIu64 " launches\n",
+                      report->bytes_to_device, report->kernel_launches);
+    (void)fprintf(stderr, "memory:  %s at the peak\n",
+                  quantity_of_bytes((double)report->peak_memory).text);
+}
+
+static void print_times(const JobReport *report, double total_seconds) {
+    (void)fprintf(stderr, "time:    %s: start %s, prepare %s, scan %s, finish %s\n",
+                  quantity_of_seconds(total_seconds).text,
+                  quantity_of_seconds(report->start_seconds).text,
+                  quantity_of_seconds(report->prepare_seconds).text,
+                  quantity_of_seconds(report->scan_seconds).text,
+                  quantity_of_seconds(report->finish_seconds).text);
+    const double *stage = report->stage_seconds;
+    (void)fprintf(stderr, "scan:    read %s, compute %s, encode %s, write %s, over all threads\n",
+                  quantity_of_seconds(stage[STAGE_READ]).text,
+                  quantity_of_seconds(stage[STAGE_COMPUTE]).text,
+                  quantity_of_seconds(stage[STAGE_ENCODE]).text,
+                  quantity_of_seconds(stage[STAGE_WRITE]).text);
+}
+
+void print_stats(const JobReport *report, double total_seconds) {
+    print_work(report);
+    print_times(report, total_seconds);
+}
