@@ -125,5 +125,10 @@ $(BUILD)/warp-test-emu: $(call emulated,$(wildcard tests/warp/*.cu))
 test-unit: $(UNIT_TESTS)
 	@for test in $^; do $$test || exit; done
 
+# ---- Benchmarks
+
+$(BUILD)/bench-generate: $(call objects,tests/bench/generate.c) $(HOST)
+	$(LINK)
+
 clean:
 	rm -rf $(BUILD)
