@@ -6,7 +6,8 @@
 // host neither changes nor frees a buffer that it has passed in.
 #pragma once
 
-#include "host/expr/program.h"
+#include "host/backend/counter.h"
+#include "host/backend/search.h"
 
 // Needs no fetch.
 typedef struct Tally {
@@ -53,6 +54,8 @@ MUST_USE bool compact_task(const Vector *source, const uint64_t *selection, uint
 
 typedef struct Backend Backend;
 typedef struct Executor Executor;
+typedef struct KeyIndex KeyIndex;
+typedef struct Counter Counter;
 
 typedef struct BackendOps {
     Executor *(*open_executor)(Backend *backend, Memory *memory, Error *error);
@@ -63,7 +66,29 @@ typedef struct BackendOps {
     bool (*compute)(Executor *executor, const ComputeTask *tasks, size_t count, Error *error);
     bool (*compact)(Executor *executor, const CompactTask *tasks, size_t count, Error *error);
 
-    // These four are NULL where the backend works in the host's memory.
+    // Before any executor is open. Sorts `count` codes, and their rows with them, keeping ties in
+    // order.
+    bool (*sort)(Backend *backend, uint64_t *codes, uint32_t *rows, uint32_t count, Error *error);
+    // Likewise. The table outlives the index.
+    KeyIndex *(*open_index)(Backend *backend, const KeyTable *table, Error *error);
+    void (*close_index)(KeyIndex *index);
+    bool (*search)(Executor *executor, const KeyIndex *index, const SearchTask *tasks, size_t count,
+                   Error *error);
+
+    // All executors count into one counter, side by side.
+    Counter *(*open_counter)(Backend *backend, const CounterShape *shape, Error *error);
+    void (*close_counter)(Counter *counter);
+    bool (*count)(Executor *executor, Counter *counter, const CountTask *tasks, size_t count,
+                  Error *error);
+    // Once, after the last count. The counter owns the groups. If `top` is not 0, it may leave out
+    // groups that are smaller than that many others.
+    bool (*finish_counter)(Counter *counter, uint64_t top, Groups *groups, Error *error);
+
+    // These are NULL where the backend works in the host's memory.
+    // Before any executor is open: a buffer that tasks will use until the backend closes. Errors of
+    // the kind ERROR_DEVICE_MEMORY, here and above, say what did not fit.
+    bool (*keep)(Backend *backend, const void *buffer, size_t size, Error *error);
+    bool (*keep_vector)(Backend *backend, const Vector *plain, Error *error);
     // Starts a vector on its way to the device, while the caller reads the next.
     bool (*send)(Executor *executor, const Vector *vector, Error *error);
     // Asks for a result's contents. `buffer` is the start of one; any other buffer is left alone.
@@ -77,6 +102,8 @@ typedef struct BackendOps {
 struct Backend {
     const BackendOps *ops;
     char name[128];
+    unsigned threads; // the most executors there will be, and what the backend itself may use
+    Memory *memory;
     size_t batch_bytes; // how much input makes a launch worth its cost; 0 for one part at a time
     uint64_t bytes_sent;
     uint64_t launches;
@@ -85,9 +112,11 @@ struct Backend {
 // The first member of one thread's state in a backend.
 struct Executor {
     Backend *backend;
-    Arena arena; // for the thread's inputs and results; a GPU's is pinned
+    unsigned number; // below `backend->threads`
+    Arena arena;     // for the thread's inputs and results; a GPU's is pinned
 };
 
+// The caller sets `threads` and `memory`, and each executor's `number`.
 MUST_USE Backend *cpu_backend_open(Error *error);
 
 // Fails, saying why, if this build or this machine has no such GPU.

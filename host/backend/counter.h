@@ -1,0 +1,41 @@
+// Counting rows, and summing up values, by group.
+#pragma once
+
+#include "host/expr/program.h"
+
+typedef enum MeasureKind { MEASURE_SUM, MEASURE_MIN, MEASURE_MAX } MeasureKind;
+
+// NULLs are left out, and by MIN and MAX so are NaNs; a measure of no values is NULL. -0.0 is less
+// than 0.0. An integer sum overflows only if its total does, whatever the order of the rows.
+typedef struct Measure {
+    MeasureKind kind;
+    Type type;        // of the result: that of the values; for a sum, decimal(38,s) or float64
+    const char *name; // for an error
+} Measure;
+
+enum { COUNTER_MAX_KEYS = 64 };
+
+// It outlives the counter. NULL is a key like any other, as is NaN; -0.0 counts as 0.0.
+typedef struct CounterShape {
+    const Type *keys;
+    uint32_t key_count; // with none, all rows are one group
+    const Measure *measures;
+    uint32_t measure_count;
+} CounterShape;
+
+typedef struct CountTask {
+    uint32_t rows;
+    const uint64_t *selection; // NULL for all rows
+    uint32_t selected;         // never 0
+    // In any encoding. Their statistics may guide a choice, but a file can get them wrong.
+    const Vector *keys;
+    const Program *values; // the value of each measure
+    struct Tally *tally;   // only `overflowed` is set
+} CountTask;
+
+// The one form in which counters leave a backend: chunks of plain vectors, in any order, with a row
+// for each group that has rows. The columns are the keys, the int64 count, and the measures.
+typedef struct Groups {
+    Chunk *chunks;
+    size_t count;
+} Groups;

@@ -1,0 +1,170 @@
+// Finding rows' keys in a table. A key becomes a 64-bit code, which an index finds among the
+// table's sorted codes. One number is its own code. Any other key is hashed, and the hash only
+// narrows the search to a run of the table's rows, in which whole keys are compared.
+#pragma once
+
+#include "host/expr/value_ops.h"
+
+#define NO_ROW UINT32_MAX
+
+typedef enum Match {
+    MATCH_MEMBER, // only whether an equal key is there
+    MATCH_EQUAL,  // the row with an equal key
+    MATCH_FLOOR,  // the row with the greatest last key not above the needle's; the others are equal
+} Match;
+
+// Its keys have the needles' types, and hold no NULL or NaN.
+typedef struct KeyTable {
+    Match match;
+    bool hashed;
+    // Ascending and distinct, perhaps none. Only for MATCH_MEMBER when it is not hashed, they come
+    // in any order, with repeats, and the backend may reorder them.
+    uint64_t *codes;
+    uint32_t code_count;
+    // The table's rows in order of code, then key; NULL for that same case. Hashed, code number i
+    // has those from `run_starts[i]` to `run_starts[i + 1]`; else it has the i-th.
+    const uint32_t *rows;
+    uint32_t row_count;
+    const uint32_t *run_starts;
+    const Operand *keys; // plain, by row; only if hashed
+    uint32_t key_count;
+    const Operand *ends; // optional, by row: a needle above it has no match; a NULL is no end
+} KeyTable;
+
+// A column that a search adds, as 32-bit codes.
+typedef struct SearchOutput {
+    const uint32_t *code_of_row; // NO_ROW for NULL; if it is NULL, a row's code is its number
+    uint32_t *codes;             // 0 where NULL
+    uint64_t *validity;          // its tail is zero
+} SearchOutput;
+
+typedef struct SearchTask {
+    uint32_t rows;
+    const uint64_t *within; // the rows to look for, or NULL for all; the others have no match
+    const Operand *needles; // one for each key
+    uint64_t *found;        // its tail is zero
+    const SearchOutput *outputs;
+    uint32_t output_count; // none for MATCH_MEMBER
+} SearchTask;
+
+SHARED_INLINE unsigned operand_kind(const Operand *operand) {
+    if (operand->domain == DOMAIN_INTEGER)
+        return VALUE_WIDE;
+    return operand->domain == DOMAIN_REAL ? VALUE_REAL : VALUE_TEXT;
+}
+
+#define SIGN_BIT ((uint64_t)1 << 63)
+
+// Codes that ascend as the doubles do, with -0.0 just below 0.0.
+SHARED_INLINE uint64_t real_order_code(uint64_t bits) {
+    return bits & SIGN_BIT ? ~bits : bits | SIGN_BIT;
+}
+
+// One value for both zeros, and one for every NaN.
+SHARED_INLINE Value real_canonical(Value value) {
+    double real = value_real(value);
+    return value_of_real(real == real ? real + 0.0 : (double)NAN);
+}
+
+// The code of a number of at most 64 bits. Codes ascend as the numbers do.
+SHARED_INLINE uint64_t number_code(const Operand *operand, Value value) {
+    if (operand->domain == DOMAIN_REAL)
+        return real_order_code(real_canonical(value).low);
+    return operand->is_signed ? value.low ^ SIGN_BIT : value.low;
+}
+
+SHARED_INLINE uint64_t hash_mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15ULL;
+    hash = (hash ^ hash >> 32) * 0xD6E8FEB86659FD93ULL;
+    return hash ^ hash >> 32;
+}
+
+// Up to 8 bytes as a little-endian word.
+SHARED_INLINE uint64_t text_word(const uint8_t *bytes, uint64_t size) {
+    uint64_t word = 0;
+#ifdef __CUDA_ARCH__
+    for (unsigned i = 0; i < MIN(size, 8); i++)
+        word |= (uint64_t)bytes[i] << 8 * i;
+#else
+    memcpy(&word, bytes, sizeof word); // MEMORY_SLACK allows it
+#endif
+    return size < 8 ? word & low_bits(8 * (unsigned)size) : word;
+}
+
+// Adds a value, as operand_load gives it, to a key's hash, which starts at 0.
+SHARED_INLINE uint64_t hash_value(uint64_t hash, unsigned kind, Value value) {
+    if (kind == VALUE_REAL)
+        return hash_mix(hash, real_canonical(value).low);
+    if (kind != VALUE_TEXT)
+        return hash_mix(hash + value.high, value.low);
+    uint64_t size = text_size(value);
+    hash = hash_mix(hash, size + 1);
+    for (uint64_t at = 0; at < size; at += 8)
+        hash = hash_mix(hash, text_word(text_bytes(value) + at, size - at));
+    return hash;
+}
+
+// False if the key holds a NULL or a NaN, which match nothing.
+SHARED_INLINE bool key_code(const KeyTable *table, const Operand *keys, uint32_t row,
+                            uint64_t *code) {
+    *code = 0;
+    for (uint32_t i = 0; i < table->key_count; i++) {
+        Value value = operand_load(keys + i, row);
+        if (value.flags || (keys[i].domain == DOMAIN_REAL && isnan(value_real(value))))
+            return false;
+        if (!table->hashed)
+            *code = number_code(keys, value);
+        else if (table->match != MATCH_FLOOR || i + 1 < table->key_count)
+            *code = hash_value(*code, operand_kind(keys + i), value);
+    }
+    return true;
+}
+
+// 0 for equal keys. Otherwise its sign orders them, and its size is the number, from 1, of the
+// first column that differs.
+SHARED_INLINE int key_order(const Operand *a, uint32_t a_row, const Operand *b, uint32_t b_row,
+                            uint32_t key_count) {
+    for (uint32_t i = 0; i < key_count; i++) {
+        unsigned kind = operand_kind(a + i);
+        Value left = operand_load(a + i, a_row), right = operand_load(b + i, b_row);
+        if (!value_equal(kind, left, right))
+            return value_less(kind, left, right) ? -(int)(i + 1) : (int)(i + 1);
+    }
+    return 0;
+}
+
+SHARED_INLINE uint32_t match_in_run(const KeyTable *table, const Operand *needles, uint32_t row,
+                                    uint32_t run) {
+    uint32_t match = NO_ROW;
+    for (uint32_t first = table->run_starts[run], end = table->run_starts[run + 1]; first < end;) {
+        uint32_t middle = first + (end - first) / 2;
+        int order = key_order(needles, row, table->keys, table->rows[middle], table->key_count);
+        if (order == 0)
+            return table->rows[middle];
+        if (order < 0) {
+            end = middle;
+            continue;
+        }
+        first = middle + 1;
+        bool is_floor = table->match == MATCH_FLOOR && order == (int)table->key_count;
+        match = is_floor ? table->rows[middle] : NO_ROW;
+    }
+    return match;
+}
+
+// The row that matches, or NO_ROW, given how many of the table's codes are at most the needle's,
+// and whether the last of them equals it. Any row stands for a member.
+SHARED_INLINE uint32_t key_match(const KeyTable *table, const Operand *needles, uint32_t row,
+                                 uint32_t rank, bool equal) {
+    if (!equal && (rank == 0 || table->hashed || table->match != MATCH_FLOOR))
+        return NO_ROW;
+    if (!table->rows)
+        return rank - 1;
+    uint32_t match =
+        table->hashed ? match_in_run(table, needles, row, rank - 1) : table->rows[rank - 1];
+    if (match == NO_ROW || !table->ends)
+        return match;
+    Value end = operand_load(table->ends, match);
+    Value needle = operand_load(needles + table->key_count - 1, row);
+    return end.flags || value_less_equal(operand_kind(table->ends), needle, end) ? match : NO_ROW;
+}

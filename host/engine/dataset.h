@@ -1,0 +1,75 @@
+// The inputs as one table. Errors from here name the input.
+#pragma once
+
+#include "host/engine/job.h"
+
+typedef struct Input {
+    const char *path;
+    const char *name;
+    Source *source; // with the reader, NULL while it is closed
+    Reader *reader;
+    size_t *columns; // for each of the table's columns, the reader's, or NO_COLUMN
+    size_t own_column_count;
+    bool stays_open;
+    unsigned users; // its open parts, and the dataset until it has found the last
+} Input;
+
+typedef struct Dataset {
+    Schema schema;
+    Input *inputs; // the first stays open
+    size_t input_count;
+    bool repeatable;     // every input can be read again
+    bool has_text;       // some input's types were inferred
+    bool has_total_rows; // every input's metadata tells
+    uint64_t total_rows;
+    uint64_t total_bytes; // 0 if some input is a stream
+    uint64_t bytes_read;  // of the inputs that have been closed
+
+    ReadOptions options;
+    ReadOptions reopening;
+    bool *declared;        // for each column
+    const char **typed_by; // for each column, an input that has types of its own and holds it
+    size_t current;
+    Arena arena;
+} Dataset;
+
+// Reads every input's schema. Columns match by name; a missing one is NULL; types widen.
+MUST_USE Dataset *dataset_open(Names paths, const ReadOptions *options, Error *error);
+void dataset_close(Dataset *dataset);
+
+// Before the first part: text inputs must parse the column as this type. Fails if another input has
+// a type that does not widen to it.
+MUST_USE bool dataset_declare_type(Dataset *dataset, size_t column, Type type, Error *error);
+
+// Ends any wait for a pipe. Any thread may call it.
+void dataset_interrupt(Dataset *dataset);
+
+uint64_t dataset_bytes_read(const Dataset *dataset);
+
+// A part of one input, seen through the table's columns. It must not move while it is open.
+typedef struct TablePart {
+    Part part;
+    Dataset *dataset;
+    Input *input;
+} TablePart;
+
+// One thread at a time. Each part found needs table_part_open at once, and table_part_close.
+MUST_USE bool dataset_next_part(Dataset *dataset, Arena *arena, TablePart *part, bool *found,
+                                Error *error);
+
+// These match ReaderOps, and any thread may call them.
+MUST_USE bool table_part_open(TablePart *part, Error *error);
+MUST_USE bool table_part_load(TablePart *part, const LoadRequest *request, Vector *vectors,
+                              Error *error);
+Statistics table_part_statistics(const TablePart *part, size_t column);
+bool table_part_may_contain(TablePart *part, size_t column, Scalar value);
+MUST_USE bool table_part_prune(TablePart *part, const Pruner *pruner, uint64_t **candidates,
+                               Error *error);
+MUST_USE bool table_part_verify(TablePart *part, Error *error);
+void table_part_close(TablePart *part);
+
+// The part's own column, if it has the table's type; else NO_COLUMN.
+size_t table_part_stored_column(const TablePart *part, size_t column);
+
+// Whether its types are guesses, which only loading a column puts to the test.
+bool table_part_is_text(const TablePart *part);

@@ -1,0 +1,40 @@
+// What --in, --not-in, --set, --lookup, --asof and --bucket search in. Errors from here name the
+// key file, but not the flag.
+#pragma once
+
+#include "host/backend/backend.h"
+#include "host/engine/job.h"
+
+// A column that a lookup can add.
+typedef struct LookupColumn {
+    Field field;
+    bool used; // for the plan to set; only these are loaded
+    // After lookup_build: all of the vector that a search gives but its rows, codes and validity.
+    Vector form;
+    const uint32_t *code_of_row; // as in SearchOutput
+} LookupColumn;
+
+typedef struct Lookup {
+    LookupColumn *columns; // none for a set of keys
+    size_t column_count;
+    bool repeatable;         // its file can be read again
+    uint64_t estimated_keys; // from the file's metadata or size
+    // After lookup_build.
+    uint64_t key_count;
+    KeyIndex *index;
+} Lookup;
+
+// Reads only the file's schema. `needles` are the columns to look for, one for each of the step's;
+// a set has one, whose name may be NULL. Of `options`, only what is not about the inputs' own
+// formats and types applies.
+MUST_USE Lookup *lookup_open(const Step *step, const Field *needles, size_t needle_count,
+                             const ReadOptions *options, Error *error);
+
+// Reads the keys and the used columns, and gives the backend what it needs to search.
+MUST_USE bool lookup_build(Lookup *lookup, Backend *backend, Error *error);
+
+// After lookup_build: false only if no key of one number lies within these statistics' bounds.
+bool lookup_may_match(const Lookup *lookup, const Statistics *needle);
+
+// Before the backend closes.
+void lookup_close(Lookup *lookup);

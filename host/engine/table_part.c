@@ -1,0 +1,129 @@
+// Between the table's columns and types, and those of one input.
+#include <stdlib.h>
+
+#include "host/engine/dataset.h"
+
+static const ReaderOps *ops_of(const TablePart *part) {
+    return part->part.reader->ops;
+}
+
+static Type table_type(const TablePart *part, size_t column) {
+    return part->dataset->schema.fields[column].type;
+}
+
+static Type own_type(const TablePart *part, size_t own) {
+    return part->part.reader->schema.fields[own].type;
+}
+
+size_t table_part_stored_column(const TablePart *part, size_t column) {
+    size_t own = part->input->columns[column];
+    return own != NO_COLUMN && type_equal(own_type(part, own), table_type(part, column))
+               ? own
+               : NO_COLUMN;
+}
+
+bool table_part_is_text(const TablePart *part) {
+    return ops_of(part)->adopt_type != NULL;
+}
+
+bool table_part_open(TablePart *part, Error *error) {
+    return ops_of(part)->open_part(&part->part, error) || FAIL_AT(error, "%s", part->input->name);
+}
+
+bool table_part_verify(TablePart *part, Error *error) {
+    return !ops_of(part)->verify || ops_of(part)->verify(&part->part, error) ||
+           FAIL_AT(error, "%s", part->input->name);
+}
+
+static int compare_columns(const void *a, const void *b) {
+    size_t left = *(const size_t *)a, right = *(const size_t *)b;
+    return (left > right) - (left < right);
+}
+
+static bool load_columns(TablePart *part, const LoadRequest *request, Vector *vectors,
+                         Error *error) {
+    Arena *arena = part->part.arena;
+    size_t *columns = ARENA_ARRAY(arena, size_t, request->count, error);
+    Vector *loaded = ARENA_ZEROED(arena, Vector, request->count, error);
+    TRY(columns && loaded);
+    LoadRequest own = *request;
+    own.columns = columns;
+    own.count = 0;
+    for (size_t i = 0; i < request->count; i++)
+        if (part->input->columns[request->columns[i]] != NO_COLUMN)
+            columns[own.count++] = part->input->columns[request->columns[i]];
+    qsort(columns, own.count, sizeof *columns, compare_columns);
+    if (own.count)
+        TRY(ops_of(part)->load(&part->part, &own, loaded, error));
+
+    for (size_t i = 0; i < request->count; i++) {
+        const Field *field = &part->dataset->schema.fields[request->columns[i]];
+        const size_t *at = bsearch(&part->input->columns[request->columns[i]], columns, own.count,
+                                   sizeof *columns, compare_columns);
+        if (!at)
+            TRY(vector_constant(field->type, NULL, part->part.rows, arena, &vectors[i], error));
+        else if (type_equal(loaded[at - columns].type, field->type))
+            vectors[i] = loaded[at - columns];
+        else if (!vector_widen(&loaded[at - columns], field->type, arena, &vectors[i], error))
+            return FAIL_AT(error, "column \"%s\"", field->name);
+    }
+    return true;
+}
+
+bool table_part_load(TablePart *part, const LoadRequest *request, Vector *vectors, Error *error) {
+    return load_columns(part, request, vectors, error) || FAIL_AT(error, "%s", part->input->name);
+}
+
+static Statistics as_table_statistics(const TablePart *part, size_t column, Statistics statistics) {
+    Type own = own_type(part, part->input->columns[column]), type = table_type(part, column);
+    return type_equal(own, type) ? statistics : statistics_widen(statistics, own, type);
+}
+
+Statistics table_part_statistics(const TablePart *part, size_t column) {
+    size_t own = part->input->columns[column];
+    if (own == NO_COLUMN)
+        return (Statistics){.has_null_count = true, .null_count = part->part.rows};
+    if (!ops_of(part)->statistics)
+        return (Statistics){0};
+    return as_table_statistics(part, column, ops_of(part)->statistics(&part->part, own));
+}
+
+bool table_part_may_contain(TablePart *part, size_t column, Scalar value) {
+    size_t own = table_part_stored_column(part, column);
+    return own == NO_COLUMN || !ops_of(part)->may_contain ||
+           ops_of(part)->may_contain(&part->part, own, value);
+}
+
+typedef struct Translation {
+    const TablePart *part;
+    const Pruner *pruner;
+} Translation;
+
+static bool may_match_own_column(void *context, size_t own, const Statistics *statistics,
+                                 uint32_t rows) {
+    const Translation *translation = context;
+    const Pruner *pruner = translation->pruner;
+    for (size_t i = 0; i < pruner->count; i++) {
+        size_t column = pruner->columns[i];
+        if (translation->part->input->columns[column] == own) {
+            Statistics widened = as_table_statistics(translation->part, column, *statistics);
+            return pruner->may_match(pruner->context, column, &widened, rows);
+        }
+    }
+    return true;
+}
+
+bool table_part_prune(TablePart *part, const Pruner *pruner, uint64_t **candidates, Error *error) {
+    *candidates = NULL;
+    if (!ops_of(part)->prune)
+        return true;
+    size_t *columns = ARENA_ARRAY(part->part.arena, size_t, pruner->count, error);
+    TRY(columns);
+    Translation translation = {part, pruner};
+    Pruner own = {columns, 0, may_match_own_column, &translation};
+    for (size_t i = 0; i < pruner->count; i++)
+        if (part->input->columns[pruner->columns[i]] != NO_COLUMN)
+            columns[own.count++] = part->input->columns[pruner->columns[i]];
+    return ops_of(part)->prune(&part->part, &own, candidates, error) ||
+           FAIL_AT(error, "%s", part->input->name);
+}
