@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 bool descriptor_write(int descriptor, const void *data, size_t size) {
@@ -20,4 +23,20 @@ bool descriptor_write(int descriptor, const void *data, size_t size) {
 
 void descriptor_enlarge_pipe(int descriptor) {
     (void)fcntl(descriptor, F_SETPIPE_SZ, (int)MIB); // the most that Linux allows by default
+}
+
+const char *scratch_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : P_tmpdir;
+}
+
+bool descriptor_open_scratch(int *descriptor, Error *error) {
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/bitfilter-XXXXXX", scratch_folder());
+    *descriptor = mkostemp(path, O_CLOEXEC);
+    if (*descriptor < 0)
+        return FAIL_SYSTEM(error, "cannot make a temporary file in %s (TMPDIR chooses where)",
+                           scratch_folder());
+    unlink(path);
+    return true;
 }

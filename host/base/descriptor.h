@@ -1,10 +1,16 @@
 // What sources and sinks both do with a file descriptor.
 #pragma once
 
-#include "host/base/common.h"
+#include "host/base/error.h"
 
 // Writes every byte, waiting if the descriptor does not. Sets errno if it fails.
 MUST_USE bool descriptor_write(int descriptor, const void *data, size_t size);
 
 // Lets a pipe hold more, so that its ends wake each other less often. Harmless on other files.
 void descriptor_enlarge_pipe(int descriptor);
+
+// What TMPDIR names, or the system's usual folder.
+const char *scratch_folder(void);
+
+// A nameless file there, to write and read.
+MUST_USE bool descriptor_open_scratch(int *descriptor, Error *error);

@@ -3,10 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <poll.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -257,14 +254,14 @@ void source_interrupt(Source *source) {
         (void)eventfd_write(source->interruption, 1);
 }
 
-static bool copy_stream(Source *source, int copy, const char *folder, uint64_t *size,
-                        Error *error) {
+static bool copy_stream(Source *source, int copy, uint64_t *size, Error *error) {
     for (Text block;; source->consumed += block.size) {
         TRY(source_peek(source, BLOCK_BYTES, &block, error));
         if (!block.size)
             return true;
         if (!descriptor_write(copy, block.data, block.size))
-            return FAIL_SYSTEM(error, "cannot keep a copy in %s (TMPDIR chooses where)", folder);
+            return FAIL_SYSTEM(error, "cannot keep a copy in %s (TMPDIR chooses where)",
+                               scratch_folder());
         *size += block.size;
     }
 }
@@ -272,16 +269,10 @@ static bool copy_stream(Source *source, int copy, const char *folder, uint64_t *
 bool source_spool(Source *source, Error *error) {
     if (source_is_seekable(source))
         return true;
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : P_tmpdir;
-    char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s/bitfilter-XXXXXX", folder);
-    int copy = mkostemp(path, O_CLOEXEC);
-    if (copy < 0)
-        return FAIL_SYSTEM(error, "cannot start a copy in %s (TMPDIR chooses where)", folder);
-    unlink(path);
+    int copy;
+    TRY(descriptor_open_scratch(&copy, error));
     uint64_t size = 0;
-    if (!copy_stream(source, copy, folder, &size, error)) {
+    if (!copy_stream(source, copy, &size, error)) {
         close(copy);
         return false;
     }
