@@ -7,6 +7,15 @@
 // A cell is a Text past whose end this many bytes can be read, as they can in any arena or buffer.
 enum { CELL_SLACK = 32 };
 
+// Returns the copy's end. It always writes `usual_size` bytes, a constant of at most CELL_SLACK,
+// which spares most cells a call and the branches on their length.
+ALWAYS_INLINE char *cell_copy(char *out, Text cell, size_t usual_size) {
+    memcpy(out, cell.data, usual_size);
+    if (__builtin_expect(cell.size > usual_size, 0))
+        memcpy(out, cell.data, cell.size);
+    return out + cell.size;
+}
+
 // Replaces those cells that a format spells otherwise, as by quoting, with new ones in `arena`.
 // They come as standard text: a string's own bytes, binary as hex, the rest from value_print.h.
 typedef bool Respell(const void *context, Type type, Text *cells, size_t count, Arena *arena,

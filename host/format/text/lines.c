@@ -10,14 +10,6 @@ bool fill_from_printers(const void *printers, const CellBatch *batch, Arena *are
     return true;
 }
 
-// Copying a fixed size spares the call and the branches on the length.
-ALWAYS_INLINE char *put_cell(char *out, Text cell, size_t usual_size) {
-    memcpy(out, cell.data, usual_size);
-    if (__builtin_expect(cell.size > usual_size, 0))
-        memcpy(out, cell.data, cell.size);
-    return out + cell.size;
-}
-
 bool lines_join(const LineLayout *layout, const CellBatch *batch, Buffer *out, Error *error) {
     const Text *joints = layout->joints;
     const Text *cells = batch->cells;
@@ -32,10 +24,10 @@ bool lines_join(const LineLayout *layout, const CellBatch *batch, Buffer *out, E
     TRY(end);
     for (size_t row = 0; row < rows; row++) {
         for (size_t column = 0; column < columns; column++) {
-            end = put_cell(end, joints[column], CELL_SLACK / 2);
-            end = put_cell(end, cells[column * rows + row], CELL_SLACK);
+            end = cell_copy(end, joints[column], CELL_SLACK / 2);
+            end = cell_copy(end, cells[column * rows + row], CELL_SLACK);
         }
-        end = put_cell(end, joints[columns], CELL_SLACK / 2);
+        end = cell_copy(end, joints[columns], CELL_SLACK / 2);
     }
     out->size += size;
     return true;
