@@ -1,0 +1,179 @@
+#include <inttypes.h>
+
+#include "host/format/array/array.h"
+#include "host/format/array/npy_header.h"
+
+#define PART_BYTES (2 * MIB)
+#define DEFAULT_NAME "x"
+
+typedef struct ArrayReader {
+    Reader base;
+    Memory *memory;
+    Source *source;
+    Element element;
+    Field field;
+    uint64_t start; // of the values
+    uint64_t next_row;
+} ArrayReader;
+
+typedef struct ArrayPart {
+    uint64_t first_row;
+    void *stored; // NULL until it is read
+    bool is_decoded;
+    Vector vector;
+} ArrayPart;
+
+// Given all the bytes of values that there are, or at least too many.
+static bool check_size(const ArrayReader *reader, uint64_t size, Error *error) {
+    size_t width = reader->element.size;
+    uint64_t rows = reader->base.total_rows;
+    if (!reader->base.has_total_rows)
+        return size % width == 0 ||
+               FAIL(error,
+                    "its %" PRIu64
+                    " bytes are not a whole number of %s values, which have %zu each; "
+                    "check --type",
+                    size, type_name(reader->element.type).text, width);
+    if (size / width < rows)
+        return FAIL(error, "the file is truncated: it holds %" PRIu64 " of its %" PRIu64 " values",
+                    size / width, rows);
+    return size == rows * width ||
+           FAIL(error, "more follows the array's %" PRIu64 " values; save one array to a file",
+                rows);
+}
+
+// A stream's part is read at once, and has fewer rows than were asked for only at the end.
+static bool read_from_stream(ArrayReader *reader, Part *part, Error *error) {
+    ArrayPart *state = part->state;
+    size_t width = reader->element.size;
+    size_t got;
+    Text more;
+    TRY(state->stored = elements_allocate(&reader->element, part->rows, part->arena, error));
+    TRY(source_read(reader->source, state->stored, part->rows * width, &got, error));
+    reader_count_bytes(&reader->base, got);
+    uint64_t size = reader->next_row * width + got;
+    bool is_last =
+        got < part->rows * width ||
+        (reader->base.has_total_rows && reader->next_row + part->rows == reader->base.total_rows);
+    part->rows = (uint32_t)(got / width);
+    return !is_last || (source_peek(reader->source, 1, &more, error) &&
+                        check_size(reader, size + more.size, error));
+}
+
+static bool next_part(Reader *base, Part *part, bool *found, Error *error) {
+    ArrayReader *reader = (ArrayReader *)base;
+    ArrayPart *state = ARENA_ZEROED(part->arena, ArrayPart, 1, error);
+    TRY(part->state = state);
+    state->first_row = reader->next_row;
+    uint64_t rows = MAX(PART_BYTES / reader->element.size, 1);
+    part->rows =
+        (uint32_t)(base->has_total_rows ? MIN(rows, base->total_rows - reader->next_row) : rows);
+    if (!source_is_seekable(reader->source))
+        TRY(read_from_stream(reader, part, error));
+    part->stored_bytes = part->rows * reader->element.size;
+    reader->next_row += part->rows;
+    *found = part->rows > 0;
+    return true;
+}
+
+static bool open_part(Part *part, Error *error) {
+    (void)part;
+    (void)error;
+    return true;
+}
+
+static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error *error) {
+    ArrayReader *reader = (ArrayReader *)part->reader;
+    const Element *element = &reader->element;
+    ArrayPart *state = part->state;
+    if (request->count == 0)
+        return true;
+    if (!state->stored) {
+        TRY(state->stored = elements_allocate(element, part->rows, part->arena, error));
+        TRY(source_read_at(reader->source, reader->start + state->first_row * element->size,
+                           state->stored, part->rows * element->size, error));
+        reader_count_bytes(&reader->base, part->rows * element->size);
+    }
+    if (!state->is_decoded)
+        TRY(elements_decode(element, state->stored, part->rows, state->first_row, part->arena,
+                            &state->vector, error));
+    state->is_decoded = true;
+    vectors[0] = state->vector;
+    return true;
+}
+
+static void close_reader(Reader *reader) {
+    memory_free(((ArrayReader *)reader)->memory, reader, sizeof(ArrayReader));
+}
+
+// Given the format, source, element, name and start, and the row count if a header has one.
+static Reader *open_array(ArrayReader plan, Error *error) {
+    static const ReaderOps ops = {
+        .next_part = next_part, .open_part = open_part, .load = load, .close = close_reader};
+    if (source_is_seekable(plan.source)) {
+        uint64_t size = source_size(plan.source) - plan.start;
+        TRY(check_size(&plan, size, error));
+        plan.base.has_total_rows = true;
+        plan.base.total_rows = size / plan.element.size;
+    }
+    ArrayReader *reader = memory_allocate(plan.memory, sizeof *reader, error);
+    TRY(reader);
+    *reader = plan;
+    reader->field.type = plan.element.type;
+    reader->base.ops = &ops;
+    reader->base.schema = (Schema){&reader->field, 1};
+    reader->base.counts_rows_ahead = true;
+    return &reader->base;
+}
+
+// The file knows its type, but not that its numbers are addresses or that its bytes are text.
+static void apply_declared(Element *element, const DeclaredType *declared, const Notes *notes) {
+    TypeKind stored = element->type.kind;
+    TypeKind wanted = declared->type.kind;
+    if ((stored == TYPE_UINT32 && wanted == TYPE_IPV4) ||
+        (stored == TYPE_BINARY && wanted == TYPE_STRING))
+        element->type = declared->type;
+    else if (!type_equal(element->type, declared->type))
+        note(notes, "--type only names an .npy array: '%s' stays %s", declared->column,
+             type_name(element->type).text);
+}
+
+Reader *npy_open_reader(Source *source, const ReadOptions *options, Error *error) {
+    NpyHeader header;
+    TRY(npy_header_read(source, &header, error));
+    // Where this is a key file, the declared types are those of the main input.
+    bool is_declared = options->declared_count == 1 && options->key_name_count == 0;
+    if (is_declared)
+        apply_declared(&header.element, options->declared, options->notes);
+    ArrayReader plan = {
+        .base = {.format = &format_npy, .has_total_rows = true, .total_rows = header.rows},
+        .memory = options->memory,
+        .source = source,
+        .element = header.element,
+        .field.name = is_declared ? options->declared->column : DEFAULT_NAME,
+        .start = header.size,
+    };
+    return open_array(plan, error);
+}
+
+static bool check_raw_type(const ReadOptions *options, Error *error) {
+    if (options->declared_count != 1)
+        return FAIL(error, "a raw array needs exactly one --type, such as --type x=int32");
+    Type type = options->declared->type;
+    return type_domain(type) != DOMAIN_TEXT ||
+           FAIL(error, "a raw array cannot hold %s; --type must name a type of fixed width",
+                type_name(type).text);
+}
+
+Reader *raw_open_reader(Source *source, const ReadOptions *options, Error *error) {
+    TRY(check_raw_type(options, error));
+    Type type = options->declared->type;
+    ArrayReader plan = {
+        .base.format = &format_raw,
+        .memory = options->memory,
+        .source = source,
+        .element = {.type = type, .size = type_width(type)},
+        .field.name = options->declared->column,
+    };
+    return open_array(plan, error);
+}
