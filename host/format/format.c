@@ -2,10 +2,25 @@
 
 #include <strings.h>
 
+#include "host/format/array/array.h"
+#include "host/format/bitmap/bitmap.h"
 #include "host/format/col/col.h"
+#include "host/format/csv/csv.h"
+#include "host/format/jsonl/jsonl.h"
+#include "host/format/roaring/roaring.h"
+#include "host/format/table/table.h"
 
 const Format *const formats[] = {
     &col_format,
+    &format_csv,
+    &format_tsv,
+    &format_jsonl,
+    &format_table,
+    &format_npy,
+    &format_raw,
+    &format_bitmap,
+    &format_roaring,
+    &format_roaring64,
     NULL,
 };
 
