@@ -151,7 +151,7 @@ static bool detect_compression(Source *source, Error *error) {
     return (source->expander = expander_open(codec, source->memory, error));
 }
 
-Source *source_open(const char *path, Memory *memory, Error *error) {
+Source *source_open_verbatim(const char *path, Memory *memory, Error *error) {
     const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
     size_t name_size = strlen(name) + 1;
     Source *source = memory_allocate(memory, sizeof *source + name_size, error);
@@ -161,7 +161,15 @@ Source *source_open(const char *path, Memory *memory, Error *error) {
                        .packed = {.memory = memory},
                        .ahead = {.memory = memory}};
     memcpy(source->name, name, name_size);
-    if (open_descriptor(source, path, error) && detect_compression(source, error))
+    if (open_descriptor(source, path, error))
+        return source;
+    source_close(source);
+    return NULL;
+}
+
+Source *source_open(const char *path, Memory *memory, Error *error) {
+    Source *source = source_open_verbatim(path, memory, error);
+    if (source && detect_compression(source, error))
         return source;
     source_close(source);
     return NULL;

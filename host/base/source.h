@@ -9,6 +9,10 @@ typedef struct Source Source;
 // "-" is standard input. Gzip and zstd are known by their magic and expanded: such a source is
 // a stream.
 MUST_USE Source *source_open(const char *path, Memory *memory, Error *error);
+
+// The same without expanding anything, for bytes that may look like that magic by chance.
+MUST_USE Source *source_open_verbatim(const char *path, Memory *memory, Error *error);
+
 void source_close(Source *source);
 
 // The path, or "standard input".

@@ -29,7 +29,8 @@ static const Format *format_of_input(Input *input, const ReadOptions *options, E
 
 static bool open_input(Input *input, const ReadOptions *options, Error *error) {
     const Format *format = NULL;
-    return ((input->source = source_open(input->path, options->memory, error)) &&
+    return ((input->source =
+                 format_open_source(options->format, input->path, options->memory, error)) &&
             (format = format_of_input(input, options, error)) &&
             (input->reader = format->open_reader(input->source, options, error))) ||
            FAIL_AT(error, "%s", input->name);

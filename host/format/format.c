@@ -11,17 +11,8 @@
 #include "host/format/table/table.h"
 
 const Format *const formats[] = {
-    &col_format,
-    &format_csv,
-    &format_tsv,
-    &format_jsonl,
-    &format_table,
-    &format_npy,
-    &format_raw,
-    &format_bitmap,
-    &format_roaring,
-    &format_roaring64,
-    NULL,
+    &col_format, &format_csv,    &format_tsv,     &format_jsonl,     &format_table, &format_npy,
+    &format_raw, &format_bitmap, &format_roaring, &format_roaring64, NULL,
 };
 
 const Format *format_named(const char *name) {
@@ -59,4 +50,12 @@ const Format *format_of_path(const char *path, Codec *whole_file) {
             if (strip_extension(&rest, *extension))
                 return *format;
     return NULL;
+}
+
+Source *format_open_source(const Format *format, const char *path, Memory *memory, Error *error) {
+    Codec named;
+    (void)format_of_path(path, &named);
+    if (format && format->is_headerless && named == CODEC_NONE)
+        return source_open_verbatim(path, memory, error);
+    return source_open(path, memory, error);
 }

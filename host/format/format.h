@@ -21,6 +21,7 @@ struct Format {
     const char *name;
     const char *const *extensions; // without the dot, up to a NULL
     bool is_binary;
+    bool is_headerless; // any bytes can start it, another format's magic included
     // Its writer takes no columns, only each part's selection, also of parts with none selected.
     bool takes_positions;
 
@@ -38,6 +39,11 @@ const Format *format_with_magic(Text start);
 
 // By the extension, looking past a last `.gz` or `.zst`, which sets `*whole_file`.
 const Format *format_of_path(const char *path, Codec *whole_file);
+
+// Opens an input of `format`, which may be NULL if that is not known yet. A headerless one is
+// expanded only if its name ends in `.gz` or `.zst`.
+MUST_USE Source *format_open_source(const Format *format, const char *path, Memory *memory,
+                                    Error *error);
 
 // All of them, up to a NULL.
 extern const Format *const formats[];

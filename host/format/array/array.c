@@ -20,5 +20,6 @@ const Format format_raw = {
     .name = "raw",
     .extensions = (const char *const[]){NULL},
     .is_binary = true,
+    .is_headerless = true,
     .open_reader = raw_open_reader,
 };

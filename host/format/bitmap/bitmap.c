@@ -78,6 +78,7 @@ const Format format_bitmap = {
     .name = "bitmap",
     .extensions = (const char *const[]){"bitmap", NULL},
     .is_binary = true,
+    .is_headerless = true,
     .takes_positions = true,
     .open_writer = open_writer,
     .open_mask = open_mask,
