@@ -79,6 +79,26 @@ bool parallel_for(size_t count, unsigned threads, ParallelTask *task, void *cont
     return loop.failed_index == count;
 }
 
+typedef struct SureTask {
+    void (*task)(void *context, size_t index);
+    void *context;
+} SureTask;
+
+static bool run_sure_task(void *context, size_t index, unsigned thread, Error *error) {
+    (void)thread;
+    (void)error;
+    const SureTask *sure = context;
+    sure->task(sure->context, index);
+    return true;
+}
+
+void parallel_each(size_t count, unsigned threads, void (*task)(void *context, size_t index),
+                   void *context) {
+    SureTask sure = {task, context};
+    Error unused;
+    (void)!parallel_for(count, threads, run_sure_task, &sure, &unused);
+}
+
 double clock_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -14,5 +14,9 @@ typedef bool ParallelTask(void *context, size_t index, unsigned thread, Error *e
 MUST_USE bool parallel_for(size_t count, unsigned threads, ParallelTask *task, void *context,
                            Error *error);
 
+// The same for work that cannot fail.
+void parallel_each(size_t count, unsigned threads, void (*task)(void *context, size_t index),
+                   void *context);
+
 // Seconds on a clock that never steps back.
 double clock_seconds(void);
