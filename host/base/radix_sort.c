@@ -1,0 +1,243 @@
+// The most significant digit goes first, so that all but the first pass or two stay in the cache.
+// Each pass takes its digit from the range that its own codes span, which skips shared bits.
+#include "host/base/radix_sort.h"
+
+#include "host/base/threads.h"
+
+enum {
+    DIGIT_BITS = 10,
+    DIGITS = 1 << DIGIT_BITS,
+    FEW_PAIRS = 24,
+    PAIRS_WORTH_A_THREAD = 1 << 15,
+    MAX_SLICES = 32,
+};
+
+// Pairs to sort, which end up in `pairs`, or else in `spare`.
+typedef struct Run {
+    SortPairs pairs;
+    SortPairs spare;
+    uint32_t count;
+    bool ends_in_spare;
+} Run;
+
+typedef struct Span {
+    uint64_t least;
+    uint64_t greatest;
+    bool ascending;
+} Span;
+
+typedef struct Digit {
+    uint64_t least;
+    unsigned shift;
+    unsigned values;
+} Digit;
+
+// Of at least one code.
+static Span span_of(const uint64_t *codes, size_t count) {
+    Span span = {codes[0], codes[0], true};
+    for (size_t i = 1; i < count; i++) {
+        span.ascending &= codes[i] >= span.greatest;
+        span.least = MIN(span.least, codes[i]);
+        span.greatest = MAX(span.greatest, codes[i]);
+    }
+    return span;
+}
+
+static Digit digit_for(Span span, uint32_t count) {
+    uint64_t range = span.greatest - span.least;
+    unsigned bits = MIN(bit_width(count), (unsigned)DIGIT_BITS);
+    unsigned shift = MAX(bit_width(range), bits) - bits;
+    return (Digit){span.least, shift, (unsigned)(range >> shift) + 1};
+}
+
+static void count_digits(const uint64_t *codes, size_t count, Digit digit, uint32_t *sizes) {
+    memset(sizes, 0, digit.values * sizeof *sizes);
+    for (size_t i = 0; i < count; i++)
+        sizes[(codes[i] - digit.least) >> digit.shift]++;
+}
+
+// Moves each of `places` from where its digit starts to where it ends.
+static void scatter(SortPairs from, size_t count, Digit digit, uint32_t *places, SortPairs to) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t code = from.codes[i];
+        uint32_t place = places[(code - digit.least) >> digit.shift]++;
+        to.codes[place] = code;
+        to.rows[place] = from.rows[i];
+    }
+}
+
+// Quick where no pair is far from its place.
+static void sort_by_insertion(Run run) {
+    SortPairs to = run.ends_in_spare ? run.spare : run.pairs;
+    for (size_t i = 0; i < run.count; i++) {
+        uint64_t code = run.pairs.codes[i];
+        uint32_t row = run.pairs.rows[i];
+        size_t place = i;
+        for (; place && to.codes[place - 1] > code; place--) {
+            to.codes[place] = to.codes[place - 1];
+            to.rows[place] = to.rows[place - 1];
+        }
+        to.codes[place] = code;
+        to.rows[place] = row;
+    }
+}
+
+static void keep_order(Run run) {
+    if (!run.ends_in_spare)
+        return;
+    memcpy(run.spare.codes, run.pairs.codes, run.count * sizeof *run.pairs.codes);
+    memcpy(run.spare.rows, run.pairs.rows, run.count * sizeof *run.pairs.rows);
+}
+
+// Part of a run that has been scattered to its spare.
+static Run scattered_part(Run run, uint32_t first, uint32_t end) {
+    return (Run){pairs_from(run.spare, first), pairs_from(run.pairs, first), end - first,
+                 !run.ends_in_spare};
+}
+
+static void sort_alone(Run run) {
+    if (run.count <= FEW_PAIRS) {
+        sort_by_insertion(run);
+        return;
+    }
+    Span span = span_of(run.pairs.codes, run.count);
+    if (span.ascending) {
+        keep_order(run);
+        return;
+    }
+    Digit digit = digit_for(span, run.count);
+    uint32_t places[DIGITS];
+    count_digits(run.pairs.codes, run.count, digit, places);
+    for (uint32_t value = 0, end = 0; value < digit.values; value++) {
+        end += places[value];
+        places[value] = end - places[value];
+    }
+    scatter(run.pairs, run.count, digit, places, run.spare);
+    // Neighbouring small buckets share one insertion sort.
+    uint32_t sorted = 0;
+    for (uint32_t value = 0, first = 0; value < digit.values; first = places[value++]) {
+        if (places[value] - first <= FEW_PAIRS)
+            continue;
+        sort_by_insertion(scattered_part(run, sorted, first));
+        sorted = places[value];
+        sort_alone(scattered_part(run, first, sorted));
+    }
+    sort_by_insertion(scattered_part(run, sorted, run.count));
+}
+
+// One pass that threads share, each with a slice of the run.
+typedef struct Pass {
+    Run run;
+    unsigned slices;
+    Digit digit;
+    Span spans[MAX_SLICES];
+    uint32_t places[MAX_SLICES][DIGITS];
+} Pass;
+
+static size_t slice_start(const Pass *pass, size_t slice) {
+    return pass->run.count * slice / pass->slices;
+}
+
+static size_t slice_size(const Pass *pass, size_t slice) {
+    return slice_start(pass, slice + 1) - slice_start(pass, slice);
+}
+
+static void span_slice(void *context, size_t slice) {
+    Pass *pass = context;
+    pass->spans[slice] =
+        span_of(pass->run.pairs.codes + slice_start(pass, slice), slice_size(pass, slice));
+}
+
+static void count_slice(void *context, size_t slice) {
+    Pass *pass = context;
+    count_digits(pass->run.pairs.codes + slice_start(pass, slice), slice_size(pass, slice),
+                 pass->digit, pass->places[slice]);
+}
+
+static void scatter_slice(void *context, size_t slice) {
+    Pass *pass = context;
+    scatter(pairs_from(pass->run.pairs, slice_start(pass, slice)), slice_size(pass, slice),
+            pass->digit, pass->places[slice], pass->run.spare);
+}
+
+static Span join_spans(const Pass *pass) {
+    Span whole = pass->spans[0];
+    for (const Span *span = pass->spans + 1; span < pass->spans + pass->slices; span++) {
+        whole.ascending &= span->ascending && span->least >= whole.greatest;
+        whole.least = MIN(whole.least, span->least);
+        whole.greatest = MAX(whole.greatest, span->greatest);
+    }
+    return whole;
+}
+
+static void turn_sizes_into_places(Pass *pass) {
+    for (uint32_t value = 0, end = 0; value < pass->digit.values; value++) {
+        for (unsigned slice = 0; slice < pass->slices; slice++) {
+            end += pass->places[slice][value];
+            pass->places[slice][value] = end - pass->places[slice][value];
+        }
+    }
+}
+
+// What a shared pass leaves to do.
+typedef struct Buckets {
+    Run run;
+    uint32_t most_for_one_thread;
+    uint32_t starts[DIGITS + 1];
+} Buckets;
+
+// Returns how many buckets there are, or 0 if the run was in order. Its large frame stays out of
+// the recursion.
+__attribute__((noinline)) static unsigned scatter_together(Buckets *buckets, unsigned threads) {
+    Pass pass = {.run = buckets->run, .slices = MIN(threads, (unsigned)MAX_SLICES)};
+    parallel_each(pass.slices, threads, span_slice, &pass);
+    Span span = join_spans(&pass);
+    if (span.ascending)
+        return 0;
+    pass.digit = digit_for(span, pass.run.count);
+    parallel_each(pass.slices, threads, count_slice, &pass);
+    turn_sizes_into_places(&pass);
+    parallel_each(pass.slices, threads, scatter_slice, &pass);
+    memcpy(buckets->starts + 1, pass.places[pass.slices - 1], sizeof pass.places[0]);
+    return pass.digit.values;
+}
+
+static Run bucket_run(const Buckets *buckets, size_t value) {
+    return scattered_part(buckets->run, buckets->starts[value], buckets->starts[value + 1]);
+}
+
+static void sort_small_bucket(void *context, size_t value) {
+    const Buckets *buckets = context;
+    Run run = bucket_run(buckets, value);
+    if (run.count <= buckets->most_for_one_thread)
+        sort_alone(run);
+}
+
+static void sort_together(Run run, unsigned threads) {
+    threads = MIN(threads, run.count / PAIRS_WORTH_A_THREAD);
+    if (threads < 2) {
+        sort_alone(run);
+        return;
+    }
+    Buckets buckets = {run, MAX(run.count / threads / 2, 2 * PAIRS_WORTH_A_THREAD), {0}};
+    unsigned count = scatter_together(&buckets, threads);
+    if (count == 0)
+        keep_order(run);
+    parallel_each(count, threads, sort_small_bucket, &buckets);
+    for (unsigned value = 0; value < count; value++)
+        if (bucket_run(&buckets, value).count > buckets.most_for_one_thread)
+            sort_together(bucket_run(&buckets, value), threads);
+}
+
+void radix_sort_using(SortPairs pairs, SortPairs spare, uint32_t count, unsigned threads) {
+    sort_together((Run){pairs, spare, count, false}, threads);
+}
+
+bool radix_sort(SortPairs pairs, uint32_t count, unsigned threads, Memory *memory, Error *error) {
+    size_t size = count * (sizeof *pairs.codes + sizeof *pairs.rows);
+    uint64_t *spare = memory_allocate(memory, size, error);
+    TRY(spare);
+    radix_sort_using(pairs, (SortPairs){spare, (uint32_t *)(spare + count)}, count, threads);
+    memory_free(memory, spare, size);
+    return true;
+}
