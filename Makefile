@@ -121,9 +121,106 @@ $(BUILD)/warp-test-emu: $(call emulated,$(wildcard tests/warp/*.cu))
 
 # ---- Checks
 
-.PHONY: test-unit
+PYTHON ?= $(VENV)/bin/python
+PYTEST = $(PYTHON) -m pytest tests/cli -q -n auto --maxprocesses 8 --build=$(BUILD)
+COMPUTE_SANITIZER ?= $(or $(shell command -v compute-sanitizer),$(CUDA_HOME)/bin/compute-sanitizer)
+# Each is built for a GPU, and with -emu after its name for the emulator.
+DEVICE_TESTS := $(BUILD)/warp-test
+run_each = @for program in $(1); do $$program || exit; done
+
+.PHONY: demo test test-unit test-emu test-cli test-gpu sanitize-gpu
+
+demo: all
+	$(BUILD)/bitfilter --pred 'x>5' data/in.col
+
+test: test-unit test-emu test-cli
+
 test-unit: $(UNIT_TESTS)
-	@for test in $^; do $$test || exit; done
+	$(call run_each,$^)
+
+test-emu: $(DEVICE_TESTS:%=%-emu)
+	$(call run_each,$^)
+
+test-cli: $(BUILD)/bitfilter $(BUILD)/bitfilter-emu
+	$(PYTEST) --devices=cpu,emu
+
+# The first command fails, saying why, if there is no GPU to use.
+test-gpu: $(BUILD)/bitfilter $(DEVICE_TESTS)
+	$(BUILD)/bitfilter --device gpu --pred 'x>5' --count data/in.col
+	$(call run_each,$(DEVICE_TESTS))
+	$(PYTEST) --devices=gpu
+
+sanitize-gpu: $(DEVICE_TESTS)
+	for tool in memcheck racecheck synccheck; do for program in $^; do \
+	    $(COMPUTE_SANITIZER) --tool $$tool --error-exitcode 1 $$program || exit; \
+	done; done
+
+# ---- Lint
+
+# Earlier versions cannot read CUDA 13's headers.
+CLANG_TIDY ?= clang-tidy-22
+CLANG_FORMAT ?= clang-format-22
+ALL_SOURCES := $(call sources,cmd device host tests)
+ALL_HEADERS := $(shell find cmd device host tests -name '*.h' -o -name '*.cuh')
+TIDY_SOURCES := $(filter-out $(if $(filter 1,$(CUDA)),,%.cu),$(ALL_SOURCES))
+TIDY_STAMPS := $(patsubst $(BUILD)/obj/%.o,$(BUILD)/tidy/%.ok,$(call objects,$(TIDY_SOURCES)))
+TYPED_PYTHON := $(shell find tests $(wildcard data) -name '*.py' -not -path 'tests/cli/*')
+tidy = @mkdir -p $(@D); echo $(CLANG_TIDY) $<; \
+    $(CLANG_TIDY) --quiet $< -- $(INCLUDES) $(CPPFLAGS) -fno-caret-diagnostics $(1) && touch $@
+
+.PHONY: lint lint-format lint-python
+
+lint: lint-format lint-python $(TIDY_STAMPS)
+ifneq ($(CUDA),1)
+	@echo "clang-tidy left out the CUDA sources: they need the CUDA toolkit's headers."
+endif
+
+lint-format:
+	@$(CLANG_FORMAT) --dry-run --Werror $(ALL_SOURCES) $(ALL_HEADERS)
+
+lint-python:
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(if $(TYPED_PYTHON),$(PYTHON) -m mypy $(TYPED_PYTHON))
+
+$(TIDY_STAMPS): .clang-tidy $(ALL_HEADERS)
+
+$(BUILD)/tidy/%.c.ok: %.c
+	$(call tidy,-std=c11)
+
+define TIDY_ISA_RULE
+$(BUILD)/tidy/%.simd.c.$(1).ok: %.simd.c
+	$$(call tidy,-std=c11 -DISA_SUFFIX=$(1) $$(ISA_FLAGS_$(1)))
+endef
+$(foreach isa,$(ISAS),$(eval $(call TIDY_ISA_RULE,$(isa))))
+
+$(BUILD)/tidy/%.cc.ok: %.cc
+	$(call tidy,-std=c++17 $(EMULATED))
+
+$(BUILD)/tidy/%.cu.ok: %.cu
+	$(call tidy,-std=c++17 -x cuda --cuda-host-only --cuda-path=$(CUDA_HOME) \
+	    -Wno-unknown-cuda-version -isystem $(CUDA_HOME)/include/cccl)
+
+# ---- Set-up
+
+PACKAGES := gcc g++ pkg-config python3-venv check zlib1g-dev libdeflate-dev libzstd-dev liblz4-dev \
+    libsnappy-dev libbrotli-dev libxxhash-dev libpcre2-dev libutf8proc-dev
+
+.PHONY: setup setup-lint
+
+setup:
+	@.ci/setup $(VENV) tests/requirements.txt $(PACKAGES)
+ifeq ($(NVCC),)
+	@echo "There is no nvcc, so the build will use the CPU alone. For the GPU backend, install the"
+	@echo "CUDA toolkit from https://developer.nvidia.com/cuda-downloads and run make again."
+endif
+
+setup-lint: setup
+	@.ci/setup $(VENV) tests/requirements-lint.txt $(CLANG_FORMAT) $(CLANG_TIDY)
+
+# Set-up that is named beside other goals comes first, also with -j.
+$(call objects,$(ALL_SOURCES)) $(call emulated,$(filter %.cu,$(ALL_SOURCES))) $(TIDY_STAMPS) \
+    lint-format lint-python test-cli test-gpu: | $(filter setup setup-lint,$(MAKECMDGOALS))
 
 # ---- Benchmarks
 

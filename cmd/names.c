@@ -52,10 +52,11 @@ bool cut_assignment(const char *text, const char *form, Text *left, const char *
 static bool unquote(char *name, Error *error) {
     char *out = name;
     for (const char *in = name + 1; *in; in++) {
-        if (*in == '"' && *++in != '"') {
+        if (*in == '"' && in[1] != '"') {
             *out = '\0';
-            return !*in || FAIL(error, "text follows the closing quote of \"%.200s\"", name);
+            return !in[1] || FAIL(error, "text follows the closing quote of \"%.200s\"", name);
         }
+        in += *in == '"';
         *out++ = *in;
     }
     *out = '\0';
