@@ -19,6 +19,7 @@ struct Source {
     int descriptor;
     int interruption; // an eventfd if the descriptor can make a read wait, else -1
     bool repeatable;
+    bool is_standard;
 
     // A regular file is read by offset, so standard input can be read again from where it stood.
     uint64_t start;
@@ -118,7 +119,7 @@ static bool look_ahead(Source *source, size_t size, int patience, Error *error) 
 }
 
 static bool open_descriptor(Source *source, const char *path, Error *error) {
-    bool standard = strcmp(path, "-") == 0;
+    bool standard = source->is_standard = strcmp(path, "-") == 0;
     source->descriptor =
         standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
@@ -173,6 +174,10 @@ Source *source_open(const char *path, Memory *memory, Error *error) {
         return source;
     source_close(source);
     return NULL;
+}
+
+Source *source_open_again(const Source *source, Error *error) {
+    return source_open(source->is_standard ? "-" : source->name, source->memory, error);
 }
 
 static void release_stream(Source *source) {

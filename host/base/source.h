@@ -13,6 +13,9 @@ MUST_USE Source *source_open(const char *path, Memory *memory, Error *error);
 // The same without expanding anything, for bytes that may look like that magic by chance.
 MUST_USE Source *source_open_verbatim(const char *path, Memory *memory, Error *error);
 
+// A second source of the same bytes, if the first is repeatable.
+MUST_USE Source *source_open_again(const Source *source, Error *error);
+
 void source_close(Source *source);
 
 // The path, or "standard input".
