@@ -1,25 +1,26 @@
 #include "host/format/csv/csv.h"
 
-#include "host/format/csv/writer.h"
+#include "host/format/csv/passthrough.h"
+#include "host/format/csv/reader.h"
 
 static Writer *open_csv_writer(Sink *sink, const WriteOptions *options, Error *error) {
-    CsvOutputDialect dialect = {.delimiter = ',', .header = true};
-    return csv_open_writer(sink, options, dialect, error);
+    return csv_open_writer(sink, options, passthrough_dialect(&format_csv, options), error);
 }
 
 static Writer *open_tsv_writer(Sink *sink, const WriteOptions *options, Error *error) {
-    CsvOutputDialect dialect = {.delimiter = '\t', .header = true};
-    return csv_open_writer(sink, options, dialect, error);
+    return csv_open_writer(sink, options, passthrough_dialect(&format_tsv, options), error);
 }
 
 const Format format_csv = {
     .name = "csv",
     .extensions = (const char *const[]){"csv", NULL},
+    .open_reader = csv_open_reader,
     .open_writer = open_csv_writer,
 };
 
 const Format format_tsv = {
     .name = "tsv",
     .extensions = (const char *const[]){"tsv", "tab", NULL},
+    .open_reader = tsv_open_reader,
     .open_writer = open_tsv_writer,
 };

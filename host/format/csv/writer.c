@@ -1,21 +1,17 @@
 #include "host/format/csv/writer.h"
 
-typedef struct CsvWriter {
-    Writer base;
-    Arena arena;
-    CsvQuoting quoting;
-    LineLayout layout;
-    size_t marked_column; // holds `""` in a row of NULLs, which readers would skip if it were empty
-} CsvWriter;
+#include "host/format/csv/passthrough.h"
 
 typedef struct CsvSlice {
     const CsvWriter *writer;
     const CellPrinter *printers;
 } CsvSlice;
 
-static void mark_empty_rows(const CellBatch *batch, size_t marked_column) {
+void csv_mark_empty_rows(const CsvWriter *writer, const CellBatch *batch) {
     static const char mark[2 + CELL_SLACK] = "\"\"";
-    Text *marked = batch_column(batch, marked_column);
+    if (batch->columns == 0)
+        return;
+    Text *marked = batch_column(batch, writer->marked_column);
     for (uint32_t row = 0; row < batch->rows; row++) {
         bool is_empty = marked[row].size == 0;
         for (size_t column = 0; is_empty && column < batch->columns; column++)
@@ -28,14 +24,15 @@ static void mark_empty_rows(const CellBatch *batch, size_t marked_column) {
 static bool fill_batch(const void *context, const CellBatch *batch, Arena *arena, Error *error) {
     const CsvSlice *slice = context;
     TRY(fill_from_printers(slice->printers, batch, arena, error));
-    if (batch->columns)
-        mark_empty_rows(batch, slice->writer->marked_column);
+    csv_mark_empty_rows(slice->writer, batch);
     return true;
 }
 
 static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
                    Error *error) {
     const CsvWriter *writer = (const CsvWriter *)base;
+    if (slice->stored)
+        return passthrough_encode(writer, slice, scratch, &piece->bytes, error);
     CellStyle style = csv_cell_style(&writer->quoting);
     CsvSlice context = {writer, cell_printers_open(&slice->chunk, style, scratch, error)};
     return context.printers && lines_print(&writer->layout, slice->chunk.rows, fill_batch, &context,
@@ -57,12 +54,13 @@ static size_t first_column_not_text(const Schema *schema) {
 
 static bool lay_out(CsvWriter *writer, size_t columns, Error *error) {
     CsvOutputDialect dialect = writer->quoting.dialect;
-    const char *bytes = arena_format(&writer->arena, error, "%c\r\n", dialect.delimiter);
+    const char *bytes =
+        arena_format(&writer->arena, error, "%c%s", dialect.delimiter, dialect.line_end);
     Text *joints = ARENA_ARRAY(&writer->arena, Text, columns + 1, error);
     TRY(bytes && joints);
     for (size_t column = 0; column < columns; column++)
         joints[column] = (Text){bytes, column > 0};
-    joints[columns] = text_of(bytes + (dialect.crlf ? 1 : 2));
+    joints[columns] = text_of(bytes + 1);
     writer->layout = (LineLayout){columns, joints};
     return true;
 }
@@ -72,6 +70,7 @@ static bool write_header(CsvWriter *writer, const Schema *schema, Sink *sink, Er
     quoting.any_delimiter = true;
     CellBatch names = {.rows = 1, .columns = schema->count};
     TRY(names.cells = cells_of_names(schema, csv_cell_style(&quoting), &writer->arena, error));
+    passthrough_names(writer, names.cells);
     Buffer line = {.memory = writer->arena.memory};
     bool written = lines_join(&writer->layout, &names, &line, error) &&
                    sink_write(sink, line.data, line.size, error);
@@ -90,7 +89,8 @@ static bool start(CsvWriter *writer, Sink *sink, const WriteOptions *options, Er
 
 Writer *csv_open_writer(Sink *sink, const WriteOptions *options, CsvOutputDialect dialect,
                         Error *error) {
-    static const WriterOps ops = {.encode = encode, .close = close_writer};
+    static const WriterOps ops = {
+        .takes_stored = passthrough_takes, .encode = encode, .close = close_writer};
     const Schema *schema = options->schema;
     TRY(cells_check_schema(schema, "delimited text", error));
     Arena arena = {.memory = options->memory};
@@ -98,6 +98,7 @@ Writer *csv_open_writer(Sink *sink, const WriteOptions *options, CsvOutputDialec
     TRY(writer);
     // A lone column has no delimiters of its own to tell a reader which one is meant.
     *writer = (CsvWriter){.base.ops = &ops,
+                          .options = options,
                           .arena = arena,
                           .quoting = {dialect, options->spreadsheet, schema->count == 1},
                           .marked_column = first_column_not_text(schema)};

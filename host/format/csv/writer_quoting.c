@@ -71,6 +71,15 @@ ALWAYS_INLINE bool quote_where(ByteTest *test, char delimiter, bool guard_formul
     return true;
 }
 
+bool csv_quote_if_split(const CsvQuoting *quoting, Text *cell, Arena *arena, Error *error) {
+    const char *delimiter = &quoting->dialect.delimiter;
+    size_t found = quoting->any_delimiter || quoting->spreadsheet
+                       ? cell_find(*cell, might_end_field, delimiter)
+                       : cell_find(*cell, ends_field, delimiter);
+    bool has_blank_end = is_blank(cell->data[0]) || is_blank(cell->data[cell->size - 1]);
+    return (found == cell->size && !has_blank_end) || quote(cell, false, arena, error);
+}
+
 static bool use_decimal_commas(Text *cells, size_t count, Arena *arena, Error *error) {
     for (Text *cell = cells; cell < cells + count; cell++) {
         const char *point = memchr(cell->data, '.', cell->size);

@@ -1,0 +1,37 @@
+// A source's bytes as UTF-8, from its start onwards.
+#pragma once
+
+#include "host/base/buffer.h"
+#include "host/base/source.h"
+
+#include <iconv.h>
+
+typedef struct TextInput {
+    Source *source;
+    uint64_t offset; // bytes taken from the source
+    bool has_ended;
+    const char *encoding; // NULL for UTF-8, and then the rest is unused
+    iconv_t converter;
+    Buffer unconverted;
+    bool needs_bytes; // what is unconverted is less than a character
+} TextInput;
+
+// When to stop waiting for a pipe that has given something.
+typedef struct Patience {
+    int pause_milliseconds;
+    double total_seconds;
+} Patience;
+
+// A zeroed input, or one that failed to open, may be closed too.
+MUST_USE bool text_input_open(TextInput *input, Source *source, const char *encoding,
+                              Memory *memory, Error *error);
+void text_input_close(TextInput *input);
+
+// Whether the rest can be read at offsets instead.
+static inline bool text_input_is_seekable(const TextInput *input) {
+    return !input->encoding && source_is_seekable(input->source);
+}
+
+// Fills `out` to its last whole character, unless the input ends or patience runs out.
+MUST_USE bool text_input_read(TextInput *input, char *out, size_t size, Patience patience,
+                              size_t *got, Error *error);

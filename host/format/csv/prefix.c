@@ -1,0 +1,152 @@
+#include "host/format/csv/prefix.h"
+
+#include <inttypes.h>
+
+#define PREFIX_BYTES MIB
+
+// Longer than for later blocks, since a type that was taken from too few rows cannot be undone.
+static const Patience patience = {.pause_milliseconds = 250, .total_seconds = 1};
+
+static bool read_more(TextInput *input, Buffer *bytes, Error *error) {
+    size_t wanted = MAX(PREFIX_BYTES, MIN(bytes->size, ROW_MAX_BYTES / 4));
+    // One byte more than a small file has, to see its end.
+    if (text_input_is_seekable(input))
+        wanted = MIN(wanted, source_size(input->source) - input->offset + 1);
+    char *end = buffer_reserve(bytes, wanted + 1, error);
+    size_t got = 0;
+    TRY(end && text_input_read(input, end, wanted, patience, &got, error));
+    bytes->size += got;
+    return true;
+}
+
+static bool starts_with(const Buffer *bytes, const char *mark) {
+    return bytes->size >= strlen(mark) && memcmp(bytes->data, mark, strlen(mark)) == 0;
+}
+
+static void drop_front(Buffer *bytes, size_t size) {
+    bytes->size -= size;
+    memmove(bytes->data, bytes->data + size, bytes->size);
+}
+
+static bool drop_byte_order_mark(TextInput *input, Buffer *bytes, Error *error) {
+    static const char mark[] = "\xEF\xBB\xBF";
+    while (bytes->size < strlen(mark) && !input->has_ended)
+        TRY(read_more(input, bytes, error));
+    if (starts_with(bytes, "\xFF\xFE") || starts_with(bytes, "\xFE\xFF"))
+        return FAIL(error, "line 1 starts with the byte order mark of UTF-16, not of UTF-8; pass "
+                           "--encoding utf-16");
+    if (starts_with(bytes, mark))
+        drop_front(bytes, strlen(mark));
+    return true;
+}
+
+// Without a last CR, if an LF may yet follow it.
+static Text sure_text(const TextInput *input, const Buffer *bytes) {
+    bool is_unsure = !input->has_ended && bytes->size && bytes->data[bytes->size - 1] == '\r';
+    return (Text){bytes->data, bytes->size - is_unsure};
+}
+
+// Quotes mean nothing in these lines.
+static bool skip_lines(TextInput *input, Buffer *bytes, uint64_t count, Error *error) {
+    while (count > 0) {
+        size_t size = sure_text(input, bytes).size;
+        size_t at = 0;
+        for (; at < size && count > 0; at++) {
+            bool feed_follows = at + 1 < size && bytes->data[at + 1] == '\n';
+            count -= bytes->data[at] == '\n' || (bytes->data[at] == '\r' && !feed_follows);
+        }
+        drop_front(bytes, at);
+        if (input->has_ended)
+            break;
+        if (count > 0 || bytes->size < PREFIX_BYTES / 2)
+            TRY(read_more(input, bytes, error));
+    }
+    return true;
+}
+
+// No name or title has a control character, and the first line of almost any binary file does.
+static bool check_is_text(const Passage *start, Error *error) {
+    for (size_t at = 0; at < start->text.size; at++) {
+        unsigned char byte = (unsigned char)start->text.data[at];
+        if (byte == '\n' || byte == '\r')
+            break;
+        if (byte == 0)
+            return FAIL(error,
+                        "this is neither a format that bitfilter knows nor UTF-8 text (line "
+                        "%" PRIu64 " holds a NUL byte); use --from for a raw array, or "
+                        "--encoding for text such as UTF-16",
+                        start->first_line);
+    }
+    return true;
+}
+
+static bool find_layout(TextInput *input, char delimiter, const ReadOptions *options, Arena *arena,
+                        Prefix *prefix, Passage *whole, Error *error) {
+    Buffer *bytes = &prefix->bytes;
+    for (ArenaMark mark = arena_mark(arena);; arena_rewind(arena, mark)) {
+        if (input->has_ended && bytes->size && bytes->data[bytes->size - 1] != '\n' &&
+            bytes->data[bytes->size - 1] != '\r')
+            TRY(buffer_append(bytes, "\n", 1, error));
+        whole->text = sure_text(input, bytes);
+        TRY(check_is_text(whole, error));
+        TRY(layout_find(whole->text, delimiter, options, arena, &prefix->layout, error));
+        if (prefix->layout.is_settled || input->has_ended)
+            return true;
+        if (bytes->size > ROW_MAX_BYTES)
+            return prefix->layout.first.width || fail_long_row(whole->first_line, error);
+        TRY(read_more(input, bytes, error));
+    }
+}
+
+static bool check_has_table(const Passage *whole, const ReadOptions *options, const Layout *layout,
+                            Error *error) {
+    if (layout->first.width)
+        return true;
+    const char *quote = memchr(whole->text.data, '"', whole->text.size);
+    if (quote)
+        return fail_unclosed_quote(passage_line(whole, quote), error);
+    if (options->key_name_count)
+        return true;
+    if (options->text.skip)
+        return FAIL(error, "no line is left after --skip %" PRIu64, options->text.skip);
+    return FAIL(error, "it is empty; a table needs at least a header line");
+}
+
+static void note_skipped(const TextInput *input, const Passage *whole, const Layout *layout,
+                         const ReadOptions *options) {
+    const Record *first = &layout->first;
+    if (layout->title.data) {
+        uint64_t line = passage_line(whole, first->text + first->start);
+        note(options->notes,
+             "%s: took line %" PRIu64 " as the header, and skipped the title above it ('%s'); "
+             "--skip %" PRIu64 " confirms that, and --skip 0 starts at line 1",
+             source_name(input->source), line, excerpt(layout->title).text, line - 1);
+    }
+    if (!options->key_name_count || first->width != 1 || !layout->dialect.has_header)
+        return;
+    Text name = field_trimmed(record_field(first, 0));
+    for (size_t i = 0; i < options->key_name_count; i++)
+        if (text_compare(name, text_of(options->key_names[i])) == 0)
+            return;
+    note(options->notes, "%s: took '%s' as the header; if it is a key, put a line '%s' above it",
+         source_name(input->source), excerpt(name).text, options->key_names[0]);
+}
+
+bool prefix_read(TextInput *input, char delimiter, const ReadOptions *options, Arena *arena,
+                 Prefix *prefix, Error *error) {
+    Buffer *bytes = &prefix->bytes;
+    const Layout *layout = &prefix->layout;
+    Passage whole = {.first_line = 1 + options->text.skip};
+    *bytes = (Buffer){.memory = options->memory};
+    TRY(drop_byte_order_mark(input, bytes, error));
+    TRY(skip_lines(input, bytes, options->text.skip, error));
+    TRY(find_layout(input, delimiter, options, arena, prefix, &whole, error));
+    TRY(check_has_table(&whole, options, layout, error));
+    Passage header = {.text = {bytes->data, layout->data_start}, .first_line = whole.first_line};
+    TRY(passage_check_utf8(&header, error));
+    note_skipped(input, &whole, layout, options);
+    prefix->data =
+        (Passage){.text = {bytes->data + layout->data_start, bytes->size - layout->data_start},
+                  .first_line = whole.first_line + scan_kernels()->survey(header.text, '\n').lines};
+    return true;
+}

@@ -1,0 +1,41 @@
+// Turns blocks that are cut anywhere into passages of whole rows. Threads survey their blocks side
+// by side, and then take turns only to pass on the unfinished row and the line number.
+#pragma once
+
+#include "host/base/buffer.h"
+#include "host/format/csv/rows.h"
+
+#include <pthread.h>
+
+typedef struct Block {
+    uint64_t number; // 0, 1, 2 and so on
+    char *data;
+    size_t size;
+    bool is_last;
+} Block;
+
+// Sets `data`, with room before it for an unfinished row, and after it for a line end.
+MUST_USE bool block_allocate(Block *block, size_t size, Arena *arena, Error *error);
+
+typedef struct Relay {
+    pthread_mutex_t lock;
+    pthread_cond_t turn_changed;
+    uint64_t turn;
+    char delimiter;
+    // The block whose turn it is owns the rest.
+    Buffer unfinished;
+    uint64_t line; // where the unfinished row starts
+    bool has_failed;
+    Error failure;
+} Relay;
+
+void relay_init(Relay *relay, Memory *memory);
+void relay_destroy(Relay *relay);
+
+// Gives the rows that end in this block. It waits until each earlier block has been through here
+// or through relay_fail, and fails if one of them did.
+MUST_USE bool relay_pass(Relay *relay, const Block *block, Arena *arena, Passage *passage,
+                         Error *error);
+
+// For a block that could not be read.
+void relay_fail(Relay *relay, const Block *block, const Error *error);

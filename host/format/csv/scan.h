@@ -1,0 +1,40 @@
+// Finds where fields and lines end, 64 bytes at a time. Text must have MEMORY_SLACK after it.
+//
+// A line ends at LF, or at a CR that no LF follows, so the CR of a CRLF stays on the last field.
+// A quote opens a field only at its start, or after spaces there; anywhere else it is data.
+#pragma once
+
+#include "host/base/isa.h"
+
+// After a line end, text is either at the start of a row or inside quotes. A survey follows both
+// cases, so that a block can be surveyed before the one ahead of it has said which holds.
+typedef struct Survey {
+    size_t lines;
+    size_t separators; // delimiters and line ends, quoted or not
+    struct {
+        size_t rows_size; // the bytes up to the end of the last whole row
+        bool ends_quoted;
+    } if_quoted[2];
+} Survey;
+
+typedef struct FieldCount {
+    size_t fields;
+    size_t rows;
+    bool ends_quoted;
+    bool has_quotes;
+    bool has_loose_quotes; // some field goes on after its closing quote
+    bool is_ascii;
+} FieldCount;
+
+// find_fields may write this many offsets more than there are separators.
+enum { FIELD_ENDS_SLACK = 8 };
+
+typedef struct ScanKernels {
+    Survey (*survey)(Text text, char delimiter);
+    // Writes the offset of the separator after each field. The text starts at a row.
+    FieldCount (*find_fields)(Text text, char delimiter, uint32_t *ends);
+    // The offset of the first byte that cannot be UTF-8 where it stands, or the text's size.
+    size_t (*find_invalid_utf8)(Text text);
+} ScanKernels;
+
+ISA_DECLARE(ScanKernels, scan_kernels)

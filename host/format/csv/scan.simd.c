@@ -1,0 +1,228 @@
+#include "host/format/csv/scan.h"
+
+#include <immintrin.h>
+
+enum { WORD_BYTES = 64 };
+
+// Bit i of `match` says that byte i of 64 is `wanted`, and of `high_bits` that it is not ASCII.
+#if defined(__AVX512BW__)
+
+ALWAYS_INLINE uint64_t match(const char *bytes, char wanted) {
+    return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(bytes), _mm512_set1_epi8(wanted));
+}
+
+ALWAYS_INLINE uint64_t high_bits(const char *bytes) {
+    return _mm512_movepi8_mask(_mm512_loadu_si512(bytes));
+}
+
+#else
+
+#if defined(__AVX2__)
+typedef char Lanes __attribute__((vector_size(32), aligned(1)));
+#define SIGN_BITS(lanes) _mm256_movemask_epi8((__m256i)(lanes))
+#else
+typedef char Lanes __attribute__((vector_size(16), aligned(1)));
+#define SIGN_BITS(lanes) _mm_movemask_epi8((__m128i)(lanes))
+#endif
+
+ALWAYS_INLINE uint64_t match(const char *bytes, char wanted) {
+    uint64_t bits = 0;
+    for (size_t at = 0; at < WORD_BYTES; at += sizeof(Lanes))
+        bits |= (uint64_t)(uint32_t)SIGN_BITS(*(const Lanes *)(bytes + at) == wanted) << at;
+    return bits;
+}
+
+ALWAYS_INLINE uint64_t high_bits(const char *bytes) {
+    uint64_t bits = 0;
+    for (size_t at = 0; at < WORD_BYTES; at += sizeof(Lanes))
+        bits |= (uint64_t)(uint32_t)SIGN_BITS(*(const Lanes *)(bytes + at)) << at;
+    return bits;
+}
+
+#endif
+
+// What 64 bytes are, whatever the quotes around them. No bit is set past the end of the text.
+typedef struct Word {
+    uint64_t present;
+    uint64_t quotes;
+    uint64_t returns;
+    uint64_t line_ends;
+    uint64_t separators;
+} Word;
+
+ALWAYS_INLINE Word classify(Text text, size_t at, char delimiter) {
+    const char *bytes = text.data + at;
+    size_t left = text.size - at;
+    Word word = {.present = left >= WORD_BYTES ? ~(uint64_t)0 : low_bits((unsigned)left)};
+    word.quotes = match(bytes, '"') & word.present;
+    word.returns = match(bytes, '\r') & word.present;
+    word.line_ends = match(bytes, '\n') & word.present;
+    if (word.returns) {
+        uint64_t feed_follows = left > WORD_BYTES && bytes[WORD_BYTES] == '\n';
+        word.line_ends |= word.returns & ~(word.line_ends >> 1 | feed_follows << 63);
+    }
+    word.separators = word.line_ends | (match(bytes, delimiter) & word.present);
+    return word;
+}
+
+// What one word leaves to the next.
+typedef struct Quoting {
+    uint64_t inside;    // all ones or zero
+    uint64_t closed;    // 1 if its last byte was a closing quote
+    uint64_t separated; // 1 if its last byte was a separator
+} Quoting;
+
+ALWAYS_INLINE uint64_t prefix_xor(uint64_t bits) {
+    for (unsigned shift = 1; shift < 64; shift *= 2)
+        bits ^= bits << shift;
+    return bits;
+}
+
+static bool starts_field(Text text, size_t at, char delimiter) {
+    while (at > 0 && text.data[at - 1] == ' ' && delimiter != ' ')
+        at--;
+    if (at == 0)
+        return true;
+    char before = text.data[at - 1];
+    return before == delimiter || before == '\n' || before == '\r';
+}
+
+// Goes through a word's quotes one by one, and returns those that are not data, as in `5" disk`.
+static uint64_t working_quotes(Text text, size_t at, char delimiter, uint64_t quotes, bool inside,
+                               uint64_t after_closing) {
+    uint64_t working = 0;
+    for (; quotes; quotes &= quotes - 1) {
+        unsigned index = (unsigned)__builtin_ctzll(quotes);
+        uint64_t bit = (uint64_t)1 << index;
+        if (inside)
+            after_closing = bit << 1;
+        else if (bit != after_closing && !starts_field(text, at + index, delimiter))
+            continue;
+        working |= bit;
+        inside = !inside;
+    }
+    return working;
+}
+
+// Returns the word's bytes that are inside quotes, and sets those that follow a closing quote.
+ALWAYS_INLINE uint64_t follow_quotes(Text text, size_t at, char delimiter, Word word,
+                                     Quoting *state, uint64_t *after_closing) {
+    uint64_t inside = state->inside;
+    uint64_t closing = 0;
+    if (word.quotes) {
+        // Parity is right if every quote that it takes to open follows a separator or a quote.
+        inside ^= prefix_xor(word.quotes);
+        closing = word.quotes & ~inside;
+        uint64_t may_open = (word.separators | closing) << 1 | state->closed | state->separated;
+        if (word.quotes & inside & ~may_open) {
+            uint64_t quotes =
+                working_quotes(text, at, delimiter, word.quotes, state->inside, state->closed);
+            inside = state->inside ^ prefix_xor(quotes);
+            closing = quotes & ~inside;
+        }
+    }
+    *after_closing = closing << 1 | state->closed;
+    *state = (Quoting){0 - (inside >> 63), closing >> 63, word.separators >> 63};
+    return inside;
+}
+
+ALWAYS_INLINE void follow_rows(Text text, size_t at, char delimiter, Word word, Quoting *state,
+                               size_t *rows_size) {
+    uint64_t after_closing = 0;
+    uint64_t ends =
+        word.line_ends & ~follow_quotes(text, at, delimiter, word, state, &after_closing);
+    *rows_size = ends ? at + bit_width(ends) : *rows_size;
+}
+
+static Survey survey(Text text, char delimiter) {
+    Survey found = {0};
+    Quoting bare = {.separated = 1};
+    Quoting quoted = {.inside = ~(uint64_t)0};
+    size_t bare_size = 0;
+    size_t quoted_size = 0;
+    // The two cases soon fall into step where there are quotes, and are then followed as one.
+    bool in_step = false;
+    for (size_t at = 0; at < text.size; at += WORD_BYTES) {
+        Word word = classify(text, at, delimiter);
+        found.lines += (size_t)__builtin_popcountll(word.line_ends);
+        found.separators += (size_t)__builtin_popcountll(word.separators);
+        follow_rows(text, at, delimiter, word, &bare, &bare_size);
+        if (!in_step) {
+            follow_rows(text, at, delimiter, word, &quoted, &quoted_size);
+            in_step = bare.inside == quoted.inside && bare.closed == quoted.closed &&
+                      bare_size == quoted_size;
+        }
+    }
+    found.if_quoted[0].rows_size = bare_size;
+    found.if_quoted[0].ends_quoted = bare.inside;
+    found.if_quoted[1].rows_size = in_step ? bare_size : quoted_size;
+    found.if_quoted[1].ends_quoted = in_step ? bare.inside : quoted.inside;
+    return found;
+}
+
+// Writes whole groups, whose surplus the next word overwrites, to spare a branch for each bit.
+ALWAYS_INLINE uint32_t *write_offsets(uint32_t *out, uint32_t base, uint64_t bits) {
+    uint32_t *end = out + __builtin_popcountll(bits);
+    do {
+        for (unsigned i = 0; i < FIELD_ENDS_SLACK; i++, bits &= bits - 1) {
+            // As volatile stores they stay scalar: gathering them into a vector is slower.
+            *(volatile uint32_t *)out++ =
+                base + (uint32_t)__builtin_ctzll(bits | (uint64_t)1 << 63);
+        }
+    } while (bits);
+    return end;
+}
+
+static FieldCount find_fields(Text text, char delimiter, uint32_t *ends) {
+    Quoting state = {.separated = 1};
+    uint32_t *out = ends;
+    size_t rows = 0;
+    uint64_t quotes = 0;
+    uint64_t loose = 0;
+    uint64_t high = 0;
+    for (size_t at = 0; at < text.size; at += WORD_BYTES) {
+        Word word = classify(text, at, delimiter);
+        uint64_t after_closing = 0;
+        uint64_t outside = ~follow_quotes(text, at, delimiter, word, &state, &after_closing);
+        quotes |= word.quotes;
+        loose |= after_closing & ~(word.separators | word.quotes | word.returns);
+        high |= high_bits(text.data + at) & word.present;
+        rows += (size_t)__builtin_popcountll(word.line_ends & outside);
+        out = write_offsets(out, (uint32_t)at, word.separators & outside);
+    }
+    return (FieldCount){(size_t)(out - ends), rows, state.inside, quotes, loose, !high};
+}
+
+// Whether `byte` cannot come after the three before it, of which `first` is the nearest.
+ALWAYS_INLINE uint8_t breaks_utf8(uint8_t third, uint8_t second, uint8_t first, uint8_t byte) {
+    uint8_t must_continue = (first >= 0xC0) | (second >= 0xE0) | (third >= 0xF0);
+    uint8_t continues = (byte & 0xC0) == 0x80;
+    uint8_t overlong = ((byte & 0xFE) == 0xC0) | ((first == 0xE0) & (byte < 0xA0)) |
+                       ((first == 0xF0) & (byte < 0x90));
+    uint8_t surrogate = (first == 0xED) & (byte >= 0xA0);
+    uint8_t too_great = (byte >= 0xF5) | ((first == 0xF4) & (byte >= 0x90));
+    return (must_continue ^ continues) | overlong | surrogate | too_great;
+}
+
+static size_t find_invalid_utf8(Text text) {
+    enum { STRETCH = 256 };
+    const uint8_t *bytes = (const uint8_t *)text.data;
+    for (size_t at = 0; at < text.size;) {
+        if (at >= 3 && text.size - at >= STRETCH) {
+            uint8_t broken = 0;
+            for (size_t i = at; i < at + STRETCH; i++)
+                broken |= breaks_utf8(bytes[i - 3], bytes[i - 2], bytes[i - 1], bytes[i]);
+            if (!broken) {
+                at += STRETCH;
+                continue;
+            }
+        }
+        if (breaks_utf8(at >= 3 ? bytes[at - 3] : 0, at >= 2 ? bytes[at - 2] : 0,
+                        at >= 1 ? bytes[at - 1] : 0, bytes[at]))
+            return at;
+        at++;
+    }
+    return text.size;
+}
+
+const ScanKernels ISA_NAME(scan_kernels) = {survey, find_fields, find_invalid_utf8};
