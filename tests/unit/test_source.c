@@ -1,4 +1,4 @@
-#include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "host/base/codec.h"
@@ -57,7 +57,7 @@ START_TEST(peeking_and_reading_at_an_offset_consume_nothing) {
 
 START_TEST(redirected_input_is_a_file_from_where_it_stands) {
     put_file("in", text_of("0123456789"));
-    ck_assert(dup2(open("in", O_RDONLY), STDIN_FILENO) == 0 && lseek(0, 4, SEEK_SET) == 4);
+    ck_assert(freopen("in", "r", stdin) && lseek(STDIN_FILENO, 4, SEEK_SET) == 4);
     for (int pass = 0; pass < 2; pass++) {
         Source *source = open_source("-");
         ck_assert(source_is_seekable(source) && source_is_repeatable(source));
