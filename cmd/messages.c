@@ -2,9 +2,9 @@
 
 #include <pthread.h>
 #include <stdio.h>
-#include <utf8proc.h>
 
-#include "host/base/common.h"
+#include "host/base/error.h"
+#include "host/base/harmless.h"
 
 // Guards the width, and keeps each line whole.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -18,23 +18,10 @@ static const char *find_caret_line(const char *text) {
     return line_end;
 }
 
-static void put_harmless(const char *text, const char *end) {
-    for (utf8proc_ssize_t length; text < end; text += MAX(length, 1)) {
-        utf8proc_int32_t character;
-        length = utf8proc_iterate((const utf8proc_uint8_t *)text, end - text, &character);
-        if (length > 0 && utf8proc_category(character) != UTF8PROC_CATEGORY_CC)
-            (void)fwrite(text, 1, (size_t)length, stderr);
-        else if (*text == '\n' || *text == '\r' || *text == '\t')
-            (void)fputs(*text == '\n' ? "\\n" : *text == '\r' ? "\\r" : "\\t", stderr);
-        else
-            for (utf8proc_ssize_t i = 0; i < MAX(length, 1); i++)
-                (void)fprintf(stderr, "\\x%02x", (unsigned char)text[i]);
-    }
-}
-
 static void put_line(const char *text, const char *end) {
-    put_harmless(text, end);
-    (void)fputc('\n', stderr);
+    char line[sizeof(Error) * ESCAPE_GROWTH + 1]; // a note is no longer than an error
+    *print_harmless(line, (Text){text, MIN((size_t)(end - text), sizeof(Error))}) = '\0';
+    (void)fprintf(stderr, "%s\n", line);
 }
 
 // Spaces erase on every terminal. The cursor waits at the start, ready for other output.

@@ -1,57 +1,14 @@
 #include "host/format/table/display.h"
 
-#include <stdio.h>
 #include <utf8proc.h>
 
+#include "host/base/harmless.h"
 #include "host/format/text/cell_search.h"
-
-typedef struct Character {
-    utf8proc_int32_t point; // negative for a byte that is not UTF-8
-    size_t size;
-} Character;
-
-static Character character_at(Text text, size_t at) {
-    const uint8_t *bytes = (const uint8_t *)text.data + at;
-    utf8proc_int32_t point;
-    utf8proc_ssize_t size = utf8proc_iterate(bytes, (utf8proc_ssize_t)(text.size - at), &point);
-    return size > 0 ? (Character){point, (size_t)size} : (Character){-1, 1};
-}
-
-static bool is_harmful(utf8proc_int32_t point) {
-    const utf8proc_property_t *property = utf8proc_get_property(point);
-    bool sets_direction =
-        (point >= 0x202A && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069);
-    return sets_direction || property->category == UTF8PROC_CATEGORY_CC ||
-           property->category == UTF8PROC_CATEGORY_ZL || property->category == UTF8PROC_CATEGORY_ZP;
-}
-
-// No escape takes more than this for each byte that it stands for.
-enum { ESCAPE_GROWTH = 4 };
-
-static char *print_character(char *out, const char *bytes, Character character) {
-    switch (character.point) {
-    case '\n': return stpcpy(out, "\\n");
-    case '\r': return stpcpy(out, "\\r");
-    case '\t': return stpcpy(out, "\\t");
-    default: break;
-    }
-    if (character.point >= 0 && !is_harmful(character.point))
-        return mempcpy(out, bytes, character.size);
-    if (character.size == 1)
-        return out + sprintf(out, "\\x%02x", (uint8_t)bytes[0]);
-    return out + sprintf(out, "\\u%04x", (uint16_t)character.point);
-}
 
 static bool make_harmless(Text *cell, Arena *arena, Error *error) {
     char *start = arena_allocate(arena, cell->size + 1, ESCAPE_GROWTH, error);
     TRY(start);
-    char *out = start;
-    for (size_t at = 0; at < cell->size;) {
-        Character character = character_at(*cell, at);
-        out = print_character(out, cell->data + at, character);
-        at += character.size;
-    }
-    *cell = (Text){start, (size_t)(out - start)};
+    *cell = (Text){start, (size_t)(print_harmless(start, *cell) - start)};
     return true;
 }
 
