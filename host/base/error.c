@@ -28,6 +28,14 @@ void error_set_system(Error *error, const char *format, ...) {
     va_end(arguments);
 }
 
+void error_append(Error *error, const char *format, ...) {
+    size_t used = strlen(error->message);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(error->message + used, sizeof error->message - used, format, arguments);
+    va_end(arguments);
+}
+
 void error_locate(Error *error, const char *format, ...) {
     Error cause = *error;
     va_list arguments;

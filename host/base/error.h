@@ -19,6 +19,9 @@ void error_set(Error *error, const char *format, ...) PRINTF_LIKE(2);
 // Appends ": " and the text of errno.
 void error_set_system(Error *error, const char *format, ...) PRINTF_LIKE(2);
 
+// Adds to the end of the message. The kind stays.
+void error_append(Error *error, const char *format, ...) PRINTF_LIKE(2);
+
 // Puts where it happened, and ": ", before the message. The kind stays.
 void error_locate(Error *error, const char *format, ...) PRINTF_LIKE(2);
 
