@@ -33,8 +33,7 @@ typedef enum ExprKind {
     EXPR_LESS,
     EXPR_LESS_EQUAL,
 
-    // Integers or reals. An integer past 128 bits is an overflow, and so is a date or timestamp
-    // that its type cannot hold. Dividing by zero gives NULL.
+    // Integers or reals. An integer past 128 bits is an overflow. Dividing by zero gives NULL.
     EXPR_ADD,
     EXPR_SUBTRACT,
     EXPR_MULTIPLY, // the scales of integers add up
@@ -69,7 +68,9 @@ typedef struct Regex Regex;
 
 typedef struct Expr {
     ExprKind kind;
-    Type type; // of an integer, wide enough for any result that the operands' types allow
+    // Of a number, wide enough for any result that the operands' types allow. A date or timestamp
+    // may outgrow it, which is an overflow only once it is stored.
+    Type type;
     const struct Expr *const *operands;
     size_t operand_count;
     size_t column;

@@ -4,6 +4,9 @@
 
 #include "host/expr/expr.h"
 
+// A PCRE2 pattern, owned by the arena. If it is bad, `*fault` is the offset of the fault in it.
+MUST_USE const Regex *regex_compile(Text pattern, Arena *arena, size_t *fault, Error *error);
+
 // Bool: whether the pattern is found.
 MUST_USE bool text_search(const Regex *regex, const Vector *text, Arena *arena, Vector *out,
                           Error *error);

@@ -1,0 +1,232 @@
+// The walk over the syntax, with its leaves: names and literals.
+#include "host/expr/binder.h"
+
+#include <math.h>
+#include <strings.h>
+
+#include "host/expr/excerpt.h"
+#include "host/table/calendar.h"
+
+static const Type BOOL = {.kind = TYPE_BOOL};
+
+static bool set_source(Binder *binder, Text text) {
+    Excerpt excerpt = excerpt_of(text);
+    Text source = text_of(excerpt.text);
+    return (binder->nodes.source = arena_copy(binder->nodes.arena, source, binder->error));
+}
+
+// ---- Leaves
+
+const Expr *bind_column(size_t column, const Scope *scope, Error *error) {
+    if (scope->definitions && scope->definitions[column])
+        return scope->definitions[column];
+    const Field *field = &scope->schema->fields[column];
+    if (field->type.kind == TYPE_OPAQUE)
+        TRY(FAIL(error, "column '%s' is %s, which cannot be computed on; use another column",
+                 field->name, field->type.label ? field->type.label : "of an unknown type"));
+    Builder builder = {scope->arena, field->name, error};
+    return node_new(&builder, &(Expr){.kind = EXPR_COLUMN, .type = field->type, .column = column});
+}
+
+static bool is_quoted(const Syntax *name) {
+    return *name->at == '"';
+}
+
+static bool is_word(const Syntax *name, const char *word) {
+    return !is_quoted(name) && strcasecmp(name->value, word) == 0;
+}
+
+// `text_fits` says that a string would make sense here, so its quotes may be what is missing.
+static const Expr *bind_name(Binder *binder, const Syntax *name, bool text_fits) {
+    size_t column = 0;
+    if (schema_resolve(binder->scope->schema, name->value, &column, binder->error))
+        return bind_column(column, binder->scope, binder->error);
+    if (is_word(name, "inf") || is_word(name, "infinity"))
+        return node_constant(&binder->nodes, type_of(TYPE_FLOAT64), (Scalar){.real = INFINITY});
+    if (is_word(name, "nan"))
+        error_set(binder->error, "NaN equals nothing; to find it, write isnan(x)");
+    else if (text_fits || is_quoted(name))
+        error_append(binder->error, " (for text, use single quotes: '%s')",
+                     excerpt_of(text_of(name->value)).text);
+    return NULL;
+}
+
+static const Expr *bind_string(Binder *binder, const Syntax *literal) {
+    Text text = text_of(literal->value);
+    char *bytes = arena_copy(binder->nodes.arena, text, binder->error);
+    TRY(bytes);
+    if (literal->kind != SYNTAX_BYTES)
+        return node_constant(&binder->nodes, type_of(TYPE_STRING),
+                             (Scalar){.text = {bytes, text.size}});
+    for (size_t i = 0; i < text.size; i += 2) {
+        int high = hex_digit_value(text.data[i]), low = hex_digit_value(text.data[i + 1]);
+        if (high < 0 || low < 0)
+            TRY(FAIL(binder->error, "X'...' takes two hexadecimal digits for each byte"));
+        bytes[i / 2] = (char)(high << 4 | low);
+    }
+    return node_constant(&binder->nodes, type_of(TYPE_BINARY),
+                         (Scalar){.text = {bytes, text.size / 2}});
+}
+
+static bool bind_moment(Binder *binder, TypeKind kind, Term *result) {
+    TRY((result->expr = bind_string(binder, result->syntax)) && term_read_as(binder, result, kind));
+    if (term_is(result, kind))
+        return true;
+    if (kind == TYPE_DATE)
+        return FAIL(binder->error, "a DATE has no time of day; write TIMESTAMP");
+    Scalar midnight = {.integer = result->expr->low.integer * SECONDS_PER_DAY};
+    return (result->expr = node_constant(&binder->nodes, type_of(kind), midnight));
+}
+
+static bool bind_number(Binder *binder, Term *result) {
+    if (number_parse(text_of(result->syntax->value), binder->scratch, &result->number,
+                     binder->error))
+        return true;
+    error_append(binder->error, "; text goes in single quotes, and a column's name that starts "
+                                "with a digit in double quotes");
+    return false;
+}
+
+// ---- Conditions
+
+static const Expr *bind_junction(Binder *binder, ExprKind kind, const Term *operands,
+                                 size_t count) {
+    const Expr **tests = ARENA_ARRAY(binder->scratch, const Expr *, count, binder->error);
+    TRY(tests);
+    for (size_t i = 0; i < count; i++)
+        TRY(tests[i] = term_truth(binder, &operands[i]));
+    return node_junction(&binder->nodes, kind, tests, count);
+}
+
+static const Expr *bind_between(Binder *binder, const Term *operands) {
+    const Expr *above = bind_comparison(binder, SYNTAX_GREATER_EQUAL, operands[0], operands[1]);
+    TRY(above);
+    return node_join(&binder->nodes, EXPR_AND, above,
+                     bind_comparison(binder, SYNTAX_LESS_EQUAL, operands[0], operands[2]));
+}
+
+static const Expr *bind_is(Binder *binder, SyntaxKind kind, const Term *operand) {
+    Builder *nodes = &binder->nodes;
+    if (kind == SYNTAX_IS_NULL)
+        return operand->expr ? node_unary(nodes, EXPR_IS_NULL, BOOL, operand->expr)
+                             : node_truth(nodes, false);
+    const Expr *truth = term_truth(binder, operand);
+    TRY(truth);
+    return node_binary(nodes, EXPR_COALESCE, BOOL,
+                       kind == SYNTAX_IS_TRUE ? truth : node_not(nodes, truth),
+                       node_truth(nodes, false));
+}
+
+static const Expr *bind_condition(Binder *binder, const Syntax *syntax, const Term *operands) {
+    size_t count = syntax->operand_count;
+    switch (syntax->kind) {
+    case SYNTAX_TRUE:
+    case SYNTAX_FALSE: return node_truth(&binder->nodes, syntax->kind == SYNTAX_TRUE);
+    case SYNTAX_NOT: return node_not(&binder->nodes, term_truth(binder, operands));
+    case SYNTAX_AND: return bind_junction(binder, EXPR_AND, operands, count);
+    case SYNTAX_OR: return bind_junction(binder, EXPR_OR, operands, count);
+    case SYNTAX_IS_NULL:
+    case SYNTAX_IS_TRUE:
+    case SYNTAX_IS_FALSE: return bind_is(binder, syntax->kind, operands);
+    case SYNTAX_BETWEEN: return bind_between(binder, operands);
+    case SYNTAX_IN_LIST: return bind_in_list(binder, operands, operands + 1, count - 1);
+    case SYNTAX_IN_SET: return bind_in_set(binder, operands, syntax->value);
+    case SYNTAX_LIKE:
+    case SYNTAX_ILIKE: return bind_like(binder, syntax, operands);
+    case SYNTAX_SEARCH: return bind_search(binder, operands, operands + 1);
+    default: return bind_comparison(binder, syntax->kind, operands[0], operands[1]);
+    }
+}
+
+// ---- The walk
+
+static ExprKind arithmetic_kind(SyntaxKind kind) {
+    switch (kind) {
+    case SYNTAX_ADD: return EXPR_ADD;
+    case SYNTAX_SUBTRACT: return EXPR_SUBTRACT;
+    case SYNTAX_MULTIPLY: return EXPR_MULTIPLY;
+    case SYNTAX_DIVIDE: return EXPR_DIVIDE;
+    case SYNTAX_REMAINDER: return EXPR_REMAINDER;
+    default: return EXPR_BIT_AND;
+    }
+}
+
+// Not inlined, so that its frame is not part of every level of the recursion.
+static __attribute__((noinline)) bool lower(Binder *binder, Term *operands, bool text_fits,
+                                            Term *result) {
+    const Syntax *syntax = result->syntax;
+    TRY(set_source(binder, syntax->text));
+    switch (syntax->kind) {
+    case SYNTAX_NAME: return term_set(binder, result, bind_name(binder, syntax, text_fits));
+    case SYNTAX_NUMBER: return bind_number(binder, result);
+    case SYNTAX_STRING:
+    case SYNTAX_BYTES: return (result->expr = bind_string(binder, syntax));
+    case SYNTAX_DATE: return bind_moment(binder, TYPE_DATE, result);
+    case SYNTAX_TIME: return bind_moment(binder, TYPE_TIME, result);
+    case SYNTAX_TIMESTAMP: return bind_moment(binder, TYPE_TIMESTAMP, result);
+    case SYNTAX_NULL: return (result->expr = node_null(&binder->nodes, type_of(TYPE_NULL), NULL));
+    case SYNTAX_CALL: return bind_call(binder, syntax, operands, result);
+    case SYNTAX_PLUS:
+        *result = (Term){syntax, operands->expr, operands->number};
+        return term_is(operands, TYPE_NULL) || need_number(binder, operands);
+    case SYNTAX_NEGATE: return bind_sign(binder, EXPR_NEGATE, operands, result);
+    case SYNTAX_ADD:
+    case SYNTAX_SUBTRACT:
+    case SYNTAX_MULTIPLY:
+    case SYNTAX_DIVIDE:
+    case SYNTAX_REMAINDER:
+    case SYNTAX_BIT_AND:
+        return bind_arithmetic(binder, arithmetic_kind(syntax->kind), operands[0], operands[1],
+                               result);
+    default: return (result->expr = bind_condition(binder, syntax, operands));
+    }
+}
+
+static bool bind_syntax(Binder *binder, const Syntax *syntax, bool text_fits, Term *result) {
+    Term *operands = ARENA_ARRAY(binder->scratch, Term, syntax->operand_count, binder->error);
+    TRY(operands);
+    for (size_t i = 0; i < syntax->operand_count; i++) {
+        bool after_text = i && term_family(&operands[0]) == FAMILY_TEXT;
+        TRY(bind_syntax(binder, syntax->operands[i], after_text, &operands[i]));
+    }
+    *result = (Term){.syntax = syntax};
+    if (lower(binder, operands, text_fits, result))
+        return true;
+    if (!binder->fault)
+        binder->fault = syntax->at;
+    return false;
+}
+
+typedef const Expr *Conversion(Binder *binder, const Term *operand);
+
+static const Expr *bind_in_scratch(Binder *binder, const char *text, Conversion *convert,
+                                   const char **alias) {
+    const Syntax *syntax = syntax_parse(text, alias, binder->scratch, binder->error);
+    TRY(syntax);
+    if (alias && *alias)
+        TRY(*alias = arena_copy(binder->nodes.arena, text_of(*alias), binder->error));
+    Term operand;
+    const Expr *expr =
+        bind_syntax(binder, syntax, false, &operand) ? convert(binder, &operand) : NULL;
+    if (!expr)
+        error_point_at(binder->error, text, binder->fault ? binder->fault : text);
+    return expr;
+}
+
+static const Expr *bind_as(const char *text, const Scope *scope, Conversion *convert,
+                           const char **alias, Error *error) {
+    Arena scratch = {.memory = scope->arena->memory};
+    Binder binder = {
+        .nodes = {scope->arena, "", error}, .scope = scope, .scratch = &scratch, .error = error};
+    const Expr *expr = bind_in_scratch(&binder, text, convert, alias);
+    arena_free(&scratch);
+    return expr;
+}
+
+const Expr *bind_predicate(const char *text, const Scope *scope, Error *error) {
+    return bind_as(text, scope, term_truth, NULL, error);
+}
+
+const Expr *bind_value(const char *text, const Scope *scope, const char **alias, Error *error) {
+    return bind_as(text, scope, term_expr, alias, error);
+}

@@ -1,0 +1,179 @@
+// LIKE, ILIKE, ~, lower and upper.
+#include "host/expr/binder.h"
+
+#include <utf8proc.h>
+
+#include "host/expr/text_functions.h"
+
+static const Type BOOL = {.kind = TYPE_BOOL};
+
+static bool need_string(Binder *binder, const Term *operand) {
+    return term_is(operand, TYPE_STRING) || term_is(operand, TYPE_NULL) ||
+           wrong_type(binder, operand, "a string is needed here");
+}
+
+static bool need_pattern(Binder *binder, const Term *operand, const char *what, Text *text) {
+    if (term_is_constant_string(operand)) {
+        *text = operand->expr->low.text;
+        return true;
+    }
+    error_set(binder->error, "%s must be text in single quotes%s", what,
+              operand->syntax->kind == SYNTAX_NULL ? "; to find NULLs, write IS NULL" : "");
+    return blame(binder, operand);
+}
+
+// ---- What runs on the host
+
+// Runs the operation of `shape` on one value.
+static bool run_on_constant(Binder *binder, const Expr *shape, Scalar *value) {
+    Arena *arena = binder->nodes.arena;
+    Vector text, result;
+    TRY(vector_of_scalars(type_of(TYPE_STRING), value, 1, arena, &text, binder->error));
+    TRY(shape->kind == EXPR_REGEX
+            ? text_search(shape->regex, &text, arena, &result, binder->error)
+            : text_map_case(shape->kind, &text, arena, &result, binder->error));
+    *value = vector_get(&result, 0);
+    return true;
+}
+
+// Applies `shape` to each column that `text` can come from, since the host works on whole columns.
+static const Expr *on_columns(Binder *binder, const Expr *shape, const Expr *text) {
+    Builder *nodes = &binder->nodes;
+    if (text->kind == EXPR_NULL || text->type.kind == TYPE_NULL)
+        return node_null(nodes, shape->type, text);
+    if (text->kind == EXPR_CONSTANT) {
+        Scalar value = text->low;
+        TRY(run_on_constant(binder, shape, &value));
+        return node_constant(nodes, shape->type, value);
+    }
+    if (text->kind == EXPR_COALESCE) {
+        const Expr *first = on_columns(binder, shape, text->operands[0]);
+        TRY(first);
+        return node_binary(nodes, EXPR_COALESCE, shape->type, first,
+                           on_columns(binder, shape, text->operands[1]));
+    }
+    Expr *node = node_unary(nodes, shape->kind, shape->type, text);
+    TRY(node);
+    node->regex = shape->regex;
+    return node;
+}
+
+const Expr *bind_case_mapping(Binder *binder, ExprKind kind, const Term *text) {
+    TRY(need_string(binder, text));
+    return on_columns(binder, &(Expr){.kind = kind, .type = type_of(TYPE_STRING)}, text->expr);
+}
+
+// Where byte number `offset` of a pattern was written.
+static const char *place_in_literal(const Term *pattern, size_t offset) {
+    const char *at = pattern->syntax->at;
+    if (pattern->syntax->kind == SYNTAX_STRING)
+        for (at++; offset; offset--)
+            at += 1 + (*at == '\'');
+    return at;
+}
+
+const Expr *bind_search(Binder *binder, const Term *text, const Term *pattern) {
+    Text written = {0};
+    TRY(need_string(binder, text) && need_pattern(binder, pattern, "a pattern", &written));
+    size_t fault = 0;
+    const Regex *regex = regex_compile(written, binder->nodes.arena, &fault, binder->error);
+    if (regex)
+        return on_columns(binder, &(Expr){.kind = EXPR_REGEX, .type = BOOL, .regex = regex},
+                          text->expr);
+    binder->fault = place_in_literal(pattern, MIN(fault, written.size));
+    return NULL;
+}
+
+// ---- LIKE
+
+// Takes the first character off `text`. The result is empty if that is not UTF-8.
+static Text take_character(Text *text) {
+    int32_t point = 0;
+    ssize_t size = utf8proc_iterate((const uint8_t *)text->data, (ssize_t)text->size, &point);
+    Text character = {text->data, (size_t)MAX(size, 0)};
+    *text = (Text){text->data + character.size, text->size - character.size};
+    return character;
+}
+
+static bool read_escape(Binder *binder, const Term *operand, Text *escape) {
+    Text rest = {0};
+    TRY(need_pattern(binder, operand, "an escape", &rest));
+    *escape = take_character(&rest);
+    if (!rest.size)
+        return true;
+    error_set(binder->error, "an escape must be one character");
+    return blame(binder, operand);
+}
+
+// From the pattern as written to the form of EXPR_LIKE.
+static bool read_pattern(Binder *binder, Text rest, Text escape, Text *pattern) {
+    char *bytes = arena_allocate(binder->nodes.arena, rest.size, 1, binder->error);
+    TRY(bytes);
+    size_t size = 0;
+    while (rest.size) {
+        Text character = take_character(&rest);
+        bool escaped = escape.size && text_compare(character, escape) == 0;
+        if (escaped && !rest.size)
+            return FAIL(binder->error,
+                        "the pattern ends in its escape; write that twice to find it");
+        if (escaped)
+            character = take_character(&rest);
+        if (!character.size)
+            return FAIL(binder->error, "the pattern is not UTF-8");
+        if (!escaped && character.data[0] == '_') {
+            bytes[size++] = (char)LIKE_ANY_ONE;
+        } else if (escaped || character.data[0] != '%') {
+            memcpy(bytes + size, character.data, character.size);
+            size += character.size;
+        } else if (!size || bytes[size - 1] != (char)LIKE_ANY_RUN) {
+            bytes[size++] = (char)LIKE_ANY_RUN;
+        }
+    }
+    *pattern = (Text){bytes, size};
+    return true;
+}
+
+static const Expr *starts_with(Binder *binder, const Expr *text, Text prefix) {
+    Scalar after = {.text = {NULL, 0}};
+    if (prefix.size) {
+        char *bytes = arena_copy(binder->nodes.arena, prefix, binder->error);
+        TRY(bytes);
+        // UTF-8 has no byte 0xFF, so this cannot wrap.
+        bytes[prefix.size - 1]++;
+        after.text = (Text){bytes, prefix.size};
+    }
+    return node_range(&binder->nodes, text, (Scalar){.text = prefix}, after);
+}
+
+// A list or a range where one will do, since statistics can settle those.
+static const Expr *match_pattern(Binder *binder, const Expr *text, Scalar pattern) {
+    const uint8_t *bytes = (const uint8_t *)pattern.text.data;
+    size_t literal = 0;
+    while (literal < pattern.text.size && bytes[literal] < LIKE_ANY_ONE)
+        literal++;
+    if (literal == pattern.text.size)
+        return node_among(&binder->nodes, text, &pattern, 1);
+    if (literal + 1 == pattern.text.size && bytes[literal] == LIKE_ANY_RUN)
+        return starts_with(binder, text, (Text){pattern.text.data, literal});
+    Expr *node = node_unary(&binder->nodes, EXPR_LIKE, BOOL, text);
+    TRY(node);
+    node->low = pattern;
+    return node;
+}
+
+const Expr *bind_like(Binder *binder, const Syntax *like, const Term *operands) {
+    Text written = {0}, escape = {0};
+    Scalar pattern;
+    TRY(need_string(binder, &operands[0]));
+    TRY(need_pattern(binder, &operands[1], "a pattern", &written));
+    TRY(like->operand_count < 3 || read_escape(binder, &operands[2], &escape));
+    TRY(read_pattern(binder, written, escape, &pattern.text) || blame(binder, &operands[1]));
+    const Expr *text = operands[0].expr;
+    if (text->type.kind == TYPE_NULL)
+        return node_null(&binder->nodes, BOOL, text);
+    if (like->kind == SYNTAX_ILIKE) {
+        TRY(text = bind_case_mapping(binder, EXPR_LOWER, &operands[0]));
+        TRY(run_on_constant(binder, &(Expr){.kind = EXPR_LOWER}, &pattern));
+    }
+    return match_pattern(binder, text, pattern);
+}

@@ -1,0 +1,238 @@
+#include "host/expr/nodes.h"
+
+#include <stdlib.h>
+
+#include "host/expr/bind.h"
+#include "host/table/calendar.h"
+
+Int128 saturating_add(Int128 a, Int128 b) {
+    Int128 sum = 0;
+    if (__builtin_add_overflow(a, b, &sum))
+        return a < 0 ? INT128_LEAST : INT128_GREATEST;
+    return sum;
+}
+
+Int128 saturating_subtract(Int128 a, Int128 b) {
+    Int128 difference = 0;
+    if (__builtin_sub_overflow(a, b, &difference))
+        return a < 0 ? INT128_LEAST : INT128_GREATEST;
+    return difference;
+}
+
+Int128 saturating_multiply(Int128 a, Int128 b) {
+    Int128 product = 0;
+    if (__builtin_mul_overflow(a, b, &product))
+        return (a < 0) != (b < 0) ? INT128_LEAST : INT128_GREATEST;
+    return product;
+}
+
+static bool measure(Expr *node, Error *error) {
+    size_t nodes = 1;
+    node->depth = 1;
+    for (size_t i = 0; i < node->operand_count; i++) {
+        TRY(node->operands[i]);
+        nodes += node->operands[i]->node_count;
+        node->depth = MAX(node->depth, node->operands[i]->depth + 1);
+    }
+    if (node->depth > EXPR_MAX_DEPTH)
+        return FAIL(error,
+                    "with added columns written out, the expression is nested more than %d deep; "
+                    "simplify it",
+                    EXPR_MAX_DEPTH);
+    if (nodes > EXPR_MAX_NODES)
+        return FAIL(error,
+                    "with added columns written out, the expression has more than %d parts; "
+                    "split the work into several commands",
+                    EXPR_MAX_NODES);
+    node->node_count = (uint32_t)nodes;
+    return true;
+}
+
+Expr *node_new(Builder *builder, const Expr *shape) {
+    Expr measured = *shape;
+    TRY(measure(&measured, builder->error));
+    size_t size = sizeof(Expr) + shape->operand_count * sizeof(Expr *);
+    Expr *node = arena_allocate(builder->arena, size, 1, builder->error);
+    TRY(node);
+    const Expr **operands = (const Expr **)(node + 1);
+    for (size_t i = 0; i < shape->operand_count; i++)
+        operands[i] = shape->operands[i];
+    *node = measured;
+    node->operands = operands;
+    node->source = builder->source;
+    if (type_domain(node->type) == DOMAIN_INTEGER) {
+        node->least = type_least(node->type);
+        node->greatest = type_greatest(node->type);
+    }
+    return node;
+}
+
+Expr *node_unary(Builder *builder, ExprKind kind, Type type, const Expr *operand) {
+    Expr shape = {.kind = kind, .type = type, .operands = &operand, .operand_count = 1};
+    return node_new(builder, &shape);
+}
+
+Expr *node_binary(Builder *builder, ExprKind kind, Type type, const Expr *left, const Expr *right) {
+    const Expr *operands[] = {left, right};
+    Expr shape = {.kind = kind, .type = type, .operands = operands, .operand_count = 2};
+    return node_new(builder, &shape);
+}
+
+Expr *node_constant(Builder *builder, Type type, Scalar value) {
+    Expr *node = node_new(builder, &(Expr){.kind = EXPR_CONSTANT, .type = type, .low = value});
+    if (node && type_domain(type) == DOMAIN_INTEGER)
+        node->least = node->greatest = value.integer;
+    return node;
+}
+
+Expr *node_truth(Builder *builder, bool value) {
+    return node_constant(builder, type_of(TYPE_BOOL), (Scalar){.integer = value});
+}
+
+// The cause stays, so that its column is read: a text reader learns only then that it has values.
+Expr *node_null(Builder *builder, Type type, const Expr *cause) {
+    Expr shape = {.kind = EXPR_NULL, .type = type, .operands = &cause, .operand_count = !!cause};
+    return node_new(builder, &shape);
+}
+
+const Expr *node_not(Builder *builder, const Expr *operand) {
+    if (operand && operand->kind == EXPR_NOT)
+        return operand->operands[0];
+    return node_unary(builder, EXPR_NOT, type_of(TYPE_BOOL), operand);
+}
+
+static bool ranges_share_operand(const Expr *a, const Expr *b) {
+    if (a->kind != EXPR_RANGE || b->kind != EXPR_RANGE)
+        return false;
+    a = a->operands[0];
+    b = b->operands[0];
+    return a == b || (a->kind == EXPR_COLUMN && b->kind == EXPR_COLUMN && a->column == b->column);
+}
+
+static const Expr *intersect(Builder *builder, const Expr *a, const Expr *b) {
+    Domain domain = type_domain(a->operands[0]->type);
+    Scalar low = scalar_compare(domain, a->low, b->low) > 0 ? a->low : b->low;
+    bool a_ends_first = domain == DOMAIN_TEXT && !(a->high.text.data && b->high.text.data)
+                            ? a->high.text.data != NULL
+                            : scalar_compare(domain, a->high, b->high) < 0;
+    return node_range(builder, a->operands[0], low, a_ends_first ? a->high : b->high);
+}
+
+const Expr *node_junction(Builder *builder, ExprKind kind, const Expr *const *operands,
+                          size_t count) {
+    // Measuring first bounds the flat list too.
+    Expr shape = {
+        .kind = kind, .type = type_of(TYPE_BOOL), .operands = operands, .operand_count = count};
+    TRY(measure(&shape, builder->error));
+    const Expr **flat = NULL;
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool nested = operands[i]->kind == kind;
+        for (size_t j = 0; j < (nested ? operands[i]->operand_count : 1); j++) {
+            const Expr *term = nested ? operands[i]->operands[j] : operands[i];
+            if (kind == EXPR_AND && size && ranges_share_operand(flat[size - 1], term)) {
+                TRY(flat[size - 1] = intersect(builder, flat[size - 1], term));
+                continue;
+            }
+            TRY(ARENA_GROW(builder->arena, flat, size, builder->error));
+            flat[size++] = term;
+        }
+    }
+    if (size < 2)
+        return size ? flat[0] : node_truth(builder, kind == EXPR_AND);
+    shape.operands = flat;
+    shape.operand_count = size;
+    return node_new(builder, &shape);
+}
+
+const Expr *node_join(Builder *builder, ExprKind kind, const Expr *left, const Expr *right) {
+    return node_junction(builder, kind, (const Expr *[]){left, right}, 2);
+}
+
+// The least operand for which a FLOOR_DIVIDE or a YEAR gives `result`.
+static Int128 first_giving(const Expr *node, Int128 result) {
+    if (node->kind == EXPR_FLOOR_DIVIDE)
+        return saturating_multiply(result, node->low.integer);
+    const int64_t past_any_year = (int64_t)1 << 48;
+    if (result < -past_any_year || result > past_any_year)
+        return result < 0 ? INT128_LEAST + 1 : INT128_GREATEST;
+    return days_from_civil((CivilDate){(int64_t)result, 1, 1});
+}
+
+const Expr *node_range(Builder *builder, const Expr *operand, Scalar low, Scalar high) {
+    TRY(operand);
+    for (; operand->kind == EXPR_FLOOR_DIVIDE || operand->kind == EXPR_YEAR;
+         operand = operand->operands[0]) {
+        low.integer = first_giving(operand, low.integer);
+        high.integer = saturating_add(first_giving(operand, saturating_add(high.integer, 1)), -1);
+    }
+    Expr *node = node_unary(builder, EXPR_RANGE, type_of(TYPE_BOOL), operand);
+    TRY(node);
+    node->low = low;
+    node->high = high;
+    return node;
+}
+
+const Expr *node_never(Builder *builder, const Expr *operand) {
+    TRY(operand);
+    Scalar low = {.integer = 1}, high = {.integer = 0};
+    if (type_domain(operand->type) == DOMAIN_REAL) {
+        low.real = 1;
+        high.real = 0;
+    } else if (type_domain(operand->type) == DOMAIN_TEXT) {
+        low.text = high.text = text_of("");
+    }
+    return node_range(builder, operand, low, high);
+}
+
+static int compare_in_domain(const void *a, const void *b, void *domain) {
+    return scalar_compare(*(Domain *)domain, *(const Scalar *)a, *(const Scalar *)b);
+}
+
+static Type list_type(Type operand, const Scalar *ascending, size_t count) {
+    if (type_domain(operand) != DOMAIN_INTEGER)
+        return type_domain(operand) == DOMAIN_REAL ? type_of(TYPE_FLOAT64) : operand;
+    Int128 least = ascending[0].integer, greatest = ascending[count - 1].integer;
+    if (least >= INT64_MIN && greatest <= INT64_MAX)
+        return type_of(TYPE_INT64);
+    if (least >= 0 && greatest <= UINT64_MAX)
+        return type_of(TYPE_UINT64);
+    return (Type){TYPE_DECIMAL, DECIMAL_MAX_DIGITS, operand.scale, NULL};
+}
+
+const Expr *node_among(Builder *builder, const Expr *operand, Scalar *values, size_t count) {
+    if (!operand || !count)
+        return node_never(builder, operand);
+    Domain domain = type_domain(operand->type);
+    qsort_r(values, count, sizeof *values, compare_in_domain, &domain);
+    uint32_t distinct = 1;
+    for (size_t i = 1; i < count; i++)
+        if (scalar_compare(domain, values[distinct - 1], values[i]) != 0)
+            values[distinct++] = values[i];
+    if (distinct == 1 && domain != DOMAIN_TEXT)
+        return node_range(builder, operand, values[0], values[0]);
+    Vector *list = ARENA_ARRAY(builder->arena, Vector, 1, builder->error);
+    TRY(list && vector_of_scalars(list_type(operand->type, values, distinct), values, distinct,
+                                  builder->arena, list, builder->error));
+    Expr *node = node_unary(builder, EXPR_IN_LIST, type_of(TYPE_BOOL), operand);
+    TRY(node);
+    node->list = list;
+    return node;
+}
+
+const Expr *expr_logic(ExprKind kind, const Expr *const *operands, size_t count, Arena *arena,
+                       Error *error) {
+    Builder builder = {arena, count && operands[0] ? operands[0]->source : "", error};
+    if (kind == EXPR_AND || kind == EXPR_OR)
+        return node_junction(&builder, kind, operands, count);
+    if (kind == EXPR_NOT)
+        return node_not(&builder, operands[0]);
+    return node_unary(&builder, kind, type_of(TYPE_BOOL), operands[0]);
+}
+
+void expr_mark_columns(const Expr *expr, bool *used) {
+    if (expr->kind == EXPR_COLUMN)
+        used[expr->column] = true;
+    for (size_t i = 0; i < expr->operand_count; i++)
+        expr_mark_columns(expr->operands[i], used);
+}

@@ -1,0 +1,49 @@
+// Makes the nodes of bound expressions. Each function returns NULL if an operand is NULL, which is
+// a failure that has been reported, so that calls can nest.
+#pragma once
+
+#include "host/expr/expr.h"
+
+typedef struct Builder {
+    Arena *arena;
+    const char *source; // for the nodes made next
+    Error *error;
+} Builder;
+
+// A copy of `shape` and of its array of operands, with the bounds of its type. It fails past
+// EXPR_MAX_DEPTH or EXPR_MAX_NODES.
+MUST_USE Expr *node_new(Builder *builder, const Expr *shape);
+
+MUST_USE Expr *node_unary(Builder *builder, ExprKind kind, Type type, const Expr *operand);
+MUST_USE Expr *node_binary(Builder *builder, ExprKind kind, Type type, const Expr *left,
+                           const Expr *right);
+
+// Text is not copied.
+MUST_USE Expr *node_constant(Builder *builder, Type type, Scalar value);
+MUST_USE Expr *node_truth(Builder *builder, bool value);
+
+// A NULL of `type`. If `cause` is given, it is an expression of TYPE_NULL that makes it so.
+MUST_USE Expr *node_null(Builder *builder, Type type, const Expr *cause);
+
+MUST_USE const Expr *node_not(Builder *builder, const Expr *operand);
+
+// AND or OR, flat, and with neighbouring ranges of one operand merged under AND.
+MUST_USE const Expr *node_junction(Builder *builder, ExprKind kind, const Expr *const *operands,
+                                   size_t count);
+MUST_USE const Expr *node_join(Builder *builder, ExprKind kind, const Expr *left,
+                               const Expr *right);
+
+// As EXPR_RANGE says. A range of days or years becomes one of the column that they come from.
+MUST_USE const Expr *node_range(Builder *builder, const Expr *operand, Scalar low, Scalar high);
+
+// False, or NULL where the operand is.
+MUST_USE const Expr *node_never(Builder *builder, const Expr *operand);
+
+// Whether the operand is one of `values`, which may repeat, and which this sorts.
+MUST_USE const Expr *node_among(Builder *builder, const Expr *operand, Scalar *values,
+                                size_t count);
+
+// Arithmetic that stops at the ends of 128 bits.
+Int128 saturating_add(Int128 a, Int128 b);
+Int128 saturating_subtract(Int128 a, Int128 b);
+Int128 saturating_multiply(Int128 a, Int128 b);

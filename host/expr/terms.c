@@ -1,0 +1,234 @@
+// The types of operands, and the conversions between them.
+#include "host/expr/binder.h"
+
+#include <stdio.h>
+
+#include "host/expr/excerpt.h"
+#include "host/table/calendar.h"
+#include "host/table/value_parse.h"
+
+enum { NANOSECOND_SCALE = 9 };
+
+Family type_family(Type type) {
+    switch (type.kind) {
+    case TYPE_NULL: return FAMILY_NULL;
+    case TYPE_BOOL: return FAMILY_TRUTH;
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP: return FAMILY_INSTANT;
+    case TYPE_TIME: return FAMILY_CLOCK;
+    default: return type_domain(type) == DOMAIN_TEXT ? FAMILY_TEXT : FAMILY_NUMBER;
+    }
+}
+
+Family term_family(const Term *operand) {
+    return operand->expr ? type_family(operand->expr->type) : FAMILY_NUMBER;
+}
+
+bool term_is(const Term *operand, TypeKind kind) {
+    return operand->expr && operand->expr->type.kind == kind;
+}
+
+bool term_is_real(const Term *operand) {
+    return operand->expr && type_domain(operand->expr->type) == DOMAIN_REAL;
+}
+
+bool term_is_constant(const Term *operand) {
+    return !operand->expr || operand->expr->kind == EXPR_CONSTANT;
+}
+
+bool term_is_constant_string(const Term *operand) {
+    return term_is(operand, TYPE_STRING) && term_is_constant(operand);
+}
+
+Int128 nanoseconds_per_unit(Type type) {
+    return power_of_ten(NANOSECOND_SCALE - type.scale) *
+           (type.kind == TYPE_DATE ? SECONDS_PER_DAY : 1);
+}
+
+// ---- Faults
+
+bool blame(Binder *binder, const Term *operand) {
+    if (operand->syntax)
+        binder->fault = operand->syntax->text.data;
+    return false;
+}
+
+typedef struct Description {
+    char text[480];
+} Description;
+
+// "`x` is a string, as line 7 holds 'n/a'"
+static Description describe(const Binder *binder, const Term *operand) {
+    const Expr *expr = operand->expr;
+    const char *hint = NULL;
+    if (expr && expr->kind == EXPR_COLUMN)
+        hint = binder->scope->schema->fields[expr->column].hint;
+    TypeName type = expr ? type_name(expr->type) : (TypeName){"a number"};
+    Description description;
+    (void)snprintf(description.text, sizeof description.text, "%s is %s%s%.200s%s",
+                   excerpt_of(operand->syntax->text).text, type.text, hint ? " (" : "",
+                   hint ? hint : "", hint ? ")" : "");
+    return description;
+}
+
+bool wrong_type(Binder *binder, const Term *operand, const char *requirement) {
+    error_set(binder->error, "%s, but %s", requirement, describe(binder, operand).text);
+    return blame(binder, operand);
+}
+
+// What to do about `odd`, or NULL if the fault looks more like the other's.
+static const char *mismatch_fix(const Term *odd, const Term *other) {
+    Family family = term_family(odd), wanted = term_family(other);
+    if (!term_is_constant(odd))
+        return family == FAMILY_TEXT && !term_is_constant(other)
+                   ? "; --type sets the type of a column of delimited text"
+                   : NULL;
+    switch (wanted) {
+    case FAMILY_TRUTH: return "; write TRUE or FALSE";
+    case FAMILY_NUMBER: return family == FAMILY_TEXT ? "; write a number without quotes" : NULL;
+    case FAMILY_INSTANT: return "; write a date in single quotes, as '2024-01-31'";
+    case FAMILY_CLOCK: return "; write a time of day in single quotes, as '12:30'";
+    default:
+        return term_is_constant(other)
+                   ? NULL
+                   : "; write text in single quotes, or for delimited text see --null and --type";
+    }
+}
+
+// ---- Conversions
+
+bool term_set(Binder *binder, Term *operand, const Expr *expr) {
+    TRY(operand->expr = expr);
+    if (expr->kind != EXPR_CONSTANT || term_family(operand) != FAMILY_NUMBER ||
+        term_is_real(operand) || term_is(operand, TYPE_IPV4))
+        return true;
+    operand->expr = NULL;
+    return number_of_integer(expr->low.integer, expr->type.scale, binder->scratch, &operand->number,
+                             binder->error);
+}
+
+Expr *with_bounds(Expr *node, Int128 least, Int128 greatest, unsigned scale) {
+    TRY(node);
+    node->least = least;
+    node->greatest = greatest;
+    node->type = type_of(TYPE_INT64);
+    if (scale == 0 && least >= INT64_MIN && greatest <= INT64_MAX)
+        return node;
+    unsigned digits = MAX(scale, 1);
+    while (digits < DECIMAL_MAX_DIGITS &&
+           (greatest >= power_of_ten(digits) || least <= -power_of_ten(digits)))
+        digits++;
+    node->type = (Type){TYPE_DECIMAL, (uint8_t)digits, (uint8_t)scale, NULL};
+    return node;
+}
+
+static const Expr *integer_constant(Binder *binder, Int128 value, unsigned scale) {
+    Expr *node = node_constant(&binder->nodes, type_of(TYPE_INT64), (Scalar){.integer = value});
+    return with_bounds(node, value, value, scale);
+}
+
+const Expr *term_expr(Binder *binder, const Term *operand) {
+    if (operand->expr)
+        return operand->expr;
+    // Zeros at the end of the fraction are kept where they fit.
+    const int64_t scales[] = {operand->number.scale, MAX(-operand->number.exponent, 0)};
+    Int128 value = 0;
+    for (size_t i = 0; i < COUNT_OF(scales); i++)
+        if (scales[i] <= DECIMAL_MAX_DIGITS &&
+            number_to_integer(&operand->number, scales[i], &value))
+            return integer_constant(binder, value, (unsigned)scales[i]);
+    error_set(binder->error,
+              "%s does not fit the 128 bits and %d decimal places of exact arithmetic; "
+              "divide it by 1 to compute in float64",
+              excerpt_of(operand->syntax->text).text, DECIMAL_MAX_DIGITS);
+    blame(binder, operand);
+    return NULL;
+}
+
+const Expr *term_real(Binder *binder, const Term *operand) {
+    if (term_is_real(operand))
+        return operand->expr;
+    if (!operand->expr) {
+        Scalar value;
+        TRY(number_to_real(&operand->number, TYPE_FLOAT64, binder->scratch, &value.real,
+                           binder->error));
+        return node_constant(&binder->nodes, type_of(TYPE_FLOAT64), value);
+    }
+    Expr *node = node_unary(&binder->nodes, EXPR_TO_REAL, type_of(TYPE_FLOAT64), operand->expr);
+    TRY(node);
+    node->low.real = (double)power_of_ten(operand->expr->type.scale);
+    return node;
+}
+
+const Expr *term_truth(Binder *binder, const Term *operand) {
+    if (term_is(operand, TYPE_NULL))
+        return node_null(&binder->nodes, type_of(TYPE_BOOL), operand->expr);
+    TRY(term_is(operand, TYPE_BOOL) ||
+        wrong_type(binder, operand, "a condition is needed here, such as x > 5"));
+    return operand->expr;
+}
+
+static bool read_moment(Text text, TypeKind kind, Type *type, Scalar *value) {
+    Moment moment;
+    TRY(parse_moment(text, &moment) && moment.has_date == (kind != TYPE_TIME));
+    *type = type_of(!moment.has_date ? TYPE_TIME : moment.has_time ? TYPE_TIMESTAMP : TYPE_DATE);
+    while (moment.nanoseconds % nanoseconds_per_unit(*type) != 0)
+        type->scale += 3;
+    type->label = moment.has_date && moment.has_offset ? "UTC" : NULL;
+    value->integer = moment.nanoseconds / nanoseconds_per_unit(*type);
+    return true;
+}
+
+bool term_read_as(Binder *binder, Term *operand, TypeKind kind) {
+    Text text = operand->expr->low.text;
+    Type type = type_of(kind);
+    Scalar value;
+    if (kind == TYPE_IPV4 ? parse_value(type, text, &value)
+                          : read_moment(text, kind, &type, &value))
+        return (operand->expr = node_constant(&binder->nodes, type, value));
+    error_set(binder->error, "'%s' is not %s", excerpt_of(text).text,
+              kind == TYPE_IPV4   ? "an IPv4 address, such as '192.0.2.1'"
+              : kind == TYPE_TIME ? "a time of day, such as '12:30' or '12:30:59.5'"
+                                  : "an ISO 8601 date, such as '2024-01-31' or '2024-01-31 12:30'");
+    return blame(binder, operand);
+}
+
+static bool is_readable_as(const Term *text, const Term *other) {
+    return term_is_constant_string(text) && other->expr &&
+           (type_is_temporal(other->expr->type) || term_is(other, TYPE_IPV4));
+}
+
+bool term_adapt(Binder *binder, Term *operand, const Term *other, const char *verb) {
+    if (is_readable_as(operand, other))
+        return term_read_as(binder, operand, other->expr->type.kind);
+    if (term_family(operand) == term_family(other))
+        return true;
+    const char *fix = mismatch_fix(operand, other);
+    fix = fix ? fix : mismatch_fix(other, operand);
+    error_set(binder->error, "cannot %s these: %s, and %s%s", verb, describe(binder, other).text,
+              describe(binder, operand).text, fix ? fix : "");
+    return blame(binder, operand);
+}
+
+const Expr *in_finer_units(Binder *binder, ExprKind kind, const Expr *expr, Type other) {
+    TRY(expr);
+    Type own = expr->type;
+    Int128 factor = 1;
+    if (type_is_temporal(own))
+        factor = nanoseconds_per_unit(own) / nanoseconds_per_unit(other);
+    else if (other.scale > own.scale)
+        factor = power_of_ten(other.scale - own.scale);
+    if (factor <= 1)
+        return expr;
+    Int128 least = saturating_multiply(expr->least, factor);
+    Int128 greatest = saturating_multiply(expr->greatest, factor);
+    if (expr->kind == EXPR_CONSTANT && least > INT128_LEAST && greatest < INT128_GREATEST)
+        return integer_constant(binder, least, other.scale);
+    Expr *node = kind == EXPR_MULTIPLY
+                     ? node_binary(&binder->nodes, kind, own, expr,
+                                   integer_constant(binder, factor, other.scale - own.scale))
+                     : node_unary(&binder->nodes, kind, own, expr);
+    TRY(node);
+    node->low.integer = factor;
+    return with_bounds(node, least, greatest, other.scale);
+}
