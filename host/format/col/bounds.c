@@ -75,7 +75,7 @@ Statistics col_statistics(ColColumn column) {
 bool col_bounds_are_possible(ColColumn column) {
     Statistics bounds = col_statistics(column);
     Domain domain = type_domain(column.type);
-    if (column.entry->encoding == COL_ALL_NULL)
+    if (column.entry->encoding == COL_ALL_NULL || column.entry->has_bounds > 1)
         return !bounds.has_bounds;
     if (!bounds.has_bounds)
         return domain != DOMAIN_INTEGER;

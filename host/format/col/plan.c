@@ -71,7 +71,7 @@ static bool consider_scaling(const Vector *plain, Arena *scratch, ColPlan *best,
     double greatest = best->entry.greatest.real;
     int64_t *integers = ARENA_ARRAY(scratch, int64_t, round_up(plain->rows, TILE_ROWS), error);
     TRY(integers);
-    for (uint8_t exponent = 0; exponent <= COL_MAX_EXPONENT; exponent++) {
+    for (unsigned exponent = 0; exponent <= COL_MAX_EXPONENT; exponent++) {
         double factor = (double)power_of_ten(exponent);
         if (MAX(-least, greatest) * factor >= 0x1p51)
             break;
@@ -83,7 +83,7 @@ static bool consider_scaling(const Vector *plain, Arena *scratch, ColPlan *best,
                           .integer_bytes = sizeof *integers,
                           .base = (uint64_t)base};
         scaled.entry.encoding = COL_SCALED;
-        scaled.entry.exponent = exponent;
+        scaled.entry.exponent = (uint8_t)exponent;
         scaled.entry.scaled_base = base;
         scaled.entry.width = (uint8_t)bit_width((uint64_t)(llrint(greatest * factor) - base));
         keep_smaller(best, &scaled, plain);
