@@ -227,5 +227,14 @@ $(call objects,$(ALL_SOURCES)) $(call emulated,$(filter %.cu,$(ALL_SOURCES))) $(
 $(BUILD)/bench-generate: $(call objects,tests/bench/generate.c) $(HOST)
 	$(LINK)
 
+# Each of these is optional, and lists have commas: `tests/bench/run.py --help` has the choices.
+BENCH_OPTIONS = $(ROWS:%=--rows=%) $(JOBS:%=--jobs=%) $(FORMATS:%=--formats=%) \
+    $(DEVICES:%=--devices=%) $(PEERS:%=--peers=%) $(TARGETS:%=--targets=%) \
+    $(REPEATS:%=--repeats=%) $(SCRATCH:%=--scratch=%)
+
+.PHONY: bench
+bench: $(BUILD)/bitfilter $(BUILD)/bench-generate
+	$(or $(wildcard $(PYTHON)),python3) tests/bench/run.py --build=$(BUILD) $(BENCH_OPTIONS)
+
 clean:
 	rm -rf $(BUILD)
