@@ -174,6 +174,14 @@ ALWAYS_INLINE bool read_exact(const FastReader *fast, unsigned scale, Text text,
     return (magnitude <= INT64_MAX) & (*value >= fast->least) & (*value <= fast->greatest);
 }
 
+ALWAYS_INLINE bool read_integer(const FastReader *fast, Text text, int64_t *value) {
+    uint64_t small = 0;
+    if (text.size > 8 || !read_short_integer(text, &small))
+        return read_exact(fast, 0, text, value);
+    *value = (int64_t)small;
+    return *value <= fast->greatest;
+}
+
 ALWAYS_INLINE bool read_float(const FastReader *fast, Text text, int64_t *bits) {
     PlainNumber number;
     double value = 0;
@@ -211,7 +219,7 @@ ALWAYS_INLINE bool read_fast(const FastReader *fast, Route route, Text text, int
         TRY(parse_bool(text, &truth));
         *value = truth;
         return true;
-    case ROUTE_INTEGER: return read_exact(fast, 0, text, value);
+    case ROUTE_INTEGER: return read_integer(fast, text, value);
     case ROUTE_DECIMAL: return read_exact(fast, fast->scale, text, value);
     case ROUTE_FLOAT64: return read_float(fast, text, value);
     case ROUTE_DATE: return text.size == PLAIN_DATE_SIZE && read_plain_date(text.data, value);

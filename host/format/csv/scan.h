@@ -27,7 +27,7 @@ typedef struct FieldCount {
 } FieldCount;
 
 // find_fields may write this many offsets more than there are separators.
-enum { FIELD_ENDS_SLACK = 8 };
+enum { FIELD_ENDS_SLACK = 16 };
 
 typedef struct ScanKernels {
     Survey (*survey)(Text text, char delimiter);

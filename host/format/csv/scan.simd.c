@@ -53,7 +53,9 @@ typedef struct Word {
 ALWAYS_INLINE Word classify(Text text, size_t at, char delimiter) {
     const char *bytes = text.data + at;
     size_t left = text.size - at;
-    Word word = {.present = left >= WORD_BYTES ? ~(uint64_t)0 : low_bits((unsigned)left)};
+    Word word = {.present = ~(uint64_t)0};
+    if (__builtin_expect(left < WORD_BYTES, 0))
+        word.present = low_bits((unsigned)left);
     word.quotes = match(bytes, '"') & word.present;
     word.returns = match(bytes, '\r') & word.present;
     word.line_ends = match(bytes, '\n') & word.present;
@@ -134,7 +136,23 @@ ALWAYS_INLINE void follow_rows(Text text, size_t at, char delimiter, Word word, 
     *rows_size = ends ? at + bit_width(ends) : *rows_size;
 }
 
+static Survey survey_without_quotes(Text text, char delimiter) {
+    size_t lines = 0;
+    size_t separators = 0;
+    for (size_t at = 0; at < text.size; at += WORD_BYTES) {
+        Word word = classify(text, at, delimiter);
+        lines += (size_t)__builtin_popcountll(word.line_ends);
+        separators += (size_t)__builtin_popcountll(word.separators);
+    }
+    size_t rows_size = lines ? text.size : 0;
+    while (rows_size && text.data[rows_size - 1] != '\n' && text.data[rows_size - 1] != '\r')
+        rows_size--;
+    return (Survey){lines, separators, {{.rows_size = rows_size}, {.ends_quoted = true}}};
+}
+
 static Survey survey(Text text, char delimiter) {
+    if (!memchr(text.data, '"', text.size))
+        return survey_without_quotes(text, delimiter);
     Survey found = {0};
     Quoting bare = {.separated = 1};
     Quoting quoted = {.inside = ~(uint64_t)0};
@@ -160,35 +178,67 @@ static Survey survey(Text text, char delimiter) {
     return found;
 }
 
-// Writes whole groups, whose surplus the next word overwrites, to spare a branch for each bit.
+// write_offsets writes `base` plus the number of each set bit, and returns their end. To spare
+// branches it writes more than that, which the next word's offsets then cover.
+#if defined(__AVX512BW__)
+
 ALWAYS_INLINE uint32_t *write_offsets(uint32_t *out, uint32_t base, uint64_t bits) {
+    __m512i offsets = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    offsets = _mm512_add_epi32(offsets, _mm512_set1_epi32((int)base));
+    for (unsigned shift = 0; shift < 64; shift += 16) {
+        uint16_t some = (uint16_t)(bits >> shift);
+        _mm512_storeu_si512(out, _mm512_maskz_compress_epi32(some, offsets));
+        out += __builtin_popcount(some);
+        offsets = _mm512_add_epi32(offsets, _mm512_set1_epi32(16));
+    }
+    return out;
+}
+
+#else
+
+#if defined(__BMI__)
+#define LOWEST_BIT(bits) _tzcnt_u64(bits)
+#else
+#define LOWEST_BIT(bits) __builtin_ctzll((bits) | (uint64_t)1 << 63)
+#endif
+
+ALWAYS_INLINE uint32_t *write_offsets(uint32_t *out, uint32_t base, uint64_t bits) {
+    enum { GROUP = 11 };
     uint32_t *end = out + __builtin_popcountll(bits);
     do {
-        for (unsigned i = 0; i < FIELD_ENDS_SLACK; i++, bits &= bits - 1) {
-            // As volatile stores they stay scalar: gathering them into a vector is slower.
-            *(volatile uint32_t *)out++ =
-                base + (uint32_t)__builtin_ctzll(bits | (uint64_t)1 << 63);
-        }
-    } while (bits);
+        // As volatile stores they stay scalar: gathering them into a vector is slower.
+        for (unsigned i = 0; i < GROUP; i++, bits &= bits - 1)
+            *(volatile uint32_t *)out++ = base + (uint32_t)LOWEST_BIT(bits);
+    } while (out < end);
     return end;
 }
 
+#endif
+
 static FieldCount find_fields(Text text, char delimiter, uint32_t *ends) {
+    // Two loops over each stretch are faster than one, whose stores would wait for its compares.
+    enum { STRETCH_WORDS = 64 };
+    uint64_t separators[STRETCH_WORDS];
     Quoting state = {.separated = 1};
     uint32_t *out = ends;
     size_t rows = 0;
     uint64_t quotes = 0;
     uint64_t loose = 0;
     uint64_t high = 0;
-    for (size_t at = 0; at < text.size; at += WORD_BYTES) {
-        Word word = classify(text, at, delimiter);
-        uint64_t after_closing = 0;
-        uint64_t outside = ~follow_quotes(text, at, delimiter, word, &state, &after_closing);
-        quotes |= word.quotes;
-        loose |= after_closing & ~(word.separators | word.quotes | word.returns);
-        high |= high_bits(text.data + at) & word.present;
-        rows += (size_t)__builtin_popcountll(word.line_ends & outside);
-        out = write_offsets(out, (uint32_t)at, word.separators & outside);
+    for (size_t start = 0; start < text.size; start += STRETCH_WORDS * WORD_BYTES) {
+        size_t words = MIN(STRETCH_WORDS, divide_up(text.size - start, WORD_BYTES));
+        for (size_t i = 0, at = start; i < words; i++, at += WORD_BYTES) {
+            Word word = classify(text, at, delimiter);
+            uint64_t after_closing = 0;
+            uint64_t outside = ~follow_quotes(text, at, delimiter, word, &state, &after_closing);
+            quotes |= word.quotes;
+            loose |= after_closing & ~(word.separators | word.quotes | word.returns);
+            high |= high_bits(text.data + at) & word.present;
+            rows += (size_t)__builtin_popcountll(word.line_ends & outside);
+            separators[i] = word.separators & outside;
+        }
+        for (size_t i = 0; i < words; i++)
+            out = write_offsets(out, (uint32_t)(start + i * WORD_BYTES), separators[i]);
     }
     return (FieldCount){(size_t)(out - ends), rows, state.inside, quotes, loose, !high};
 }
