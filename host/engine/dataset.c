@@ -109,9 +109,8 @@ static bool start_dataset(Dataset *dataset, Names paths, Error *error) {
         dataset->inputs[i].name = strcmp(paths.items[i], "-") ? paths.items[i] : "standard input";
     }
     TRY(read_schemas(dataset, error));
-    // Whatever there was to say about an input has been said.
     dataset->reopening = dataset->options;
-    dataset->reopening.notes = NULL;
+    dataset->reopening.is_reopened = true;
     return apply_declared_types(dataset, error);
 }
 
