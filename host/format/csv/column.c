@@ -1,11 +1,11 @@
 #include "host/format/csv/column.h"
 
 #include "host/format/csv/fast_parse.h"
+#include "host/format/csv/misfit.h"
 #include "host/table/value_parse.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 // The types that standard text can have.
 enum {
@@ -95,6 +95,10 @@ static unsigned number_readings(const Dialect *dialect, Text value, uint32_t *se
     Respelled room;
     Text standard;
     unsigned with_comma = with_point;
+    uint32_t address = 0;
+    // `192.168.100.200` is not 192 billion.
+    if (parse_ipv4(value, &address) && !dialect->options->decimal_comma)
+        return 0;
     if (text_holds(value, '.') || text_holds(value, ','))
         with_comma = respell_decimal_comma(value, &room, &standard) ? number_fits(standard) : 0;
     if (with_point && text_holds(value, '.'))
@@ -103,26 +107,29 @@ static unsigned number_readings(const Dialect *dialect, Text value, uint32_t *se
                                                                                   << WITH_COMMA;
 }
 
+static unsigned ordered_fits(Text value, DateOrder order, uint32_t *seen) {
+    Respelled room;
+    Text standard;
+    return respell_moment(value, order, &room, &standard) ||
+                   respell_short_year(value, order, &room, &standard)
+               ? moment_fits(standard, seen)
+               : 0;
+}
+
 static unsigned moment_readings(const Dialect *dialect, Text value, uint32_t *seen) {
     const char *format = dialect->options->date_format;
     Respelled room;
-    Text standard;
-    unsigned fits = 0;
-    if (format && respell_formatted(value, format, &room, &standard)) {
+    Text standard = value;
+    if (format && respell_formatted(value, format, &room, &standard))
         *seen |= SEEN_DATE_FORMAT;
-        fits = moment_fits(standard, seen);
-    } else if (!(fits = moment_fits(value, seen))) {
-        unsigned readings = 0;
-        if (respell_moment(value, ORDER_DAY_FIRST, &room, &standard))
-            readings = moment_fits(standard, seen) << DAY_FIRST;
-        if (respell_moment(value, ORDER_MONTH_FIRST, &room, &standard))
-            readings |= moment_fits(standard, seen) << MONTH_FIRST;
-        return readings;
-    }
-    return fits << DAY_FIRST | fits << MONTH_FIRST;
+    unsigned fits = moment_fits(standard, seen);
+    if (fits)
+        return fits << DAY_FIRST | fits << MONTH_FIRST;
+    return ordered_fits(value, ORDER_DAY_FIRST, seen) << DAY_FIRST |
+           ordered_fits(value, ORDER_MONTH_FIRST, seen) << MONTH_FIRST;
 }
 
-static void evidence_add(Evidence *evidence, const Dialect *dialect, Text value) {
+void evidence_add(Evidence *evidence, const Dialect *dialect, Text value) {
     uint32_t open = ALL_READINGS & ~evidence->ruled_out;
     uint32_t readings = 0;
     bool truth = false;
@@ -209,7 +216,8 @@ void column_infer(Column *column, const Dialect *dialect, bool has_points) {
     if (point && comma && (evidence->seen & SEEN_POINT) && !has_points)
         column->mark = MARK_UNKNOWN;
     column->order = ORDER_UNKNOWN;
-    if (!day_first != !month_first)
+    // With --date-format nothing is guessed, or one column could be read in both orders.
+    if (!day_first != !month_first && !dialect->options->date_format)
         column->order = day_first ? ORDER_DAY_FIRST : ORDER_MONTH_FIRST;
 
     if (!(evidence->seen & SEEN_VALUE))
@@ -253,7 +261,7 @@ bool column_respell(const Column *column, const Dialect *dialect, Text value, Re
     const char *format = dialect->options->date_format;
     Moment moment;
     *standard = value;
-    if (type_is_number(column->type))
+    if (takes_decimal_mark(column->type))
         return respell_number(column, dialect, value, room, standard);
     if (!type_is_temporal(column->type))
         return column->type.kind != TYPE_NULL;
@@ -264,7 +272,7 @@ bool column_respell(const Column *column, const Dialect *dialect, Text value, Re
 // A type that the user did not choose takes only what would have been inferred as that type, so
 // that a value reads the same wherever in the input it stands: `007` is not 7.
 static bool would_be_inferred(Type type, Text standard) {
-    if (type_is_number(type)) {
+    if (takes_decimal_mark(type)) {
         unsigned fits = number_fits(standard);
         if (type_domain(type) == DOMAIN_REAL)
             return fits & FITS_FLOAT;
@@ -287,67 +295,5 @@ bool column_read(const Column *column, const Dialect *dialect, const Passage *pa
         (column->is_declared || would_be_inferred(column->type, standard)) &&
         parse_value(column->type, standard, scalar))
         return true;
-    return column_fail(column, dialect, passage, value, error);
-}
-
-// `--type COL=TYPE` as it would be typed in a shell.
-typedef struct TypeFlag {
-    char text[256];
-} TypeFlag;
-
-static TypeFlag type_flag(const char *column, Type type) {
-    TypeFlag flag;
-    TypeName name = type_name(type);
-    const char *inner = strpbrk(column, ",=:") ? "\"" : "";
-    const char *outer = *inner || strpbrk(column, " ()$&;|<>") || strchr(name.text, '(') ? "'" : "";
-    (void)snprintf(flag.text, sizeof flag.text, "--type %s%s%.128s%s=%s%s", outer, inner, column,
-                   inner, name.text, outer);
-    return flag;
-}
-
-static bool lacks_date_order(const Column *column, const Dialect *dialect, Text value) {
-    Respelled room;
-    Text standard;
-    uint32_t seen = 0;
-    return type_is_temporal(column->type) && column->order == ORDER_UNKNOWN &&
-           moment_readings(dialect, value, &seen) &&
-           respell_moment(value, ORDER_DAY_FIRST, &room, &standard) &&
-           !respell_moment(value, ORDER_UNKNOWN, &room, &standard);
-}
-
-bool column_fail(const Column *column, const Dialect *dialect, const Passage *passage, Text value,
-                 Error *error) {
-    Excerpt shown = excerpt(value);
-    Column widened = *column;
-    evidence_add(&widened.evidence, dialect, value);
-    column_infer(&widened, dialect, true);
-    bool more_rows_may_mend = !column->is_final;
-    if (lacks_date_order(column, dialect, value)) {
-        char mark = shown.text[strspn(shown.text, "0123456789")];
-        error_set(error,
-                  "dates like '%s' could have the day or the month first; pass "
-                  "--date-format %%d%c%%m%c%%Y or --date-format %%m%c%%d%c%%Y",
-                  shown.text, mark, mark, mark, mark);
-    } else if (column->mark == MARK_UNKNOWN && type_is_number(widened.type)) {
-        error_set(error,
-                  "a point in numbers like '%s' could mark decimals or thousands; pass %s for "
-                  "decimals, or --decimal-comma for thousands",
-                  shown.text, type_flag(column->name, type_of(TYPE_FLOAT64)).text);
-    } else if (column->is_declared) {
-        error_set(error,
-                  "'%s' is not a valid %s; correct the value, or choose a type that holds it",
-                  shown.text, type_name(column->type).text);
-        more_rows_may_mend = false;
-    } else if (column->type.kind == TYPE_NULL) {
-        error_set(error, "'%s' is its first value, too late to give the column a type; pass %s",
-                  shown.text, type_flag(column->name, widened.type).text);
-    } else {
-        error_set(error, "'%s' does not fit %s, the type of the rows before it; pass %s",
-                  shown.text, type_name(column->type).text,
-                  type_flag(column->name, widened.type).text);
-    }
-    if (more_rows_may_mend)
-        error->kind = ERROR_TYPE_MISFIT;
-    return FAIL_AT(error, "line %" PRIu64 ", column '%s'", passage_line(passage, value.data),
-                   column->name);
+    return fail_misfit(column, dialect, passage, value, error);
 }

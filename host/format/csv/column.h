@@ -12,6 +12,10 @@ typedef struct Evidence {
     Excerpt text;       // what that line holds
 } Evidence;
 
+// `value` is what field_value gave.
+void evidence_add(Evidence *evidence, const Dialect *dialect, Text value);
+
+// Adds a column of some rows.
 void evidence_gather(Evidence *evidence, const Rows *rows, size_t column, const Dialect *dialect);
 
 // The result does not depend on the order of merging.
@@ -51,7 +55,3 @@ bool column_respell(const Column *column, const Dialect *dialect, Text value, Re
 // Reads what field_value gave, for a column that is not text. It lies in `passage`.
 MUST_USE bool column_read(const Column *column, const Dialect *dialect, const Passage *passage,
                           Text value, Scalar *scalar, Error *error);
-
-// The error for a value that is not of the column's type.
-bool column_fail(const Column *column, const Dialect *dialect, const Passage *passage, Text value,
-                 Error *error);

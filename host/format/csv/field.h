@@ -17,6 +17,11 @@ static inline bool dialect_allows_decimal_comma(const Dialect *dialect) {
     return dialect->options->decimal_comma || dialect->delimiter == ';';
 }
 
+// The points of an IPv4 address are no decimal marks.
+static inline bool takes_decimal_mark(Type type) {
+    return type_is_number(type) && type.kind != TYPE_IPV4;
+}
+
 static inline bool is_space(char byte) {
     return byte == ' ' || byte == '\t';
 }

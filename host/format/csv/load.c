@@ -1,6 +1,7 @@
 #include "host/format/csv/load.h"
 
 #include "host/format/csv/fast_parse.h"
+#include "host/format/csv/misfit.h"
 #include "host/table/value_parse.h"
 
 // Rows go through each step this many at a time, which keeps the loops simple and in the cache.
@@ -104,7 +105,7 @@ static bool load_text(const ColumnLoad *load, Arena *arena, Vector *vector, uint
             else if (!is_hex)
                 out = content_copy(field_content(field), out);
             else if (!(out = decode_hex(field_trimmed(field), out)))
-                return column_fail(load->column, load->dialect, &load->rows->passage, field, error);
+                return fail_misfit(load->column, load->dialect, &load->rows->passage, field, error);
             offsets[first + i + 1] = (uint64_t)(out - bytes);
         }
     }
@@ -117,6 +118,7 @@ static bool load_text(const ColumnLoad *load, Arena *arena, Vector *vector, uint
 typedef enum Route {
     ROUTE_NONE,
     ROUTE_BOOL,
+    ROUTE_IPV4,
     ROUTE_INTEGER,
     ROUTE_DECIMAL,
     ROUTE_FLOAT64,
@@ -140,8 +142,8 @@ static Route choose_route(const Column *column, const Dialect *dialect) {
         return ROUTE_NONE;
     switch (column->type.kind) {
     case TYPE_NULL:
-    case TYPE_IPV4:
     case TYPE_FLOAT32: return ROUTE_NONE;
+    case TYPE_IPV4: return ROUTE_IPV4;
     case TYPE_BOOL: return ROUTE_BOOL;
     case TYPE_DECIMAL: return ROUTE_DECIMAL;
     case TYPE_FLOAT64: return ROUTE_FLOAT64;
@@ -214,7 +216,12 @@ ALWAYS_INLINE bool read_timestamp(const FastReader *fast, Text text, int64_t *va
 
 ALWAYS_INLINE bool read_fast(const FastReader *fast, Route route, Text text, int64_t *value) {
     bool truth = false;
+    uint32_t address = 0;
     switch (route) {
+    case ROUTE_IPV4:
+        TRY(parse_ipv4(text, &address));
+        *value = address;
+        return true;
     case ROUTE_BOOL:
         TRY(parse_bool(text, &truth));
         *value = truth;

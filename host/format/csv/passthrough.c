@@ -75,7 +75,7 @@ static bool needs_respelling(const Passing *passing, const Column *column, const
     // One column must not have the day first in some rows and the month first in others.
     if (type_is_temporal(column->type) && model && column->order != ORDER_UNKNOWN)
         return column->order != model->order;
-    if (!type_is_number(column->type) && column->type.kind != TYPE_NULL)
+    if (!takes_decimal_mark(column->type) && column->type.kind != TYPE_NULL)
         return false;
     if (!quoting->dialect.is_inherited)
         return dialect_allows_decimal_comma(&passing->reader->dialect);
@@ -176,7 +176,7 @@ static bool respell_cell(const Passing *passing, const Treatment *treatment, Tex
     char *copy = arena_copy(arena, standard, error);
     TRY(copy);
     char *point = strchr(copy, '.');
-    if (point && treatment->wants_comma && type_is_number(column->type))
+    if (point && treatment->wants_comma && takes_decimal_mark(column->type))
         *point = ',';
     *cell = (Text){copy, standard.size};
     return true;

@@ -144,7 +144,8 @@ bool prefix_read(TextInput *input, char delimiter, const ReadOptions *options, A
     TRY(check_has_table(&whole, options, layout, error));
     Passage header = {.text = {bytes->data, layout->data_start}, .first_line = whole.first_line};
     TRY(passage_check_utf8(&header, error));
-    note_skipped(input, &whole, layout, options);
+    if (!options->is_reopened)
+        note_skipped(input, &whole, layout, options);
     prefix->data =
         (Passage){.text = {bytes->data + layout->data_start, bytes->size - layout->data_start},
                   .first_line = whole.first_line + scan_kernels()->survey(header.text, '\n').lines};

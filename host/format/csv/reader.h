@@ -31,6 +31,10 @@ typedef struct CsvReader {
 Reader *csv_open_reader(Source *source, const ReadOptions *options, Error *error);
 Reader *tsv_open_reader(Source *source, const ReadOptions *options, Error *error);
 
+// A reader whose columns have names, but no types yet.
+MUST_USE CsvReader *csv_open_untyped(Source *source, const Format *format,
+                                     const ReadOptions *options, Error *error);
+
 // NULL if `reader` is NULL, or of another format.
 const CsvReader *as_csv_reader(const Reader *reader);
 

@@ -80,13 +80,15 @@ typedef struct WrittenDate {
     int day;
 } WrittenDate;
 
-static bool take_date(Cursor *cursor, DateOrder order, WrittenDate *date) {
+static bool take_date(Cursor *cursor, DateOrder order, int year_digits, WrittenDate *date) {
+    const char *start = cursor->at;
     if (take_month_name(cursor, &date->month)) {
         TRY(take_one_of(cursor, " ") && take_number(cursor, 1, 2, &date->day));
         take_one_of(cursor, ",");
-        return take_one_of(cursor, " ") && take_number(cursor, 4, 4, &date->year);
+        return take_one_of(cursor, " ") &&
+               take_number(cursor, year_digits, year_digits, &date->year);
     }
-    bool year_is_first = take_number(cursor, 4, 4, &date->year);
+    bool year_is_first = year_digits == 4 && take_number(cursor, 4, 4, &date->year);
     TRY(year_is_first || take_number(cursor, 1, 2, &date->day));
     const char mark[] = {take_one_of(cursor, "/.- "), '\0'};
     bool is_named = take_month_name(cursor, &date->month);
@@ -94,7 +96,9 @@ static bool take_date(Cursor *cursor, DateOrder order, WrittenDate *date) {
     TRY(take_one_of(cursor, mark));
     if (year_is_first)
         return take_number(cursor, 1, 2, &date->day);
-    TRY(take_number(cursor, 4, 4, &date->year));
+    TRY(take_number(cursor, year_digits, year_digits, &date->year));
+    // `1.2.10` is more likely a version.
+    TRY(is_named || mark[0] == '/' || (size_t)(cursor->at - start) >= strlen("01.02.10"));
     if (is_named || date->day == date->month)
         return true;
     if (order == ORDER_MONTH_FIRST)
@@ -163,9 +167,17 @@ bool respell_moment(Text text, DateOrder order, Respelled *room, Text *standard)
     Cursor rest = whole;
     WrittenDate date = {0};
     return finish(room,
-                  take_date(&rest, order, &date) ? put_date_and_clock(room->text, date, rest)
-                                                 : put_clock(room->text, whole),
+                  take_date(&rest, order, 4, &date) ? put_date_and_clock(room->text, date, rest)
+                                                    : put_clock(room->text, whole),
                   standard);
+}
+
+bool respell_short_year(Text text, DateOrder order, Respelled *room, Text *standard) {
+    Cursor rest = {text.data, text.data + text.size};
+    WrittenDate date = {0};
+    TRY(text.size <= MOMENT_MAX && take_date(&rest, order, 2, &date));
+    date.year += 2000;
+    return finish(room, put_date_and_clock(room->text, date, rest), standard);
 }
 
 // strptime takes `201011` for %Y%m%d, which would turn columns of numbers into dates.

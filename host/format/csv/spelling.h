@@ -20,6 +20,10 @@ typedef enum DateOrder { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST } Dat
 // The result may still name a day that does not exist. False if it takes an order that is unknown.
 bool respell_moment(Text text, DateOrder order, Respelled *room, Text *standard);
 
+// The same for a date whose year has two digits, as in `3/14/24`. Its century is made up, so the
+// result only tells whether the text is a date.
+bool respell_short_year(Text text, DateOrder order, Respelled *room, Text *standard);
+
 // By a format of strptime(3). A time may follow a format that has none, and a fraction one that
 // has.
 bool respell_formatted(Text text, const char *format, Respelled *room, Text *standard);

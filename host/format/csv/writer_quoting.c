@@ -1,6 +1,7 @@
 // Which fields are quoted, and how.
 #include "host/format/csv/writer.h"
 
+#include "host/format/csv/field.h"
 #include "host/format/text/cell_search.h"
 
 ALWAYS_INLINE __m128i ends_field(__m128i bytes, const void *delimiter) {
@@ -13,10 +14,6 @@ ALWAYS_INLINE __m128i might_end_field(__m128i bytes, const void *delimiter) {
            bytes_equal(bytes, '\t') | bytes_equal(bytes, '|');
 }
 
-ALWAYS_INLINE bool is_blank(char byte) {
-    return byte == ' ' || byte == '\t';
-}
-
 ALWAYS_INLINE bool starts_with(Text cell, const char *start) {
     return cell.size >= strlen(start) && memcmp(cell.data, start, strlen(start)) == 0;
 }
@@ -27,7 +24,7 @@ ALWAYS_INLINE bool is_exactly(Text cell, const char *word) {
 
 // Whether a reader would trim it, or take it for NULL or a byte order mark.
 ALWAYS_INLINE bool changes_when_bare(Text cell) {
-    return cell.size == 0 || is_blank(cell.data[0]) || is_blank(cell.data[cell.size - 1]) ||
+    return cell.size == 0 || is_space(cell.data[0]) || is_space(cell.data[cell.size - 1]) ||
            is_exactly(cell, "NA") || is_exactly(cell, "N/A") || is_exactly(cell, "NULL") ||
            is_exactly(cell, "\\N") || starts_with(cell, "\xEF\xBB\xBF");
 }
@@ -76,7 +73,7 @@ bool csv_quote_if_split(const CsvQuoting *quoting, Text *cell, Arena *arena, Err
     size_t found = quoting->any_delimiter || quoting->spreadsheet
                        ? cell_find(*cell, might_end_field, delimiter)
                        : cell_find(*cell, ends_field, delimiter);
-    bool has_blank_end = is_blank(cell->data[0]) || is_blank(cell->data[cell->size - 1]);
+    bool has_blank_end = is_space(cell->data[0]) || is_space(cell->data[cell->size - 1]);
     return (found == cell->size && !has_blank_end) || quote(cell, false, arena, error);
 }
 
@@ -97,7 +94,7 @@ static bool respell(const void *context, Type type, Text *cells, size_t count, A
                     Error *error) {
     const CsvQuoting *quoting = context;
     char delimiter = quoting->dialect.delimiter;
-    bool commas = quoting->dialect.decimal_comma && type_is_number(type);
+    bool commas = quoting->dialect.decimal_comma && takes_decimal_mark(type);
     if (commas)
         TRY(use_decimal_commas(cells, count, arena, error));
     if (type_domain(type) == DOMAIN_TEXT && (quoting->any_delimiter || quoting->spreadsheet))

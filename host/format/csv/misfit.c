@@ -1,0 +1,92 @@
+#include "host/format/csv/misfit.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+// `--type COL=TYPE` as it would be typed in a shell.
+typedef struct TypeFlag {
+    char text[256];
+} TypeFlag;
+
+static TypeFlag type_flag(const char *column, Type type) {
+    TypeFlag flag;
+    TypeName name = type_name(type);
+    const char *inner = strpbrk(column, ",=:") ? "\"" : "";
+    const char *outer = *inner || strpbrk(column, " ()$&;|<>") || strchr(name.text, '(') ? "'" : "";
+    (void)snprintf(flag.text, sizeof flag.text, "--type %s%s%.128s%s=%s%s", outer, inner, column,
+                   inner, name.text, outer);
+    return flag;
+}
+
+// Whether the value is a date in a spelling that leaves something open. If so, this says what.
+static bool explain_date(const Column *column, const Dialect *dialect, Text value, Error *error) {
+    const char *format = dialect->options->date_format;
+    Respelled room;
+    Text standard;
+    bool is_short = respell_short_year(value, ORDER_DAY_FIRST, &room, &standard);
+    if (!is_short && (column->order != ORDER_UNKNOWN ||
+                      !respell_moment(value, ORDER_DAY_FIRST, &room, &standard) ||
+                      respell_moment(value, ORDER_UNKNOWN, &room, &standard)))
+        return false;
+    Excerpt shown = excerpt(value);
+    const char *mark = shown.text + strspn(shown.text, "0123456789");
+    char year = is_short ? 'y' : 'Y';
+    if (format)
+        error_set(error, "'%s' does not match --date-format %s", shown.text, format);
+    else if (mark == shown.text || mark[1] > '9')
+        error_set(
+            error,
+            "the year of '%s' has two digits; pass a --date-format with %%y, such as %%d-%%b-%%y",
+            shown.text);
+    else
+        error_set(error,
+                  "dates like '%s' %s; pass --date-format %%d%c%%m%c%%%c or --date-format "
+                  "%%m%c%%d%c%%%c, or %s",
+                  shown.text,
+                  is_short ? "do not say which number is the year"
+                           : "could have the day or the month first",
+                  *mark, *mark, year, *mark, *mark, year,
+                  type_flag(column->name, type_of(TYPE_STRING)).text);
+    return true;
+}
+
+// Returns whether the type was the user's choice, so that no other rows could change it.
+static bool explain(const Column *column, const Dialect *dialect, Text value, Error *error) {
+    if (type_is_temporal(column->type) && explain_date(column, dialect, value, error))
+        return false;
+    Excerpt shown = excerpt(value);
+    Column widened = *column;
+    evidence_add(&widened.evidence, dialect, value);
+    column_infer(&widened, dialect, true);
+    if (column->mark == MARK_UNKNOWN && takes_decimal_mark(widened.type) &&
+        text_holds(value, '.')) {
+        error_set(error,
+                  "a point in numbers like '%s' could mark decimals or thousands; pass %s for "
+                  "decimals, or --decimal-comma for thousands",
+                  shown.text, type_flag(column->name, type_of(TYPE_FLOAT64)).text);
+        return false;
+    }
+    if (column->is_declared)
+        error_set(error,
+                  "'%s' is not a valid %s; correct the value, or choose a type that holds it",
+                  shown.text, type_name(column->type).text);
+    else if (column->type.kind == TYPE_NULL)
+        error_set(error, "'%s' is its first value, too late to give the column a type; pass %s",
+                  shown.text, type_flag(column->name, widened.type).text);
+    else
+        error_set(error, "'%s' does not fit %s, the type that other rows gave the column; pass %s",
+                  shown.text, type_name(column->type).text,
+                  type_flag(column->name, type_equal(widened.type, column->type)
+                                              ? type_of(TYPE_STRING)
+                                              : widened.type)
+                      .text);
+    return column->is_declared;
+}
+
+bool fail_misfit(const Column *column, const Dialect *dialect, const Passage *passage, Text value,
+                 Error *error) {
+    if (!explain(column, dialect, value, error) && !column->is_final)
+        error->kind = ERROR_TYPE_MISFIT;
+    return FAIL_AT(error, "line %" PRIu64 ", column \"%s\"", passage_line(passage, value.data),
+                   column->name);
+}

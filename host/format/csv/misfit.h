@@ -1,0 +1,8 @@
+// The error for a value that cannot be read as its column's type, with the flag that mends it.
+#pragma once
+
+#include "host/format/csv/column.h"
+
+// It is ERROR_TYPE_MISFIT if the evidence of all rows could lead to another type or spelling.
+bool fail_misfit(const Column *column, const Dialect *dialect, const Passage *passage, Text value,
+                 Error *error);
