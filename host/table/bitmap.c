@@ -49,6 +49,16 @@ size_t bitmap_rows(const uint64_t *bitmap, size_t rows, uint32_t *out) {
     return bitmap_kernels()->rows(bitmap, rows, out);
 }
 
+void bitmap_take(const uint64_t *bitmap, const uint32_t *rows, size_t count, uint64_t *out) {
+    for (size_t first = 0; first < count; first += 64) {
+        uint64_t bits = 0;
+        for (size_t i = MIN(count, first + 64); i-- > first;)
+            bits = 2 * bits + bitmap_get(bitmap, rows[i]);
+        out[first / 64] = bits;
+    }
+    clear_from(out, count, count);
+}
+
 // The `count` bits from `offset` on must lie in one word.
 static void put_bits(uint64_t *bitmap, size_t offset, size_t count, uint64_t bits) {
     if (count == 0)

@@ -38,6 +38,9 @@ void bitmap_keep_first(uint64_t *bitmap, size_t rows, size_t set_bits);
 // Writes the numbers of the set rows, ascending, and returns how many.
 size_t bitmap_rows(const uint64_t *bitmap, size_t rows, uint32_t *out);
 
+// Makes `out` a bitmap of `count` rows, with the bits of the given rows and a zero tail.
+void bitmap_take(const uint64_t *bitmap, const uint32_t *rows, size_t count, uint64_t *out);
+
 // Copies `count` bits between any bit offsets, and leaves the target's other bits alone.
 void bitmap_copy(uint64_t *to, size_t to_offset, const uint64_t *from, size_t from_offset,
                  size_t count);

@@ -5,6 +5,11 @@ typedef uint32_t FourRows __attribute__((vector_size(16), aligned(4)));
 // From this many set bits in a word, writing four rows at a time beats finding each.
 enum { DENSE_WORD = 10 };
 
+// Word number `word` of a bitmap of `rows` rows, without the tail. It must hold a row.
+static uint64_t bitmap_word(const uint64_t *bitmap, size_t word, size_t rows) {
+    return bitmap[word] & low_bits((unsigned)MIN(rows - 64 * word, 64));
+}
+
 static size_t count_set(const uint64_t *bitmap, size_t rows) {
     size_t count = 0;
 #pragma GCC unroll 4

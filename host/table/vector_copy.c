@@ -135,21 +135,12 @@ uint32_t *vector_entry_numbers(const Vector *vector, Arena *arena, Error *error)
     return entries;
 }
 
-static void take_bits(const uint64_t *bitmap, const uint32_t *rows, size_t count, uint64_t *out) {
-    for (size_t first = 0; first < count; first += 64) {
-        uint64_t bits = 0;
-        for (size_t i = MIN(count, first + 64); i-- > first;)
-            bits = 2 * bits + bitmap_get(bitmap, rows[i]);
-        out[first / 64] = bits;
-    }
-}
-
 bool vector_take(const Vector *vector, const uint32_t *rows, uint32_t count, Arena *arena,
                  Vector *out, Error *error) {
     uint64_t *validity = NULL;
     if (vector->validity) {
-        TRY(validity = bitmap_new(count, false, arena, error));
-        take_bits(vector->validity, rows, count, validity);
+        TRY(validity = arena_allocate(arena, bitmap_bytes(count), 1, error));
+        bitmap_take(vector->validity, rows, count, validity);
     }
     return copy_rows(vector, rows, count, validity, arena, out, error);
 }

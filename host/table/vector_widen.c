@@ -1,12 +1,11 @@
 // The same values, and the same bounds, in a wider type.
+#include "host/table/calendar.h"
 #include "host/table/decode.h"
-
-enum { SECONDS_IN_DAY = 86400 };
 
 // What the stored integers of `from` are multiplied by to become those of `to`.
 static Int128 widening_factor(Type from, Type to) {
     bool from_days = from.kind == TYPE_DATE && to.kind == TYPE_TIMESTAMP;
-    return power_of_ten((unsigned)(to.scale - from.scale)) * (from_days ? SECONDS_IN_DAY : 1);
+    return power_of_ten((unsigned)(to.scale - from.scale)) * (from_days ? SECONDS_PER_DAY : 1);
 }
 
 // Only the type changes. A dictionary has a type of its own.
