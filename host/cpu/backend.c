@@ -1,0 +1,55 @@
+// The CPU behind the backend interface. Each operation runs at once, on the caller's thread.
+#include <stdio.h>
+
+#include "host/cpu/executor.h"
+
+static Executor *open_executor(Backend *backend, Memory *memory, Error *error) {
+    CpuExecutor *cpu = memory_allocate(memory, sizeof *cpu, error);
+    TRY(cpu);
+    *cpu = (CpuExecutor){.executor = {.backend = backend, .arena = {.memory = memory}},
+                         .scratch = {.memory = memory}};
+    return &cpu->executor;
+}
+
+static void close_executor(Executor *executor) {
+    CpuExecutor *cpu = (CpuExecutor *)executor;
+    arena_free(&cpu->scratch);
+    arena_free(&executor->arena);
+    memory_free(cpu->scratch.memory, cpu, sizeof *cpu);
+}
+
+static void close_backend(Backend *backend) {
+    memory_free(NULL, backend, sizeof *backend);
+}
+
+static bool cpu_select(Executor *executor, const SelectTask *tasks, size_t count, Error *error) {
+    const PredicateKernels *kernels = predicate_kernels();
+    for (size_t i = 0; i < count; i++)
+        TRY(kernels->select(&tasks[i], fresh_scratch(executor), error));
+    return true;
+}
+
+static bool cpu_compute(Executor *executor, const ComputeTask *tasks, size_t count, Error *error) {
+    const ComputeKernels *kernels = compute_kernels();
+    for (size_t i = 0; i < count; i++)
+        TRY(kernels->compute(&tasks[i], &executor->arena, fresh_scratch(executor), error));
+    return true;
+}
+
+static const BackendOps cpu_ops = {
+    .open_executor = open_executor,
+    .close_executor = close_executor,
+    .close = close_backend,
+    .select = cpu_select,
+    .compute = cpu_compute,
+    .compact = cpu_compact,
+};
+
+Backend *cpu_backend_open(Error *error) {
+    TRY(isa_check(error));
+    Backend *backend = memory_allocate(NULL, sizeof *backend, error);
+    TRY(backend);
+    *backend = (Backend){.ops = &cpu_ops};
+    (void)snprintf(backend->name, sizeof backend->name, "CPU (%s)", isa_name(isa_active()));
+    return backend;
+}

@@ -1,0 +1,142 @@
+#include "host/cpu/code_tests.h"
+
+#include "host/cpu/lane_masks.h"
+#include "host/cpu/registers.h"
+
+// A range of codes that sit at the top of their words. There they wrap as the words do, and the
+// bits below them cannot matter, so they need no mask. Processors compare signed numbers, so both
+// sides also have their top bit flipped: a word is outside if `word + offset > bound`.
+typedef struct Window {
+    uint64_t offset;
+    uint64_t bound;
+} Window;
+
+ALWAYS_INLINE Window window_of(uint64_t low, uint64_t span, unsigned width, unsigned word_bits) {
+    unsigned below = word_bits - width;
+    uint64_t top_bit = (uint64_t)1 << (word_bits - 1);
+    return (Window){top_bit - (low << below),
+                    (MIN(span, low_bits(width)) << below | low_bits(below)) ^ top_bit};
+}
+
+#define DEFINE_RANGE_OF_ARRAY(bits)                                                                \
+    static void range_of_array_##bits(const void *items, Window window, TileBits *out) {           \
+        typedef uint##bits##_t Items __attribute__((vector_size(REGISTER_BYTES), aligned(1)));     \
+        const Items *next = items;                                                                 \
+        Lanes##bits bound = (Lanes##bits){0} + (int##bits##_t)window.bound;                        \
+        FOR_EACH_WORD (word) {                                                                     \
+            uint64_t outside = 0;                                                                  \
+            _Pragma("GCC unroll 32") for (unsigned row = 0; row < 64;                              \
+                                          row += 8 * REGISTER_BYTES / (bits)) {                    \
+                Lanes##bits moved = (Lanes##bits)(*next++ + (uint##bits##_t)window.offset);        \
+                outside |= greater_##bits(moved, bound) << row;                                    \
+            }                                                                                      \
+            out->words[word] = ~outside;                                                           \
+        }                                                                                          \
+    }
+
+DEFINE_RANGE_OF_ARRAY(8)
+DEFINE_RANGE_OF_ARRAY(16)
+DEFINE_RANGE_OF_ARRAY(32)
+DEFINE_RANGE_OF_ARRAY(64)
+
+// The codes of one step, at the top of their lanes.
+ALWAYS_INLINE Lanes raised_codes(const uint32_t *lanes, unsigned width, unsigned step) {
+    const uint32_t *words = lanes + (size_t)(step * width / 32) * TILE_LANES;
+    unsigned end = step * width % 32 + width;
+    if (end <= 32)
+        return lanes_load(words) << (32 - end);
+    return lanes_load(words + TILE_LANES) << (64 - end) | lanes_load(words) >> (end - 32);
+}
+
+// Each pass takes the lanes that make whole bytes of the result, through all their steps.
+ALWAYS_INLINE void range_of_plane(const uint32_t *restrict plane, unsigned width, Window window,
+                                  TileBits *restrict out) {
+    enum { PASS_LANES = MAX(REGISTER_LANES, 8) };
+    Lanes32 bound = (Lanes32){0} + (int32_t)window.bound;
+#pragma GCC unroll 1
+    for (size_t first = 0; first < TILE_LANES; first += PASS_LANES) {
+        uint8_t *bytes = (uint8_t *)out->words + first / 8;
+#pragma GCC unroll 32
+        for (unsigned step = 0; step < TILE_STEPS; step++) {
+            uint64_t outside = 0;
+#pragma GCC unroll 2
+            for (unsigned lane = 0; lane < PASS_LANES; lane += REGISTER_LANES) {
+                Lanes codes = raised_codes(plane + first + lane, width, step);
+                outside |= greater_32((Lanes32)(codes + (uint32_t)window.offset), bound) << lane;
+            }
+            uint64_t inside = ~outside;
+            memcpy(bytes + step * TILE_LANES / 8, &inside, PASS_LANES / 8);
+        }
+    }
+}
+
+#define DEFINE_RANGE_OF_PLANE(width)                                                               \
+    static void range_of_plane_##width(const uint32_t *plane, Window window, TileBits *out) {      \
+        range_of_plane(plane, width, window, out);                                                 \
+    }
+#define LIST_RANGE_OF_PLANE(width) range_of_plane_##width,
+
+FOR_EACH_PLANE_WIDTH(DEFINE_RANGE_OF_PLANE)
+
+static void (*const range_of_planes[])(const uint32_t *, Window,
+                                       TileBits *) = {FOR_EACH_PLANE_WIDTH(LIST_RANGE_OF_PLANE)};
+
+static void range_of_two_planes(const uint32_t *planes, unsigned width, Window window,
+                                TileBits *out) {
+    _Alignas(REGISTER_BYTES) uint64_t codes[TILE_ROWS];
+    ISA_NAME(packing_kernels).unpack_wide(planes, width, codes);
+    for (size_t row = 0; row < TILE_ROWS; row++)
+        codes[row] <<= 64 - width;
+    range_of_array_64(codes, window, out);
+}
+
+static void test_range(const Operand *operand, size_t tile, uint64_t low, uint64_t span,
+                       TileBits *out) {
+    unsigned width = operand->width;
+    const void *items = tile_items(operand, tile);
+    if (operand->packed && width <= 32)
+        range_of_planes[width - 1](items, window_of(low, span, width, 32), out);
+    else if (operand->packed)
+        range_of_two_planes(items, width, window_of(low, span, width, 64), out);
+    else if (width == 8)
+        range_of_array_8(items, window_of(low, span, 8, 8), out);
+    else if (width == 16)
+        range_of_array_16(items, window_of(low, span, 16, 16), out);
+    else if (width == 32)
+        range_of_array_32(items, window_of(low, span, 32, 32), out);
+    else
+        range_of_array_64(items, window_of(low, span, 64, 64), out);
+}
+
+// The set is in one register.
+static void test_small_set(const uint32_t *codes, Lanes set, TileBits *out) {
+    FOR_EACH_WORD (word) {
+        uint64_t members = 0;
+        for (unsigned row = 0; row < 64; row += REGISTER_LANES) {
+            Lanes code = lanes_load(codes + 64 * word + row);
+            Lanes member = lanes_pick(set, code / 32) >> (code % 32) & 1;
+            members |= greater_32((Lanes32)member, (Lanes32){0}) << row;
+        }
+        out->words[word] = members;
+    }
+}
+
+static void test_code_set(const Operand *operand, size_t tile, const uint64_t *set, uint64_t last,
+                          TileBits *out) {
+    _Alignas(REGISTER_BYTES) uint32_t codes[TILE_ROWS];
+    const uint32_t *set_words = (const uint32_t *)set;
+    ISA_NAME(load_kernels).codes(operand, tile, (uint32_t)MIN(last, UINT32_MAX), codes);
+    if (last < 8 * REGISTER_BYTES) {
+        test_small_set(codes, lanes_load(set_words), out);
+        return;
+    }
+    for (size_t row = 0; row < TILE_ROWS; row++)
+        codes[row] = set_words[codes[row] / 32] >> (codes[row] % 32) & 1;
+    range_of_array_32(codes, window_of(1, 0, 32, 32), out);
+}
+
+static void test_nonzero(const uint64_t *numbers, TileBits *out) {
+    range_of_array_64(numbers, window_of(1, UINT64_MAX - 1, 64, 64), out);
+}
+
+const CodeTestKernels ISA_NAME(code_test_kernels) = {test_range, test_code_set, test_nonzero};

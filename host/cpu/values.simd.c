@@ -1,0 +1,270 @@
+// The value machine, an instruction at a time over a tile. Each loop calls value_ops.h with a
+// constant operation and kind, so it shrinks to that operation, and vectorises where it can.
+#include "host/cpu/text_tests.h"
+#include "host/expr/value_ops.h"
+
+// Up to this many open rows are cheaper one by one than as a tile.
+enum { FEW_ROWS = 8 };
+
+// One instruction's work. `out` is `left` or `right`, which are the same if there is one operand.
+typedef struct Step {
+    const Instruction *instruction;
+    const Operand *operands;
+    const TileBits *open;
+    Register *out;
+    const Register *left;
+    const Register *right;
+    // What a row number is masked with: an immediate operand fills only one word's rows.
+    size_t left_rows;
+    size_t right_rows;
+    TileBits live; // open, and without flags
+} Step;
+
+ALWAYS_INLINE bool has_high(unsigned op, unsigned kind) {
+    return op == OP_WIDEN || kind == VALUE_WIDE || kind == VALUE_TEXT;
+}
+
+ALWAYS_INLINE void add_flags(Register *out, size_t row, uint32_t flags) {
+    out->null.words[row / 64] |= (uint64_t)((flags & VALUE_IS_NULL) != 0) << row % 64;
+    out->overflowed.words[row / 64] |= (uint64_t)((flags & VALUE_OVERFLOWED) != 0) << row % 64;
+}
+
+ALWAYS_INLINE void register_set(Register *out, size_t row, Value value) {
+    out->low[row] = value.low;
+    out->high[row] = value.high;
+    bitmap_clear(out->null.words, row);
+    bitmap_clear(out->overflowed.words, row);
+    add_flags(out, row, value.flags);
+}
+
+static void fill(Register *out, size_t rows, unsigned kind, Value value) {
+    for (size_t row = 0; row < rows; row++)
+        out->low[row] = value.low;
+    for (size_t row = 0; has_high(OP_CONSTANT, kind) && row < rows; row++)
+        out->high[row] = value.high;
+    tile_fill(&out->null, value.flags & VALUE_IS_NULL);
+    tile_fill(&out->overflowed, value.flags & VALUE_OVERFLOWED);
+    out->text_source = NULL;
+}
+
+ALWAYS_INLINE Value apply(unsigned op, unsigned kind, const Instruction *instruction,
+                          const Operand *operands, Value left, Value right) {
+    return op_is_binary(op) ? plain_binary(op, kind, left, right)
+                            : plain_unary(op, kind, instruction, operands, left);
+}
+
+// For operations that are safe on any bits and cheaper than a branch. Only division flags a row.
+ALWAYS_INLINE void apply_to_all(const Step *step, unsigned op, unsigned kind) {
+    const Instruction instruction = *step->instruction;
+    Register *out = step->out;
+    FOR_EACH_WORD (word) {
+        if (!step->live.words[word])
+            continue;
+        size_t first = 64 * word;
+        const uint64_t *left = step->left->low + (first & step->left_rows);
+        const uint64_t *right = step->right->low + (first & step->right_rows);
+        uint64_t nulls = 0;
+#pragma GCC ivdep
+        for (uint64_t i = 0; i < 64; i++) {
+            Value result = apply(op, kind, &instruction, NULL, (Value){.low = left[i]},
+                                 (Value){.low = right[i]});
+            out->low[first + i] = result.low;
+            if (op == OP_WIDEN)
+                out->high[first + i] = (uint64_t)((int64_t)result.low >> 63);
+            nulls |= (uint64_t)result.flags << i;
+        }
+        out->null.words[word] |= nulls;
+    }
+}
+
+ALWAYS_INLINE void apply_to_live(const Step *step, unsigned op, unsigned kind) {
+    const Instruction instruction = *step->instruction;
+    const Step local = *step;
+    FOR_EACH_WORD (word) {
+        FOR_EACH_SET_ROW (row, word, local.live.words[word]) {
+            Value result = apply(op, kind, &instruction, local.operands,
+                                 register_get(local.left, row & local.left_rows),
+                                 register_get(local.right, row & local.right_rows));
+            local.out->low[row] = result.low;
+            if (has_high(op, kind))
+                local.out->high[row] = result.high;
+            if (result.flags)
+                add_flags(local.out, row, result.flags);
+        }
+    }
+}
+
+// For the operations that look at their operands' flags.
+ALWAYS_INLINE void apply_with_flags(const Step *step, unsigned op) {
+    bool left_stays = op == OP_COALESCE && step->out == step->left;
+    FOR_EACH_WORD (word) {
+        uint64_t changing = left_stays ? register_flagged(step->left, word) : UINT64_MAX;
+        FOR_EACH_SET_ROW (row, word, step->open->words[word] & changing) {
+            Value left = register_get(step->left, row & step->left_rows);
+            Value right = register_get(step->right, row & step->right_rows);
+            left.flags = register_flags(step->left, row);
+            right.flags = register_flags(step->right, row);
+            register_set(step->out, row,
+                         op_is_binary(op) ? value_binary(op, VALUE_NARROW, left, right)
+                                          : value_unary(op, VALUE_NARROW, NULL, NULL, left));
+        }
+    }
+}
+
+ALWAYS_INLINE void find_in_short_list(const Step *step, unsigned kind, const Operand *list) {
+    uint64_t entries[SHORT_LIST];
+    for (uint32_t entry = 0; entry < list->value_count; entry++)
+        entries[entry] = operand_entry(list, entry).low;
+    FOR_EACH_WORD (word) {
+        uint64_t *values = step->out->low + 64 * word;
+        uint64_t found[64] = {0};
+        for (uint32_t entry = 0; entry < list->value_count; entry++)
+            for (size_t i = 0; i < 64; i++)
+                found[i] |=
+                    value_equal(kind, (Value){.low = values[i]}, (Value){.low = entries[entry]});
+        memcpy(values, found, sizeof found);
+    }
+}
+
+// False if the instruction has no faster way than value_ops.h.
+static bool take_shortcut(const Step *step) {
+    unsigned op = step->instruction->op, kind = step->instruction->kind;
+    TRY(op == OP_LIKE || op == OP_IN_LIST || (op == OP_RANGE && kind == VALUE_TEXT));
+    const Operand *operand = &step->operands[step->instruction->operand];
+    TRY(operand->value_count <= SHORT_LIST && kind != VALUE_WIDE);
+    const TextTestKernels *tests = &ISA_NAME(text_test_kernels);
+    if (kind == VALUE_NARROW)
+        find_in_short_list(step, VALUE_NARROW, operand);
+    else if (kind == VALUE_REAL)
+        find_in_short_list(step, VALUE_REAL, operand);
+    else if (step->out->text_source && op == OP_LIKE)
+        tests->like(step->out, &step->live, operand);
+    else if (step->out->text_source && !step->out->text_case)
+        (op == OP_RANGE ? tests->range : tests->in_list)(step->out, &step->live, operand);
+    else
+        return false;
+    return true;
+}
+
+#define VARIANT(op, kind) ((op) * (VALUE_TEXT + 1) + (kind))
+#define ON_ALL(op, kind)                                                                           \
+    case VARIANT(op, kind): apply_to_all(step, op, kind); break;
+#define ON_LIVE(op, kind)                                                                          \
+    case VARIANT(op, kind): apply_to_live(step, op, kind); break;
+#define ON_NUMBERS(op) ON_ALL(op, VALUE_NARROW) ON_ALL(op, VALUE_REAL) ON_LIVE(op, VALUE_WIDE)
+
+// The common variants get loops of their own. The last loop is right for any.
+static void apply_plain(const Step *step) {
+    switch (VARIANT(step->instruction->op, step->instruction->kind)) {
+        ON_NUMBERS(OP_ADD)
+        ON_NUMBERS(OP_SUBTRACT)
+        ON_NUMBERS(OP_MULTIPLY)
+        ON_NUMBERS(OP_ABS)
+        ON_NUMBERS(OP_RANGE)
+        ON_NUMBERS(OP_EQUAL)
+        ON_NUMBERS(OP_LESS)
+        ON_NUMBERS(OP_LESS_EQUAL)
+        ON_ALL(OP_WIDEN, VALUE_NARROW)
+        ON_ALL(OP_TO_REAL, VALUE_NARROW)
+        ON_ALL(OP_NOT, VALUE_NARROW)
+        ON_ALL(OP_MULTIPLY_SMALL, VALUE_NARROW)
+        ON_ALL(OP_BIT_AND, VALUE_NARROW)
+        ON_ALL(OP_DIVIDE, VALUE_REAL)
+        ON_LIVE(OP_REMAINDER, VALUE_NARROW)
+        ON_LIVE(OP_REMAINDER_SMALL, VALUE_NARROW)
+        ON_LIVE(OP_FLOOR_DIVIDE, VALUE_NARROW)
+        ON_LIVE(OP_FLOOR_MODULO, VALUE_NARROW)
+        ON_LIVE(OP_YEAR, VALUE_NARROW)
+        ON_LIVE(OP_MONTH, VALUE_NARROW)
+        ON_LIVE(OP_DAY, VALUE_NARROW)
+        ON_LIVE(OP_IN_LIST, VALUE_NARROW)
+        ON_LIVE(OP_EXACT_ORDER, VALUE_WIDE)
+        ON_LIVE(OP_EQUAL, VALUE_TEXT)
+        ON_LIVE(OP_CODE_POINTS, VALUE_TEXT)
+        ON_LIVE(OP_ASCII_LOWER, VALUE_TEXT)
+        ON_LIVE(OP_ASCII_UPPER, VALUE_TEXT)
+    default: apply_to_live(step, step->instruction->op, step->instruction->kind);
+    }
+}
+
+// A flag on either operand is a flag on the result.
+static void pass_flags_on(Step *step) {
+    Register *out = step->out;
+    const Register *other = out == step->left ? step->right : step->left;
+    FOR_EACH_WORD (word) {
+        out->null.words[word] |= other->null.words[word];
+        out->overflowed.words[word] |= other->overflowed.words[word];
+        step->live.words[word] = step->open->words[word] & ~register_flagged(out, word);
+    }
+}
+
+static void run_step(Step *step) {
+    unsigned op = step->instruction->op;
+    switch (op) {
+    case OP_IS_NULL: apply_with_flags(step, OP_IS_NULL); break;
+    case OP_AND: apply_with_flags(step, OP_AND); break;
+    case OP_OR: apply_with_flags(step, OP_OR); break;
+    case OP_COALESCE: apply_with_flags(step, OP_COALESCE); break;
+    default:
+        pass_flags_on(step);
+        if (!take_shortcut(step))
+            apply_plain(step);
+    }
+    if (op == OP_ASCII_LOWER || op == OP_ASCII_UPPER)
+        step->out->text_case = op == OP_ASCII_LOWER ? TEXT_AS_LOWER : TEXT_AS_UPPER;
+    else
+        step->out->text_source = NULL;
+}
+
+// Gives the step its operands from the stack that ends at `top`, and returns the new top.
+static Register *choose_operands(Step *step, Register *top) {
+    const Instruction *instruction = step->instruction;
+    bool binary = op_is_binary(instruction->op);
+    bool swapped = binary && instruction->swapped;
+    size_t second_rows = TILE_ROWS - 1;
+    if (binary && instruction->immediate) {
+        second_rows = 63;
+        fill(top + 1, second_rows + 1, instruction->kind, instruction->first);
+    } else {
+        top -= binary;
+    }
+    step->out = top;
+    step->left = top + swapped;
+    step->right = top + (binary && !swapped);
+    step->left_rows = swapped ? second_rows : TILE_ROWS - 1;
+    step->right_rows = swapped ? TILE_ROWS - 1 : second_rows;
+    return top;
+}
+
+static void run_rows(const Instruction *instructions, uint32_t count, const Operand *operands,
+                     size_t tile, const TileBits *open, Register *out) {
+    fill(out, 0, VALUE_NARROW, value_flagged(VALUE_IS_NULL));
+    FOR_EACH_WORD (word)
+        FOR_EACH_SET_ROW (row, word, open->words[word])
+            register_set(
+                out, row,
+                value_run(instructions, count, operands, (uint32_t)(tile * TILE_ROWS + row)));
+}
+
+static void run_tile(const Instruction *instructions, uint32_t count, const Operand *operands,
+                     size_t tile, const TileBits *open, Register *registers) {
+    if (tile_popcount(open) <= FEW_ROWS) {
+        run_rows(instructions, count, operands, tile, open, registers);
+        return;
+    }
+    Step step = {.operands = operands, .open = open};
+    Register *unused = registers;
+    for (const Instruction *next = instructions; next < instructions + count; next++) {
+        step.instruction = next;
+        if (next->op == OP_LOAD) {
+            ISA_NAME(load_kernels).values(&operands[next->operand], next->kind, tile, unused++);
+        } else if (next->op == OP_CONSTANT) {
+            fill(unused++, TILE_ROWS, next->kind, next->first);
+        } else {
+            unused = choose_operands(&step, unused - 1) + 1;
+            run_step(&step);
+        }
+    }
+}
+
+const ValueKernels ISA_NAME(value_kernels) = {run_tile};

@@ -1,0 +1,247 @@
+#include "tests/unit/random_programs.h"
+
+#include <stdlib.h>
+
+#include "host/expr/value_ops.h"
+
+#define PICK(builder, ...)                                                                         \
+    ((const unsigned[]){                                                                           \
+        __VA_ARGS__})[random_below((builder)->dice, COUNT_OF(((const unsigned[]){__VA_ARGS__})))]
+
+uint32_t build_operand(Builder *builder, const Vector *vector) {
+    Program *program = &builder->program;
+    REQUIRE(ARENA_GROW(&builder->dice->arena, program->operands, program->operand_count, &error));
+    program->operands[program->operand_count] = operand_of(vector);
+    return program->operand_count++;
+}
+
+uint32_t build_test(Builder *builder, Test test) {
+    Program *program = &builder->program;
+    REQUIRE(ARENA_GROW(&builder->dice->arena, program->tests, program->test_count, &error));
+    program->tests[program->test_count] = test;
+    return program->test_count++;
+}
+
+uint32_t build_instruction(Builder *builder, Instruction instruction) {
+    Program *program = &builder->program;
+    REQUIRE(ARENA_GROW(&builder->dice->arena, program->instructions, program->instruction_count,
+                       &error));
+    program->instructions[program->instruction_count] = instruction;
+    return program->instruction_count++;
+}
+
+static void build_op(Builder *builder, unsigned op, ValueKind kind) {
+    build_instruction(builder, (Instruction){.op = (uint8_t)op, .kind = (uint8_t)kind});
+}
+
+static Type random_type(Builder *builder, ValueKind kind) {
+    Domain domain = kind == VALUE_TEXT   ? DOMAIN_TEXT
+                    : kind == VALUE_REAL ? DOMAIN_REAL
+                                         : DOMAIN_INTEGER;
+    for (;;) {
+        Type type = sample_types[random_below(builder->dice, SAMPLE_TYPE_COUNT)];
+        if (type_domain(type) == domain)
+            return type;
+    }
+}
+
+static Value random_number(Builder *builder, ValueKind kind) {
+    Vector one = random_plain(builder->dice, random_type(builder, kind), 1);
+    Operand operand = operand_of(&one);
+    return operand_entry(&operand, 0);
+}
+
+static void build_load(Builder *builder, Type type, ValueKind kind) {
+    Vector vector = random_vector(builder->dice, type, builder->rows);
+    build_instruction(builder, (Instruction){.op = OP_LOAD,
+                                             .kind = (uint8_t)kind,
+                                             .operand = build_operand(builder, &vector)});
+}
+
+static void build_leaf(Builder *builder, ValueKind kind) {
+    if (kind == VALUE_TEXT || random_below(builder->dice, 8)) {
+        build_load(builder, random_type(builder, kind), kind);
+        return;
+    }
+    Value value = PICK(builder, 0, 1) ? random_number(builder, kind) : value_flagged(VALUE_IS_NULL);
+    build_instruction(builder,
+                      (Instruction){.op = OP_CONSTANT, .kind = (uint8_t)kind, .first = value});
+}
+
+static void build_unary(Builder *builder, unsigned op, ValueKind kind, unsigned depth) {
+    build_value(builder, kind, depth);
+    build_op(builder, op, kind);
+}
+
+static void build_binary(Builder *builder, unsigned op, ValueKind kind, unsigned depth) {
+    Instruction instruction = {.op = (uint8_t)op,
+                               .kind = (uint8_t)kind,
+                               .immediate = kind != VALUE_TEXT && PICK(builder, 0, 1),
+                               .swapped = PICK(builder, 0, 1)};
+    build_value(builder, kind, depth);
+    if (instruction.immediate)
+        instruction.first = random_number(builder, kind);
+    else
+        build_value(builder, kind, depth);
+    build_instruction(builder, instruction);
+}
+
+static void build_by_constant(Builder *builder, unsigned op, ValueKind kind, unsigned depth) {
+    build_value(builder, kind, depth);
+    build_instruction(builder, (Instruction){.op = (uint8_t)op,
+                                             .kind = (uint8_t)kind,
+                                             .immediate = true,
+                                             .first = value_of_wide(PICK(builder, 10, 86400))});
+}
+
+static int compare_integers(const void *a, const void *b) {
+    return scalar_compare(DOMAIN_INTEGER, *(const Scalar *)a, *(const Scalar *)b);
+}
+
+static int compare_reals(const void *a, const void *b) {
+    return scalar_compare(DOMAIN_REAL, *(const Scalar *)a, *(const Scalar *)b);
+}
+
+static int compare_texts(const void *a, const void *b) {
+    return scalar_compare(DOMAIN_TEXT, *(const Scalar *)a, *(const Scalar *)b);
+}
+
+// Ascending, and without NaN.
+static uint32_t build_list(Builder *builder, ValueKind kind, uint32_t count) {
+    static int (*const comparisons[])(const void *, const void *) = {compare_integers,
+                                                                     compare_reals, compare_texts};
+    Type type = kind == VALUE_NARROW ? type_of(TYPE_INT64) : random_type(builder, kind);
+    Vector list = random_plain(builder->dice, type, count);
+    Scalar *entries = random_bytes(builder->dice, count * sizeof *entries);
+    for (uint32_t i = 0; i < count; i++) {
+        entries[i] = vector_get(&list, i);
+        if (kind == VALUE_REAL && isnan(entries[i].real))
+            entries[i].real = 0;
+    }
+    qsort(entries, count, sizeof *entries, comparisons[type_domain(type)]);
+    REQUIRE(vector_of_scalars(type, entries, count, &builder->dice->arena, &list, &error));
+    return build_operand(builder, &list);
+}
+
+static uint32_t build_pattern(Builder *builder) {
+    enum { RUN = LIKE_ANY_RUN, LONGEST = 20 };
+    char bytes[LONGEST];
+    Scalar pattern = {.text = {bytes, PICK(builder, 0, 1, 2, 3, 3, 4, 4, 5, 6, 7, LONGEST)}};
+    for (size_t i = 0; i < pattern.text.size; i++)
+        bytes[i] = (char)(PICK(builder, 0, 1, 1, 1, 1)
+                              ? PICK(builder, RUN, RUN, RUN, 'a', 'a', 'b')
+                              : PICK(builder, LIKE_ANY_ONE, LIKE_ANY_ONE, 'B', 0xC3, 0xA9, 0));
+    Vector vector;
+    REQUIRE(vector_of_scalars(type_of(TYPE_BINARY), &pattern, 1, &builder->dice->arena, &vector,
+                              &error));
+    return build_operand(builder, &vector);
+}
+
+static void build_match(Builder *builder, unsigned op, ValueKind kind, unsigned depth) {
+    Instruction instruction = {.op = (uint8_t)op, .kind = (uint8_t)kind};
+    if (op == OP_LIKE) {
+        instruction.operand = build_pattern(builder);
+    } else if (op == OP_IN_LIST) {
+        instruction.operand = build_list(builder, kind, PICK(builder, 1, 3, 16, 17, 200));
+    } else if (kind == VALUE_TEXT) {
+        instruction.operand = build_list(builder, kind, PICK(builder, 1, 2, 2));
+    } else {
+        instruction.first = random_number(builder, kind);
+        instruction.second = random_number(builder, kind);
+    }
+    build_value(builder, kind, depth);
+    build_instruction(builder, instruction);
+}
+
+void build_truth(Builder *builder, unsigned depth) {
+    ValueKind kind = PICK(builder, VALUE_NARROW, VALUE_WIDE, VALUE_REAL, VALUE_TEXT, VALUE_TEXT);
+    if (depth-- == 0) {
+        build_load(builder, type_of(TYPE_BOOL), VALUE_NARROW);
+        return;
+    }
+    switch (random_below(builder->dice, 10)) {
+    case 0: build_unary(builder, OP_IS_NULL, kind, depth); break;
+    case 1:
+        build_truth(builder, depth);
+        build_op(builder, OP_NOT, VALUE_NARROW);
+        break;
+    case 2:
+        build_truth(builder, depth);
+        build_truth(builder, depth);
+        build_instruction(builder, (Instruction){.op = (uint8_t)PICK(builder, OP_AND, OP_OR),
+                                                 .swapped = PICK(builder, 0, 1)});
+        break;
+    case 3:
+    case 4: build_match(builder, OP_LIKE, VALUE_TEXT, depth); break;
+    case 5:
+    case 6:
+    case 7: build_match(builder, PICK(builder, OP_RANGE, OP_IN_LIST), kind, depth); break;
+    default: build_binary(builder, PICK(builder, OP_EQUAL, OP_LESS, OP_LESS_EQUAL), kind, depth);
+    }
+}
+
+static void build_narrow(Builder *builder, unsigned depth) {
+    ValueKind kind = VALUE_NARROW;
+    switch (random_below(builder->dice, 8)) {
+    case 0: build_truth(builder, depth); break;
+    case 1:
+        build_unary(builder, PICK(builder, OP_ABS, OP_YEAR, OP_MONTH, OP_DAY), kind, depth);
+        break;
+    case 2:
+        build_unary(builder, PICK(builder, OP_CODE_POINTS, OP_BYTE_COUNT), VALUE_TEXT, depth);
+        break;
+    case 3:
+        build_by_constant(builder, PICK(builder, OP_FLOOR_DIVIDE, OP_FLOOR_MODULO), kind, depth);
+        break;
+    default:
+        build_binary(builder,
+                     PICK(builder, OP_ADD, OP_SUBTRACT, OP_MULTIPLY, OP_MULTIPLY_SMALL,
+                          OP_REMAINDER, OP_REMAINDER_SMALL, OP_BIT_AND, OP_COALESCE),
+                     kind, depth);
+    }
+}
+
+static void build_wide(Builder *builder, unsigned depth) {
+    switch (random_below(builder->dice, 8)) {
+    case 0: build_unary(builder, OP_WIDEN, VALUE_NARROW, depth); break;
+    case 1: build_unary(builder, OP_ABS, VALUE_WIDE, depth); break;
+    case 2: build_by_constant(builder, OP_SCALE_SATURATE, VALUE_WIDE, depth); break;
+    default:
+        build_binary(builder,
+                     PICK(builder, OP_ADD, OP_SUBTRACT, OP_MULTIPLY, OP_MULTIPLY, OP_REMAINDER,
+                          OP_BIT_AND, OP_COALESCE),
+                     VALUE_WIDE, depth);
+    }
+}
+
+static void build_real(Builder *builder, unsigned depth) {
+    switch (random_below(builder->dice, 8)) {
+    case 0: build_unary(builder, OP_TO_REAL, PICK(builder, VALUE_NARROW, VALUE_WIDE), depth); break;
+    case 1: build_unary(builder, OP_ABS, VALUE_REAL, depth); break;
+    case 2:
+        build_value(builder, VALUE_WIDE, depth);
+        build_value(builder, VALUE_REAL, depth);
+        build_op(builder, OP_EXACT_ORDER, VALUE_WIDE);
+        break;
+    default:
+        build_binary(
+            builder,
+            PICK(builder, OP_ADD, OP_SUBTRACT, OP_MULTIPLY, OP_DIVIDE, OP_REMAINDER, OP_COALESCE),
+            VALUE_REAL, depth);
+    }
+}
+
+void build_value(Builder *builder, ValueKind kind, unsigned depth) {
+    if (depth == 0 || random_below(builder->dice, 4) == 0)
+        build_leaf(builder, kind);
+    else if (kind == VALUE_NARROW)
+        build_narrow(builder, depth - 1);
+    else if (kind == VALUE_WIDE)
+        build_wide(builder, depth - 1);
+    else if (kind == VALUE_REAL)
+        build_real(builder, depth - 1);
+    else if (PICK(builder, 0, 1, 1))
+        build_unary(builder, PICK(builder, OP_ASCII_LOWER, OP_ASCII_UPPER), kind, depth - 1);
+    else
+        build_binary(builder, OP_COALESCE, kind, depth - 1);
+}
