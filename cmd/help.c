@@ -2,8 +2,7 @@
 
 #include "cmd/options.h"
 #include "cmd/values.h"
-
-#define VERSION "0.1.0"
+#include "host/base/version.h"
 
 enum { HELP_COLUMN = 34, LINE_WIDTH = 80 };
 
@@ -71,5 +70,5 @@ void print_help(FILE *out) {
 }
 
 void print_version(FILE *out) {
-    (void)fputs("bitfilter " VERSION "\n", out);
+    (void)fputs("bitfilter " BITFILTER_VERSION "\n", out);
 }
