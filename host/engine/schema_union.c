@@ -46,7 +46,7 @@ static bool join_field(SchemaUnion *joined, size_t column, const Field *theirs, 
     }
     if (ours->origin.format && type.kind != TYPE_OPAQUE &&
         !(theirs->origin.format && strcmp(theirs->origin.format, ours->origin.format) == 0 &&
-          type_equal(type, theirs->type)))
+          theirs->origin.variant == ours->origin.variant && type_equal(type, theirs->type)))
         ours->origin = (Origin){0};
     ours->required = required;
     if (!is_text)

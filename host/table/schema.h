@@ -8,6 +8,9 @@
 typedef struct Origin {
     const char *format;
     const void *detail;
+    // Differs between origins of one type that cannot store all of each other's values, as a UUID
+    // and any string. Such inputs leave their column without an origin.
+    uint64_t variant;
 } Origin;
 
 typedef struct Field {
