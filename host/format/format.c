@@ -7,12 +7,13 @@
 #include "host/format/col/col.h"
 #include "host/format/csv/csv.h"
 #include "host/format/jsonl/jsonl.h"
+#include "host/format/parquet/parquet.h"
 #include "host/format/roaring/roaring.h"
 #include "host/format/table/table.h"
 
 const Format *const formats[] = {
-    &col_format, &format_csv,    &format_tsv,     &format_jsonl,     &format_table, &format_npy,
-    &format_raw, &format_bitmap, &format_roaring, &format_roaring64, NULL,
+    &col_format, &format_csv,    &format_tsv,     &format_jsonl,     &format_table,   &format_npy,
+    &format_raw, &format_bitmap, &format_roaring, &format_roaring64, &format_parquet, NULL,
 };
 
 const Format *format_named(const char *name) {

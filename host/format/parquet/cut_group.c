@@ -1,0 +1,184 @@
+#include "host/format/parquet/cut_group.h"
+
+#include "host/format/parquet/offset_index.h"
+
+struct SharedPage {
+    SharedPage *next;
+    uint64_t offset;
+    size_t users;
+    size_t size; // with this header
+    bool is_dictionary;
+    char bytes[];
+};
+
+typedef struct SharedChunk {
+    pthread_mutex_t starts_lock;
+    Buffer starts;    // of PageStart
+    bool indexed;     // they came from the offset index, and so are complete
+    PageStart walked; // otherwise, where the walk over the headers goes on
+
+    pthread_mutex_t pages_lock;
+    SharedPage *pages;
+} SharedChunk;
+
+struct CutGroup {
+    Memory *memory;
+    size_t users;
+    size_t leaves;
+    SharedChunk chunks[];
+};
+
+static size_t cut_group_size(size_t leaves) {
+    return sizeof(CutGroup) + leaves * sizeof(SharedChunk);
+}
+
+CutGroup *cut_group_new(size_t leaves, Memory *memory, Error *error) {
+    CutGroup *cut = memory_allocate(memory, cut_group_size(leaves), error);
+    TRY(cut);
+    *cut = (CutGroup){memory, 1, leaves};
+    for (size_t i = 0; i < leaves; i++)
+        cut->chunks[i] = (SharedChunk){.starts_lock = PTHREAD_MUTEX_INITIALIZER,
+                                       .starts.memory = memory,
+                                       .pages_lock = PTHREAD_MUTEX_INITIALIZER};
+    return cut;
+}
+
+void cut_group_retain(CutGroup *cut) {
+    __atomic_add_fetch(&cut->users, 1, __ATOMIC_RELAXED);
+}
+
+// Parts are read roughly in order, so an unused page before `offset` is unlikely to be used again.
+static void drop_pages(SharedChunk *chunk, uint64_t offset, bool dictionary_too, Memory *memory) {
+    for (SharedPage **link = &chunk->pages; *link;) {
+        SharedPage *page = *link;
+        if (page->offset < offset && __atomic_load_n(&page->users, __ATOMIC_ACQUIRE) == 0 &&
+            (dictionary_too || !page->is_dictionary)) {
+            *link = page->next;
+            memory_free(memory, page, page->size);
+        } else {
+            link = &page->next;
+        }
+    }
+}
+
+void cut_group_release(CutGroup *cut) {
+    if (!cut || __atomic_sub_fetch(&cut->users, 1, __ATOMIC_ACQ_REL))
+        return;
+    for (size_t i = 0; i < cut->leaves; i++) {
+        buffer_free(&cut->chunks[i].starts);
+        drop_pages(&cut->chunks[i], UINT64_MAX, true, cut->memory);
+    }
+    memory_free(cut->memory, cut, cut_group_size(cut->leaves));
+}
+
+static SharedChunk *shared_chunk(const Pages *pages) {
+    const Place *place = pages->part->state;
+    return &place->cut->chunks[pages->leaf->first_leaf];
+}
+
+// Only the levels tell how many rows begin in a page of lists.
+static bool count_rows(Pages *pages, const Page *page, uint64_t *rows, Error *error) {
+    *rows = page->entries;
+    if (pages->leaf->max_repetition == 0)
+        return true;
+    Arena *scratch = &pages->workspace->scratch;
+    ArenaMark mark = arena_mark(scratch);
+    PageBody body;
+    TRY(page_read(pages, page, NULL, &body, error));
+    const uint8_t *levels = decode_levels(body.repetition, page->entries, scratch, error);
+    TRY(levels);
+    for (size_t i = 0; i < page->entries; i++)
+        *rows -= levels[i] != 0;
+    arena_rewind(scratch, mark);
+    return true;
+}
+
+static bool find_starts(SharedChunk *chunk, Pages *pages, uint64_t row, Error *error) {
+    if (chunk->starts.size == 0) {
+        TRY(offset_index_read(pages->part, &pages->chunk, &chunk->starts, error));
+        chunk->indexed = chunk->starts.size != 0;
+        chunk->walked = (PageStart){pages->next, 0, pages->entries_left};
+    }
+    while (!chunk->indexed && chunk->walked.first_row <= row) {
+        pages->next = chunk->walked.offset;
+        pages->entries_left = chunk->walked.entries_left;
+        Page page;
+        uint64_t rows;
+        TRY(pages_next_data(pages, &page, error) && count_rows(pages, &page, &rows, error));
+        TRY(buffer_append(&chunk->starts, &chunk->walked, sizeof(PageStart), error));
+        chunk->walked =
+            (PageStart){pages->next, chunk->walked.first_row + rows, pages->entries_left};
+    }
+    return true;
+}
+
+static PageStart start_of_row(const Buffer *buffer, uint64_t row) {
+    const PageStart *starts = (const PageStart *)buffer->data;
+    size_t low = 0, high = buffer->size / sizeof(PageStart);
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(starts[middle].first_row <= row ? &low : &high) = middle;
+    }
+    return starts[low];
+}
+
+bool pages_seek_part(Pages *pages, uint64_t *rows_before, Error *error) {
+    const Place *place = pages->part->state;
+    *rows_before = 0;
+    if (place->first_row == 0)
+        return true;
+    SharedChunk *chunk = shared_chunk(pages);
+    pthread_mutex_lock(&chunk->starts_lock);
+    bool found = find_starts(chunk, pages, place->first_row, error);
+    if (found) {
+        PageStart start = start_of_row(&chunk->starts, place->first_row);
+        pages->next = start.offset;
+        pages->entries_left = start.entries_left;
+        pages->rows_align |= chunk->indexed;
+        *rows_before = start.first_row;
+    }
+    pthread_mutex_unlock(&chunk->starts_lock);
+    return found;
+}
+
+bool page_is_worth_sharing(const Pages *pages, const Page *page) {
+    const Place *place = pages->part->state;
+    if (!place->cut)
+        return false;
+    double share_of_group = (double)page->entries / (double)pages->chunk.entries;
+    return page->kind == PAGE_DICTIONARY ||
+           share_of_group * (double)place->group->rows > pages->part->rows;
+}
+
+static SharedPage *find_or_expand(SharedChunk *chunk, Pages *pages, const Page *page,
+                                  Error *error) {
+    for (SharedPage *shared = chunk->pages; shared; shared = shared->next)
+        if (shared->offset == page->offset)
+            return shared;
+    Memory *memory = chunk->starts.memory;
+    drop_pages(chunk, page->offset, false, memory);
+    size_t size = sizeof(SharedPage) + page->size;
+    SharedPage *shared = memory_allocate(memory, size, error);
+    TRY(shared);
+    *shared = (SharedPage){chunk->pages, page->offset, 0, size, page->kind == PAGE_DICTIONARY};
+    if (page_expand(pages, page, shared->bytes, error))
+        return chunk->pages = shared;
+    memory_free(memory, shared, size);
+    return NULL;
+}
+
+const char *shared_page_acquire(Pages *pages, const Page *page, Error *error) {
+    SharedChunk *chunk = shared_chunk(pages);
+    pthread_mutex_lock(&chunk->pages_lock);
+    pages->held = find_or_expand(chunk, pages, page, error);
+    if (pages->held)
+        __atomic_add_fetch(&pages->held->users, 1, __ATOMIC_RELAXED);
+    pthread_mutex_unlock(&chunk->pages_lock);
+    return pages->held ? pages->held->bytes : NULL;
+}
+
+void shared_page_release(Pages *pages) {
+    if (pages->held)
+        __atomic_sub_fetch(&pages->held->users, 1, __ATOMIC_RELEASE);
+    pages->held = NULL;
+}

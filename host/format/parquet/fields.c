@@ -1,0 +1,58 @@
+#include "host/format/parquet/fields.h"
+
+#include <strings.h>
+
+static const char *dotted_name(const Node *node, Arena *arena, Error *error) {
+    if (!node->parent->parent)
+        return arena_copy(arena, node->name, error);
+    const char *above = dotted_name(node->parent, arena, error);
+    TRY(above);
+    return arena_format(arena, error, "%s.%.*s", above, (int)node->name.size, node->name.data);
+}
+
+// No int64 has both the range and the precision of an INT96. Spark only ever stores microseconds.
+static uint8_t int96_scale(const Footer *footer, const ReadOptions *options, const char *name) {
+    for (size_t i = 0; i < options->declared_count; i++) {
+        Type type = options->declared[i].type;
+        if (strcasecmp(options->declared[i].column, name) == 0 && type.kind == TYPE_TIMESTAMP)
+            return type.scale == 9 ? 9 : 6;
+    }
+    return footer_has_key(footer, "org.apache.spark.") ? 6 : 9;
+}
+
+// Any way of storing a decimal or a time holds all the values of its type. Not so for bytes.
+static uint64_t variant_of(const Node *node) {
+    if (node->physical == PHYSICAL_FIXED && node->form != FORM_BIG_ENDIAN)
+        return (uint64_t)node->length << 32;
+    bool has_syntax = node->converted == CONVERTED_JSON || node->converted == CONVERTED_BSON ||
+                      node->converted == CONVERTED_ENUM;
+    return has_syntax ? (uint64_t)node->converted : 0;
+}
+
+static bool add_field(Node *node, const Footer *footer, const ReadOptions *options, Arena *arena,
+                      Schema *schema, Error *error) {
+    Field field = {.hidden = node->parent != footer->nodes,
+                   .required = node->max_definition == 0,
+                   .origin = {PARQUET_NAME, node, variant_of(node)}};
+    TRY(field.name = dotted_name(node, arena, error));
+    if (!node_is_flat(node)) {
+        field.type = type_of(TYPE_OPAQUE);
+        TRY(field.type.label = node_label(node, arena, error));
+    } else {
+        if (node->form == FORM_INT96)
+            node->type.scale = int96_scale(footer, options, field.name);
+        field.type = node->type;
+    }
+    return schema_add(schema, field, arena, error);
+}
+
+bool fields_of_footer(Footer *footer, const ReadOptions *options, Arena *arena, Schema *schema,
+                      Error *error) {
+    Node *root = footer->nodes, *end = root + root->size;
+    for (Node *node = root + 1; node < end; node += node->size)
+        TRY(add_field(node, footer, options, arena, schema, error));
+    for (Node *node = root + 1; node < end; node++)
+        if (node->parent != root && node_is_flat(node))
+            TRY(add_field(node, footer, options, arena, schema, error));
+    return true;
+}

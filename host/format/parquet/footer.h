@@ -1,0 +1,59 @@
+// A file's footer. Opening only notes where each column chunk is described.
+#pragma once
+
+#include "host/base/codec.h"
+#include "host/format/parquet/node.h"
+#include "host/format/reader.h"
+
+typedef struct RowGroup {
+    uint64_t rows;
+    uint64_t size;    // uncompressed, if the writer is to be believed
+    uint32_t *chunks; // for each leaf, an offset into the footer's bytes
+} RowGroup;
+
+typedef struct Footer {
+    Text bytes;
+    uint64_t offset; // all pages and indexes lie before it
+    Node *nodes;
+    uint8_t *orders; // for each leaf, what its bounds are ordered by, or 0
+    RowGroup *groups;
+    size_t group_count;
+    uint64_t rows;
+    ThriftValue metadata;
+    Text creator;
+    int64_t version;
+} Footer;
+
+typedef struct Extent {
+    uint64_t offset;
+    uint64_t size;
+} Extent;
+
+// One leaf in one row group. Offsets are unchecked, and 0 for what the file lacks.
+typedef struct ColumnChunk {
+    int64_t packing;
+    uint64_t entries; // pairs of levels: values, NULLs and empty lists
+    uint64_t size;    // uncompressed
+    Extent pages;
+    Extent offset_index;
+    Extent column_index;
+    uint64_t bloom_offset;
+    ThriftValue statistics;
+    ThriftValue metadata;
+} ColumnChunk;
+
+MUST_USE bool footer_read(const Source *source, Arena *arena, Footer *footer, Error *error);
+
+MUST_USE bool footer_chunk(const Footer *footer, const RowGroup *group, const Node *leaf,
+                           ColumnChunk *chunk, Error *error);
+
+// Whether the key-value metadata has a key that starts so.
+bool footer_has_key(const Footer *footer, const char *prefix);
+
+// CODEC_DEFAULT for one that is not supported.
+Codec packing_codec(int64_t packing);
+
+static inline bool starts_with(Text text, const char *prefix) {
+    size_t size = strlen(prefix);
+    return text.size >= size && memcmp(text.data, prefix, size) == 0;
+}

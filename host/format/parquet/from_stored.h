@@ -1,0 +1,23 @@
+// From values as Parquet stores them to values of a leaf's type.
+#pragma once
+
+#include "host/format/parquet/node.h"
+
+// INT96 counts days from the start of the Julian period.
+enum { JULIAN_DAY_OF_1970 = 2440588 };
+
+// Converts values of leaf_width bytes to plain ones. A UUID becomes UUID_TEXT_BYTES characters.
+// It fails for a value that the type cannot hold. Eight bytes can be read at each value.
+MUST_USE bool from_stored(const Node *leaf, const char *stored, size_t count, void *out,
+                          Error *error);
+
+// Writes one decimal, of any number of big-endian bytes, at `out`.
+MUST_USE bool decimal_from_stored(Type type, Text stored, void *out, Error *error);
+
+float float16_value(uint16_t bits);
+
+#define HEX_DIGITS "0123456789abcdef"
+
+static inline bool uuid_dash_precedes(size_t byte) {
+    return byte == 4 || byte == 6 || byte == 8 || byte == 10;
+}

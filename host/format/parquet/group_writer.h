@@ -1,0 +1,57 @@
+// One row group on its way out: its pages, and what the footer must say of them.
+#pragma once
+
+#include "host/base/codec.h"
+#include "host/format/parquet/node.h"
+#include "host/format/writer.h"
+
+// In a Piece's details there is one of these for each leaf. Its statistics and then its key-value
+// metadata follow it, encoded. Offsets are from the start of the piece.
+typedef struct ChunkRecord {
+    uint64_t offset;
+    uint64_t data_offset; // after the dictionary page, if there is one
+    uint64_t stored_size;
+    uint64_t size;
+    uint64_t entries;
+    uint64_t layouts; // a bit for each that is used
+    int64_t packing;
+    size_t statistics_size;
+    size_t metadata_size;
+} ChunkRecord;
+
+typedef struct GroupWriter {
+    const uint8_t *packings; // for each leaf
+    int level;
+    Arena *scratch;
+    Piece *piece;
+    Buffer page; // before compression
+    Buffer packed;
+} GroupWriter;
+
+// One leaf's entries. Levels are NULL where all are the greatest, or for repetition, 0.
+typedef struct LeafEntries {
+    const Node *leaf; // with the type of the values
+    size_t count;
+    const uint32_t *repetition;
+    const uint32_t *definition;
+    Vector values; // its NULLs are left out
+    bool ordered;  // the values compare as those of the column do
+} LeafEntries;
+
+// Each appends the chunks of a top-level column's leaves to the piece.
+MUST_USE bool write_flat(GroupWriter *group, const Node *leaf, const Vector *vector, Error *error);
+MUST_USE bool write_opaque(GroupWriter *group, const Node *node, const Vector *vector,
+                           Error *error);
+MUST_USE bool write_copy(GroupWriter *group, Part *part, size_t column, Error *error);
+
+MUST_USE bool write_chunk(GroupWriter *group, LeafEntries entries, Error *error);
+
+// Whether write_copy of a whole row group's column gives what `node` describes, packed as asked.
+bool can_copy(const Part *part, size_t column, const Node *node, const uint8_t *packings);
+
+// Ends the chunk that `record` began. `exact` says that the bounds are values of the chunk.
+MUST_USE bool record_chunk(GroupWriter *group, ChunkRecord record, const Node *leaf,
+                           const Statistics *statistics, bool exact, ThriftValue metadata,
+                           Error *error);
+
+#define NULL_IN_REQUIRED "it holds a NULL, though its input declares that it cannot"

@@ -1,0 +1,200 @@
+// Each leaf's entries are gathered by themselves, and then interleaved into rows.
+#include "host/format/parquet/cut_group.h"
+#include "host/format/parquet/load.h"
+#include "host/format/parquet/values.h"
+
+// One leaf's share of the vector's rows.
+typedef struct Strand {
+    Buffer entries;
+    uint64_t *starts; // of each row in `entries`, and then their end
+} Strand;
+
+typedef struct Gatherer {
+    Pages pages;
+    const Wanted *wanted;
+    Strand *strand;
+    uint8_t definition_shift;
+    uint64_t first, end; // the part's rows in the group
+    uint64_t begun;      // rows of the group that have begun
+    uint32_t rows;       // of the vector, so far
+    bool keeping;        // the row that began last
+} Gatherer;
+
+static void begin_row(Gatherer *gatherer) {
+    const Wanted *wanted = gatherer->wanted;
+    uint64_t row = gatherer->begun++;
+    gatherer->keeping = false;
+    if (row < gatherer->first || row >= gatherer->end)
+        return;
+    gatherer->keeping = !wanted->selection || bitmap_get(wanted->selection, row - gatherer->first);
+    if (gatherer->keeping || !wanted->rows)
+        gatherer->strand->starts[gatherer->rows++] = gatherer->strand->entries.size;
+}
+
+static size_t entries_bound(const Node *leaf, const Vector *values, size_t entries) {
+    size_t size = 2 * entries + values->rows * leaf_width(leaf);
+    if (leaf->physical == PHYSICAL_BYTE_ARRAY)
+        size += values->rows * sizeof(uint32_t) + ((const uint64_t *)values->data)[values->rows];
+    return size;
+}
+
+static char *put_value(char *out, const Vector *values, uint32_t number, size_t width,
+                       const char *fixed) {
+    if (width)
+        return mempcpy(out, fixed + number * width, width);
+    Text text = vector_text(values, number);
+    uint32_t size = (uint32_t)text.size;
+    return mempcpy(mempcpy(out, &size, sizeof size), text.data, size);
+}
+
+// Some entries of a page, whose values are in `values`.
+static bool put_entries(Gatherer *gatherer, const uint8_t *repetition, const uint8_t *definition,
+                        size_t count, const Vector *values, Error *error) {
+    const Node *leaf = gatherer->pages.leaf;
+    Buffer *entries = &gatherer->strand->entries;
+    TRY(buffer_reserve(entries, entries_bound(leaf, values, count), error));
+    size_t width = leaf_width(leaf);
+    const char *fixed = type_domain(leaf->type) == DOMAIN_TEXT ? values->bytes : values->data;
+    for (uint32_t i = 0, value = 0; i < count; i++) {
+        if (repetition[i] == 0)
+            begin_row(gatherer);
+        bool has_value = definition[i] == leaf->max_definition;
+        if (gatherer->keeping) {
+            char *out = entries->data + entries->size;
+            *out++ = (char)repetition[i];
+            *out++ = (char)(definition[i] + gatherer->definition_shift);
+            if (has_value)
+                out = put_value(out, values, value, width, fixed);
+            entries->size = (size_t)(out - entries->data);
+        }
+        value += has_value;
+    }
+    return true;
+}
+
+// The entry at which row number `row` of the group begins, or `count`, given that `*begun` rows
+// begin before entry `from`. It counts those that it passes.
+static uint32_t find_row(const uint8_t *repetition, uint32_t from, uint32_t count, uint64_t *begun,
+                         uint64_t row) {
+    for (; from < count && (repetition[from] || *begun < row); from++)
+        *begun += repetition[from] == 0;
+    return from;
+}
+
+static uint32_t count_values(const uint8_t *definition, size_t count, uint8_t greatest) {
+    uint32_t values = 0;
+    for (size_t i = 0; i < count; i++)
+        values += definition[i] == greatest;
+    return values;
+}
+
+// Sets `*complete` on meeting the row after the part's last.
+static bool gather_page(Gatherer *gatherer, const Page *page, bool *complete, Error *error) {
+    Pages *pages = &gatherer->pages;
+    Arena *scratch = &pages->workspace->scratch;
+    PageBody body;
+    TRY(page_read(pages, page, NULL, &body, error));
+    const uint8_t *repetition = decode_levels(body.repetition, page->entries, scratch, error);
+    TRY(repetition);
+    if (gatherer->begun == 0 && repetition[0])
+        return DAMAGED(error, "a list starts before the first row");
+    uint32_t from = 0;
+    if (gatherer->begun <= gatherer->first)
+        from = find_row(repetition, 0, page->entries, &gatherer->begun, gatherer->first);
+    uint64_t begun = gatherer->begun;
+    uint32_t to = find_row(repetition, from, page->entries, &begun, gatherer->end);
+    *complete = to < page->entries;
+    const uint8_t *definition = decode_levels(body.definition, to, scratch, error);
+    TRY(definition);
+    uint8_t greatest = pages->leaf->max_definition;
+    Picks picks = picks_of_range(count_values(definition, from, greatest),
+                                 count_values(definition + from, to - from, greatest));
+    Values values;
+    TRY(values_open(&values, pages->leaf, picks.count, scratch, error));
+    TRY(values_append(&values, body.values, picks, pages->dictionary, scratch, error));
+    Vector vector = values_vector(&values);
+    return put_entries(gatherer, repetition + from, definition + from, to - from, &vector, error);
+}
+
+static bool gather_pages(Gatherer *gatherer, Error *error) {
+    Pages *pages = &gatherer->pages;
+    Arena *scratch = &pages->workspace->scratch;
+    TRY(pages_seek_part(pages, &gatherer->begun, error));
+    bool complete = false;
+    while (!complete &&
+           (gatherer->begun < gatherer->end || (!pages->rows_align && pages->entries_left))) {
+        Page page;
+        TRY(pages_next_data(pages, &page, error));
+        TRY(pages_load_dictionary(pages, &page, scratch, error));
+        ArenaMark mark = arena_mark(scratch);
+        TRY(gather_page(gatherer, &page, &complete, error));
+        arena_rewind(scratch, mark);
+    }
+    if (complete && gatherer->end == ((const Place *)pages->part->state)->group->rows)
+        return DAMAGED(error, "the pages hold more rows than the footer says");
+    gatherer->strand->starts[gatherer->rows] = gatherer->strand->entries.size;
+    return true;
+}
+
+static bool gather_leaves(Part *part, const Node *node, const Wanted *wanted, Workspace *workspace,
+                          Strand *strand, Error *error) {
+    uint64_t first = ((const Place *)part->state)->first_row;
+    Arena *scratch = &workspace->scratch;
+    for (const Node *leaf = node; leaf < node + node->size; leaf++) {
+        if (!node_is_leaf(leaf))
+            continue;
+        Node stored = leaf_as_stored(leaf);
+        strand->entries.memory = scratch->memory;
+        TRY(strand->starts = ARENA_ARRAY(scratch, uint64_t, (size_t)wanted->count + 1, error));
+        Gatherer gatherer = {.wanted = wanted,
+                             .strand = strand++,
+                             .definition_shift = opaque_definition_shift(node),
+                             .first = first,
+                             .end = first + part->rows};
+        ArenaMark mark = arena_mark(scratch);
+        bool gathered = pages_open(&gatherer.pages, part, &stored, workspace, error) &&
+                        gather_pages(&gatherer, error);
+        pages_close(&gatherer.pages);
+        TRY(gathered);
+        arena_rewind(scratch, mark);
+    }
+    return true;
+}
+
+static bool interleave(const Node *node, const Strand *strands, Arena *arena, Vector *vector,
+                       Error *error) {
+    size_t size = 0;
+    for (size_t i = 0; i < node->leaves; i++)
+        size += strands[i].entries.size;
+    uint64_t *offsets, *validity;
+    char *bytes;
+    TRY(offsets = vector_allocate(vector->type, vector->rows, arena, vector, error));
+    TRY(validity = bitmap_new(vector->rows, true, arena, error));
+    TRY(vector->bytes = bytes = arena_allocate(arena, size, 1, error));
+    offsets[0] = 0;
+    for (size_t row = 0; row < vector->rows; row++) {
+        char *start = bytes + offsets[row], *out = start;
+        for (const Strand *strand = strands; strand < strands + node->leaves; strand++)
+            out = mempcpy(out, strand->entries.data + strand->starts[row],
+                          strand->starts[row + 1] - strand->starts[row]);
+        offsets[row + 1] = (uint64_t)(out - bytes);
+        if (node->repetition == REPETITION_OPTIONAL && (out == start || start[1] == 0)) {
+            bitmap_clear(validity, row);
+            vector->validity = validity;
+        }
+    }
+    return true;
+}
+
+bool load_opaque(Part *part, const Field *field, const Wanted *wanted, Workspace *workspace,
+                 Vector *vector, Error *error) {
+    const Node *node = field->origin.detail;
+    Strand *strands = ARENA_ZEROED(&workspace->scratch, Strand, node->leaves, error);
+    TRY(strands);
+    *vector = (Vector){.type = field->type, .rows = wanted->count};
+    bool loaded = gather_leaves(part, node, wanted, workspace, strands, error) &&
+                  interleave(node, strands, part->arena, vector, error);
+    for (size_t i = 0; i < node->leaves; i++)
+        buffer_free(&strands[i].entries);
+    return loaded;
+}

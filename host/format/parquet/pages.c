@@ -1,0 +1,237 @@
+#include "host/format/parquet/pages.h"
+
+#include "host/format/parquet/cut_group.h"
+#include "host/format/parquet/values.h"
+
+#include <libdeflate.h>
+
+// Reading a page also reads the header of the next, and small pages are read many at a time.
+#define USUAL_HEADER (256)
+#define LEAST_READ (32 * KIB)
+
+bool pages_open(Pages *pages, Part *part, const Node *leaf, Workspace *workspace, Error *error) {
+    *pages = (Pages){.part = part, .leaf = leaf, .workspace = workspace};
+    workspace->window.size = 0;
+    TRY(part_chunk(part, leaf, &pages->chunk, error));
+    pages->next = pages->chunk.pages.offset;
+    pages->entries_left = pages->chunk.entries;
+    pages->rows_align = leaf->max_repetition == 0;
+    if (pages->chunk.packing == PACKING_LZO)
+        return FAIL(error, "LZO compression is not supported; write the file with another codec");
+    if (packing_codec(pages->chunk.packing) == CODEC_DEFAULT)
+        return FAIL(error, "compression number %ld is unknown; write the file with another codec",
+                    pages->chunk.packing);
+    return true;
+}
+
+void pages_close(Pages *pages) {
+    shared_page_release(pages);
+}
+
+// What the window holds from `offset` on.
+static Text window_from(const Pages *pages, uint64_t offset) {
+    const Buffer *window = &pages->workspace->window;
+    uint64_t at = offset - pages->window_offset;
+    return at < window->size ? (Text){window->data + at, window->size - at} : text_of("");
+}
+
+// A chunk's stated size limits only how far to read ahead: some writers understate it.
+static bool move_window(Pages *pages, uint64_t offset, uint64_t needed, uint64_t wanted,
+                        Error *error) {
+    ParquetFile *file = part_file(pages->part);
+    uint64_t end = MIN(pages->chunk.pages.offset + pages->chunk.pages.size, file->footer.offset);
+    wanted = MIN(wanted, end - MIN(offset, end));
+    pages->window_offset = offset;
+    return file_read(file, (Extent){offset, MAX(needed, wanted)}, &pages->workspace->window, error);
+}
+
+static bool read_header_fields(Pages *pages, Page *page, ThriftValue *fields, Error *error) {
+    uint64_t data_end = part_file(pages->part)->footer.offset;
+    if (page->offset < PARQUET_MAGIC_BYTES || page->offset >= data_end)
+        return DAMAGED(error, "a page lies outside the file's data");
+    for (;;) {
+        Text bytes = window_from(pages, page->offset);
+        Cursor cursor = cursor_of(bytes);
+        thrift_struct(&cursor, fields, HEADER_FIELDS);
+        page->header_size = (uint32_t)(cursor.at - bytes.data);
+        if (!cursor.failed)
+            return true;
+        // A header may hold two of the page's values, as bounds.
+        uint64_t size = MIN(MAX(4 * bytes.size, 4 * USUAL_HEADER), data_end - page->offset);
+        if (size <= bytes.size || bytes.size >= 64 * MIB)
+            return DAMAGED(error, "a page header is malformed");
+        TRY(move_window(pages, page->offset, size, size, error));
+    }
+}
+
+static bool take_size(ThriftValue value, uint32_t *size) {
+    *size = (uint32_t)value.integer;
+    return value.type && value.integer >= 0 && value.integer <= INT32_MAX;
+}
+
+static bool parse_header(const ThriftValue *header, Page *page) {
+    page->kind = thrift_integer_or(header[HEADER_KIND], ABSENT);
+    page->crc = header[HEADER_CRC];
+    TRY(take_size(header[HEADER_SIZE], &page->size));
+    TRY(take_size(header[HEADER_STORED_SIZE], &page->stored_size));
+    ThriftValue fields[V2_FIELDS];
+    if (page->kind == PAGE_DATA_V2) {
+        thrift_fields(header[HEADER_DATA_V2], fields, V2_FIELDS);
+        page->layout = thrift_integer_or(fields[V2_LAYOUT], ABSENT);
+        page->definition_layout = page->repetition_layout = LAYOUT_RLE;
+        page->compressed &= thrift_integer_or(fields[V2_COMPRESSED], true) != 0;
+        TRY(take_size(fields[V2_DEFINITION_SIZE], &page->definition_size));
+        TRY(take_size(fields[V2_REPETITION_SIZE], &page->repetition_size));
+        TRY(page->definition_size + page->repetition_size <= MIN(page->size, page->stored_size));
+    } else if (page->kind == PAGE_DATA || page->kind == PAGE_DICTIONARY) {
+        thrift_fields(header[page->kind == PAGE_DATA ? HEADER_DATA : HEADER_DICTIONARY], fields,
+                      V2_FIELDS);
+        page->layout = thrift_integer_or(fields[DATA_LAYOUT], ABSENT);
+        page->definition_layout = fields[DATA_DEFINITION_LAYOUT].integer;
+        page->repetition_layout = fields[DATA_REPETITION_LAYOUT].integer;
+    } else {
+        return !header[HEADER_DATA].type && !header[HEADER_DATA_V2].type;
+    }
+    if (!page->compressed)
+        page->size = page->stored_size;
+    return take_size(fields[DATA_ENTRIES], &page->entries);
+}
+
+bool pages_next(Pages *pages, Page *page, Error *error) {
+    *page = (Page){.offset = pages->next, .compressed = pages->chunk.packing != PACKING_NONE};
+    ThriftValue header[HEADER_FIELDS];
+    TRY(read_header_fields(pages, page, header, error));
+    // Memory is set aside for a page that expands this much only if the footer agrees.
+    if (!parse_header(header, page) ||
+        (page->size / 32 > page->stored_size && page->size > pages->chunk.size))
+        return DAMAGED(error, "a page header is malformed");
+    pages->next += (uint64_t)page->header_size + page->stored_size;
+    if (pages->next > part_file(pages->part)->footer.offset)
+        return DAMAGED(error, "a page lies outside the file's data");
+    if (page_has_data(page)) {
+        if (page->entries > pages->entries_left)
+            return DAMAGED(error, "the pages hold more values than the footer says");
+        pages->entries_left -= page->entries;
+    }
+    return true;
+}
+
+bool pages_next_data(Pages *pages, Page *page, Error *error) {
+    if (pages->entries_left == 0)
+        return DAMAGED(error, "the pages hold fewer rows than the footer says");
+    do
+        TRY(pages_next(pages, page, error));
+    while (!page_has_data(page) || page->entries == 0);
+    return true;
+}
+
+bool page_stored(Pages *pages, const Page *page, Text *bytes, Error *error) {
+    size_t size = (size_t)page->header_size + page->stored_size;
+    if (window_from(pages, page->offset).size < size)
+        TRY(move_window(pages, page->offset, size, MAX(size + USUAL_HEADER, LEAST_READ), error));
+    *bytes = (Text){window_from(pages, page->offset).data, size};
+    if (page->crc.type &&
+        (uint32_t)page->crc.integer !=
+            libdeflate_crc32(0, bytes->data + page->header_size, page->stored_size))
+        return DAMAGED(error, "the page at byte %lu fails its checksum", page->offset);
+    return true;
+}
+
+// Hadoop puts each block after its two sizes, which are big-endian.
+static bool expand_hadoop_lz4(Text packed, char *out, size_t size, Error *error) {
+    Cursor cursor = cursor_of(packed);
+    while (cursor_left(&cursor)) {
+        size_t expanded = __builtin_bswap32(cursor_32(&cursor));
+        Text block = cursor_take(&cursor, __builtin_bswap32(cursor_32(&cursor)));
+        TRY(!cursor.failed && expanded <= size);
+        TRY(decompress_block(CODEC_LZ4, block, out, expanded, error));
+        out += expanded;
+        size -= expanded;
+    }
+    return size == 0;
+}
+
+bool page_expand(Pages *pages, const Page *page, char *out, Error *error) {
+    Text stored;
+    TRY(page_stored(pages, page, &stored, error));
+    size_t bare = page->compressed ? page->definition_size + page->repetition_size : page->size;
+    memcpy(out, stored.data + page->header_size, bare);
+    Text packed = {stored.data + page->header_size + bare, page->stored_size - bare};
+    size_t size = page->size - bare;
+    if (size == 0 || (pages->chunk.packing == PACKING_LEGACY_LZ4 &&
+                      expand_hadoop_lz4(packed, out + bare, size, error)))
+        return true;
+    return decompress_block(packing_codec(pages->chunk.packing), packed, out + bare, size, error) ||
+           FAIL_AT(error, "the page at byte %lu", page->offset);
+}
+
+static const char *read_content(Pages *pages, const Page *page, char *place, Error *error) {
+    shared_page_release(pages);
+    if (page_is_worth_sharing(pages, page))
+        return shared_page_acquire(pages, page, error);
+    if (!page->compressed) {
+        Text stored;
+        TRY(page_stored(pages, page, &stored, error));
+        return stored.data + page->header_size;
+    }
+    TRY(place || (place = buffer_reserve(&pages->workspace->expanded, page->size, error)));
+    return page_expand(pages, page, place, error) ? place : NULL;
+}
+
+static Levels take_levels(Cursor *cursor, const Page *page, int64_t layout, uint32_t size,
+                          uint8_t greatest) {
+    Levels levels = {.layout = layout, .greatest = greatest};
+    if (page->kind == PAGE_DATA_V2 || greatest == 0)
+        levels.bytes = cursor_take(cursor, size);
+    else if (layout == LAYOUT_RLE)
+        levels.bytes = cursor_sized(cursor);
+    else if (layout == LAYOUT_BIT_PACKED)
+        levels.bytes =
+            cursor_take(cursor, divide_up((uint64_t)page->entries * bit_width(greatest), 8));
+    else
+        cursor_fail(cursor);
+    return levels;
+}
+
+bool page_read(Pages *pages, const Page *page, char *place, PageBody *body, Error *error) {
+    const char *content = read_content(pages, page, place, error);
+    TRY(content);
+    Cursor cursor = cursor_of((Text){content, page->size});
+    body->repetition = take_levels(&cursor, page, page->repetition_layout, page->repetition_size,
+                                   pages->leaf->max_repetition);
+    body->definition = take_levels(&cursor, page, page->definition_layout, page->definition_size,
+                                   pages->leaf->max_definition);
+    body->values = (Encoded){cursor_rest(&cursor), page->layout};
+    return !cursor.failed || DAMAGED(error, "a page's levels are malformed");
+}
+
+static bool decode_dictionary(Pages *pages, const Page *page, Arena *arena, Error *error) {
+    if (page->kind != PAGE_DICTIONARY)
+        return DAMAGED(error, "a dictionary page is missing");
+    if (page->entries > (uint64_t)page->size * (pages->leaf->physical == PHYSICAL_BOOLEAN ? 8 : 1))
+        return DAMAGED(error, "a dictionary page is too short");
+    const char *content = read_content(pages, page, NULL, error);
+    TRY(content);
+    Encoded encoded = {{content, page->size},
+                       page->layout == LAYOUT_PLAIN_DICTIONARY ? LAYOUT_PLAIN : page->layout};
+    Values values;
+    TRY(values_open(&values, pages->leaf, page->entries, arena, error));
+    TRY(values_decode(&values, encoded, picks_of_range(0, page->entries),
+                      &pages->workspace->scratch, error));
+    Vector *dictionary = ARENA_ARRAY(arena, Vector, 1, error);
+    TRY(dictionary);
+    *dictionary = values_vector(&values);
+    pages->dictionary = dictionary;
+    return true;
+}
+
+bool pages_load_dictionary(Pages *pages, const Page *page, Arena *arena, Error *error) {
+    if (pages->dictionary || !layout_has_codes(page->layout))
+        return true;
+    uint64_t next = pages->next;
+    pages->next = pages->chunk.pages.offset;
+    Page first;
+    TRY(pages_next(pages, &first, error));
+    pages->next = next;
+    return decode_dictionary(pages, &first, arena, error);
+}

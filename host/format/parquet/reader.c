@@ -1,0 +1,143 @@
+#include "host/format/parquet/cut_group.h"
+#include "host/format/parquet/fields.h"
+#include "host/format/parquet/load.h"
+#include "host/format/parquet/parquet.h"
+#include "host/format/parquet/skipping.h"
+
+// A row group within both limits is one part. A larger one is cut into parts within half of each.
+#define WHOLE_GROUP_BYTES (64 * MIB)
+enum { WHOLE_GROUP_ROWS = 1 << 20 };
+
+static uint64_t rows_of_a_part(const ParquetFile *file, const RowGroup *group) {
+    uint64_t row_width = MAX(file->row_width, group->size / group->rows);
+    uint64_t fitting = MIN(WHOLE_GROUP_ROWS, WHOLE_GROUP_BYTES / row_width);
+    if (group->rows <= fitting)
+        return group->rows;
+    return fitting < 2 * TILE_ROWS ? MAX(fitting / 2, 1) : fitting / 2 / TILE_ROWS * TILE_ROWS;
+}
+
+static bool next_part(Reader *reader, Part *part, bool *found, Error *error) {
+    ParquetFile *file = (ParquetFile *)reader;
+    const Footer *footer = &file->footer;
+    Place *next = &file->next;
+    *found = next->group && next->group < footer->groups + footer->group_count;
+    if (!*found)
+        return true;
+    uint64_t rows = rows_of_a_part(file, next->group);
+    if (rows < next->group->rows && !next->cut)
+        TRY(next->cut = cut_group_new(footer->nodes->leaves, file->arena.memory, error));
+    Place *place = ARENA_ARRAY(part->arena, Place, 1, error);
+    TRY(part->state = place);
+    *place = *next;
+    part->rows = (uint32_t)MIN(rows, next->group->rows - next->first_row);
+    part->stored_bytes = (uint64_t)((Uint128)source_size(file->source) * part->rows / footer->rows);
+    next->first_row += part->rows;
+    // A group's last part takes over the reader's share in it.
+    if (next->first_row == next->group->rows)
+        *next = (Place){.group = next->group + 1};
+    else
+        cut_group_retain(next->cut);
+    return true;
+}
+
+// Counting rows loads no column, so this is all that checks their number.
+static bool open_part(Part *part, Error *error) {
+    const Node *leaf = part_file(part)->footer.nodes;
+    while (!node_is_leaf(leaf))
+        leaf++;
+    ColumnChunk chunk;
+    return part_chunk(part, leaf, &chunk, error) || part_locate_error(part, 0, error);
+}
+
+static void close_part(Part *part) {
+    cut_group_release(((Place *)part->state)->cut);
+}
+
+static bool load_column(Part *part, size_t column, const Wanted *wanted, Workspace *workspace,
+                        Vector *vector, Error *error) {
+    const Node *node = part_node(part, column);
+    if (!node_is_flat(node))
+        return load_opaque(part, &part->reader->schema.fields[column], wanted, workspace, vector,
+                           error);
+    TRY(load_flat(part, node, wanted, workspace, vector, error));
+    vector->statistics = part_statistics(part, column);
+    Statistics *statistics = &vector->statistics;
+    statistics->has_null_count = true;
+    statistics->null_count =
+        vector->validity ? vector->rows - bitmap_count(vector->validity, vector->rows) : 0;
+    if (wanted->selection && statistics->nan_count) {
+        statistics->has_nan_count = false;
+        statistics->nan_count = 0;
+    }
+    return true;
+}
+
+static bool load_columns(Part *part, const LoadRequest *request, Workspace *workspace,
+                         Vector *vectors, Error *error) {
+    Wanted wanted = {.count = part->rows};
+    if (request->selection && request->selected < part->rows)
+        wanted.selection = request->selection;
+    if (wanted.selection && request->may_compact) {
+        uint32_t *rows = ARENA_ARRAY(&workspace->scratch, uint32_t, request->selected, error);
+        TRY(wanted.rows = rows);
+        wanted.count = (uint32_t)bitmap_rows(wanted.selection, part->rows, rows);
+    }
+    ArenaMark mark = arena_mark(&workspace->scratch);
+    for (size_t i = 0; i < request->count; i++) {
+        TRY(load_column(part, request->columns[i], &wanted, workspace, &vectors[i], error) ||
+            part_locate_error(part, request->columns[i], error));
+        arena_rewind(&workspace->scratch, mark);
+    }
+    return true;
+}
+
+static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error *error) {
+    Workspace *workspace = workspace_borrow(part_file(part), error);
+    TRY(workspace);
+    bool loaded = load_columns(part, request, workspace, vectors, error);
+    workspace_return(part_file(part), workspace);
+    return loaded;
+}
+
+static void close_reader(Reader *reader) {
+    ParquetFile *file = (ParquetFile *)reader;
+    cut_group_release(file->next.cut);
+    workspaces_free(file);
+    Arena arena = file->arena;
+    arena_free(&arena);
+}
+
+static const ReaderOps operations = {
+    .next_part = next_part,
+    .open_part = open_part,
+    .load = load,
+    .statistics = part_statistics,
+    .may_contain = part_may_contain,
+    .prune = part_prune,
+    .close_part = close_part,
+    .close = close_reader,
+};
+
+Reader *parquet_open_reader(Source *source, const ReadOptions *options, Error *error) {
+    TRY(source_spool(source, error));
+    Arena arena = {.memory = options->memory};
+    ParquetFile *file = ARENA_ARRAY(&arena, ParquetFile, 1, error);
+    TRY(file);
+    *file = (ParquetFile){
+        .reader = {&operations, &format_parquet, .counts_rows_ahead = true, .has_total_rows = true},
+        .source = source,
+        .arena = arena,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    Footer *footer = &file->footer;
+    if (!footer_read(source, &file->arena, footer, error) ||
+        !fields_of_footer(footer, options, &file->arena, &file->reader.schema, error)) {
+        close_reader(&file->reader);
+        return NULL;
+    }
+    file->reader.total_rows = footer->rows;
+    file->reader.bytes_read = footer->bytes.size;
+    file->row_width = decoded_row_width(footer->nodes);
+    file->next.group = footer->groups;
+    return &file->reader;
+}

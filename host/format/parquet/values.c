@@ -1,0 +1,145 @@
+#include "host/format/parquet/values.h"
+
+#include "host/format/parquet/from_stored.h"
+
+// A text up to this long is copied as a whole register.
+enum { SHORT_TEXT = 32 };
+
+bool values_open(Values *values, const Node *leaf, uint32_t capacity, Arena *arena, Error *error) {
+    size_t size = (round_up(capacity, TILE_ROWS) + 1) * type_width(leaf->type);
+    char *block = arena_allocate(arena, VALUES_LEAD + size, 1, error);
+    TRY(block);
+    *values = (Values){leaf, arena, capacity, .data = block + VALUES_LEAD, .bytes = block};
+    if (type_domain(leaf->type) == DOMAIN_TEXT)
+        *(uint64_t *)values->data = 0;
+    return true;
+}
+
+Vector values_vector(const Values *values) {
+    return (Vector){.type = values->leaf->type,
+                    .rows = values->count,
+                    .data = values->data,
+                    .bytes = values->bytes};
+}
+
+// The values still to come are taken to be like those so far, within reason.
+static bool grow_bytes(Values *values, size_t used, size_t needed, size_t count, Error *error) {
+    size_t expected = needed / count * values->capacity + values->capacity;
+    size_t capacity = MIN(expected + expected / 8, MAX(2 * needed, 32 * MIB));
+    capacity = MAX(capacity, needed + used / 2);
+    char *bytes = arena_allocate(values->arena, capacity + SHORT_TEXT, 1, error);
+    TRY(bytes);
+    values->bytes = memcpy(bytes, values->bytes, used);
+    values->byte_capacity = capacity;
+    return true;
+}
+
+static bool append_texts(Values *values, const Text *texts, uint32_t count, Error *error) {
+    uint64_t *offsets = (uint64_t *)values->data + values->count;
+    size_t at = offsets[0], needed = at;
+    for (size_t i = 0; i < count; i++)
+        offsets[i + 1] = needed += texts[i].size;
+    values->count += count;
+    if (needed > values->byte_capacity)
+        TRY(grow_bytes(values, at, needed, values->count, error));
+    char *bytes = values->bytes;
+    for (size_t i = 0; i < count; at += texts[i++].size) {
+        if (texts[i].size <= SHORT_TEXT)
+            memcpy(bytes + at, texts[i].data, SHORT_TEXT);
+        else
+            memcpy(bytes + at, texts[i].data, texts[i].size);
+    }
+    return true;
+}
+
+static void *claim(Values *values, uint32_t count) {
+    values->count += count;
+    return values->data + (size_t)(values->count - count) * type_width(values->leaf->type);
+}
+
+ALWAYS_INLINE void gather_as(const char *from, size_t width, const void *indexes, unsigned bits,
+                             uint32_t count, char *restrict out) {
+    for (uint32_t i = 0; i < count; i++)
+        memcpy(out + i * width, from + array_code(indexes, bits, i) * width, width);
+}
+
+static void gather(const char *from, size_t width, const void *indexes, unsigned bits,
+                   uint32_t count, char *out) {
+    switch (width) {
+    case 1: gather_as(from, 1, indexes, bits, count, out); break;
+    case 4: gather_as(from, 4, indexes, bits, count, out); break;
+    case 8: gather_as(from, 8, indexes, bits, count, out); break;
+    default: gather_as(from, width, indexes, bits, count, out);
+    }
+}
+
+static bool decode_byte_arrays(Values *values, Encoded encoded, Picks picks, Arena *scratch,
+                               Error *error) {
+    Text *texts = decode_texts(encoded, picks.first, picks.span, scratch, error);
+    TRY(texts);
+    for (size_t i = 0; picks.indexes && i < picks.count; i++)
+        texts[i] = texts[picks.indexes[i]];
+    if (values->leaf->form == FORM_SAME)
+        return append_texts(values, texts, picks.count, error);
+    for (size_t i = 0; i < picks.count; i++)
+        TRY(decimal_from_stored(values->leaf->type, texts[i], claim(values, 1), error));
+    return true;
+}
+
+static bool append_fixed_texts(Values *values, const char *stored, uint32_t count, Arena *scratch,
+                               Error *error) {
+    size_t width = leaf_width(values->leaf);
+    if (values->leaf->form == FORM_UUID) {
+        width = UUID_TEXT_BYTES;
+        char *printed = arena_allocate(scratch, count, width, error);
+        TRY(printed && from_stored(values->leaf, stored, count, printed, error));
+        stored = printed;
+    }
+    Text *texts = ARENA_ARRAY(scratch, Text, count, error);
+    TRY(texts);
+    for (size_t i = 0; i < count; i++)
+        texts[i] = (Text){stored + i * width, width};
+    return append_texts(values, texts, count, error);
+}
+
+bool values_decode(Values *values, Encoded encoded, Picks picks, Arena *scratch, Error *error) {
+    const Node *leaf = values->leaf;
+    if (picks.count == 0)
+        return true;
+    if (leaf->physical == PHYSICAL_BYTE_ARRAY)
+        return decode_byte_arrays(values, encoded, picks, scratch, error);
+    const char *stored = decode_fixed(leaf, encoded, picks.first, picks.span, scratch, error);
+    TRY(stored);
+    if (picks.indexes) {
+        char *picked = arena_allocate(scratch, picks.count, leaf_width(leaf), error);
+        TRY(picked);
+        gather(stored, leaf_width(leaf), picks.indexes, 32, picks.count, picked);
+        stored = picked;
+    }
+    if (type_domain(leaf->type) == DOMAIN_TEXT)
+        return append_fixed_texts(values, stored, picks.count, scratch, error);
+    return from_stored(leaf, stored, picks.count, claim(values, picks.count), error);
+}
+
+bool values_look_up(Values *values, const Vector *dictionary, const void *codes, unsigned bits,
+                    uint32_t count, Arena *scratch, Error *error) {
+    Type type = values->leaf->type;
+    if (type_domain(type) != DOMAIN_TEXT) {
+        gather(dictionary->data, type_width(type), codes, bits, count, claim(values, count));
+        return true;
+    }
+    Text *texts = ARENA_ARRAY(scratch, Text, count, error);
+    TRY(texts);
+    for (uint32_t i = 0; i < count; i++)
+        texts[i] = vector_text(dictionary, (uint32_t)array_code(codes, bits, i));
+    return append_texts(values, texts, count, error);
+}
+
+bool values_append(Values *values, Encoded encoded, Picks picks, const Vector *dictionary,
+                   Arena *scratch, Error *error) {
+    if (!layout_has_codes(encoded.layout))
+        return values_decode(values, encoded, picks, scratch, error);
+    uint32_t *codes = ARENA_ARRAY(scratch, uint32_t, (size_t)picks.count + HYBRID_OVERRUN, error);
+    return codes && decode_codes(encoded.bytes, picks, dictionary->rows, 32, codes, error) &&
+           values_look_up(values, dictionary, codes, 32, picks.count, scratch, error);
+}

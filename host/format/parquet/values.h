@@ -1,0 +1,34 @@
+// A plain vector that grows a page at a time. NULLs take no place in it.
+#pragma once
+
+#include "host/format/parquet/layouts.h"
+#include "host/table/vector.h"
+
+typedef struct Values {
+    const Node *leaf;
+    Arena *arena;
+    uint32_t capacity;
+    uint32_t count;
+    char *data; // values or offsets; VALUES_LEAD bytes before it may be written too
+    char *bytes;
+    size_t byte_capacity;
+} Values;
+
+enum { VALUES_LEAD = 64 };
+
+MUST_USE bool values_open(Values *values, const Node *leaf, uint32_t capacity, Arena *arena,
+                          Error *error);
+
+// Appends values that are not dictionary codes. `scratch` is for the caller to rewind.
+MUST_USE bool values_decode(Values *values, Encoded encoded, Picks picks, Arena *scratch,
+                            Error *error);
+
+// Appends the entries that `codes`, an array of `bits`-bit numbers, stand for.
+MUST_USE bool values_look_up(Values *values, const Vector *dictionary, const void *codes,
+                             unsigned bits, uint32_t count, Arena *scratch, Error *error);
+
+// Appends values of any encoding. `dictionary` is needed only for codes.
+MUST_USE bool values_append(Values *values, Encoded encoded, Picks picks, const Vector *dictionary,
+                            Arena *scratch, Error *error);
+
+Vector values_vector(const Values *values);

@@ -1,0 +1,255 @@
+// Encoding a column chunk: version 1 pages, of dictionary codes where that is smaller, else plain.
+#include "host/format/parquet/footer.h"
+#include "host/format/parquet/group_writer.h"
+#include "host/format/parquet/hybrid.h"
+#include "host/format/parquet/thrift_writer.h"
+#include "host/format/parquet/to_stored.h"
+
+#include <libdeflate.h>
+
+#define PAGE_BYTES MIB
+#define LARGEST_DICTIONARY (16 * MIB)
+
+typedef struct ChunkWriter {
+    GroupWriter *group;
+    LeafEntries
+        entries; // its values are plain, without NULLs; the dictionary's, if there are codes
+    const uint32_t *codes;
+    unsigned code_width;
+    uint32_t value_count;
+    ChunkRecord record;
+} ChunkWriter;
+
+// Where a page starts or ends.
+typedef struct Position {
+    size_t entry;
+    uint32_t value;
+} Position;
+
+static bool is_byte_array(const Node *leaf) {
+    return leaf->physical == PHYSICAL_BYTE_ARRAY && leaf->form == FORM_SAME;
+}
+
+// A decimal in a byte array takes about as much as in memory.
+static size_t value_overhead(const Node *leaf) {
+    return is_byte_array(leaf) ? sizeof(uint32_t)
+           : leaf_width(leaf)  ? leaf_width(leaf)
+                               : type_width(leaf->type);
+}
+
+static size_t plain_size(const Node *leaf, const Vector *values, uint32_t first, uint32_t end) {
+    const uint64_t *offsets = values->data;
+    return (end - first) * value_overhead(leaf) +
+           (is_byte_array(leaf) ? offsets[end] - offsets[first] : 0);
+}
+
+static bool dictionary_pays(const ChunkWriter *chunk, const Vector *dictionary,
+                            const uint32_t *codes, unsigned width) {
+    const Node *leaf = chunk->entries.leaf;
+    size_t size = plain_size(leaf, dictionary, 0, dictionary->rows);
+    size_t plain = chunk->value_count * value_overhead(leaf);
+    for (size_t i = 0; is_byte_array(leaf) && i < chunk->value_count; i++)
+        plain += vector_text(dictionary, codes[i]).size;
+    return size <= LARGEST_DICTIONARY && size + (size_t)chunk->value_count * width / 8 < plain;
+}
+
+// `rows` are those that are not NULL, or NULL if none is.
+static bool try_dictionary(ChunkWriter *chunk, const uint32_t *rows, Error *error) {
+    Arena *scratch = chunk->group->scratch;
+    Vector coded;
+    bool fits = false;
+    if (chunk->entries.leaf->physical != PHYSICAL_BOOLEAN)
+        TRY(vector_make_dictionary(&chunk->entries.values, chunk->value_count / 2, scratch, &coded,
+                                   &fits, error));
+    if (!fits)
+        return true;
+    const uint32_t *codes = coded.data;
+    if (rows) {
+        uint32_t *kept = ARENA_ARRAY(scratch, uint32_t, chunk->value_count, error);
+        TRY(kept);
+        for (size_t i = 0; i < chunk->value_count; i++)
+            kept[i] = codes[rows[i]];
+        codes = kept;
+    }
+    unsigned width = MAX(bit_width(coded.dictionary->rows - 1), 1);
+    if (dictionary_pays(chunk, coded.dictionary, codes, width)) {
+        chunk->entries.values = *coded.dictionary;
+        chunk->codes = codes;
+        chunk->code_width = width;
+    }
+    return true;
+}
+
+static bool prepare_values(ChunkWriter *chunk, Error *error) {
+    Arena *scratch = chunk->group->scratch;
+    Vector *values = &chunk->entries.values;
+    uint32_t *rows = NULL;
+    chunk->value_count = values->rows;
+    if (values->validity) {
+        TRY(rows = ARENA_ARRAY(scratch, uint32_t, values->rows, error));
+        chunk->value_count = (uint32_t)bitmap_rows(values->validity, values->rows, rows);
+    }
+    TRY(try_dictionary(chunk, rows, error));
+    if (chunk->codes)
+        return true;
+    values->validity = NULL;
+    return rows ? vector_take(values, rows, chunk->value_count, scratch, values, error)
+                : vector_flatten(values, scratch, values, error);
+}
+
+// Compresses the page that the group's buffer holds, and appends it to the piece with its header.
+static bool put_page(ChunkWriter *chunk, int kind, size_t entries, int layout, Error *error) {
+    GroupWriter *group = chunk->group;
+    Buffer *out = &group->piece->bytes, *packed = &group->packed;
+    size_t size = group->page.size, start = out->size;
+    Compression compression = {packing_codec(chunk->record.packing), group->level};
+    packed->size = 0;
+    TRY(compress_block(compression, (Text){group->page.data, size}, packed, error));
+    if (MAX(MAX(size, packed->size), entries) > INT32_MAX)
+        return FAIL(error, "a row holds more than the 2 GiB that fit in a Parquet page");
+    ThriftWriter header = {.out = out, .error = error};
+    thrift_begin(&header, NO_FIELD);
+    thrift_put_i32(&header, HEADER_KIND, kind);
+    thrift_put_i32(&header, HEADER_SIZE, (int64_t)size);
+    thrift_put_i32(&header, HEADER_STORED_SIZE, (int64_t)packed->size);
+    thrift_put_i32(&header, HEADER_CRC, libdeflate_crc32(0, packed->data, packed->size));
+    thrift_begin(&header, kind == PAGE_DATA ? HEADER_DATA : HEADER_DICTIONARY);
+    thrift_put_i32(&header, DATA_ENTRIES, (int64_t)entries);
+    thrift_put_i32(&header, DATA_LAYOUT, layout);
+    if (kind == PAGE_DATA) {
+        thrift_put_i32(&header, DATA_DEFINITION_LAYOUT, LAYOUT_RLE);
+        thrift_put_i32(&header, DATA_REPETITION_LAYOUT, LAYOUT_RLE);
+    }
+    thrift_end(&header);
+    thrift_end(&header);
+    chunk->record.size += out->size - start + size;
+    chunk->record.layouts |= 1U << layout;
+    group->page.size = 0;
+    return !header.failed && buffer_append(out, packed->data, packed->size, error);
+}
+
+static bool put_levels(Buffer *page, const uint32_t *levels, uint8_t greatest, Position from,
+                       Position to, Error *error) {
+    if (greatest == 0)
+        return true;
+    size_t count = to.entry - from.entry;
+    unsigned width = bit_width(greatest);
+    char *out = buffer_reserve(page, sizeof(uint32_t) + hybrid_bound(count, width), error);
+    TRY(out);
+    char *runs = out + sizeof(uint32_t);
+    char *end = levels ? hybrid_kernels()->encode(levels + from.entry, count, width, runs)
+                       : put_repeated_run(runs, greatest, count, width);
+    memcpy(out, &(uint32_t){(uint32_t)(end - runs)}, sizeof(uint32_t));
+    page->size = (size_t)(end - page->data);
+    return true;
+}
+
+static bool put_data_page(ChunkWriter *chunk, Position from, Position to, Error *error) {
+    const LeafEntries *entries = &chunk->entries;
+    Buffer *page = &chunk->group->page;
+    uint32_t count = to.value - from.value;
+    TRY(put_levels(page, entries->repetition, entries->leaf->max_repetition, from, to, error));
+    TRY(put_levels(page, entries->definition, entries->leaf->max_definition, from, to, error));
+    if (!chunk->codes)
+        return to_stored(entries->leaf, &entries->values, from.value, count, page, error) &&
+               put_page(chunk, PAGE_DATA, to.entry - from.entry, LAYOUT_PLAIN, error);
+    char *out = buffer_reserve(page, 1 + hybrid_bound(count, chunk->code_width), error);
+    TRY(out);
+    *out = (char)chunk->code_width;
+    out = hybrid_kernels()->encode(chunk->codes + from.value, count, chunk->code_width, out + 1);
+    page->size = (size_t)(out - page->data);
+    return put_page(chunk, PAGE_DATA, to.entry - from.entry, LAYOUT_RLE_DICTIONARY, error);
+}
+
+// The value after the one that fills a page.
+static uint32_t end_of_values(const ChunkWriter *chunk, uint32_t first) {
+    if (chunk->codes)
+        return (uint32_t)MIN(first + 8 * PAGE_BYTES / chunk->code_width, chunk->value_count);
+    uint32_t low = first, high = chunk->value_count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (plain_size(chunk->entries.leaf, &chunk->entries.values, first, middle) < PAGE_BYTES)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// A page ends where a row does.
+static Position end_of_page(const ChunkWriter *chunk, Position from) {
+    const LeafEntries *entries = &chunk->entries;
+    uint32_t values = end_of_values(chunk, from.value);
+    if (values == chunk->value_count)
+        return (Position){entries->count, values};
+    if (!entries->definition)
+        return (Position){values, values};
+    Position to = from;
+    while (to.entry < entries->count &&
+           (to.value < values || (entries->repetition && entries->repetition[to.entry])))
+        to.value += entries->definition[to.entry++] == entries->leaf->max_definition;
+    return to;
+}
+
+static Statistics measure(const ChunkWriter *chunk) {
+    const Vector *values = &chunk->entries.values;
+    Statistics statistics = {0};
+    if (chunk->entries.ordered && chunk->value_count)
+        statistics = vector_measure(values);
+    if (chunk->codes && statistics.nan_count) {
+        statistics.nan_count = 0;
+        for (size_t i = 0; i < chunk->value_count; i++)
+            statistics.nan_count += __builtin_isnan(vector_get(values, chunk->codes[i]).real) != 0;
+    }
+    statistics.has_null_count = true;
+    statistics.null_count = chunk->entries.count - chunk->value_count;
+    return statistics;
+}
+
+bool write_chunk(GroupWriter *group, LeafEntries entries, Error *error) {
+    const Node *leaf = entries.leaf;
+    ChunkWriter chunk = {group, entries,
+                         .record = {.offset = group->piece->bytes.size,
+                                    .entries = entries.count,
+                                    .layouts = 1U << LAYOUT_RLE,
+                                    .packing = group->packings[leaf->first_leaf]}};
+    ArenaMark mark = arena_mark(group->scratch);
+    TRY(prepare_values(&chunk, error));
+    group->page.size = 0;
+    const Vector *values = &chunk.entries.values;
+    if (chunk.codes)
+        TRY(to_stored(leaf, values, 0, values->rows, &group->page, error) &&
+            put_page(&chunk, PAGE_DICTIONARY, values->rows, LAYOUT_PLAIN, error));
+    chunk.record.data_offset = group->piece->bytes.size;
+    for (Position from = {0}, to; from.entry < entries.count; from = to) {
+        to = end_of_page(&chunk, from);
+        TRY(put_data_page(&chunk, from, to, error));
+    }
+    Statistics statistics = measure(&chunk);
+    TRY(record_chunk(group, chunk.record, leaf, &statistics, true, (ThriftValue){0}, error));
+    arena_rewind(group->scratch, mark);
+    return true;
+}
+
+bool write_flat(GroupWriter *group, const Node *leaf, const Vector *vector, Error *error) {
+    LeafEntries entries = {leaf, vector->rows, .values = *vector,
+                           .ordered = leaf->physical != PHYSICAL_INT96};
+    Vector *values = &entries.values;
+    if (leaf->type.kind == TYPE_NULL)
+        TRY(values->validity = bitmap_new(vector->rows, false, group->scratch, error));
+    if (values->validity && bitmap_count(values->validity, vector->rows) == vector->rows)
+        values->validity = NULL;
+    if (vector->type.scale != leaf->type.scale) {
+        Type finer = vector->type;
+        finer.scale = leaf->type.scale;
+        TRY(vector_widen(values, finer, group->scratch, values, error));
+    }
+    if (values->validity) {
+        TRY(leaf->max_definition || FAIL(error, NULL_IN_REQUIRED));
+        uint32_t *definition = ARENA_ARRAY(group->scratch, uint32_t, vector->rows, error);
+        TRY(entries.definition = definition);
+        for (size_t row = 0; row < vector->rows; row++)
+            definition[row] = bitmap_get(values->validity, row);
+    }
+    return write_chunk(group, entries, error);
+}

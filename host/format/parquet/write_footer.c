@@ -1,0 +1,171 @@
+#include "host/format/parquet/write_footer.h"
+
+#include "host/base/version.h"
+#include "host/format/parquet/thrift_writer.h"
+#include "host/format/parquet/to_stored.h"
+
+// Longer bounds would cost every reader of the footer more than they save.
+#define LONGEST_BOUND (4 * KIB)
+
+static void put_bound(ThriftWriter *thrift, unsigned field, const Node *leaf, Scalar bound,
+                      Buffer *temporary) {
+    if (type_domain(leaf->type) == DOMAIN_REAL && bound.real == 0)
+        bound.real = field == STATISTICS_MIN ? -0.0 : 0.0;
+    Text stored;
+    if (!thrift->failed && scalar_to_stored(leaf, bound, temporary, &stored, thrift->error))
+        thrift_put_binary(thrift, field, stored);
+    else
+        thrift->failed = true;
+}
+
+static bool has_writable_bounds(const Node *leaf, const Statistics *statistics) {
+    if (!statistics->has_bounds || type_domain(leaf->type) != DOMAIN_TEXT)
+        return statistics->has_bounds;
+    // Those of a copied chunk may be shorter than its values.
+    size_t least = statistics->least.text.size, greatest = statistics->greatest.text.size;
+    if (leaf->physical == PHYSICAL_FIXED && leaf->form == FORM_SAME &&
+        (least != leaf_width(leaf) || greatest != least))
+        return false;
+    return MAX(least, greatest) <= LONGEST_BOUND;
+}
+
+static void put_statistics(ThriftWriter *thrift, const Node *leaf, const Statistics *statistics,
+                           bool exact, Buffer *temporary) {
+    thrift_begin(thrift, NO_FIELD);
+    if (statistics->has_null_count)
+        thrift_put_i64(thrift, STATISTICS_NULLS, statistics->null_count);
+    if (has_writable_bounds(leaf, statistics)) {
+        put_bound(thrift, STATISTICS_MAX, leaf, statistics->greatest, temporary);
+        put_bound(thrift, STATISTICS_MIN, leaf, statistics->least, temporary);
+        if (exact) {
+            thrift_put_bool(thrift, STATISTICS_MAX_EXACT, true);
+            thrift_put_bool(thrift, STATISTICS_MIN_EXACT, true);
+        }
+    }
+    if (statistics->has_nan_count && type_domain(leaf->type) == DOMAIN_REAL)
+        thrift_put_i64(thrift, STATISTICS_NANS, statistics->nan_count);
+    thrift_end(thrift);
+}
+
+bool record_chunk(GroupWriter *group, ChunkRecord record, const Node *leaf,
+                  const Statistics *statistics, bool exact, ThriftValue metadata, Error *error) {
+    Buffer *details = &group->piece->details, *encoded = &group->packed;
+    ThriftWriter thrift = {.out = encoded, .error = error};
+    encoded->size = 0;
+    put_statistics(&thrift, leaf, statistics, exact, &group->page);
+    record.statistics_size = encoded->size;
+    if (metadata.type == THRIFT_LIST)
+        thrift_put_encoded(&thrift, NO_FIELD, metadata);
+    record.metadata_size = encoded->size - record.statistics_size;
+    record.stored_size = group->piece->bytes.size - record.offset;
+    return !thrift.failed && buffer_append(details, &record, sizeof record, error) &&
+           buffer_append(details, encoded->data, encoded->size, error);
+}
+
+static void put_path(ThriftWriter *thrift, const Node *node, size_t below) {
+    if (!node->parent) {
+        thrift_put_list(thrift, COLUMN_PATH, THRIFT_BINARY, below);
+        return;
+    }
+    put_path(thrift, node->parent, below + 1);
+    thrift_put_binary(thrift, NO_FIELD, node->name);
+}
+
+// Returns the chunk's uncompressed size.
+static uint64_t put_chunk(ThriftWriter *thrift, const Node *leaf, Cursor *details,
+                          uint64_t offset) {
+    ChunkRecord record;
+    memcpy(&record, cursor_take(details, sizeof record).data, sizeof record);
+    ThriftValue statistics = {THRIFT_STRUCT, 0, cursor_take(details, record.statistics_size)};
+    ThriftValue metadata = {THRIFT_LIST, 0, cursor_take(details, record.metadata_size)};
+    thrift_begin(thrift, NO_FIELD);
+    thrift_put_i64(thrift, CHUNK_OFFSET, 0);
+    thrift_begin(thrift, CHUNK_COLUMN);
+    thrift_put_i32(thrift, COLUMN_PHYSICAL, leaf->physical);
+    thrift_put_list(thrift, COLUMN_LAYOUTS, THRIFT_I32,
+                    (size_t)__builtin_popcountll(record.layouts));
+    for (uint64_t layouts = record.layouts; layouts; layouts &= layouts - 1)
+        thrift_put_i32(thrift, NO_FIELD, __builtin_ctzll(layouts));
+    put_path(thrift, leaf, 0);
+    thrift_put_i32(thrift, COLUMN_PACKING, record.packing);
+    thrift_put_i64(thrift, COLUMN_ENTRIES, record.entries);
+    thrift_put_i64(thrift, COLUMN_SIZE, record.size);
+    thrift_put_i64(thrift, COLUMN_STORED_SIZE, record.stored_size);
+    if (record.metadata_size)
+        thrift_put_encoded(thrift, COLUMN_METADATA, metadata);
+    thrift_put_i64(thrift, COLUMN_DATA_OFFSET, offset + record.data_offset);
+    if (record.data_offset > record.offset)
+        thrift_put_i64(thrift, COLUMN_DICTIONARY_OFFSET, offset + record.offset);
+    thrift_put_encoded(thrift, COLUMN_STATISTICS, statistics);
+    thrift_end(thrift);
+    thrift_end(thrift);
+    return record.size;
+}
+
+bool footer_add_group(FooterWriter *footer, const Piece *piece, uint64_t offset, Error *error) {
+    const Node *root = footer->root;
+    Cursor details = cursor_of((Text){piece->details.data, piece->details.size});
+    ThriftWriter thrift = {.out = &footer->groups, .error = error};
+    uint64_t size = 0;
+    thrift_begin(&thrift, NO_FIELD);
+    thrift_put_list(&thrift, GROUP_CHUNKS, THRIFT_STRUCT, root->leaves);
+    for (const Node *node = root; node < root + root->size; node++)
+        if (node_is_leaf(node))
+            size += put_chunk(&thrift, node, &details, offset);
+    thrift_put_i64(&thrift, GROUP_SIZE, size);
+    thrift_put_i64(&thrift, GROUP_ROWS, piece->rows);
+    thrift_put_i64(&thrift, GROUP_OFFSET, offset);
+    thrift_put_i64(&thrift, GROUP_STORED_SIZE, piece->bytes.size);
+    thrift_end(&thrift);
+    footer->group_count++;
+    footer->rows += piece->rows;
+    return !thrift.failed;
+}
+
+static void put_present(ThriftWriter *thrift, unsigned field, int32_t value) {
+    if (value != ABSENT)
+        thrift_put_i32(thrift, field, value);
+}
+
+static void put_element(ThriftWriter *thrift, const Node *node) {
+    thrift_begin(thrift, NO_FIELD);
+    put_present(thrift, ELEMENT_PHYSICAL, node->physical);
+    put_present(thrift, ELEMENT_LENGTH, node->length);
+    put_present(thrift, ELEMENT_REPETITION, node->repetition);
+    thrift_put_binary(thrift, ELEMENT_NAME, node->name);
+    if (!node_is_leaf(node))
+        thrift_put_i32(thrift, ELEMENT_CHILDREN, node->children);
+    put_present(thrift, ELEMENT_CONVERTED, node->converted);
+    put_present(thrift, ELEMENT_SCALE, node->scale);
+    put_present(thrift, ELEMENT_PRECISION, node->precision);
+    if (node->id.type)
+        thrift_put_i32(thrift, ELEMENT_ID, node->id.integer);
+    thrift_put_encoded(thrift, ELEMENT_LOGICAL, node->logical);
+    thrift_end(thrift);
+}
+
+bool footer_encode(const FooterWriter *footer, Buffer *out, Error *error) {
+    const Node *root = footer->root;
+    size_t start = out->size;
+    ThriftWriter thrift = {.out = out, .error = error};
+    thrift_begin(&thrift, NO_FIELD);
+    thrift_put_i32(&thrift, FILE_VERSION, footer->version);
+    thrift_put_list(&thrift, FILE_SCHEMA, THRIFT_STRUCT, root->size);
+    for (const Node *node = root; node < root + root->size; node++)
+        put_element(&thrift, node);
+    thrift_put_i64(&thrift, FILE_ROWS, footer->rows);
+    thrift_put_list(&thrift, FILE_GROUPS, THRIFT_STRUCT, footer->group_count);
+    TRY(!thrift.failed && buffer_append(out, footer->groups.data, footer->groups.size, error));
+    thrift_put_encoded(&thrift, FILE_METADATA, footer->metadata);
+    thrift_put_binary(&thrift, FILE_CREATOR, text_of("bitfilter version " BITFILTER_VERSION));
+    thrift_put_list(&thrift, FILE_ORDERS, THRIFT_STRUCT, root->leaves);
+    for (size_t i = 0; i < root->leaves; i++)
+        thrift_put_choice(&thrift, NO_FIELD, ORDER_OF_TYPE);
+    thrift_end(&thrift);
+    TRY(!thrift.failed);
+    if (out->size - start > INT32_MAX)
+        return FAIL(error, "the Parquet footer would exceed 2 GiB; write several files");
+    return buffer_append(out, &(uint32_t){(uint32_t)(out->size - start)}, sizeof(uint32_t),
+                         error) &&
+           buffer_append(out, PARQUET_MAGIC, PARQUET_MAGIC_BYTES, error);
+}

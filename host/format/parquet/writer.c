@@ -1,0 +1,171 @@
+// Each slice becomes one row group.
+#include "host/format/parquet/output_metadata.h"
+#include "host/format/parquet/output_schema.h"
+#include "host/format/parquet/parquet.h"
+#include "host/format/parquet/write_footer.h"
+
+// Wide tables get row groups of fewer rows, so that one being encoded takes about this much.
+#define GROUP_BYTES (32 * MIB)
+enum { MOST_GROUP_ROWS = 1 << 18, LEAST_GROUP_ROWS = 1 << 13 };
+
+typedef struct ParquetWriter {
+    Writer writer;
+    Sink *sink;
+    const WriteOptions *options;
+    Arena arena;
+    uint8_t *packings; // for each leaf
+    Buffer metadata;
+    FooterWriter footer;
+} ParquetWriter;
+
+static bool takes_stored(const Writer *base, const Slice *slice) {
+    const ParquetWriter *writer = (const ParquetWriter *)base;
+    const Part *part = slice->part;
+    TRY(part && parquet_file_of(part->reader) && !((const Place *)part->state)->cut);
+    TRY(!slice->selection || bitmap_count(slice->selection, part->rows) == part->rows);
+    // A chunk does not say at which level it was compressed.
+    TRY(writer->options->compression.level == 0);
+    bool any = false;
+    const Node *node = writer->footer.root + 1;
+    for (size_t i = 0; i < writer->options->schema->count; i++, node += node->size) {
+        size_t column = slice->stored_columns[i];
+        any |= column != NO_COLUMN;
+        TRY(column == NO_COLUMN || can_copy(part, column, node, writer->packings));
+    }
+    return any;
+}
+
+static bool write_column(GroupWriter *group, const Slice *slice, size_t column, const Node *node,
+                         Error *error) {
+    if (slice->stored && slice->stored_columns[column] != NO_COLUMN)
+        return write_copy(group, slice->part, slice->stored_columns[column], error);
+    const Vector *vector = &slice->chunk.vectors[column];
+    return node_is_flat(node) ? write_flat(group, node, vector, error)
+                              : write_opaque(group, node, vector, error);
+}
+
+static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
+                   Error *error) {
+    const ParquetWriter *writer = (const ParquetWriter *)base;
+    const WriteOptions *options = writer->options;
+    GroupWriter group = {writer->packings,
+                         options->compression.level,
+                         scratch,
+                         piece,
+                         .page.memory = options->memory,
+                         .packed.memory = options->memory};
+    piece->rows = slice->stored ? slice->part->rows : slice->chunk.rows;
+    ArenaMark mark = arena_mark(scratch);
+    bool written = true;
+    const Node *node = writer->footer.root + 1;
+    for (size_t i = 0; written && i < options->schema->count; i++, node += node->size) {
+        written = write_column(&group, slice, i, node, error) ||
+                  FAIL_AT(error, "column '%s'", options->schema->fields[i].name);
+        arena_rewind(scratch, mark);
+    }
+    buffer_free(&group.page);
+    buffer_free(&group.packed);
+    return written;
+}
+
+static bool commit(Writer *base, Piece *piece, Error *error) {
+    ParquetWriter *writer = (ParquetWriter *)base;
+    return footer_add_group(&writer->footer, piece, sink_position(writer->sink), error) &&
+           sink_write(writer->sink, piece->bytes.data, piece->bytes.size, error);
+}
+
+static bool finish(Writer *base, Error *error) {
+    ParquetWriter *writer = (ParquetWriter *)base;
+    Buffer bytes = {.memory = writer->options->memory};
+    bool written = footer_encode(&writer->footer, &bytes, error) &&
+                   sink_write(writer->sink, bytes.data, bytes.size, error);
+    buffer_free(&bytes);
+    return written;
+}
+
+static void close_writer(Writer *base) {
+    ParquetWriter *writer = (ParquetWriter *)base;
+    buffer_free(&writer->metadata);
+    buffer_free(&writer->footer.groups);
+    Arena arena = writer->arena;
+    arena_free(&arena);
+}
+
+static const WriterOps operations = {takes_stored, encode, commit, finish, close_writer};
+
+// Searching from the last prefers raw LZ4 to the deprecated kind.
+static uint8_t codec_packing(Codec codec) {
+    for (int packing = PACKING_LZ4; codec != CODEC_DEFAULT && packing >= 0; packing--)
+        if (packing_codec(packing) == codec)
+            return (uint8_t)packing;
+    return PACKING_SNAPPY;
+}
+
+static Codec input_codec(const ParquetFile *input, const Node *leaf) {
+    ColumnChunk chunk;
+    Error ignored;
+    while (!node_is_leaf(leaf))
+        leaf++;
+    return input->footer.group_count &&
+                   footer_chunk(&input->footer, input->footer.groups, leaf, &chunk, &ignored)
+               ? packing_codec(chunk.packing)
+               : CODEC_DEFAULT;
+}
+
+// A column of the first input keeps its own codec, and any other gets that of the input's first.
+static Codec column_codec(const Field *field, const ParquetFile *input) {
+    if (!input)
+        return CODEC_DEFAULT;
+    const Node *origin = field_origin(field), *root = origin;
+    while (root && root->parent)
+        root = root->parent;
+    return input_codec(input, root == input->footer.nodes && origin->leaves ? origin
+                                                                            : input->footer.nodes);
+}
+
+static bool choose_packings(ParquetWriter *writer, const ParquetFile *input, Error *error) {
+    const Schema *schema = writer->options->schema;
+    Codec asked = writer->options->compression.codec;
+    const Node *root = writer->footer.root, *node = root + 1;
+    TRY(writer->packings = ARENA_ARRAY(&writer->arena, uint8_t, root->leaves, error));
+    for (size_t i = 0; i < schema->count; i++, node += node->size) {
+        Codec codec = asked == CODEC_DEFAULT ? column_codec(&schema->fields[i], input) : asked;
+        memset(writer->packings + node->first_leaf, codec_packing(codec), node->leaves);
+    }
+    return true;
+}
+
+static bool start(ParquetWriter *writer, Error *error) {
+    const Schema *schema = writer->options->schema;
+    const ParquetFile *input = parquet_file_of(writer->options->first_input);
+    FooterWriter *footer = &writer->footer;
+    TRY(footer->root =
+            output_schema(schema, input ? input->footer.nodes : NULL, &writer->arena, error));
+    if (footer->root->leaves == 0)
+        return FAIL(error, "a Parquet file needs at least one column");
+    TRY(choose_packings(writer, input, error));
+    TRY(output_metadata(schema, input, &writer->metadata, error));
+    if (writer->metadata.size)
+        footer->metadata =
+            (ThriftValue){THRIFT_LIST, 0, {writer->metadata.data, writer->metadata.size}};
+    footer->version = input && input->footer.version == 2 ? 2 : 1;
+    uint64_t rows = GROUP_BYTES / decoded_row_width(footer->root);
+    writer->writer.group_rows = (uint32_t)MAX(MIN(rows, MOST_GROUP_ROWS), LEAST_GROUP_ROWS);
+    return sink_write(writer->sink, PARQUET_MAGIC, PARQUET_MAGIC_BYTES, error);
+}
+
+Writer *parquet_open_writer(Sink *sink, const WriteOptions *options, Error *error) {
+    Arena arena = {.memory = options->memory};
+    ParquetWriter *writer = ARENA_ARRAY(&arena, ParquetWriter, 1, error);
+    TRY(writer);
+    *writer = (ParquetWriter){{.ops = &operations},
+                              sink,
+                              options,
+                              arena,
+                              .metadata.memory = options->memory,
+                              .footer.groups.memory = options->memory};
+    if (start(writer, error))
+        return &writer->writer;
+    close_writer(&writer->writer);
+    return NULL;
+}
