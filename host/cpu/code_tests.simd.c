@@ -36,8 +36,9 @@ ALWAYS_INLINE Window window_of(uint64_t low, uint64_t span, unsigned width, unsi
 
 DEFINE_RANGE_OF_ARRAY(8)
 DEFINE_RANGE_OF_ARRAY(16)
-DEFINE_RANGE_OF_ARRAY(32)
 DEFINE_RANGE_OF_ARRAY(64)
+
+#define FOR_EACH_REGISTER(i) _Pragma("GCC unroll 8") for (size_t i = 0; (i) < STEP_REGISTERS; (i)++)
 
 // The codes of one step, at the top of their lanes.
 ALWAYS_INLINE Lanes raised_codes(const uint32_t *lanes, unsigned width, unsigned step) {
@@ -48,24 +49,24 @@ ALWAYS_INLINE Lanes raised_codes(const uint32_t *lanes, unsigned width, unsigned
     return lanes_load(words + TILE_LANES) << (64 - end) | lanes_load(words) >> (end - 32);
 }
 
-// Each pass takes the lanes that make whole bytes of the result, through all their steps.
+// Unrolled, every shift is a constant. With the narrowest registers that is too much code.
+enum { UNROLLED_STEPS = REGISTER_BYTES > 16 ? TILE_STEPS : 1 };
+
 ALWAYS_INLINE void range_of_plane(const uint32_t *restrict plane, unsigned width, Window window,
                                   TileBits *restrict out) {
-    enum { PASS_LANES = MAX(REGISTER_LANES, 8) };
     Lanes32 bound = (Lanes32){0} + (int32_t)window.bound;
+    // After this many steps a code starts a word again.
+    unsigned period = TILE_STEPS >> __builtin_ctz(width);
 #pragma GCC unroll 1
-    for (size_t first = 0; first < TILE_LANES; first += PASS_LANES) {
-        uint8_t *bytes = (uint8_t *)out->words + first / 8;
-#pragma GCC unroll 32
-        for (unsigned step = 0; step < TILE_STEPS; step++) {
-            uint64_t outside = 0;
-#pragma GCC unroll 2
-            for (unsigned lane = 0; lane < PASS_LANES; lane += REGISTER_LANES) {
-                Lanes codes = raised_codes(plane + first + lane, width, step);
-                outside |= greater_32((Lanes32)(codes + (uint32_t)window.offset), bound) << lane;
+    for (size_t first = 0; first < TILE_STEPS; first += period) {
+#pragma GCC unroll UNROLLED_STEPS
+        for (unsigned step = 0; step < period; step++) {
+            Lanes32 moved[STEP_REGISTERS];
+            FOR_EACH_REGISTER (i) {
+                Lanes codes = raised_codes(plane + first * width + i * REGISTER_LANES, width, step);
+                moved[i] = (Lanes32)(codes + (uint32_t)window.offset);
             }
-            uint64_t inside = ~outside;
-            memcpy(bytes + step * TILE_LANES / 8, &inside, PASS_LANES / 8);
+            ((uint32_t *)out->words)[first + step] = ~greater_32(moved, bound);
         }
     }
 }
@@ -94,7 +95,7 @@ static void test_range(const Operand *operand, size_t tile, uint64_t low, uint64
                        TileBits *out) {
     unsigned width = operand->width;
     const void *items = tile_items(operand, tile);
-    if (operand->packed && width <= 32)
+    if (width == 32 || (operand->packed && width < 32))
         range_of_planes[width - 1](items, window_of(low, span, width, 32), out);
     else if (operand->packed)
         range_of_two_planes(items, width, window_of(low, span, width, 64), out);
@@ -102,37 +103,36 @@ static void test_range(const Operand *operand, size_t tile, uint64_t low, uint64
         range_of_array_8(items, window_of(low, span, 8, 8), out);
     else if (width == 16)
         range_of_array_16(items, window_of(low, span, 16, 16), out);
-    else if (width == 32)
-        range_of_array_32(items, window_of(low, span, 32, 32), out);
     else
         range_of_array_64(items, window_of(low, span, 64, 64), out);
 }
 
-// The set is in one register.
-static void test_small_set(const uint32_t *codes, Lanes set, TileBits *out) {
-    FOR_EACH_WORD (word) {
-        uint64_t members = 0;
-        for (unsigned row = 0; row < 64; row += REGISTER_LANES) {
-            Lanes code = lanes_load(codes + 64 * word + row);
-            Lanes member = lanes_pick(set, code / 32) >> (code % 32) & 1;
-            members |= greater_32((Lanes32)member, (Lanes32){0}) << row;
+// `small` says that all of the set fits in one register.
+ALWAYS_INLINE void find_members(const uint32_t *codes, const uint32_t *set, bool small,
+                                TileBits *restrict out) {
+    Lanes first_words = lanes_load(set);
+    for (size_t step = 0; step < TILE_STEPS; step++) {
+        Lanes32 members[STEP_REGISTERS];
+        FOR_EACH_REGISTER (i) {
+            const uint32_t *next = codes + step * TILE_LANES + i * REGISTER_LANES;
+            Lanes code = lanes_load(next);
+            Lanes words = small ? lanes_pick(first_words, code / 32) : code;
+            for (size_t lane = 0; !small && lane < REGISTER_LANES; lane++)
+                words[lane] = set[next[lane] / 32];
+            members[i] = (Lanes32)(words >> (code % 32) & 1);
         }
-        out->words[word] = members;
+        ((uint32_t *)out->words)[step] = greater_32(members, (Lanes32){0});
     }
 }
 
 static void test_code_set(const Operand *operand, size_t tile, const uint64_t *set, uint64_t last,
                           TileBits *out) {
     _Alignas(REGISTER_BYTES) uint32_t codes[TILE_ROWS];
-    const uint32_t *set_words = (const uint32_t *)set;
     ISA_NAME(load_kernels).codes(operand, tile, (uint32_t)MIN(last, UINT32_MAX), codes);
-    if (last < 8 * REGISTER_BYTES) {
-        test_small_set(codes, lanes_load(set_words), out);
-        return;
-    }
-    for (size_t row = 0; row < TILE_ROWS; row++)
-        codes[row] = set_words[codes[row] / 32] >> (codes[row] % 32) & 1;
-    range_of_array_32(codes, window_of(1, 0, 32, 32), out);
+    if (last < 8 * REGISTER_BYTES)
+        find_members(codes, (const uint32_t *)set, true, out);
+    else
+        find_members(codes, (const uint32_t *)set, false, out);
 }
 
 static void test_nonzero(const uint64_t *numbers, TileBits *out) {

@@ -10,20 +10,38 @@ typedef int16_t Lanes16 __attribute__((vector_size(REGISTER_BYTES), aligned(1)))
 typedef int32_t Lanes32 __attribute__((vector_size(REGISTER_BYTES), aligned(1)));
 typedef int64_t Lanes64 __attribute__((vector_size(REGISTER_BYTES), aligned(1)));
 
+// A tile's 32 lanes.
+enum { STEP_REGISTERS = TILE_LANES / REGISTER_LANES };
+
 // Each greater_ function has a bit for each lane, the first lowest, set where `a` is above `b`.
-// equal_8 is alike. lanes_pick has, in each lane, the lane of `table` that `index` names there.
+// greater_32 takes STEP_REGISTERS registers for `a`. equal_8 is alike. lanes_pick has, in each
+// lane, the lane of `table` that `index` names there.
 
 #if defined(__AVX512F__)
 
+ALWAYS_INLINE uint32_t greater_32(const Lanes32 *a, Lanes32 b) {
+    uint32_t low = _mm512_cmpgt_epi32_mask((__m512i)a[0], (__m512i)b);
+    uint32_t high = _mm512_cmpgt_epi32_mask((__m512i)a[1], (__m512i)b);
+    return low | high << 16;
+}
+
 #define greater_8(a, b) ((uint64_t)_mm512_cmpgt_epi8_mask((__m512i)(a), (__m512i)(b)))
 #define greater_16(a, b) ((uint64_t)_mm512_cmpgt_epi16_mask((__m512i)(a), (__m512i)(b)))
-#define greater_32(a, b) ((uint64_t)_mm512_cmpgt_epi32_mask((__m512i)(a), (__m512i)(b)))
 #define greater_64(a, b) ((uint64_t)_mm512_cmpgt_epi64_mask((__m512i)(a), (__m512i)(b)))
 #define equal_8(a, b) ((uint64_t)_mm512_cmpeq_epi8_mask((__m512i)(a), (__m512i)(b)))
 #define lanes_pick(table, index)                                                                   \
     ((Lanes)_mm512_permutexvar_epi32((__m512i)(index), (__m512i)(table)))
 
 #elif defined(__AVX2__)
+
+// Packing works within each half of a register, so the groups of four bytes come out of order.
+ALWAYS_INLINE uint32_t greater_32(const Lanes32 *a, Lanes32 b) {
+    __m256i bytes =
+        _mm256_packs_epi16(_mm256_packs_epi32((__m256i)(a[0] > b), (__m256i)(a[1] > b)),
+                           _mm256_packs_epi32((__m256i)(a[2] > b), (__m256i)(a[3] > b)));
+    __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    return (uint32_t)_mm256_movemask_epi8(_mm256_permutevar8x32_epi32(bytes, order));
+}
 
 ALWAYS_INLINE uint64_t greater_16(Lanes16 a, Lanes16 b) {
     __m256i greater = (__m256i)(a > b);
@@ -32,13 +50,22 @@ ALWAYS_INLINE uint64_t greater_16(Lanes16 a, Lanes16 b) {
 }
 
 #define greater_8(a, b) ((uint64_t)(uint32_t)_mm256_movemask_epi8((__m256i)((a) > (b))))
-#define greater_32(a, b) ((uint64_t)(uint32_t)_mm256_movemask_ps((__m256)((a) > (b))))
 #define greater_64(a, b) ((uint64_t)(uint32_t)_mm256_movemask_pd((__m256d)((a) > (b))))
 #define equal_8(a, b) ((uint64_t)(uint32_t)_mm256_movemask_epi8((__m256i)((a) == (b))))
 #define lanes_pick(table, index)                                                                   \
     ((Lanes)_mm256_permutevar8x32_epi32((__m256i)(table), (__m256i)(index)))
 
 #else
+
+ALWAYS_INLINE uint32_t greater_in_four(const Lanes32 *a, Lanes32 b) {
+    return (uint32_t)_mm_movemask_epi8(
+        _mm_packs_epi16(_mm_packs_epi32((__m128i)(a[0] > b), (__m128i)(a[1] > b)),
+                        _mm_packs_epi32((__m128i)(a[2] > b), (__m128i)(a[3] > b))));
+}
+
+ALWAYS_INLINE uint32_t greater_32(const Lanes32 *a, Lanes32 b) {
+    return greater_in_four(a, b) | greater_in_four(a + 4, b) << 16;
+}
 
 ALWAYS_INLINE uint64_t greater_16(Lanes16 a, Lanes16 b) {
     return (uint32_t)_mm_movemask_epi8(_mm_packs_epi16((__m128i)(a > b), _mm_setzero_si128()));
@@ -53,7 +80,6 @@ ALWAYS_INLINE Lanes lanes_pick(Lanes table, Lanes index) {
 }
 
 #define greater_8(a, b) ((uint64_t)(uint32_t)_mm_movemask_epi8((__m128i)((a) > (b))))
-#define greater_32(a, b) ((uint64_t)(uint32_t)_mm_movemask_ps((__m128)((a) > (b))))
 #define equal_8(a, b) ((uint64_t)(uint32_t)_mm_movemask_epi8((__m128i)((a) == (b))))
 
 #endif

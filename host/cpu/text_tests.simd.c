@@ -11,6 +11,10 @@ ALWAYS_INLINE Text as_text(Value value) {
     return (Text){(const char *)text_bytes(value), text_size(value)};
 }
 
+ALWAYS_INLINE const char *text_end(Value value) {
+    return as_text(value).data + text_size(value);
+}
+
 // Nothing from here on may be read.
 static const char *bytes_end(const Operand *operand) {
     return operand->bytes + ((const uint64_t *)operand->values)[operand->value_count];
@@ -18,27 +22,18 @@ static const char *bytes_end(const Operand *operand) {
 
 // ---- Order
 
-enum { KEYED_BYTES = 7 };
-
-// The first seven bytes, then the size or 8. Texts order as their keys do, unless the keys are
-// equal and the texts are longer than seven bytes.
-ALWAYS_INLINE uint64_t order_key(Text text, const char *end) {
-    uint64_t first_bytes = __builtin_bswap64(text_first_bytes(text, end));
-    return (first_bytes & ~(uint64_t)0xFF) | MIN(text.size, KEYED_BYTES + 1);
-}
-
 static void test_range(Register *text, const TileBits *live, const Operand *bounds) {
     const char *end = bytes_end(text->text_source);
     bool has_upper = bounds->value_count > 1;
     Text lower = as_text(operand_entry(bounds, 0));
     Text upper = as_text(operand_entry(bounds, has_upper));
-    uint64_t lower_key = order_key(lower, bytes_end(bounds));
-    uint64_t upper_key = has_upper ? order_key(upper, bytes_end(bounds)) : UINT64_MAX;
+    uint64_t lower_key = text_key(lower, bytes_end(bounds));
+    uint64_t upper_key = has_upper ? text_key(upper, bytes_end(bounds)) : UINT64_MAX;
     bool keys_decide = MAX(lower.size, upper.size) <= KEYED_BYTES;
     FOR_EACH_WORD (word) {
         FOR_EACH_SET_ROW (row, word, live->words[word]) {
             Text value = as_text(register_get(text, row));
-            uint64_t key = order_key(value, end);
+            uint64_t key = text_key(value, end);
             if (keys_decide || (key != lower_key && key != upper_key))
                 text->low[row] = (uint64_t)(key >= lower_key) & (key < upper_key);
             else
@@ -56,13 +51,13 @@ static void test_in_list(Register *text, const TileBits *live, const Operand *li
     bool keys_decide = true;
     for (uint32_t i = 0; i < count; i++) {
         entries[i] = as_text(operand_entry(list, i));
-        keys[i] = order_key(entries[i], bytes_end(list));
+        keys[i] = text_key(entries[i], bytes_end(list));
         keys_decide &= entries[i].size <= KEYED_BYTES;
     }
     FOR_EACH_WORD (word) {
         FOR_EACH_SET_ROW (row, word, live->words[word]) {
             Text value = as_text(register_get(text, row));
-            uint64_t key = order_key(value, end);
+            uint64_t key = text_key(value, end);
             bool found = false;
             for (uint32_t i = 0; i < count; i++)
                 found |= keys_decide ? key == keys[i]
@@ -163,17 +158,38 @@ static Text longest_literal(Text pattern) {
     return longest;
 }
 
-// Where the last live row ends, in a register of text that ascends.
-static const char *end_of_rows(const Register *text, const TileBits *live) {
+// Plain rows lie end to end, so one search passes over all the rows that lack the literal.
+static void keep_plain_rows_with(Text literal, Haystack haystack, const Register *text,
+                                 TileBits *rows) {
     size_t last = 0;
     FOR_EACH_WORD (word)
-        if (live->words[word])
-            last = 64 * word + bit_width(live->words[word]) - 1;
-    Text value = as_text(register_get(text, last));
-    return value.data + value.size;
+        if (rows->words[word])
+            last = 64 * word + bit_width(rows->words[word]) - 1;
+    const char *limit = text_end(register_get(text, last));
+    TileBits holding = {0};
+    for (size_t row = 0; row <= last; row++) {
+        const char *found = find(haystack, as_text(register_get(text, row)).data, limit, literal);
+        if (found == limit)
+            break;
+        while (row < last && text->low[row + 1] <= (uintptr_t)found)
+            row++;
+        if (found + literal.size <= text_end(register_get(text, row)))
+            bitmap_set(holding.words, row);
+    }
+    FOR_EACH_WORD (word)
+        rows->words[word] &= holding.words[word];
 }
 
-// Plain rows lie end to end, so one search for the literal passes over all the rows that lack it.
+static void keep_rows_with(Text literal, Haystack haystack, const Register *text, TileBits *rows) {
+    FOR_EACH_WORD (word) {
+        FOR_EACH_SET_ROW (row, word, rows->words[word]) {
+            Value value = register_get(text, row);
+            if (find(haystack, as_text(value).data, text_end(value), literal) == text_end(value))
+                bitmap_clear(rows->words, row);
+        }
+    }
+}
+
 static void test_like(Register *text, const TileBits *live, const Operand *pattern_operand) {
     if (!tile_any(live))
         return;
@@ -181,24 +197,21 @@ static void test_like(Register *text, const TileBits *live, const Operand *patte
     Haystack haystack = {bytes_end(text->text_source), text->text_case ? CASE_BIT : 0};
     Pieces split;
     bool by_pieces = split_pattern(as_text(pattern), &split) && !text->text_case;
-    bool ascends = text->text_source->encoding == ENCODING_PLAIN;
     Text literal = longest_literal(as_text(pattern));
-    bool search_first = literal.size && (!by_pieces || (ascends && split.count > 2));
-    const char *rows_end = ascends ? end_of_rows(text, live) : NULL;
-    const char *found = NULL;
+    bool needs_search = literal.size && !(by_pieces && split.count == 2);
+    TileBits likely = *live;
+    if (needs_search && text->text_source->encoding == ENCODING_PLAIN)
+        keep_plain_rows_with(literal, haystack, text, &likely);
+    else if (needs_search && !by_pieces)
+        keep_rows_with(literal, haystack, text, &likely);
     FOR_EACH_WORD (word) {
-        FOR_EACH_SET_ROW (row, word, live->words[word]) {
+        uint64_t matches[64] = {0};
+        FOR_EACH_SET_ROW (row, word, likely.words[word]) {
             Value value = register_get(text, row);
-            Text stored = as_text(value);
-            const char *row_end = stored.data + stored.size;
-            if (search_first && (!ascends || (uintptr_t)found < value.low))
-                found = find(haystack, stored.data, ascends ? rows_end : row_end, literal);
-            if (search_first && row_end - found < (ptrdiff_t)literal.size)
-                text->low[row] = false;
-            else
-                text->low[row] = by_pieces ? matches_pieces(haystack, stored, &split)
-                                           : text_like(value, pattern);
+            matches[row % 64] = by_pieces ? matches_pieces(haystack, as_text(value), &split)
+                                          : text_like(value, pattern);
         }
+        memcpy(text->low + 64 * word, matches, sizeof matches);
     }
 }
 

@@ -63,7 +63,7 @@ ALWAYS_INLINE void apply_to_all(const Step *step, unsigned op, unsigned kind) {
         size_t first = 64 * word;
         const uint64_t *left = step->left->low + (first & step->left_rows);
         const uint64_t *right = step->right->low + (first & step->right_rows);
-        uint64_t nulls = 0;
+        uint64_t flags[64], any_flags = 0;
 #pragma GCC ivdep
         for (uint64_t i = 0; i < 64; i++) {
             Value result = apply(op, kind, &instruction, NULL, (Value){.low = left[i]},
@@ -71,9 +71,11 @@ ALWAYS_INLINE void apply_to_all(const Step *step, unsigned op, unsigned kind) {
             out->low[first + i] = result.low;
             if (op == OP_WIDEN)
                 out->high[first + i] = (uint64_t)((int64_t)result.low >> 63);
-            nulls |= (uint64_t)result.flags << i;
+            flags[i] = result.flags;
+            any_flags |= result.flags;
         }
-        out->null.words[word] |= nulls;
+        for (size_t i = 0; any_flags && i < 64; i++)
+            add_flags(out, first + i, (uint32_t)flags[i]);
     }
 }
 

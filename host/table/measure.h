@@ -4,8 +4,8 @@
 #include "host/table/vector.h"
 
 typedef struct MeasureKernels {
-    // Sets the bounds and the NaN count of a plain vector, given its first row that is not NULL.
-    void (*measure)(const Vector *vector, uint32_t first_valid, Statistics *statistics);
+    // Sets the bounds and the NaN count of a plain vector with a row that is not NULL.
+    void (*measure)(const Vector *vector, Statistics *statistics);
 } MeasureKernels;
 
 ISA_DECLARE(MeasureKernels, measure_kernels)

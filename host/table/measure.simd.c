@@ -107,34 +107,28 @@ static void measure_numbers(const Vector *vector, uint32_t first_valid, Statisti
     }
 }
 
-// The first eight bytes as a number that orders as they do. It settles most comparisons.
-ALWAYS_INLINE uint64_t text_prefix(Text text, const char *end) {
-    return __builtin_bswap64(text_first_bytes(text, end));
-}
-
-ALWAYS_INLINE bool text_precedes(Text a, uint64_t a_prefix, Text b, uint64_t b_prefix) {
-    if (a_prefix != b_prefix)
-        return a_prefix < b_prefix;
-    return MIN(a.size, b.size) <= sizeof a_prefix ? a.size < b.size : text_compare(a, b) < 0;
+ALWAYS_INLINE bool text_precedes(Text a, uint64_t a_key, Text b, uint64_t b_key) {
+    // Short texts often tie, and that must not be a branch.
+    bool may_precede = a_key < b_key + (a.size > KEYED_BYTES);
+    return may_precede && (a_key < b_key || text_compare(a, b) < 0);
 }
 
 static void measure_text(const Vector *vector, uint32_t first_valid, Statistics *statistics) {
     const char *end = vector_text_end(vector);
     Text least = vector_text(vector, first_valid);
     Text greatest = least;
-    uint64_t least_prefix = text_prefix(least, end);
-    uint64_t greatest_prefix = least_prefix;
+    uint64_t least_key = text_key(least, end);
+    uint64_t greatest_key = least_key;
     for (uint32_t row = first_valid + 1; row < vector->rows; row++) {
         Text text = vector_text(vector, row);
-        uint64_t prefix = text_prefix(text, end);
-        if (text_precedes(text, prefix, least, least_prefix) && vector_is_valid(vector, row)) {
+        uint64_t key = text_key(text, end);
+        if (text_precedes(text, key, least, least_key) && vector_is_valid(vector, row)) {
             least = text;
-            least_prefix = prefix;
+            least_key = key;
         }
-        if (text_precedes(greatest, greatest_prefix, text, prefix) &&
-            vector_is_valid(vector, row)) {
+        if (text_precedes(greatest, greatest_key, text, key) && vector_is_valid(vector, row)) {
             greatest = text;
-            greatest_prefix = prefix;
+            greatest_key = key;
         }
     }
     statistics->has_bounds = true;
@@ -142,7 +136,8 @@ static void measure_text(const Vector *vector, uint32_t first_valid, Statistics 
     statistics->greatest.text = greatest;
 }
 
-static void measure(const Vector *vector, uint32_t first_valid, Statistics *statistics) {
+static void measure(const Vector *vector, Statistics *statistics) {
+    uint32_t first_valid = vector_first_valid(vector);
     if (type_domain(vector->type) == DOMAIN_TEXT)
         measure_text(vector, first_valid, statistics);
     else

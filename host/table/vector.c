@@ -119,11 +119,7 @@ Statistics vector_measure(const Vector *vector) {
     Statistics statistics = {.has_null_count = true, .has_nan_count = true};
     if (vector->validity)
         statistics.null_count = vector->rows - bitmap_count(vector->validity, vector->rows);
-    if (statistics.null_count == vector->rows)
-        return statistics;
-    uint32_t first_valid = 0;
-    while (!vector_is_valid(vector, first_valid))
-        first_valid++;
-    measure_kernels()->measure(vector, first_valid, &statistics);
+    if (statistics.null_count < vector->rows)
+        measure_kernels()->measure(vector, &statistics);
     return statistics;
 }

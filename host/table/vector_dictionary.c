@@ -10,8 +10,8 @@ enum { FIRST_SLOT_BITS = 10, SPARSE_SLOT_BITS = 15 };
 // row.
 enum { REMAPPED_ENTRIES_PER_ROW = 8 };
 
-// The top byte of a text's key is its size if the other seven bytes are all of it, else this.
-#define HASHED_KEY ((uint64_t)0xFF << 56)
+// A short text's key is exact, and ends in its size. A longer one's is a hash, and ends in this.
+enum { HASHED_KEY = 0xFF };
 
 typedef struct Slot {
     uint64_t key;
@@ -35,28 +35,18 @@ typedef struct Distinct {
 // In place of the size of a value.
 enum { TEXT_VALUES = 0 };
 
-ALWAYS_INLINE Text value_bytes(const Vector *source, unsigned size, uint32_t row) {
+ALWAYS_INLINE Text value_bytes(const Vector *source, unsigned size, size_t row) {
     if (size == TEXT_VALUES)
-        return vector_text(source, row);
-    return (Text){(const char *)source->data + (size_t)row * size, size};
+        return vector_text(source, (uint32_t)row);
+    return (Text){(const char *)source->data + row * size, size};
 }
 
 ALWAYS_INLINE bool is_own_key(unsigned size) {
     return size != TEXT_VALUES && size <= sizeof(uint64_t);
 }
 
-ALWAYS_INLINE uint64_t key_of(const Vector *source, unsigned size, uint32_t row) {
-    if (is_own_key(size))
-        return array_code(source->data, 8 * size, row);
-    Text text = value_bytes(source, size, row);
-    if (text.size < sizeof(uint64_t))
-        return text_first_bytes(text, vector_text_end(source)) | (uint64_t)text.size << 56;
-    return XXH3_64bits(text.data, text.size) | HASHED_KEY;
-}
-
 ALWAYS_INLINE size_t home_slot(uint64_t key, unsigned slot_bits) {
-    uint64_t mixed = key * 0x9E3779B97F4A7C15;
-    return (mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93 >> (64 - slot_bits);
+    return (key ^ key >> 32) * 0x9E3779B97F4A7C15 >> (64 - slot_bits);
 }
 
 ALWAYS_INLINE bool same_bytes(Text a, Text b) {
@@ -80,71 +70,96 @@ static bool resize(Distinct *set, unsigned slot_bits) {
     return true;
 }
 
-static uint32_t add_value(Distinct *set, Slot *empty, uint64_t key, uint32_t row) {
+// Gives `empty` the next number.
+static bool add_value(Distinct *set, Slot *empty, uint64_t key, uint32_t row) {
     set->too_many = set->count == set->limit;
     TRY(!set->too_many);
     set->first_rows[set->count++] = row;
     *empty = (Slot){key, set->count, row};
     // While it is small, the table is kept nearly empty: a collision is a mispredicted branch.
     bool small = set->slot_bits < SPARSE_SLOT_BITS;
-    if (set->count > (size_t)1 << (set->slot_bits - (small ? 4 : 1)))
-        TRY(resize(set, set->slot_bits + (small ? 2 : 1)));
-    return set->count;
+    bool full = set->count > (size_t)1 << (set->slot_bits - (small ? 4 : 1));
+    return !full || resize(set, set->slot_bits + (small ? 2 : 1));
 }
 
-// The code of a row's value plus one, or 0 if there are too many or memory ran out.
-ALWAYS_INLINE uint32_t number_of(Distinct *set, unsigned size, uint32_t row) {
-    const Vector *source = &set->source;
-    uint64_t key = key_of(source, size, row);
-    size_t last = ((size_t)1 << set->slot_bits) - 1;
-    for (size_t at = home_slot(key, set->slot_bits);; at = (at + 1) & last) {
-        Slot *slot = &set->slots[at];
-        if (!slot->number)
-            return add_value(set, slot, key, row);
-        if (slot->key == key &&
-            (is_own_key(size) || key < HASHED_KEY ||
-             same_bytes(value_bytes(source, size, row), value_bytes(source, size, slot->row))))
-            return slot->number;
+// Replaces each of some rows of the source with the code of its value.
+ALWAYS_INLINE bool encode_of_size(Distinct *set, unsigned size, uint32_t *items, size_t count) {
+    const Vector source = set->source;
+    const char *end = size == TEXT_VALUES ? vector_text_end(&source) : NULL;
+    Slot *slots = set->slots;
+    unsigned slot_bits = set->slot_bits;
+    for (size_t i = 0; i < count; i++) {
+        Text bytes = value_bytes(&source, size, items[i]);
+        bool hashed = !is_own_key(size) && bytes.size > KEYED_BYTES;
+        uint64_t key = is_own_key(size) ? array_code(bytes.data, 8 * size, 0)
+                       : hashed         ? XXH3_64bits(bytes.data, bytes.size) | HASHED_KEY
+                                        : text_key(bytes, end);
+        size_t at = home_slot(key, slot_bits);
+        while (slots[at].number &&
+               (slots[at].key != key ||
+                (hashed && !same_bytes(bytes, value_bytes(&source, size, slots[at].row)))))
+            at = (at + 1) & low_bits(slot_bits);
+        uint32_t number = slots[at].number;
+        if (__builtin_expect(!number, false)) {
+            TRY(add_value(set, &slots[at], key, items[i]));
+            number = set->count;
+            slots = set->slots;
+            slot_bits = set->slot_bits;
+        }
+        items[i] = number - 1;
+    }
+    return true;
+}
+
+// False if there are too many values, or memory ran out.
+static bool encode(Distinct *set, uint32_t *items, size_t count) {
+    Type type = set->source.type;
+#define ENCODE_CASE(T)                                                                             \
+    case sizeof(T): return encode_of_size(set, sizeof(T), items, count);
+    switch (type_domain(type) == DOMAIN_TEXT ? TEXT_VALUES : type_width(type)) {
+        FOR_EACH_VALUE_SIZE(ENCODE_CASE)
+    default: return encode_of_size(set, TEXT_VALUES, items, count);
     }
 }
 
-// `known`, if any, remembers the number of each entry of the vector's dictionary.
-ALWAYS_INLINE bool assign_codes_of_size(Distinct *set, unsigned size, const Vector *vector,
-                                        uint32_t *known, uint32_t *codes) {
-    bool holds_entries = vector->encoding == ENCODING_DICTIONARY;
-    const uint64_t *validity = vector->validity;
-    for (uint32_t row = 0, rows = vector->rows; row < rows; row++) {
-        uint32_t source_row = holds_entries ? codes[row] : row;
-        uint32_t number = known ? known[source_row] : 0;
-        if (validity && !bitmap_get(validity, row)) {
-            number = 1;
-        } else if (!number) {
-            TRY(number = number_of(set, size, source_row));
-            if (known)
-                known[source_row] = number;
+// The same, hashing each row of the source only once. `numbers` has its code plus one, or 0.
+static bool remap(Distinct *set, uint32_t *numbers, uint32_t *items, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *number = &numbers[items[i]];
+        if (__builtin_expect(!*number, false)) {
+            TRY(encode(set, &items[i], 1));
+            *number = items[i] + 1;
         }
-        codes[row] = number - 1;
+        items[i] = *number - 1;
     }
     return true;
 }
 
 static bool assign_codes(Distinct *set, const Vector *vector, uint32_t *codes) {
-    uint32_t *known = NULL;
-    if (vector->encoding == ENCODING_DICTIONARY) {
-        set->source = *vector->dictionary;
+    bool has_entries = vector->encoding == ENCODING_DICTIONARY;
+    uint32_t *numbers = NULL;
+    TRY(vector_flatten(has_entries ? vector->dictionary : vector, set->arena, &set->source,
+                       set->error));
+    if (has_entries)
         decode_kernels()->entries(vector, NULL, vector->rows, codes);
-        if (set->source.rows / REMAPPED_ENTRIES_PER_ROW <= vector->rows)
-            TRY(known = ARENA_ZEROED(set->arena, uint32_t, set->source.rows, set->error));
-    } else {
-        TRY(vector_flatten(vector, set->arena, &set->source, set->error));
-    }
+    if (has_entries && set->source.rows / REMAPPED_ENTRIES_PER_ROW <= vector->rows)
+        TRY(numbers = ARENA_ZEROED(set->arena, uint32_t, set->source.rows, set->error));
     TRY(resize(set, FIRST_SLOT_BITS));
-#define ASSIGN_CASE(T)                                                                             \
-    case sizeof(T): return assign_codes_of_size(set, sizeof(T), vector, known, codes);
-    switch (type_domain(vector->type) == DOMAIN_TEXT ? TEXT_VALUES : type_width(vector->type)) {
-        FOR_EACH_VALUE_SIZE(ASSIGN_CASE)
-    default: return assign_codes_of_size(set, TEXT_VALUES, vector, known, codes);
+    // NULL rows stand in as the first row that is not, whose code is 0.
+    uint32_t first_valid = vector_first_valid(vector);
+    if (first_valid == vector->rows)
+        return true;
+    uint32_t filler = has_entries ? codes[first_valid] : first_valid;
+    for (size_t first = 0; first < vector->rows; first += TILE_ROWS) {
+        size_t count = MIN(vector->rows - first, TILE_ROWS);
+        uint32_t *items = codes + first;
+        for (size_t i = 0; !has_entries && i < count; i++)
+            items[i] = (uint32_t)(first + i);
+        if (vector->validity)
+            fill_nulls(items, sizeof filler, vector->validity + first / 64, count, &filler);
+        TRY(numbers ? remap(set, numbers, items, count) : encode(set, items, count));
     }
+    return true;
 }
 
 bool vector_make_dictionary(const Vector *vector, uint32_t max_entries, Arena *arena, Vector *out,
