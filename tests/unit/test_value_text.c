@@ -128,8 +128,11 @@ START_TEST(a_spelling_gives_its_standard_form_or_is_refused) {
     const char *const *spelling = spellings[_i];
     Type type = named(spelling[0]);
     Scalar value;
-    ck_assert_pstr_eq(parses(type, spelling[1], &value) ? printed(type, value).text : NULL,
-                      spelling[2]);
+    ck_assert_int_eq(parses(type, spelling[1], &value), spelling[2] != NULL);
+    if (spelling[2]) {
+        Printed standard = printed(type, value);
+        ck_assert_str_eq(standard.text, spelling[2]);
+    }
 }
 END_TEST
 
@@ -172,8 +175,8 @@ START_TEST(integers_end_at_128_bits) {
     Int128 value;
     ck_assert(parse_integer(text_of("-170141183460469231731687303715884105728"), &value));
     ck_assert(value == INT128_LEAST);
-    ck_assert_str_eq(printed(type_of(TYPE_INT64), (Scalar){.integer = value}).text,
-                     "-170141183460469231731687303715884105728");
+    Printed least = printed(type_of(TYPE_INT64), (Scalar){.integer = value});
+    ck_assert_str_eq(least.text, "-170141183460469231731687303715884105728");
     ck_assert(!parse_integer(text_of("170141183460469231731687303715884105728"), &value));
     ck_assert(!parse_integer(text_of("1.0"), &value));
 }

@@ -73,7 +73,7 @@ static bool element_of_code(Text code, Element *element) {
 }
 
 static bool parse_dtype(Text dtype, Element *element, Error *error) {
-    size_t order = dtype.size && memchr("<>|=", dtype.data[0], 4);
+    size_t order = dtype.size && strchr("<>|=", dtype.data[0]);
     if (!element_of_code((Text){dtype.data + order, dtype.size - order}, element))
         return FAIL(error,
                     "the dtype '%.*s' is not supported; convert the array with astype() to bools, "
@@ -87,7 +87,7 @@ static bool parse_dtype(Text dtype, Element *element, Error *error) {
 
 // Skips spaces, and then `expected` if that is what follows.
 static bool take(Text *rest, const char *expected) {
-    while (rest->size && memchr(" \t\r\n", rest->data[0], 4))
+    while (rest->size && rest->data[0] && strchr(" \t\r\n", rest->data[0]))
         *rest = (Text){rest->data + 1, rest->size - 1};
     size_t size = strlen(expected);
     TRY(rest->size >= size && memcmp(rest->data, expected, size) == 0);

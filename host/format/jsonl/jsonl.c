@@ -31,7 +31,7 @@ static size_t escape_character(char **out, Text text) {
         *out = size > 0 ? mempcpy(*out, bytes, (size_t)size) : stpcpy(*out, "\\ufffd");
         return size > 0 ? (size_t)size : 1;
     }
-    const char *known = memchr(plain, bytes[0], strlen(plain));
+    const char *known = bytes[0] ? strchr(plain, bytes[0]) : NULL;
     char *end = stpcpy(*out, known ? "\\" : bytes[0] < 16 ? "\\u000" : "\\u001");
     *end = *(known ? &escaped[known - plain] : &"0123456789abcdef"[bytes[0] % 16]);
     *out = end + 1;
