@@ -6,6 +6,7 @@
 
 #include "host/expr/excerpt.h"
 #include "host/table/calendar.h"
+#include "host/table/value_parse.h"
 
 static const Type BOOL = {.kind = TYPE_BOOL};
 
@@ -25,7 +26,7 @@ const Expr *bind_column(size_t column, const Scope *scope, Error *error) {
         TRY(FAIL(error, "column '%s' is %s, which cannot be computed on; use another column",
                  field->name, field->type.label ? field->type.label : "of an unknown type"));
     Builder builder = {scope->arena, field->name, error};
-    return node_new(&builder, &(Expr){.kind = EXPR_COLUMN, .type = field->type, .column = column});
+    return node_column(&builder, scope->schema, column);
 }
 
 static bool is_quoted(const Syntax *name) {
@@ -58,12 +59,8 @@ static const Expr *bind_string(Binder *binder, const Syntax *literal) {
     if (literal->kind != SYNTAX_BYTES)
         return node_constant(&binder->nodes, type_of(TYPE_STRING),
                              (Scalar){.text = {bytes, text.size}});
-    for (size_t i = 0; i < text.size; i += 2) {
-        int high = hex_digit_value(text.data[i]), low = hex_digit_value(text.data[i + 1]);
-        if (high < 0 || low < 0)
-            TRY(FAIL(binder->error, "X'...' takes two hexadecimal digits for each byte"));
-        bytes[i / 2] = (char)(high << 4 | low);
-    }
+    TRY(parse_hex(text, bytes) ||
+        FAIL(binder->error, "X'...' takes two hexadecimal digits for each byte"));
     return node_constant(&binder->nodes, type_of(TYPE_BINARY),
                          (Scalar){.text = {bytes, text.size / 2}});
 }

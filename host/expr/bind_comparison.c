@@ -213,12 +213,12 @@ const Expr *bind_in_set(Binder *binder, const Term *needle, const char *name) {
     if (!scope->find_set)
         TRY(FAIL(binder->error, "no set can be used here; a list goes in parentheses"));
     const Expr *value = NULL;
-    Expr found = {.kind = EXPR_COLUMN};
+    size_t found = 0;
     TRY(refuse_null(binder, needle) && (value = term_expr(binder, needle)));
     TRY(name = arena_copy(nodes->arena, text_of(name), binder->error));
-    TRY(scope->find_set(scope->context, name, value, &found.column, binder->error));
-    found.type = scope->schema->fields[found.column].type;
-    const Expr *absent = node_unary(nodes, EXPR_IS_NULL, BOOL, node_new(nodes, &found));
+    TRY(scope->find_set(scope->context, name, value, &found, binder->error));
+    const Expr *absent =
+        node_unary(nodes, EXPR_IS_NULL, BOOL, node_column(nodes, scope->schema, found));
     // This is NULL for a NULL needle, and else false.
     const Expr *unknown = node_never(nodes, value);
     return node_join(nodes, EXPR_OR, node_not(nodes, absent), unknown);

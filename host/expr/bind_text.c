@@ -1,8 +1,7 @@
 // LIKE, ILIKE, ~, lower and upper.
 #include "host/expr/binder.h"
 
-#include <utf8proc.h>
-
+#include "host/base/harmless.h"
 #include "host/expr/text_functions.h"
 
 static const Type BOOL = {.kind = TYPE_BOOL};
@@ -88,15 +87,14 @@ const Expr *bind_search(Binder *binder, const Term *text, const Term *pattern) {
 
 // Takes the first character off `text`. The result is empty if that is not UTF-8.
 static Text take_character(Text *text) {
-    int32_t point = 0;
-    ssize_t size = utf8proc_iterate((const uint8_t *)text->data, (ssize_t)text->size, &point);
-    Text character = {text->data, (size_t)MAX(size, 0)};
+    Character first = text->size ? character_at(*text, 0) : (Character){0, 0};
+    Text character = {text->data, first.point < 0 ? 0 : first.size};
     *text = (Text){text->data + character.size, text->size - character.size};
     return character;
 }
 
 static bool read_escape(Binder *binder, const Term *operand, Text *escape) {
-    Text rest = {0};
+    Text rest = text_of("");
     TRY(need_pattern(binder, operand, "an escape", &rest));
     *escape = take_character(&rest);
     if (!rest.size)

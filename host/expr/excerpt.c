@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <utf8proc.h>
 
+#include "host/base/harmless.h"
+
 // Bytes shown before a fault and in all. No character is wider on a terminal than it is long.
 enum { LEAD_BYTES = 60, WINDOW_BYTES = 90 };
 
@@ -18,18 +20,18 @@ Text text_head(Text text, size_t size) {
     return (Text){text.data, size};
 }
 
-// Copies the text with nothing that would move a terminal's cursor, and returns its width there.
+// Copies the text with a space or `?` for each character that a message would show as an escape,
+// and returns its width on a terminal.
 static int copy_printable(Text text, char *out) {
     int width = 0;
     for (size_t at = 0; at < text.size;) {
-        int32_t point = 0;
-        ssize_t size =
-            utf8proc_iterate((const uint8_t *)text.data + at, (ssize_t)(text.size - at), &point);
-        if (size < 0 || utf8proc_category(point) == UTF8PROC_CATEGORY_CC)
-            point = size < 0 ? '?' : ' ';
-        out += utf8proc_encode_char(point, (uint8_t *)out);
-        width += utf8proc_charwidth(point);
-        at += (size_t)MAX(size, 1);
+        Character character = character_at(text, at);
+        char shown[4 * ESCAPE_GROWTH + 1];
+        if (print_harmless(shown, (Text){text.data + at, character.size}) > shown + character.size)
+            character.point = character.point >= '\t' && character.point <= '\r' ? ' ' : '?';
+        out += utf8proc_encode_char(character.point, (uint8_t *)out);
+        width += utf8proc_charwidth(character.point);
+        at += character.size;
     }
     *out = '\0';
     return width;

@@ -26,13 +26,13 @@ Int128 saturating_multiply(Int128 a, Int128 b) {
     return product;
 }
 
-static bool measure(Expr *node, Error *error) {
+static bool measure(Expr *node, const Expr *const *operands, size_t count, Error *error) {
     size_t nodes = 1;
     node->depth = 1;
-    for (size_t i = 0; i < node->operand_count; i++) {
-        TRY(node->operands[i]);
-        nodes += node->operands[i]->node_count;
-        node->depth = MAX(node->depth, node->operands[i]->depth + 1);
+    for (size_t i = 0; i < count; i++) {
+        TRY(operands[i]);
+        nodes += operands[i]->node_count;
+        node->depth = MAX(node->depth, operands[i]->depth + 1);
     }
     if (node->depth > EXPR_MAX_DEPTH)
         return FAIL(error,
@@ -48,39 +48,44 @@ static bool measure(Expr *node, Error *error) {
     return true;
 }
 
-Expr *node_new(Builder *builder, const Expr *shape) {
-    Expr measured = *shape;
-    TRY(measure(&measured, builder->error));
-    size_t size = sizeof(Expr) + shape->operand_count * sizeof(Expr *);
-    Expr *node = arena_allocate(builder->arena, size, 1, builder->error);
-    TRY(node);
-    const Expr **operands = (const Expr **)(node + 1);
-    for (size_t i = 0; i < shape->operand_count; i++)
-        operands[i] = shape->operands[i];
-    *node = measured;
-    node->operands = operands;
-    node->source = builder->source;
-    if (type_domain(node->type) == DOMAIN_INTEGER) {
-        node->least = type_least(node->type);
-        node->greatest = type_greatest(node->type);
+static Expr *node_new(Builder *builder, ExprKind kind, Type type, const Expr *const *operands,
+                      size_t count) {
+    Expr shape = {.kind = kind, .type = type, .operand_count = count, .source = builder->source};
+    TRY(measure(&shape, operands, count, builder->error));
+    if (type_domain(type) == DOMAIN_INTEGER) {
+        shape.least = type_least(type);
+        shape.greatest = type_greatest(type);
     }
+    // The array of operands follows the node.
+    Expr *node =
+        arena_allocate(builder->arena, sizeof *node + count * sizeof *operands, 1, builder->error);
+    TRY(node);
+    *node = shape;
+    if (count)
+        node->operands = memcpy(node + 1, (const void *)operands, count * sizeof *operands);
     return node;
 }
 
 Expr *node_unary(Builder *builder, ExprKind kind, Type type, const Expr *operand) {
-    Expr shape = {.kind = kind, .type = type, .operands = &operand, .operand_count = 1};
-    return node_new(builder, &shape);
+    return node_new(builder, kind, type, &operand, 1);
 }
 
 Expr *node_binary(Builder *builder, ExprKind kind, Type type, const Expr *left, const Expr *right) {
-    const Expr *operands[] = {left, right};
-    Expr shape = {.kind = kind, .type = type, .operands = operands, .operand_count = 2};
-    return node_new(builder, &shape);
+    return node_new(builder, kind, type, (const Expr *[]){left, right}, 2);
+}
+
+Expr *node_column(Builder *builder, const Schema *schema, size_t column) {
+    Expr *node = node_new(builder, EXPR_COLUMN, schema->fields[column].type, NULL, 0);
+    TRY(node);
+    node->column = column;
+    return node;
 }
 
 Expr *node_constant(Builder *builder, Type type, Scalar value) {
-    Expr *node = node_new(builder, &(Expr){.kind = EXPR_CONSTANT, .type = type, .low = value});
-    if (node && type_domain(type) == DOMAIN_INTEGER)
+    Expr *node = node_new(builder, EXPR_CONSTANT, type, NULL, 0);
+    TRY(node);
+    node->low = value;
+    if (type_domain(type) == DOMAIN_INTEGER)
         node->least = node->greatest = value.integer;
     return node;
 }
@@ -91,8 +96,7 @@ Expr *node_truth(Builder *builder, bool value) {
 
 // The cause stays, so that its column is read: a text reader learns only then that it has values.
 Expr *node_null(Builder *builder, Type type, const Expr *cause) {
-    Expr shape = {.kind = EXPR_NULL, .type = type, .operands = &cause, .operand_count = !!cause};
-    return node_new(builder, &shape);
+    return node_new(builder, EXPR_NULL, type, &cause, cause != NULL);
 }
 
 const Expr *node_not(Builder *builder, const Expr *operand) {
@@ -121,9 +125,7 @@ static const Expr *intersect(Builder *builder, const Expr *a, const Expr *b) {
 const Expr *node_junction(Builder *builder, ExprKind kind, const Expr *const *operands,
                           size_t count) {
     // Measuring first bounds the flat list too.
-    Expr shape = {
-        .kind = kind, .type = type_of(TYPE_BOOL), .operands = operands, .operand_count = count};
-    TRY(measure(&shape, builder->error));
+    TRY(measure(&(Expr){0}, operands, count, builder->error));
     const Expr **flat = NULL;
     size_t size = 0;
     for (size_t i = 0; i < count; i++) {
@@ -140,9 +142,7 @@ const Expr *node_junction(Builder *builder, ExprKind kind, const Expr *const *op
     }
     if (size < 2)
         return size ? flat[0] : node_truth(builder, kind == EXPR_AND);
-    shape.operands = flat;
-    shape.operand_count = size;
-    return node_new(builder, &shape);
+    return node_new(builder, kind, type_of(TYPE_BOOL), flat, size);
 }
 
 const Expr *node_join(Builder *builder, ExprKind kind, const Expr *left, const Expr *right) {

@@ -1,5 +1,6 @@
 // Makes the nodes of bound expressions. Each function returns NULL if an operand is NULL, which is
-// a failure that has been reported, so that calls can nest.
+// a failure that has been reported, so that calls can nest. Each fails past EXPR_MAX_DEPTH or
+// EXPR_MAX_NODES. A new node has the bounds of its type.
 #pragma once
 
 #include "host/expr/expr.h"
@@ -10,10 +11,7 @@ typedef struct Builder {
     Error *error;
 } Builder;
 
-// A copy of `shape` and of its array of operands, with the bounds of its type. It fails past
-// EXPR_MAX_DEPTH or EXPR_MAX_NODES.
-MUST_USE Expr *node_new(Builder *builder, const Expr *shape);
-
+MUST_USE Expr *node_column(Builder *builder, const Schema *schema, size_t column);
 MUST_USE Expr *node_unary(Builder *builder, ExprKind kind, Type type, const Expr *operand);
 MUST_USE Expr *node_binary(Builder *builder, ExprKind kind, Type type, const Expr *left,
                            const Expr *right);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "host/table/value_parse.h"
+
 // Far past every type, yet the exponents of a whole expression still add up within int64.
 #define GREATEST_EXPONENT 1000000000000
 
@@ -40,7 +42,9 @@ static bool malformed(Text text, Error *error) {
 
 // Skips a sign, and says whether it was a minus.
 static bool take_sign(const char **at, const char *end) {
-    return *at < end && (**at == '-' || **at == '+') && *(*at)++ == '-';
+    bool negative = *at < end && **at == '-';
+    *at += negative || (*at < end && **at == '+');
+    return negative;
 }
 
 static bool take_exponent(const char **at, const char *end, int64_t *exponent) {
@@ -85,11 +89,6 @@ bool number_parse(Text text, Arena *arena, Number *number, Error *error) {
         return malformed(text, error);
     *number = normalised(negative, (Text){digits, count}, exponent - places);
     return true;
-}
-
-int hex_digit_value(char digit) {
-    int letter = (digit | ' ') - 'a';
-    return is_digit(digit) ? digit - '0' : letter >= 0 && letter < 6 ? letter + 10 : -1;
 }
 
 Number number_negated(Number number) {

@@ -43,6 +43,3 @@ MUST_USE bool number_to_real(const Number *number, TypeKind kind, Arena *arena, 
 static inline bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
-
-// 0 to 15, or -1 for any other character.
-int hex_digit_value(char digit);

@@ -184,6 +184,24 @@ bool parse_float32(Text text, float *value) {
     return scan != FLOAT_INVALID;
 }
 
+int hex_digit_value(char byte) {
+    if (byte >= '0' && byte <= '9')
+        return byte - '0';
+    byte |= 'a' ^ 'A';
+    return byte >= 'a' && byte <= 'f' ? byte - 'a' + 10 : -1;
+}
+
+char *parse_hex(Text hex, char *out) {
+    TRY(hex.size % 2 == 0);
+    for (size_t at = 0; at < hex.size; at += 2) {
+        int high = hex_digit_value(hex.data[at]);
+        int low = hex_digit_value(hex.data[at + 1]);
+        TRY(high >= 0 && low >= 0);
+        *out++ = (char)(high << 4 | low);
+    }
+    return out;
+}
+
 bool parse_ipv4(Text text, uint32_t *value) {
     *value = 0;
     for (int i = 0; i < 4; i++) {

@@ -51,25 +51,6 @@ static void set_null(Nulls *nulls, uint32_t row) {
 
 // ---- Text
 
-static int hex_digit(char byte) {
-    if (byte >= '0' && byte <= '9')
-        return byte - '0';
-    byte |= 'a' ^ 'A';
-    return byte >= 'a' && byte <= 'f' ? byte - 'a' + 10 : -1;
-}
-
-// Returns the end of the bytes, or NULL.
-static char *decode_hex(Text hex, char *out) {
-    TRY(hex.size % 2 == 0);
-    for (size_t at = 0; at < hex.size; at += 2) {
-        int high = hex_digit(hex.data[at]);
-        int low = hex_digit(hex.data[at + 1]);
-        TRY(high >= 0 && low >= 0);
-        *out++ = (char)(high << 4 | low);
-    }
-    return out;
-}
-
 enum { SHORT_COPY = 32 };
 
 ALWAYS_INLINE char *copy_text(Text text, char *out) {
@@ -104,7 +85,7 @@ static bool load_text(const ColumnLoad *load, Arena *arena, Vector *vector, uint
                 out = copy_text(field, out);
             else if (!is_hex)
                 out = content_copy(field_content(field), out);
-            else if (!(out = decode_hex(field_trimmed(field), out)))
+            else if (!(out = parse_hex(field_trimmed(field), out)))
                 return fail_misfit(load->column, load->dialect, &load->rows->passage, field, error);
             offsets[first + i + 1] = (uint64_t)(out - bytes);
         }
