@@ -163,7 +163,8 @@ void evidence_gather(Evidence *evidence, const Rows *rows, size_t column, const 
         }
         evidence_add(evidence, dialect, value);
         if (!evidence->text_line && !(NUMBER_READINGS & ~evidence->ruled_out)) {
-            evidence->text_line = passage_line(&rows->passage, value.data);
+            evidence->text_line =
+                passage_line(&rows->passage, rows->passage.text.data + rows->starts[row]);
             evidence->text = excerpt(value);
         }
     }

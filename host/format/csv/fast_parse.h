@@ -61,7 +61,8 @@ ALWAYS_INLINE size_t take_digits(const char **at, const char *end, uint64_t *val
     for (;;) {
         uint64_t digits = load_digits(*at);
         uint64_t stops = non_digits(digits);
-        size_t count = MIN(stops ? (size_t)__builtin_ctzll(stops) / 8 : 8, (size_t)(end - *at));
+        size_t count = stops ? (size_t)__builtin_ctzll(stops) / 8 % 8 : 8;
+        count = MIN(count, (size_t)(end - *at));
         // Two shifts, since there may be no digit to keep.
         size_t shift = 32 - 4 * count;
         *value = *value * ten_to(count) + value_of_digits(digits << shift << shift);
@@ -144,8 +145,10 @@ ALWAYS_INLINE bool read_plain_clock(Text text, unsigned scale, int64_t *units) {
     const char *at = text.data + PLAIN_CLOCK_SIZE;
     const char *end = text.data + text.size;
     size_t fraction = 0;
-    if (at < end && (*at++ != '.' || (fraction = take_digits(&at, end, &value)) == 0))
-        return false;
+    if (end - at > 1 && *at == '.') {
+        at++;
+        fraction = take_digits(&at, end, &value);
+    }
     if (at < end || fraction > scale)
         return false;
     *units = (int64_t)(value * ten_to(scale - fraction));

@@ -112,6 +112,7 @@ typedef struct FastReader {
     Route route;
     char mark;
     unsigned scale;
+    int64_t second; // in a timestamp's units
     bool has_zone;
     int64_t least; // what both the type and an int64_t hold
     int64_t greatest;
@@ -140,6 +141,8 @@ static FastReader choose_fast_reader(const Column *column, const Dialect *dialec
                        .mark = column->mark == MARK_COMMA ? ',' : '.',
                        .scale = column->type.scale,
                        .has_zone = column->type.label};
+    if (fast.route == ROUTE_TIMESTAMP)
+        fast.second = (int64_t)power_of_ten(fast.scale);
     if (fast.route == ROUTE_INTEGER || fast.route == ROUTE_DECIMAL) {
         fast.least = (int64_t)MAX(type_least(column->type), INT64_MIN);
         fast.greatest = (int64_t)MIN(type_greatest(column->type), INT64_MAX);
@@ -191,7 +194,7 @@ ALWAYS_INLINE bool read_timestamp(const FastReader *fast, Text text, int64_t *va
     int64_t days = 0;
     int64_t units = 0;
     return read_plain_date(text.data, &days) && read_plain_clock(clock, fast->scale, &units) &&
-           !__builtin_mul_overflow(days * SECONDS_PER_DAY, (int64_t)ten_to(fast->scale), value) &&
+           !__builtin_mul_overflow(days * SECONDS_PER_DAY, fast->second, value) &&
            !__builtin_add_overflow(*value, units, value);
 }
 

@@ -30,8 +30,9 @@ static void drop_front(Buffer *bytes, size_t size) {
 
 static bool drop_byte_order_mark(TextInput *input, Buffer *bytes, Error *error) {
     static const char mark[] = "\xEF\xBB\xBF";
-    while (bytes->size < strlen(mark) && !input->has_ended)
+    do
         TRY(read_more(input, bytes, error));
+    while (bytes->size < strlen(mark) && !input->has_ended);
     if (starts_with(bytes, "\xFF\xFE") || starts_with(bytes, "\xFE\xFF"))
         return FAIL(error, "line 1 starts with the byte order mark of UTF-16, not of UTF-8; pass "
                            "--encoding utf-16");
@@ -102,7 +103,7 @@ static bool check_has_table(const Passage *whole, const ReadOptions *options, co
                             Error *error) {
     if (layout->first.width)
         return true;
-    const char *quote = memchr(whole->text.data, '"', whole->text.size);
+    const char *quote = whole->text.size ? memchr(whole->text.data, '"', whole->text.size) : NULL;
     if (quote)
         return fail_unclosed_quote(passage_line(whole, quote), error);
     if (options->key_name_count)
