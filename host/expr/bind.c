@@ -40,7 +40,7 @@ static bool is_word(const Syntax *name, const char *word) {
 // `text_fits` says that a string would make sense here, so its quotes may be what is missing.
 static const Expr *bind_name(Binder *binder, const Syntax *name, bool text_fits) {
     size_t column = 0;
-    if (schema_resolve(binder->scope->schema, name->value, &column, binder->error))
+    if (schema_resolve(&binder->named, name->value, &column, binder->error))
         return bind_column(column, binder->scope, binder->error);
     if (is_word(name, "inf") || is_word(name, "infinity"))
         return node_constant(&binder->nodes, type_of(TYPE_FLOAT64), (Scalar){.real = INFINITY});
@@ -213,8 +213,11 @@ static const Expr *bind_in_scratch(Binder *binder, const char *text, Conversion 
 static const Expr *bind_as(const char *text, const Scope *scope, Conversion *convert,
                            const char **alias, Error *error) {
     Arena scratch = {.memory = scope->arena->memory};
-    Binder binder = {
-        .nodes = {scope->arena, "", error}, .scope = scope, .scratch = &scratch, .error = error};
+    Binder binder = {.nodes = {scope->arena, "", error},
+                     .scope = scope,
+                     .named = *scope->schema,
+                     .scratch = &scratch,
+                     .error = error};
     const Expr *expr = bind_in_scratch(&binder, text, convert, alias);
     arena_free(&scratch);
     return expr;

@@ -10,6 +10,7 @@
 typedef struct Binder {
     Builder nodes;
     const Scope *scope;
+    Schema named;   // the scope's columns before any set added to them
     Arena *scratch; // for what the result does not point to
     const char *fault;
     Error *error;
