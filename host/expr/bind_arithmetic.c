@@ -87,11 +87,11 @@ static Expr *bound_bit_and(Expr *node, const Expr *a, const Expr *b) {
 
 static Expr *integer_arithmetic(Binder *binder, ExprKind kind, const Expr *a, const Expr *b) {
     TRY(a && b);
-    if (kind != EXPR_MULTIPLY) {
+    if (kind != EXPR_MULTIPLY && a->type.scale != b->type.scale) {
         Type a_type = a->type;
         TRY(a = in_finer_units(binder, EXPR_MULTIPLY, a, b->type));
         TRY(b = in_finer_units(binder, EXPR_MULTIPLY, b, a_type));
-    } else if (a->type.scale + b->type.scale > DECIMAL_MAX_DIGITS) {
+    } else if (kind == EXPR_MULTIPLY && a->type.scale + b->type.scale > DECIMAL_MAX_DIGITS) {
         TRY(FAIL(binder->error,
                  "this product would have %d decimal places, and at most %d are exact; "
                  "divide an operand by 1 to compute in float64",

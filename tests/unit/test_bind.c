@@ -105,8 +105,9 @@ START_TEST(logic_is_flat_and_neighbouring_ranges_merge) {
 START_TEST(columns_are_brought_to_one_unit) {
     CHECK(LOWERING, {"i32 > price", "(< price (scale i32 100))"},
           {"date = at_s", "(= (scale date 86400) at_s)"}, {"price + i32", "(+ price (* i32 100))"},
-          {"price - 1", "(- price 100)"}, {"f64 <= i64", "(range (order i64 f64) 0 1)"},
-          {"i32 < f32", "(< (real i32 1) f32)"}, {"price = f64", "(= (real price 100) f64)"},
+          {"price - 1", "(- price 100)"}, {"i32 + date", "(+ date i32)"},
+          {"f64 <= i64", "(range (order i64 f64) 0 1)"}, {"i32 < f32", "(< (real i32 1) f32)"},
+          {"price = f64", "(= (real price 100) f64)"},
           {"-i32 + 2 * u8 & 3", "(& (+ (negate i32) (* 2 u8)) 3)"});
 }
 
