@@ -49,8 +49,8 @@ ALWAYS_INLINE Lanes raised_codes(const uint32_t *lanes, unsigned width, unsigned
     return lanes_load(words + TILE_LANES) << (64 - end) | lanes_load(words) >> (end - 32);
 }
 
-// Unrolled, every shift is a constant. With the narrowest registers that is too much code.
-enum { UNROLLED_STEPS = REGISTER_BYTES > 16 ? TILE_STEPS : 1 };
+// With the narrowest registers, unrolling would make too much code.
+enum { UNROLLED_RANGE_STEPS = REGISTER_BYTES > 16 ? UNROLLED_STEPS : 1 };
 
 ALWAYS_INLINE void range_of_plane(const uint32_t *restrict plane, unsigned width, Window window,
                                   TileBits *restrict out) {
@@ -59,7 +59,7 @@ ALWAYS_INLINE void range_of_plane(const uint32_t *restrict plane, unsigned width
     unsigned period = TILE_STEPS >> __builtin_ctz(width);
 #pragma GCC unroll 1
     for (size_t first = 0; first < TILE_STEPS; first += period) {
-#pragma GCC unroll UNROLLED_STEPS
+#pragma GCC unroll UNROLLED_RANGE_STEPS
         for (unsigned step = 0; step < period; step++) {
             Lanes32 moved[STEP_REGISTERS];
             FOR_EACH_REGISTER (i) {

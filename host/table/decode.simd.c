@@ -38,8 +38,10 @@ static void array_codes(const void *restrict array, unsigned width, const uint32
         COPY_ROWS(uint8_t, array, rows, count, codes->narrow);
     else if (width == 16)
         COPY_ROWS(uint16_t, array, rows, count, codes->narrow);
+    else if (width == 32)
+        COPY_ROWS(uint32_t, array, rows, count, codes->narrow);
     else
-        copy_values(array, width / 8, rows, count, codes);
+        COPY_ROWS(uint64_t, array, rows, count, codes->wide);
 }
 
 static void unpack_tile(const PackingKernels *packing, const Vector *vector, size_t tile,

@@ -13,6 +13,13 @@ enum { REGISTER_BYTES = 16 };
 
 enum { REGISTER_LANES = REGISTER_BYTES / sizeof(uint32_t) };
 
+// With a tile's steps unrolled, every shift is a constant. Instrumented, that compiles for minutes.
+#ifdef __SANITIZE_ADDRESS__
+enum { UNROLLED_STEPS = 1 };
+#else
+enum { UNROLLED_STEPS = TILE_STEPS };
+#endif
+
 // A word from each of some neighbouring lanes.
 typedef uint32_t Lanes __attribute__((vector_size(REGISTER_BYTES), aligned(4)));
 

@@ -7,7 +7,7 @@ ALWAYS_INLINE void pack_plane(const uint32_t *restrict codes, unsigned width,
 #pragma GCC unroll 1
     for (unsigned lane = 0; lane < TILE_LANES; lane += REGISTER_LANES) {
         Lanes word = {0};
-#pragma GCC unroll 32
+#pragma GCC unroll UNROLLED_STEPS
         for (unsigned step = 0; step < TILE_STEPS; step++) {
             unsigned shift = step * width % 32;
             Lanes code = lanes_load(codes + lane + step * TILE_LANES);
@@ -24,7 +24,7 @@ ALWAYS_INLINE void unpack_plane(const uint32_t *restrict plane, unsigned width,
                                 uint32_t *restrict codes) {
 #pragma GCC unroll 1
     for (unsigned lane = 0; lane < TILE_LANES; lane += REGISTER_LANES) {
-#pragma GCC unroll 32
+#pragma GCC unroll UNROLLED_STEPS
         for (unsigned step = 0; step < TILE_STEPS; step++) {
             unsigned shift = step * width % 32;
             const uint32_t *words = plane + lane + (size_t)(step * width / 32) * TILE_LANES;

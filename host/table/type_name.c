@@ -53,9 +53,9 @@ static bool accept(const char *text, Type candidate, Type *type) {
 
 // There are few enough types to try the name of each, so the parser cannot drift from the printer.
 static bool parse_decimal(const char *text, Type *type) {
-    for (uint8_t precision = 1; precision <= DECIMAL_MAX_DIGITS; precision++)
-        for (uint8_t scale = 0; scale <= precision; scale++)
-            if (accept(text, (Type){TYPE_DECIMAL, precision, scale, NULL}, type))
+    for (unsigned digits = 1; digits <= DECIMAL_MAX_DIGITS; digits++)
+        for (unsigned scale = 0; scale <= digits; scale++)
+            if (accept(text, (Type){TYPE_DECIMAL, (uint8_t)digits, (uint8_t)scale, NULL}, type))
                 return true;
     return false;
 }

@@ -63,7 +63,7 @@ void *vector_allocate(Type type, uint32_t rows, Arena *arena, Vector *vector, Er
     TRY(data);
     if (text)
         *(uint64_t *)data = 0;
-    *vector = (Vector){.type = type, .rows = rows, .data = data, .bytes = text ? "" : NULL};
+    *vector = (Vector){.type = type, .rows = rows, .data = data, .bytes = ""};
     return data;
 }
 
