@@ -205,8 +205,7 @@ SHARED_INLINE Value value_run(const Instruction *instructions, uint32_t count,
             top = op == OP_LOAD ? operand_load(operands + instruction->operand, row)
                                 : instruction->first;
         } else if (op_is_binary(op)) {
-            // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the specialiser balances the
-            // stack
+            // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the stack is balanced
             Value left = instruction->immediate ? top : below[--depth];
             Value right = instruction->immediate ? instruction->first : top;
             top = value_binary(op, instruction->kind, instruction->swapped ? right : left,
