@@ -217,9 +217,35 @@ START_TEST(value_tests_agree_with_one_row_at_a_time) {
     close_cpu(executor);
 }
 
+START_TEST(every_short_like_pattern_agrees_with_one_row_at_a_time) {
+    enum { LENGTH = 6 };
+    static const uint8_t items[4] = {LIKE_ANY_RUN, LIKE_ANY_ONE, 'a', 'b'};
+    Executor *executor = open_cpu(_i);
+    Dice dice = {0};
+    for (unsigned choices = 0; choices < 1U << 2 * LENGTH; choices++) {
+        char bytes[LENGTH];
+        for (unsigned i = 0; i < LENGTH; i++)
+            bytes[i] = (char)items[choices >> 2 * i & 3];
+        Builder builder = {.dice = &dice, .rows = 100};
+        Vector pattern;
+        REQUIRE(vector_of_scalars(type_of(TYPE_BINARY), &(Scalar){.text = {bytes, LENGTH}}, 1,
+                                  &dice.arena, &pattern, &error));
+        build_value(&builder, VALUE_TEXT, 0);
+        build_instruction(&builder, (Instruction){.op = OP_LIKE,
+                                                  .kind = VALUE_TEXT,
+                                                  .operand = build_operand(&builder, &pattern)});
+        build_test(&builder, (Test){.op = TEST_VALUE, .count = 2});
+        end_result(&builder);
+        expect_same_as_rows(executor, &builder);
+    }
+    arena_free(&dice.arena);
+    close_cpu(executor);
+}
+
 void add_tests(TCase *tests) {
     ADD_ISA_TEST(tests, ranges_agree_with_single_codes_at_every_width);
     ADD_ISA_TEST(tests, code_sets_agree_with_single_codes_at_every_width);
     ADD_ISA_TEST(tests, logic_agrees_with_one_row_at_a_time);
     ADD_ISA_TEST(tests, value_tests_agree_with_one_row_at_a_time);
+    ADD_ISA_TEST(tests, every_short_like_pattern_agrees_with_one_row_at_a_time);
 }
