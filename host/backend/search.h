@@ -21,6 +21,8 @@ typedef struct KeyTable {
     // in any order, with repeats, and the backend may reorder them.
     uint64_t *codes;
     uint32_t code_count;
+    uint64_t least_code;
+    uint64_t greatest_code;
     // The table's rows in order of code, then key; NULL for that same case. Hashed, code number i
     // has those from `run_starts[i]` to `run_starts[i + 1]`; else it has the i-th.
     const uint32_t *rows;

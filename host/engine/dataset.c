@@ -163,6 +163,13 @@ uint64_t dataset_bytes_read(const Dataset *dataset) {
     return bytes;
 }
 
+unsigned dataset_useful_threads(const Dataset *dataset, uint64_t other_rows) {
+    uint64_t shares =
+        MAX(dataset->total_bytes / (256 * KIB), (dataset->total_rows + other_rows) >> 16);
+    unsigned allowed = dataset->options.threads;
+    return dataset->total_bytes && shares < allowed ? (unsigned)shares + 1 : allowed;
+}
+
 static bool fits_table(const Dataset *dataset, const Input *input) {
     const Reader *reader = input->reader;
     if (reader->schema.count != input->own_column_count)

@@ -46,6 +46,9 @@ void dataset_interrupt(Dataset *dataset);
 
 uint64_t dataset_bytes_read(const Dataset *dataset);
 
+// How many of the allowed threads are worth starting, for it and some other rows.
+unsigned dataset_useful_threads(const Dataset *dataset, uint64_t other_rows);
+
 // A part of one input, seen through the table's columns. It must not move while it is open.
 typedef struct TablePart {
     Part part;

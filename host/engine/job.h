@@ -1,6 +1,7 @@
 // One run of the command, as the user asked for it. Strings are borrowed.
 #pragma once
 
+#include "host/backend/counter.h"
 #include "host/format/format.h"
 
 typedef struct Names {
@@ -37,10 +38,8 @@ typedef struct Step {
     Names edges;         // of buckets
 } Step;
 
-typedef enum AggregateKind { AGGREGATE_SUM, AGGREGATE_MIN, AGGREGATE_MAX } AggregateKind;
-
 typedef struct Aggregate {
-    AggregateKind kind;
+    MeasureKind kind;
     const char *text; // EXPR [AS NAME]
 } Aggregate;
 

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "host/backend/backend.h"
-#include "host/engine/job.h"
+#include "host/engine/dataset.h"
 
 // A column that a lookup can add.
 typedef struct LookupColumn {
     Field field;
-    bool used; // for the plan to set; only these are loaded
+    size_t source; // in the file
+    bool used;     // for the plan to set; only these are loaded
     // After lookup_build: all of the vector that a search gives but its rows, codes and validity.
     Vector form;
     const uint32_t *code_of_row; // as in SearchOutput
@@ -20,8 +21,17 @@ typedef struct Lookup {
     bool repeatable;         // its file can be read again
     uint64_t estimated_keys; // from the file's metadata or size
     // After lookup_build.
-    uint64_t key_count;
+    KeyTable table;
     KeyIndex *index;
+    Backend *backend;
+
+    Type *needles;
+    const char *path;
+    Dataset *dataset;    // NULL for buckets
+    size_t *key_columns; // in the file; then that of the ends
+    bool has_ends;
+    Scalar *edges; // only for buckets: where each starts
+    Arena arena;
 } Lookup;
 
 // Reads only the file's schema. `needles` are the columns to look for, one for each of the step's;

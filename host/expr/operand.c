@@ -25,3 +25,9 @@ Operand operand_of(const Vector *vector) {
     }
     return operand;
 }
+
+Value value_of_scalar(Domain domain, Scalar scalar) {
+    if (domain == DOMAIN_TEXT)
+        return (Value){(uintptr_t)scalar.text.data, scalar.text.size, 0};
+    return domain == DOMAIN_REAL ? value_of_real(scalar.real) : value_of_wide(scalar.integer);
+}

@@ -44,6 +44,7 @@ typedef struct Operand {
 } Operand;
 
 Operand operand_of(const Vector *vector);
+Value value_of_scalar(Domain domain, Scalar scalar);
 
 SHARED_INLINE Value value_of_narrow(int64_t integer) {
     Value value = {(uint64_t)integer, 0, 0};

@@ -38,12 +38,6 @@ bool add_test(Specialiser *specialiser, Test test) {
     return true;
 }
 
-Value value_of_scalar(Domain domain, Scalar scalar) {
-    if (domain == DOMAIN_TEXT)
-        return (Value){(uintptr_t)scalar.text.data, scalar.text.size, 0};
-    return domain == DOMAIN_REAL ? value_of_real(scalar.real) : value_of_wide(scalar.integer);
-}
-
 static bool is_host_text(const Expr *expr) {
     return expr->kind == EXPR_LOWER || expr->kind == EXPR_UPPER || expr->kind == EXPR_REGEX;
 }

@@ -39,5 +39,3 @@ MUST_USE bool emit_value(Specialiser *specialiser, const Estimate *node, ValueKi
 
 // Appends tests that settle the predicate from codes alone, if that can be done.
 MUST_USE bool emit_code_test(Specialiser *specialiser, const Estimate *node, bool *emitted);
-
-Value value_of_scalar(Domain domain, Scalar scalar);

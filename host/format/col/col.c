@@ -15,6 +15,7 @@ const Format col_format = {
     .name = "col",
     .extensions = (const char *const[]){"col", NULL},
     .is_binary = true,
+    .has_codecs = true,
     .has_magic = has_magic,
     .open_reader = col_open_reader,
     .open_writer = col_open_writer,

@@ -1,0 +1,85 @@
+// The parts that one thread has in hand, and that go to the backend together.
+#pragma once
+
+#include "host/engine/scan.h"
+
+// Some of a part's rows. The bitmap may be NULL if they are all or none, or if nothing will read
+// it.
+typedef struct RowSet {
+    const uint64_t *bitmap;
+    uint32_t count;
+} RowSet;
+
+typedef enum ColumnState { COLUMN_ABSENT, COLUMN_WANTED, COLUMN_READY } ColumnState;
+
+typedef struct Work {
+    TablePart part;
+    uint64_t first_row; // if the scan needs row numbers
+    Chunk chunk;        // a vector for each of the plan's columns
+    ColumnState *states;
+    RowSet selection;
+    bool settled; // statistics have answered the predicate
+    bool skipped; // and nothing had to be read for it
+    // With rules whose rows are written: where each is true, and where all are.
+    const uint64_t *rule_bitmaps;
+    RowSet passed;
+} Work;
+
+enum { BATCH_MAX_PARTS = 64 };
+
+typedef struct Batch {
+    Scan *scan;
+    Executor *executor;
+    Arena *arena;  // the executor's: all that lives as long as the batch
+    Arena scratch; // for writers
+    Stopwatch stopwatch;
+    uint64_t number;
+    Work works[BATCH_MAX_PARTS];
+    size_t count;
+    Parcel parcels[ROLE_COUNT];
+} Batch;
+
+#define FOR_EACH_WORK(work, batch)                                                                 \
+    for (Work * (work) = (batch)->works; (work) < (batch)->works + (batch)->count; (work)++)
+
+// The steps, in order. The parts are open, and batch_end closes them.
+MUST_USE bool batch_begin(Batch *batch, Error *error);
+MUST_USE bool batch_select(Batch *batch, Error *error);
+MUST_USE bool batch_count(Batch *batch, Error *error);
+MUST_USE bool batch_write(Batch *batch, Error *error);
+MUST_USE bool batch_verify(Batch *batch, Error *error);
+MUST_USE bool batch_end(Batch *batch, Error *error);
+
+// What the steps share.
+
+void work_want(Work *work, const Term *term);
+
+// Loads or searches for every wanted column, in the rows that can still matter. With `may_compact`,
+// a stored column may come with only the selected rows.
+MUST_USE bool batch_load(Batch *batch, bool may_compact, Error *error);
+
+// Lets the specialiser read, on the host, any searched columns that it needs for the term.
+MUST_USE bool batch_prepare_term(Batch *batch, const Term *term, Error *error);
+
+// The term's value in each part, in the given rows; a part with none is passed over. Its columns
+// are loaded. The vectors may be on the device.
+MUST_USE bool batch_evaluate(Batch *batch, const Term *term, const RowSet *rows, Vector *values,
+                             Error *error);
+
+MUST_USE bool batch_fetch(Batch *batch, const void *buffer, Error *error);
+MUST_USE bool batch_wait(Batch *batch, Error *error);
+
+// Fails if the tally reports an overflow.
+MUST_USE bool check_overflow(const Tally *tally, const char *source, Error *error);
+
+// The bitmap of a set that the backend can take: NULL for all rows.
+static inline const uint64_t *row_set_filter(RowSet set, const Work *work) {
+    return set.count == work->chunk.rows ? NULL : set.bitmap;
+}
+
+// A bitmap of the set that the caller may change.
+MUST_USE uint64_t *row_set_copy(RowSet set, uint32_t rows, Arena *arena, Error *error);
+
+// The rows of `whole` that are not in `part`, which it includes.
+MUST_USE bool row_set_minus(RowSet whole, RowSet part, uint32_t rows, Arena *arena, RowSet *rest,
+                            Error *error);

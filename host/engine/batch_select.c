@@ -1,0 +1,200 @@
+// Which of a batch's rows are selected: statistics, masks, conditions, -v and -m, in that order.
+#include "host/engine/batch.h"
+#include "host/expr/extent.h"
+#include "host/expr/specialise.h"
+
+// The metadata of a part, or of some of its rows if one column's statistics are finer.
+typedef struct Metadata {
+    Batch *batch;
+    Work *work;
+    size_t finer_column;
+    const Statistics *finer;
+    uint32_t finer_rows;
+} Metadata;
+
+static Statistics stored_statistics(const Metadata *metadata, size_t column) {
+    return column == metadata->finer_column ? *metadata->finer
+                                            : table_part_statistics(&metadata->work->part, column);
+}
+
+static Extent column_extent(void *context, size_t column) {
+    const Metadata *metadata = context;
+    const Plan *plan = metadata->batch->scan->plan;
+    size_t stored = plan->dataset->schema.count;
+    Statistics statistics = {0};
+    uint32_t rows =
+        column == metadata->finer_column ? metadata->finer_rows : metadata->work->chunk.rows;
+    if (column < stored) {
+        statistics = stored_statistics(metadata, column);
+    } else {
+        const Search *search = plan_search_of(plan, column);
+        const Expr *needle = search->needles[0].expr;
+        if (search->needle_count == 1 && needle->kind == EXPR_COLUMN && needle->column < stored) {
+            Statistics of_needle = stored_statistics(metadata, needle->column);
+            if (!lookup_may_match(search->lookup, &of_needle))
+                return (Extent){.may_be_null = true};
+        }
+    }
+    return extent_of_statistics(plan->schema.fields[column].type, &statistics, rows);
+}
+
+static bool column_may_contain(void *context, size_t column, Scalar value) {
+    const Metadata *metadata = context;
+    return metadata->finer || column >= metadata->batch->scan->plan->dataset->schema.count ||
+           table_part_may_contain(&metadata->work->part, column, value);
+}
+
+static bool predicate_extent(Metadata *metadata, Extent *extent, Error *error) {
+    Arena *scratch = &metadata->batch->scratch;
+    ArenaMark mark = arena_mark(scratch);
+    Evidence evidence = {column_extent, column_may_contain, metadata};
+    Estimate root;
+    TRY(estimate(metadata->batch->scan->plan->predicate.expr, &evidence, scratch, &root, error));
+    *extent = root.extent;
+    arena_rewind(scratch, mark);
+    return true;
+}
+
+static bool rows_may_match(void *context, size_t column, const Statistics *statistics,
+                           uint32_t rows) {
+    Metadata metadata = *(const Metadata *)context;
+    metadata.finer_column = column;
+    metadata.finer = statistics;
+    metadata.finer_rows = rows;
+    Extent extent;
+    Error error;
+    return !predicate_extent(&metadata, &extent, &error) || !extent_is_never_true(&extent);
+}
+
+static void narrow_to(Work *work, uint64_t *bitmap) {
+    if (work->selection.bitmap)
+        bitmap_and(bitmap, work->selection.bitmap, work->chunk.rows);
+    work->selection = (RowSet){bitmap, (uint32_t)bitmap_count(bitmap, work->chunk.rows)};
+}
+
+static bool consult_statistics(Batch *batch, Work *work, Error *error) {
+    const Plan *plan = batch->scan->plan;
+    // What the types of text rule out, a later row may yet hold.
+    if (!plan->predicate.expr || table_part_is_text(&work->part))
+        return true;
+    Metadata metadata = {batch, work, NO_COLUMN, NULL, 0};
+    Extent extent;
+    TRY(predicate_extent(&metadata, &extent, error));
+    work->skipped = work->settled = extent_is_never_true(&extent) || extent_is_always_true(&extent);
+    if (extent_is_never_true(&extent))
+        work->selection.count = 0;
+    if (work->settled)
+        return true;
+
+    ColumnList needs = plan->predicate.needs;
+    while (needs.count && needs.items[needs.count - 1] >= plan->dataset->schema.count)
+        needs.count--;
+    Pruner pruner = {needs.items, needs.count, rows_may_match, &metadata};
+    uint64_t *candidates = NULL;
+    TRY(table_part_prune(&work->part, &pruner, &candidates, error));
+    if (candidates)
+        narrow_to(work, candidates);
+    return true;
+}
+
+static bool apply_masks(Batch *batch, Work *work, Error *error) {
+    const Masks *masks = batch->scan->masks;
+    for (size_t i = 0; work->selection.count && i < masks->count; i++) {
+        uint64_t *bitmap = bitmap_new(work->chunk.rows, false, batch->arena, error);
+        TRY(bitmap && masks_read(masks, i, work->first_row, work->chunk.rows, bitmap, error));
+        narrow_to(work, bitmap);
+    }
+    return true;
+}
+
+static bool is_open(const Work *work) {
+    return !work->settled && work->selection.count;
+}
+
+static bool apply_filter(Batch *batch, const Term *filter, bool needs_bitmaps, Error *error) {
+    size_t count = 0, bitmap_size = 0;
+    FOR_EACH_WORK(work, batch) {
+        if (!is_open(work))
+            continue;
+        work_want(work, filter);
+        count++;
+        bitmap_size += needs_bitmaps ? bitmap_bytes(work->chunk.rows) : 0;
+    }
+    if (!count)
+        return true;
+    TRY(batch_load(batch, false, error) && batch_prepare_term(batch, filter, error));
+    SelectTask *tasks = ARENA_ZEROED(batch->arena, SelectTask, count, error), *task = tasks;
+    Tally *tallies = ARENA_ZEROED(batch->arena, Tally, count, error);
+    // Side by side, they come back from a device in one copy.
+    uint64_t *bitmaps = arena_allocate(batch->arena, bitmap_size, 1, error);
+    TRY(tasks && tallies && bitmaps);
+    FOR_EACH_WORK(work, batch) {
+        if (!is_open(work))
+            continue;
+        *task = (SelectTask){.rows = work->chunk.rows,
+                             .within = row_set_filter(work->selection, work),
+                             .bitmaps = needs_bitmaps ? bitmaps : NULL,
+                             .tallies = tallies++};
+        bitmaps += needs_bitmaps ? bitmap_bytes(task->rows) / sizeof *bitmaps : 0;
+        TRY(specialise_tests(&filter->expr, 1, &work->chunk, batch->arena, &task++->program,
+                             error));
+    }
+    TRY(batch->scan->backend->ops->select(batch->executor, tasks, count, error));
+    for (task = tasks; task < tasks + count; task++)
+        TRY(batch_fetch(batch, task->bitmaps, error));
+    TRY(batch_wait(batch, error));
+    task = tasks;
+    FOR_EACH_WORK(work, batch) {
+        if (!is_open(work))
+            continue;
+        TRY(check_overflow(task->tallies, "the predicate", error));
+        work->selection = (RowSet){task->bitmaps, task->tallies->true_rows};
+        task++;
+    }
+    return true;
+}
+
+static bool invert(Batch *batch, Work *work, Error *error) {
+    uint32_t rows = work->chunk.rows;
+    if (batch->scan->needs_bitmaps)
+        return row_set_minus((RowSet){NULL, rows}, work->selection, rows, batch->arena,
+                             &work->selection, error);
+    work->selection = (RowSet){NULL, rows - work->selection.count};
+    return true;
+}
+
+// A scan with a limit has one part in each batch.
+static bool apply_limit(Batch *batch, Work *work, Error *error) {
+    Scan *scan = batch->scan;
+    uint64_t before = 0;
+    stopwatch_switch(&batch->stopwatch, STAGE_WAIT);
+    TRY(scan_relay(scan, &scan->selected, batch->number, work->selection.count, &before, error));
+    stopwatch_switch(&batch->stopwatch, STAGE_COMPUTE);
+    uint64_t room = scan->limit.value - MIN(before, scan->limit.value);
+    if (work->selection.count >= room && scan->stops_at_limit)
+        scan_complete(scan, batch->number);
+    if (work->selection.count <= room)
+        return true;
+    uint64_t *bitmap = row_set_copy(work->selection, work->chunk.rows, batch->arena, error);
+    TRY(bitmap);
+    bitmap_keep_first(bitmap, work->chunk.rows, room);
+    work->selection = (RowSet){bitmap, (uint32_t)room};
+    return true;
+}
+
+bool batch_select(Batch *batch, Error *error) {
+    const Scan *scan = batch->scan;
+    const Plan *plan = scan->plan;
+    FOR_EACH_WORK(work, batch) {
+        TRY(!work->chunk.rows ||
+            (consult_statistics(batch, work, error) && apply_masks(batch, work, error)));
+    }
+    for (size_t i = 0; i < plan->filter_count; i++)
+        TRY(apply_filter(batch, &plan->filters[i],
+                         scan->needs_bitmaps || i + 1 < plan->filter_count, error));
+    FOR_EACH_WORK(work, batch) {
+        TRY((!plan->job->invert || invert(batch, work, error)) &&
+            (!scan->limit.given || apply_limit(batch, work, error)));
+    }
+    return true;
+}

@@ -1,0 +1,216 @@
+// Turns a batch's rows into slices for each output.
+#include "host/engine/batch.h"
+
+// One output's share of a batch.
+typedef struct Share {
+    Batch *batch;
+    const Projection *projection;
+    RowSet rows[BATCH_MAX_PARTS];
+    Slice slices[BATCH_MAX_PARTS];
+} Share;
+
+static bool rows_in_role(Batch *batch, const Work *work, Role role, RowSet *rows, Error *error) {
+    uint32_t count = work->chunk.rows;
+    *rows = role == ROLE_PASSED ? work->passed : work->selection;
+    if (role == ROLE_REST)
+        return row_set_minus((RowSet){NULL, count}, work->selection, count, batch->arena, rows,
+                             error);
+    return role != ROLE_FAILED ||
+           row_set_minus(work->selection, work->passed, count, batch->arena, rows, error);
+}
+
+static bool is_stored_column(const Plan *plan, const Term *term) {
+    return term->expr && term->expr->kind == EXPR_COLUMN &&
+           term->expr->column < plan->dataset->schema.count;
+}
+
+static bool lay_out_slice(Share *share, const Output *output, const Work *work, Slice *slice,
+                          Error *error) {
+    const Projection *projection = share->projection;
+    size_t count = projection->schema.count;
+    size_t *stored = ARENA_ARRAY(share->batch->arena, size_t, count, error);
+    TRY(stored && (slice->chunk.vectors = ARENA_ZEROED(share->batch->arena, Vector, count, error)));
+    for (size_t i = 0; i < count; i++) {
+        const Term *term = &projection->terms[i];
+        stored[i] = is_stored_column(share->batch->scan->plan, term)
+                        ? table_part_stored_column(&work->part, term->expr->column)
+                        : NO_COLUMN;
+    }
+    slice->chunk.count = count;
+    slice->stored_columns = stored;
+    slice->stored = output_takes_stored(output, slice);
+    return true;
+}
+
+static bool needs_vector(const Slice *slice, size_t column) {
+    return slice->chunk.vectors && !(slice->stored && slice->stored_columns[column] != NO_COLUMN);
+}
+
+// What other columns are computed from comes first, since it must keep all its rows.
+static bool load_columns(Share *share, Error *error) {
+    Batch *batch = share->batch;
+    const Scan *scan = batch->scan;
+    for (int only_written = 0; only_written < 2; only_written++) {
+        for (size_t column = 0; column < share->projection->schema.count; column++) {
+            const Term *term = &share->projection->terms[column];
+            for (size_t i = 0; i < batch->count; i++)
+                if (is_stored_column(scan->plan, term) == only_written &&
+                    needs_vector(&share->slices[i], column))
+                    work_want(&batch->works[i], term);
+        }
+        bool may_compact = only_written && scan->has_one_consumer && !scan->plan->job->rule_count;
+        TRY(batch_load(batch, may_compact, error));
+    }
+    return true;
+}
+
+static bool number_rows(const Work *work, RowSet rows, Arena *arena, Vector *numbers,
+                        Error *error) {
+    uint32_t *codes = ARENA_ARRAY(arena, uint32_t, round_up(rows.count, TILE_ROWS), error);
+    TRY(codes);
+    if (row_set_filter(rows, work))
+        bitmap_rows(rows.bitmap, work->chunk.rows, codes);
+    else
+        for (uint32_t row = 0; row < rows.count; row++)
+            codes[row] = row;
+    *numbers = (Vector){.type = type_of(TYPE_INT64),
+                        .rows = rows.count,
+                        .encoding = ENCODING_OFFSET,
+                        .width = 32,
+                        .data = codes,
+                        .base = work->first_row};
+    return true;
+}
+
+// The names of the rules that each row did not pass, with `;` between them.
+static bool list_failed_rules(const Job *job, const Work *work, RowSet rows, Arena *arena,
+                              Vector *lists, Error *error) {
+    size_t words = bitmap_bytes(work->chunk.rows) / sizeof(uint64_t), size = 0;
+    for (size_t rule = 0; rule < job->rule_count; rule++) {
+        size_t passed = bitmap_count(work->rule_bitmaps + rule * words, work->chunk.rows);
+        size += (work->selection.count - passed) * (strlen(job->rules[rule].name) + 1);
+    }
+    uint64_t *offsets = vector_allocate(type_of(TYPE_STRING), rows.count, arena, lists, error);
+    char *bytes = arena_allocate(arena, size, 1, error), *end = bytes;
+    TRY(offsets && bytes);
+    lists->bytes = bytes;
+    *offsets = 0;
+    for (uint32_t row = 0; row < work->chunk.rows; row++) {
+        if (!bitmap_get(rows.bitmap, row))
+            continue;
+        for (size_t rule = 0; rule < job->rule_count; rule++) {
+            if (bitmap_get(work->rule_bitmaps + rule * words, row))
+                continue;
+            end = stpcpy(end, job->rules[rule].name);
+            *end++ = ';';
+        }
+        *++offsets = (uint64_t)(--end - bytes);
+    }
+    return true;
+}
+
+static bool make_own_column(Share *share, size_t column, Error *error) {
+    Batch *batch = share->batch;
+    bool is_row_number = column == 0 && share->projection->row_number;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!needs_vector(&share->slices[i], column))
+            continue;
+        Vector *vector = &share->slices[i].chunk.vectors[column];
+        TRY(is_row_number
+                ? number_rows(&batch->works[i], share->rows[i], batch->arena, vector, error)
+                : list_failed_rules(batch->scan->plan->job, &batch->works[i], share->rows[i],
+                                    batch->arena, vector, error));
+    }
+    return true;
+}
+
+static bool evaluate_column(Share *share, size_t column, Vector *values, Error *error) {
+    const Term *term = &share->projection->terms[column];
+    if (!term->expr)
+        return make_own_column(share, column, error);
+    RowSet rows[BATCH_MAX_PARTS];
+    for (size_t i = 0; i < share->batch->count; i++)
+        rows[i] = needs_vector(&share->slices[i], column) ? share->rows[i] : (RowSet){0};
+    TRY(batch_evaluate(share->batch, term, rows, values, error));
+    for (size_t i = 0; i < share->batch->count; i++)
+        if (rows[i].count)
+            share->slices[i].chunk.vectors[column] = values[i];
+    return true;
+}
+
+static bool bring_to_host(Batch *batch, const Vector *vector, bool compacting, Error *error) {
+    return batch_fetch(batch, vector->bytes, error) &&
+           (compacting || (batch_fetch(batch, vector->data, error) &&
+                           batch_fetch(batch, vector->validity, error)));
+}
+
+static bool compact_columns(Share *share, Error *error) {
+    Batch *batch = share->batch;
+    size_t columns = share->projection->schema.count, count = 0;
+    CompactTask *tasks = ARENA_ARRAY(batch->arena, CompactTask, batch->count * columns, error);
+    TRY(tasks);
+    for (Slice *slice = share->slices; slice < share->slices + batch->count; slice++) {
+        for (size_t column = 0; column < columns; column++) {
+            if (!needs_vector(slice, column))
+                continue;
+            Vector *vector = &slice->chunk.vectors[column];
+            bool compacting = vector->rows != slice->chunk.rows;
+            TRY(bring_to_host(batch, vector, compacting, error));
+            if (compacting)
+                TRY(compact_task(vector, slice->selection, slice->chunk.rows, batch->arena,
+                                 &tasks[count++], vector, error));
+        }
+    }
+    return (!count || batch->scan->backend->ops->compact(batch->executor, tasks, count, error)) &&
+           batch_wait(batch, error);
+}
+
+static bool fill_slices(Share *share, const Output *output, Error *error) {
+    Batch *batch = share->batch;
+    for (size_t i = 0; i < batch->count; i++)
+        if (share->rows[i].count)
+            TRY(lay_out_slice(share, output, &batch->works[i], &share->slices[i], error));
+    Vector *values = ARENA_ARRAY(batch->arena, Vector, batch->count, error);
+    TRY(values && load_columns(share, error));
+    for (size_t column = 0; column < share->projection->schema.count; column++)
+        TRY(evaluate_column(share, column, values, error));
+    return compact_columns(share, error);
+}
+
+static bool write_role(Batch *batch, Role role, Output *output, Error *error) {
+    const Plan *plan = batch->scan->plan;
+    bool takes_positions = destination_takes_positions(&batch->scan->destinations->roles[role]);
+    Share share = {.batch = batch,
+                   .projection = role == ROLE_FAILED ? &plan->failed_rows : &plan->rows};
+    stopwatch_switch(&batch->stopwatch, STAGE_COMPUTE);
+    for (size_t i = 0; i < batch->count; i++) {
+        Work *work = &batch->works[i];
+        RowSet *rows = &share.rows[i];
+        TRY(rows_in_role(batch, work, role, rows, error));
+        if (takes_positions && !rows->count)
+            TRY(rows->bitmap = bitmap_new(work->chunk.rows, false, batch->arena, error));
+        share.slices[i] = (Slice){.chunk.rows = rows->count,
+                                  .part = &work->part.part,
+                                  .selection = row_set_filter(*rows, work)};
+    }
+    if (!takes_positions && !output_is_sated(output))
+        TRY(fill_slices(&share, output, error));
+    stopwatch_switch(&batch->stopwatch, STAGE_ENCODE);
+    for (size_t i = 0; i < batch->count; i++) {
+        const Slice *slice = &share.slices[i];
+        if (!(takes_positions ? slice->part->rows : slice->chunk.rows))
+            continue;
+        // A writer that takes the part's own bytes reads the input too.
+        if (!output_add(output, slice, &batch->scratch, &batch->parcels[role], error))
+            return slice->stored && FAIL_AT(error, "%s", batch->works[i].part.input->name);
+    }
+    return true;
+}
+
+bool batch_write(Batch *batch, Error *error) {
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++) {
+        Output *output = scan_row_output(batch->scan, role);
+        TRY(!output || write_role(batch, role, output, error));
+    }
+    return true;
+}

@@ -1,0 +1,166 @@
+#include "host/engine/destinations.h"
+
+#include "host/base/path.h"
+
+static const char *const role_flags[] = {"-o", "--rest", "--passed", "--failed"};
+
+static const char *role_path(const Job *job, Role role) {
+    bool has_result = !job->quiet && job->action != ACTION_VERIFY;
+    const char *result = job->output ? job->output : "-";
+    const char *paths[] = {has_result ? result : NULL, job->rest, job->passed, job->failed};
+    return paths[role];
+}
+
+static bool check_distinct(const Job *job, Error *error) {
+    for (Role role = ROLE_REST; role < ROLE_COUNT; role++)
+        for (Role earlier = ROLE_RESULT; earlier < role; earlier++)
+            if (role_path(job, role) && role_path(job, earlier) &&
+                paths_are_same_output(role_path(job, role), role_path(job, earlier)))
+                return FAIL(
+                    error, "%s and %s both go to %s; give each a file of its own",
+                    earlier == ROLE_RESULT ? "the result" : role_flags[earlier], role_flags[role],
+                    strcmp(role_path(job, role), "-") ? role_path(job, role) : "standard output");
+    return true;
+}
+
+// --compress goes inside a format that has codecs, and around any other.
+static bool split_compression(const Job *job, Destination *destination, Compression *whole,
+                              Error *error) {
+    Compression asked = job->compression;
+    const Format *format = destination->format;
+    if (format && format->has_codecs)
+        destination->compression = asked;
+    if ((format && format->has_codecs) || asked.codec == CODEC_DEFAULT)
+        return true;
+    if (whole->codec != CODEC_NONE && whole->codec != asked.codec)
+        return FAIL(error, "its name says %s, but --compress says %s", codec_name(whole->codec),
+                    codec_name(asked.codec));
+    if (asked.codec != CODEC_NONE && asked.codec != CODEC_GZIP && asked.codec != CODEC_ZSTD)
+        return FAIL(error, "%s can be compressed with gzip or zstd, not %s",
+                    format ? format->name : "csv", codec_name(asked.codec));
+    *whole = asked;
+    return true;
+}
+
+static bool open_destination(Destinations *destinations, Role role, Error *error) {
+    const Job *job = destinations->job;
+    const char *path = role_path(job, role);
+    const char *name = strcmp(path, "-") ? path : "standard output";
+    Destination *destination = &destinations->roles[role];
+    Compression whole = {0};
+    destination->format = format_of_path(path, &whole.codec);
+    if (job->to && (role == ROLE_RESULT || !destination->format))
+        destination->format = job->to;
+    if (!split_compression(job, destination, &whole, error))
+        return FAIL_AT(error, "%s", name);
+    TRY(destination->sink = sink_open(path, whole, job->temporaries, destinations->memory, error));
+
+    const Format *format = destination->format;
+    if (!format && !sink_is_direct(destination->sink))
+        return FAIL(error,
+                    "%s: its name does not tell the format; end it in .csv, .col, .parquet "
+                    "or the like, or pass --to",
+                    name);
+    if (format && !format->open_writer)
+        return FAIL(error, "%s: bitfilter does not write %s", name, format->name);
+    if (!sink_is_terminal(destination->sink))
+        return true;
+    if ((format && format->is_binary) || whole.codec != CODEC_NONE)
+        return FAIL(error, "%s is binary, and %s is a terminal; use -o FILE or a pipe",
+                    whole.codec != CODEC_NONE ? codec_name(whole.codec) : format->name, name);
+    return true;
+}
+
+bool destinations_open(Destinations *destinations, const Job *job, Memory *memory, Error *error) {
+    *destinations = (Destinations){.job = job, .memory = memory};
+    TRY(check_distinct(job, error));
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
+        if (role_path(job, role))
+            TRY(open_destination(destinations, role, error));
+    return true;
+}
+
+void destinations_end_attempt(Destinations *destinations) {
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++) {
+        output_close(destinations->roles[role].output);
+        destinations->roles[role].output = NULL;
+    }
+}
+
+void destinations_close(Destinations *destinations) {
+    destinations_end_attempt(destinations);
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
+        if (destinations->roles[role].sink)
+            sink_close(destinations->roles[role].sink);
+}
+
+bool destination_takes_positions(const Destination *destination) {
+    return destination->format && destination->format->takes_positions;
+}
+
+static bool is_bare_count(const Job *job, Role role) {
+    return role == ROLE_RESULT && job->count && !job->count_by.count && !job->aggregate_count &&
+           !job->to && !job->output;
+}
+
+static const Format *default_format(const Job *job, Role role, const Sink *sink,
+                                    const Reader *first_input) {
+    if (sink_is_terminal(sink) && !is_bare_count(job, role))
+        return format_named("table");
+    const Format *tsv = format_named("tsv");
+    return first_input && first_input->format == tsv ? tsv : format_named("csv");
+}
+
+bool destination_begin(Destinations *destinations, Role role, const Schema *schema,
+                       const Reader *first_input, unsigned threads, Error *error) {
+    const Job *job = destinations->job;
+    Destination *destination = &destinations->roles[role];
+    Sink *sink = destination->sink;
+    if (!sink)
+        return true;
+    if (destination_takes_positions(destination) && !first_input)
+        return FAIL(
+            error, "%s marks the selected rows, but the result is a summary; choose another format",
+            destination->format->name);
+    const Format *format =
+        destination->format ? destination->format : default_format(job, role, sink, first_input);
+    bool on_terminal = sink_is_terminal(sink);
+    WriteOptions options = {
+        .schema = schema,
+        .first_input = first_input,
+        .format_was_named = format == job->to,
+        .to_pipe = sink_is_direct(sink),
+        .no_header = job->no_output_header || is_bare_count(job, role),
+        .spreadsheet = job->spreadsheet,
+        .compression = destination->compression,
+        .terminal_width = on_terminal ? job->terminal_width : 0,
+        .colour = on_terminal && job->colour,
+        .bar_column = !first_input && job->count_by.count ? job->count_by.count : NO_COLUMN,
+        .memory = destinations->memory,
+    };
+    return (destination->output = output_open(sink, format, &options, threads, error));
+}
+
+void destinations_expect_rewind(Destinations *destinations) {
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
+        if (destinations->roles[role].sink)
+            sink_expect_rewind(destinations->roles[role].sink);
+}
+
+bool destinations_rewind(Destinations *destinations, Error *error) {
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
+        if (destinations->roles[role].sink)
+            TRY(sink_rewind(destinations->roles[role].sink, error));
+    return true;
+}
+
+bool destinations_publish(Destinations *destinations, Error *error) {
+    Destination *roles = destinations->roles;
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
+        if (roles[role].sink)
+            TRY(output_finish(roles[role].output, error) && sink_finish(roles[role].sink, error));
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
+        if (roles[role].sink)
+            TRY(sink_publish(roles[role].sink, error));
+    return true;
+}

@@ -1,0 +1,41 @@
+// Where a job's outputs go, and in what format. They outlast an attempt that has to start again.
+#pragma once
+
+#include "host/engine/output.h"
+
+typedef enum Role { ROLE_RESULT, ROLE_REST, ROLE_PASSED, ROLE_FAILED, ROLE_COUNT } Role;
+
+typedef struct Destination {
+    Sink *sink;           // NULL if the job has no such output
+    const Format *format; // NULL for a pipe, which follows the first input
+    Compression compression;
+    Output *output; // during an attempt
+} Destination;
+
+typedef struct Destinations {
+    const Job *job;
+    Memory *memory;
+    Destination roles[ROLE_COUNT];
+} Destinations;
+
+// On failure too, they need destinations_close.
+MUST_USE bool destinations_open(Destinations *destinations, const Job *job, Memory *memory,
+                                Error *error);
+void destinations_close(Destinations *destinations);
+
+// Opens a role's output for this attempt, if the job has one. `first_input` is NULL for a summary.
+MUST_USE bool destination_begin(Destinations *destinations, Role role, const Schema *schema,
+                                const Reader *first_input, unsigned threads, Error *error);
+
+// Whether its format takes the selection, and no columns.
+bool destination_takes_positions(const Destination *destination);
+
+// As for sinks.
+void destinations_expect_rewind(Destinations *destinations);
+MUST_USE bool destinations_rewind(Destinations *destinations, Error *error);
+
+// Finishes every output before it renames any.
+MUST_USE bool destinations_publish(Destinations *destinations, Error *error);
+
+// Closes the attempt's outputs.
+void destinations_end_attempt(Destinations *destinations);

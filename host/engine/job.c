@@ -1,0 +1,204 @@
+// A job from start to end. It starts again if text outgrows its types, or `auto` outgrows the GPU.
+#include "host/engine/job.h"
+
+#include <stdio.h>
+
+#include "host/engine/device_choice.h"
+#include "host/engine/explain.h"
+#include "host/engine/summary.h"
+
+// What the process, and each of its threads, is expected to need.
+#define MEMORY_SHARE (64 * MIB)
+
+// What stays from one attempt to the next.
+typedef struct Run {
+    const Job *job;
+    JobReport *report;
+    Memory memory;
+    ReadOptions read;
+    Masks masks;
+    Destinations destinations;
+    bool gpu_is_full;
+    bool can_start_again;
+} Run;
+
+typedef struct Attempt {
+    Run *run;
+    Dataset *dataset;
+    Plan plan;
+    Backend *backend;
+    Scan scan;
+    Arena arena;
+} Attempt;
+
+static unsigned useful_threads(const Attempt *attempt) {
+    uint64_t keys = 0;
+    for (size_t i = 0; i < attempt->plan.search_count; i++)
+        keys += attempt->plan.searches[i].lookup->estimated_keys;
+    return dataset_useful_threads(attempt->dataset, keys);
+}
+
+static bool open_backend(Attempt *attempt, Error *error) {
+    Run *run = attempt->run;
+    const Job *job = run->job;
+    unsigned threads = useful_threads(attempt);
+    DeviceChoice choice = {job->device == DEVICE_GPU, "it was asked for"};
+    if (run->gpu_is_full)
+        choice = (DeviceChoice){false, "the job did not fit the GPU's memory"};
+    else if (job->device == DEVICE_AUTO)
+        choice = choose_device(&attempt->plan, threads);
+
+    double started = clock_seconds();
+    if (choice.gpu && !(attempt->backend = gpu_backend_open(job->gpu_number, error))) {
+        TRY(job->device == DEVICE_AUTO);
+        choice = (DeviceChoice){false, "there is no usable GPU"};
+    }
+    TRY(choice.gpu || (attempt->backend = cpu_backend_open(error)));
+    run->report->start_seconds += clock_seconds() - started;
+    if (choice.gpu && job->device == DEVICE_AUTO)
+        destinations_expect_rewind(&run->destinations);
+
+    Backend *backend = attempt->backend;
+    backend->threads = run->report->threads = threads;
+    backend->memory = &run->memory;
+    (void)snprintf(run->report->device, sizeof run->report->device, "%s", backend->name);
+    for (size_t i = 0; i < attempt->plan.search_count; i++) {
+        const Search *search = &attempt->plan.searches[i];
+        if (search->used && !lookup_build(search->lookup, backend, error))
+            return FAIL_AT(error, "%s", step_flag(search->step));
+    }
+    explain_plan(&attempt->plan, backend, choice.reason);
+    return true;
+}
+
+static bool begin_outputs(Attempt *attempt, Error *error) {
+    const Plan *plan = &attempt->plan;
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++) {
+        bool is_summary = role == ROLE_RESULT && plan->summary.count;
+        const Projection *rows = role == ROLE_FAILED ? &plan->failed_rows : &plan->rows;
+        TRY(destination_begin(&attempt->run->destinations, role,
+                              is_summary ? &plan->summary : &rows->schema,
+                              is_summary ? NULL : attempt->dataset->inputs[0].reader,
+                              attempt->backend->threads, error));
+    }
+    return true;
+}
+
+static bool prepare_scan(Attempt *attempt, Error *error) {
+    Run *run = attempt->run;
+    const Dataset *dataset = attempt->dataset;
+    Plan *plan = &attempt->plan;
+    TRY(plan_bind(plan, run->job, attempt->dataset, error));
+    for (size_t i = 0; i < plan->search_count; i++)
+        run->can_start_again &= plan->searches[i].lookup->repeatable;
+    TRY((!dataset->has_total_rows || masks_check_length(&run->masks, dataset->total_rows, error)) &&
+        open_backend(attempt, error) && begin_outputs(attempt, error));
+
+    Scan *scan = &attempt->scan;
+    *scan = (Scan){.plan = plan,
+                   .backend = attempt->backend,
+                   .masks = &run->masks,
+                   .destinations = &run->destinations,
+                   .report = run->report};
+    if (plan->counts_groups)
+        TRY(scan->counter = scan->backend->ops->open_counter(scan->backend, &plan->shape, error));
+    return (scan->rule_totals =
+                ARENA_ZEROED(&attempt->arena, RuleTotal, run->job->rule_count, error));
+}
+
+static bool run_attempt(Attempt *attempt, Error *error) {
+    Run *run = attempt->run;
+    const Job *job = run->job;
+    JobReport *report = run->report;
+    double started = clock_seconds();
+    *report = (JobReport){0};
+    TRY(attempt->dataset = dataset_open(job->inputs, &run->read, error));
+    Dataset *dataset = attempt->dataset;
+    run->can_start_again = dataset->repeatable;
+    report->files = dataset->input_count;
+    if (job->action == ACTION_SCHEMA)
+        return description_write(dataset, &run->destinations, &attempt->arena, error) &&
+               destinations_publish(&run->destinations, error);
+    if (dataset->has_text && dataset->repeatable)
+        destinations_expect_rewind(&run->destinations);
+    if (job->progress) {
+        __atomic_store_n(&job->progress->total_bytes, dataset->total_bytes, __ATOMIC_RELAXED);
+        __atomic_store_n(&job->progress->done_bytes, 0, __ATOMIC_RELAXED);
+        __atomic_store_n(&job->progress->rows, 0, __ATOMIC_RELAXED);
+    }
+
+    Scan *scan = &attempt->scan;
+    TRY(prepare_scan(attempt, error));
+    double prepared = clock_seconds();
+    TRY(scan_run(scan, error));
+    double scanned = clock_seconds();
+    TRY(!scan_was_whole(scan) || masks_check_length(&run->masks, report->rows, error));
+    if (attempt->plan.summary.count)
+        TRY(summary_write(scan, run->destinations.roles[ROLE_RESULT].output, error));
+    TRY(destinations_publish(&run->destinations, error));
+
+    report->prepare_seconds = prepared - started - report->start_seconds;
+    report->scan_seconds = scanned - prepared;
+    report->finish_seconds = clock_seconds() - scanned;
+    report->bytes_read = dataset_bytes_read(dataset);
+    report->bytes_to_device = attempt->backend->bytes_sent;
+    report->kernel_launches = attempt->backend->launches;
+    return true;
+}
+
+static bool attempt_job(Run *run, Error *error) {
+    Attempt attempt = {.run = run, .arena = {.memory = &run->memory}};
+    bool succeeded = run_attempt(&attempt, error);
+    destinations_end_attempt(&run->destinations);
+    if (attempt.scan.counter)
+        attempt.backend->ops->close_counter(attempt.scan.counter);
+    plan_free(&attempt.plan);
+    if (attempt.backend)
+        attempt.backend->ops->close(attempt.backend);
+    dataset_close(attempt.dataset);
+    arena_free(&attempt.arena);
+    return succeeded;
+}
+
+// Changes what went wrong, if that can help.
+static bool find_remedy(Run *run, const Error *error) {
+    bool *remedy = NULL;
+    if (error->kind == ERROR_TYPE_MISFIT)
+        remedy = &run->read.infer_from_all_rows;
+    if (error->kind == ERROR_DEVICE_MEMORY && run->job->device == DEVICE_AUTO)
+        remedy = &run->gpu_is_full;
+    if (!remedy || *remedy || !run->can_start_again)
+        return false;
+    *remedy = true;
+    return true;
+}
+
+static bool attempt_until_done(Run *run, Error *error) {
+    Error first = {0};
+    while (!attempt_job(run, error)) {
+        // Rows that were printed cannot be taken back: the first misfit says what to do about it.
+        if (first.kind == ERROR_TYPE_MISFIT && error->kind == ERROR_TYPE_MISFIT)
+            *error = first;
+        TRY(find_remedy(run, error));
+        first = *error;
+        run->read.notes = NULL;
+        TRY(destinations_rewind(&run->destinations, error));
+    }
+    return true;
+}
+
+bool job_run(const Job *job, JobReport *report, Error *error) {
+    Run run = {.job = job, .report = report, .read = job->read};
+    run.memory.limit = job->memory_limit ? job->memory_limit : available_memory();
+    size_t affordable = MAX(run.memory.limit / MEMORY_SHARE, 2U) - 1;
+    run.read.threads = job->threads ? job->threads : (unsigned)MIN(available_cores(), affordable);
+    run.read.memory = &run.memory;
+    run.read.notes = &job->notes;
+    bool succeeded = masks_open(&run.masks, job->masks, &run.memory, error) &&
+                     destinations_open(&run.destinations, job, &run.memory, error) &&
+                     attempt_until_done(&run, error);
+    destinations_close(&run.destinations);
+    masks_close(&run.masks);
+    report->peak_memory = run.memory.peak;
+    return succeeded;
+}

@@ -1,0 +1,168 @@
+// Which of a key file's columns are its keys, and which it adds.
+#include "host/engine/lookup.h"
+
+#include "host/engine/key_conversion.h"
+#include "host/engine/key_table.h"
+#include "host/expr/bind.h"
+
+// A guess at a line of a text file of keys.
+enum { BYTES_PER_TEXT_KEY = 16 };
+
+static Match match_of(const Step *step) {
+    if (step->kind == STEP_LOOKUP)
+        return MATCH_EQUAL;
+    return step->kind == STEP_ASOF || step->kind == STEP_BUCKET ? MATCH_FLOOR : MATCH_MEMBER;
+}
+
+static bool open_buckets(Lookup *lookup, const Step *step, Field needle, Error *error) {
+    Arena *arena = &lookup->arena;
+    size_t reachable = 0;
+    TRY((lookup->edges = ARENA_ZEROED(arena, Scalar, step->edges.count + 1, error)) &&
+        (lookup->columns = ARENA_ZEROED(arena, LookupColumn, 1, error)) &&
+        (needle.type.kind == TYPE_NULL ||
+         bind_bucket_edges(step->edges.items, step->edges.count, needle.type, arena,
+                           lookup->edges + 1, &reachable, error)));
+    // The first bucket starts at the least of all values.
+    if (type_domain(needle.type) == DOMAIN_REAL)
+        lookup->edges[0].real = -INFINITY;
+    else if (type_domain(needle.type) == DOMAIN_INTEGER)
+        lookup->edges[0].integer = type_least(needle.type);
+    lookup->estimated_keys = reachable + 1;
+    lookup->repeatable = true;
+    lookup->column_count = 1;
+    lookup->columns[0].field.type = type_of(TYPE_INT32);
+    return (lookup->columns[0].field.name = arena_format(arena, error, "%s_bucket", needle.name));
+}
+
+static bool find_key(const Lookup *lookup, const char *given, const char *needle, size_t *column,
+                     Error *error) {
+    const Schema *schema = &lookup->dataset->schema;
+    if (given)
+        return schema_resolve(schema, given, column, error);
+    *column = 0;
+    if ((needle && schema_resolve(schema, needle, column, error)) ||
+        (schema->count == 1 && lookup->table.key_count == 1))
+        return true;
+    return FAIL(error, "which of its %zu columns holds the keys%s%s? Name it, as in %s:%s",
+                schema->count, needle ? " for " : "", needle ? needle : "", lookup->path,
+                schema->fields[0].name);
+}
+
+static bool suit_key(Lookup *lookup, size_t column, Field needle, Error *error) {
+    Dataset *dataset = lookup->dataset;
+    const Field *key = &dataset->schema.fields[column];
+    if (!dataset->typed_by[column] && needle.type.kind != TYPE_NULL)
+        return dataset_declare_type(dataset, column, needle.type, error);
+    return key_type_suits(key->type, needle.type) ||
+           FAIL(error, "its column \"%s\" is %s, which cannot be compared with %s%s%s", key->name,
+                type_name(key->type).text, type_name(needle.type).text, needle.hint ? ": " : "",
+                needle.hint ? needle.hint : "");
+}
+
+static bool choose_columns(Lookup *lookup, const Step *step, const Field *needles, Error *error) {
+    const Schema *schema = &lookup->dataset->schema;
+    size_t keys = lookup->table.key_count;
+    bool *is_key = ARENA_ZEROED(&lookup->arena, bool, schema->count, error);
+    TRY(is_key && (lookup->key_columns = ARENA_ARRAY(&lookup->arena, size_t, keys + 1, error)) &&
+        (lookup->columns = ARENA_ZEROED(&lookup->arena, LookupColumn, schema->count, error)));
+    lookup->has_ends = step->end_key != NULL;
+    for (size_t i = 0; i < keys + lookup->has_ends; i++) {
+        const char *given = i == keys          ? step->end_key
+                            : step->keys.count ? step->keys.items[i]
+                                               : NULL;
+        Field needle = needles[MIN(i, keys - 1)];
+        TRY(find_key(lookup, given, needle.name, &lookup->key_columns[i], error) &&
+            suit_key(lookup, lookup->key_columns[i], needle, error));
+        is_key[lookup->key_columns[i]] = true;
+    }
+    for (size_t column = 0; lookup->table.match != MATCH_MEMBER && column < schema->count; column++)
+        if (!is_key[column])
+            lookup->columns[lookup->column_count++] =
+                (LookupColumn){.field = schema->fields[column], .source = column};
+    return lookup->table.match == MATCH_MEMBER || lookup->column_count ||
+           FAIL(error, "it has no column to add beside its key; --in tests for membership");
+}
+
+static bool open_key_file(Lookup *lookup, const Step *step, const Field *needles,
+                          const ReadOptions *options, Error *error) {
+    // A header names the key, or the column that is looked for.
+    size_t count = 0;
+    const char **names =
+        ARENA_ARRAY(&lookup->arena, const char *, 2 * lookup->table.key_count, error);
+    TRY(names);
+    for (size_t i = 0; i < step->keys.count; i++)
+        names[count++] = step->keys.items[i];
+    for (size_t i = 0; i < lookup->table.key_count; i++)
+        names[count++] = needles[i].name ? needles[i].name : step->name;
+    ReadOptions own = {.key_names = names,
+                       .key_name_count = count,
+                       .infer_from_all_rows = options->infer_from_all_rows,
+                       .threads = options->threads,
+                       .memory = options->memory,
+                       .notes = options->notes};
+    lookup->path = step->path;
+    TRY(lookup->dataset = dataset_open((Names){&lookup->path, 1}, &own, error));
+    const Dataset *dataset = lookup->dataset;
+    lookup->repeatable = dataset->repeatable;
+    lookup->estimated_keys =
+        dataset->has_total_rows ? dataset->total_rows : dataset->total_bytes / BYTES_PER_TEXT_KEY;
+    if (dataset->schema.count == 0 && lookup->table.match == MATCH_MEMBER)
+        return true;
+    if (dataset->schema.count == 0)
+        return FAIL(error, "%s: it is empty, and has no column to add", lookup->path);
+    return choose_columns(lookup, step, needles, error) || FAIL_AT(error, "%s", lookup->path);
+}
+
+static bool start_lookup(Lookup *lookup, const Step *step, const Field *needles, size_t count,
+                         const ReadOptions *options, Error *error) {
+    if (step->keys.count && step->keys.count != count)
+        return FAIL(error, "%zu keys are named for %zu columns", step->keys.count, count);
+    Type last = needles[count - 1].type;
+    if (step->kind == STEP_ASOF && !type_is_number(last) && !type_is_temporal(last) &&
+        last.kind != TYPE_IPV4 && last.kind != TYPE_NULL)
+        return FAIL(error,
+                    "\"%s\" is %s, but must be a number or a time; for dotted addresses, pass "
+                    "--type %s=ipv4",
+                    needles[count - 1].name, type_name(last).text, needles[count - 1].name);
+    TRY(lookup->needles = ARENA_ARRAY(&lookup->arena, Type, count, error));
+    for (size_t i = 0; i < count; i++)
+        lookup->needles[i] = needles[i].type;
+    lookup->table = (KeyTable){.match = match_of(step), .key_count = (uint32_t)count};
+    key_table_start(&lookup->table, lookup->needles);
+    return step->kind == STEP_BUCKET ? open_buckets(lookup, step, needles[0], error)
+                                     : open_key_file(lookup, step, needles, options, error);
+}
+
+Lookup *lookup_open(const Step *step, const Field *needles, size_t needle_count,
+                    const ReadOptions *options, Error *error) {
+    Arena arena = {.memory = options->memory};
+    Lookup *lookup = ARENA_ARRAY(&arena, Lookup, 1, error);
+    TRY(lookup);
+    *lookup = (Lookup){.arena = arena};
+    if (start_lookup(lookup, step, needles, needle_count, options, error))
+        return lookup;
+    lookup_close(lookup);
+    return NULL;
+}
+
+bool lookup_may_match(const Lookup *lookup, const Statistics *needle) {
+    const KeyTable *table = &lookup->table;
+    if (!table->code_count)
+        return false;
+    if (table->hashed || !needle->has_bounds)
+        return true;
+    Vector of_needles = {.type = lookup->needles[0]};
+    Operand operand = operand_of(&of_needles);
+    Domain domain = type_domain(of_needles.type);
+    return number_code(&operand, value_of_scalar(domain, needle->greatest)) >= table->least_code &&
+           (table->match == MATCH_FLOOR ||
+            number_code(&operand, value_of_scalar(domain, needle->least)) <= table->greatest_code);
+}
+
+void lookup_close(Lookup *lookup) {
+    if (lookup->index)
+        lookup->backend->ops->close_index(lookup->index);
+    dataset_close(lookup->dataset);
+    Arena arena = lookup->arena;
+    arena_free(&arena);
+}

@@ -1,0 +1,151 @@
+// Reads a key file, and makes what a backend searches and what a match adds.
+#include "host/engine/key_table.h"
+#include "host/engine/lookup.h"
+#include "host/engine/read_all.h"
+
+// An added column with no more distinct values is cheap to test and to count by.
+enum { MOST_DISTINCT_VALUES = 1 << 16 };
+
+// The columns of the file that are in use.
+typedef struct Loaded {
+    Arena arena;
+    size_t *place; // of each of the file's columns, in a chunk
+    Chunk *chunks;
+    size_t count;
+} Loaded;
+
+static bool load_file(const Lookup *lookup, Loaded *loaded, Error *error) {
+    size_t width = lookup->dataset->schema.count, count = 0;
+    size_t *columns = ARENA_ARRAY(&loaded->arena, size_t, width, error);
+    TRY(columns && (loaded->place = ARENA_ZEROED(&loaded->arena, size_t, width, error)));
+    for (size_t i = 0; i < lookup->table.key_count + lookup->has_ends; i++)
+        loaded->place[lookup->key_columns[i]] = true;
+    for (size_t i = 0; i < lookup->column_count; i++)
+        loaded->place[lookup->columns[i].source] = lookup->columns[i].used;
+    for (size_t column = 0; column < width; column++) {
+        if (loaded->place[column]) {
+            loaded->place[column] = count;
+            columns[count++] = column;
+        }
+    }
+    TRY(dataset_read_all(lookup->dataset, columns, count, &loaded->arena, &loaded->chunks,
+                         &loaded->count, error));
+    uint64_t rows = 0;
+    for (size_t i = 0; i < loaded->count; i++)
+        rows += loaded->chunks[i].rows;
+    return rows <= INT32_MAX ||
+           FAIL(error, "%s: a key file can have at most %d rows", lookup->path, INT32_MAX);
+}
+
+static bool whole_column(Lookup *lookup, Loaded *loaded, size_t column, Vector *whole,
+                         Error *error) {
+    if (!loaded->count)
+        return vector_of_scalars(lookup->dataset->schema.fields[column].type, NULL, 0,
+                                 &lookup->arena, whole, error);
+    Vector *parts = ARENA_ARRAY(&loaded->arena, Vector, loaded->count, error);
+    TRY(parts);
+    for (size_t i = 0; i < loaded->count; i++)
+        parts[i] = loaded->chunks[i].vectors[loaded->place[column]];
+    return vector_concatenate(parts, loaded->count, &lookup->arena, whole, error);
+}
+
+static bool keep(Backend *backend, const void *buffer, size_t size, Error *error) {
+    return !buffer || !backend->ops->keep || backend->ops->keep(backend, buffer, size, error);
+}
+
+// The column becomes a dictionary: of its distinct values if they are few, else of all its rows.
+static bool prepare_column(Lookup *lookup, LookupColumn *column, const Vector *values,
+                           Error *error) {
+    Arena *arena = &lookup->arena;
+    Vector *entries = ARENA_ARRAY(arena, Vector, 1, error), coded;
+    bool few = false;
+    TRY(entries &&
+        vector_make_dictionary(values, MOST_DISTINCT_VALUES, arena, &coded, &few, error));
+    *entries = few ? *coded.dictionary : *values;
+    entries->validity = NULL;
+    entries->statistics = (Statistics){0};
+    if (!values->rows)
+        TRY(vector_of_scalars(values->type, &(Scalar){0}, 1, arena, entries, error));
+    if (few || values->validity) {
+        uint32_t *codes = ARENA_ARRAY(arena, uint32_t, values->rows, error);
+        TRY(column->code_of_row = codes);
+        for (uint32_t row = 0; row < values->rows; row++) {
+            codes[row] = few ? ((const uint32_t *)coded.data)[row] : row;
+            codes[row] = vector_is_valid(values, row) ? codes[row] : NO_ROW;
+        }
+    }
+    column->form = (Vector){.type = values->type,
+                            .encoding = ENCODING_DICTIONARY,
+                            .width = 32,
+                            .dictionary = entries,
+                            .statistics = vector_measure(entries)};
+    column->form.statistics.has_null_count = column->form.statistics.has_nan_count = false;
+    Backend *backend = lookup->backend;
+    return keep(backend, column->code_of_row, values->rows * sizeof(uint32_t), error) &&
+           (!backend->ops->keep_vector || backend->ops->keep_vector(backend, entries, error));
+}
+
+static bool build_table(Lookup *lookup, Loaded *loaded, Error *error) {
+    KeyTable *table = &lookup->table;
+    if (table->match == MATCH_MEMBER && !table->hashed)
+        return key_table_gather(table, lookup->needles[0], loaded->chunks, loaded->count, 0,
+                                lookup->backend->threads, &lookup->arena, error);
+    size_t count = table->key_count + lookup->has_ends;
+    Vector *keys = ARENA_ARRAY(&lookup->arena, Vector, count, error);
+    TRY(keys);
+    for (size_t i = 0; i < count; i++)
+        TRY(whole_column(lookup, loaded, lookup->key_columns[i], &keys[i], error));
+    TRY(key_table_order(table, lookup->needles, keys, lookup->has_ends ? &keys[count - 1] : NULL,
+                        lookup->backend, &lookup->arena, error));
+    for (LookupColumn *column = lookup->columns; column < lookup->columns + lookup->column_count;
+         column++) {
+        Vector values;
+        TRY(!column->used || (whole_column(lookup, loaded, column->source, &values, error) &&
+                              prepare_column(lookup, column, &values, error)));
+    }
+    return true;
+}
+
+static bool build_from_file(Lookup *lookup, Error *error) {
+    if (!lookup->dataset->schema.count)
+        return true;
+    Loaded loaded = {.arena = {.memory = lookup->arena.memory}};
+    bool built = load_file(lookup, &loaded, error) &&
+                 (build_table(lookup, &loaded, error) || FAIL_AT(error, "%s", lookup->path));
+    arena_free(&loaded.arena);
+    return built;
+}
+
+// Edges that are one value in the column's type make empty buckets: only the last of them is a key.
+static bool build_buckets(Lookup *lookup, Error *error) {
+    Type type = lookup->needles[0];
+    uint32_t count = (uint32_t)lookup->estimated_keys;
+    Vector edges;
+    uint64_t *distinct = bitmap_new(count, true, &lookup->arena, error);
+    TRY(distinct && vector_of_scalars(type, lookup->edges, count, &lookup->arena, &edges, error));
+    edges.validity = distinct;
+    for (uint32_t i = 0; i + 1 < count; i++)
+        if (scalar_compare(type_domain(type), lookup->edges[i], lookup->edges[i + 1]) == 0)
+            bitmap_clear(distinct, i);
+    lookup->columns[0].form =
+        (Vector){.type = lookup->columns[0].field.type,
+                 .encoding = ENCODING_OFFSET,
+                 .width = 32,
+                 .statistics = {.has_bounds = true, .greatest.integer = count - 1}};
+    return key_table_order(&lookup->table, &type, &edges, NULL, lookup->backend, &lookup->arena,
+                           error);
+}
+
+bool lookup_build(Lookup *lookup, Backend *backend, Error *error) {
+    lookup->backend = backend;
+    TRY(lookup->edges ? build_buckets(lookup, error) : build_from_file(lookup, error));
+    const KeyTable *table = &lookup->table;
+    uint64_t least = UINT64_MAX, greatest = 0;
+    for (uint32_t i = 0; i < table->code_count; i++) {
+        least = MIN(least, table->codes[i]);
+        greatest = MAX(greatest, table->codes[i]);
+    }
+    lookup->table.least_code = least;
+    lookup->table.greatest_code = greatest;
+    return (lookup->index = backend->ops->open_index(backend, table, error));
+}

@@ -1,0 +1,53 @@
+#include "host/engine/masks.h"
+
+// A bitmap has no magic, and its first bytes may look like any, so the name decides where it can.
+static bool open_mask(OpenMask *open, const char *path, Memory *memory, Error *error) {
+    Codec codec;
+    const Format *format = format_of_path(path, &codec);
+    Text start;
+    TRY((open->source = source_open(path, memory, error)) &&
+        source_peek(open->source, FORMAT_MAGIC_BYTES, &start, error));
+    if (!format)
+        format = format_with_magic(start);
+    if (!format)
+        format = format_named("bitmap");
+    if (!format->open_mask)
+        return FAIL(error, "it is %s, and a mask is a .bitmap, .roaring or .roaring64 result",
+                    format->name);
+    return (open->mask = format->open_mask(open->source, memory, error));
+}
+
+bool masks_open(Masks *masks, Names paths, Memory *memory, Error *error) {
+    *masks = (Masks){.arena = {.memory = memory}};
+    TRY(!paths.count || (masks->items = ARENA_ZEROED(&masks->arena, OpenMask, paths.count, error)));
+    for (size_t i = 0; i < paths.count; i++)
+        if (!open_mask(&masks->items[masks->count++], paths.items[i], memory, error))
+            return FAIL_AT(error, "--mask %s", paths.items[i]);
+    return true;
+}
+
+void masks_close(Masks *masks) {
+    for (size_t i = 0; i < masks->count; i++) {
+        if (masks->items[i].mask)
+            masks->items[i].mask->close(masks->items[i].mask);
+        if (masks->items[i].source)
+            source_close(masks->items[i].source);
+    }
+    arena_free(&masks->arena);
+}
+
+bool masks_read(const Masks *masks, size_t index, uint64_t first_row, uint32_t rows,
+                uint64_t *bitmap, Error *error) {
+    const OpenMask *open = &masks->items[index];
+    return open->mask->read(open->mask, first_row, rows, bitmap, error) ||
+           FAIL_AT(error, "--mask %s", source_name(open->source));
+}
+
+bool masks_check_length(const Masks *masks, uint64_t rows, Error *error) {
+    for (size_t i = 0; i < masks->count; i++) {
+        const OpenMask *open = &masks->items[i];
+        if (!open->mask->check_length(open->mask, rows, error))
+            return FAIL_AT(error, "--mask %s", source_name(open->source));
+    }
+    return true;
+}

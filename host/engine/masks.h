@@ -1,0 +1,24 @@
+// The files of --mask. Errors from here name the file.
+#pragma once
+
+#include "host/engine/job.h"
+
+typedef struct OpenMask {
+    Source *source;
+    Mask *mask;
+} OpenMask;
+
+typedef struct Masks {
+    OpenMask *items;
+    size_t count;
+    Arena arena;
+} Masks;
+
+// On failure too, they need masks_close.
+MUST_USE bool masks_open(Masks *masks, Names paths, Memory *memory, Error *error);
+void masks_close(Masks *masks);
+
+// As in Mask.
+MUST_USE bool masks_read(const Masks *masks, size_t index, uint64_t first_row, uint32_t rows,
+                         uint64_t *bitmap, Error *error);
+MUST_USE bool masks_check_length(const Masks *masks, uint64_t rows, Error *error);

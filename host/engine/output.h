@@ -1,0 +1,43 @@
+// One output. Threads encode its slices side by side, in any order, and they leave in order.
+#pragma once
+
+#include "host/engine/stopwatch.h"
+
+typedef struct Output Output;
+typedef struct Entry Entry;
+
+// What one batch gives to one output. It starts zeroed.
+typedef struct Parcel {
+    Entry *first;
+    Entry *last;
+} Parcel;
+
+// The sink is borrowed.
+MUST_USE Output *output_open(Sink *sink, const Format *format, const WriteOptions *options,
+                             unsigned threads, Error *error);
+void output_close(Output *output);
+
+// As in WriterOps.
+bool output_takes_stored(const Output *output, const Slice *slice);
+
+// Whether it has all the rows that it will show, and only counts more.
+bool output_is_sated(const Output *output);
+
+// Encodes the slice into the parcel, or copies it there to be joined with others.
+MUST_USE bool output_add(Output *output, const Slice *slice, Arena *scratch, Parcel *parcel,
+                         Error *error);
+
+// Hands over and empties a parcel. They are numbered from 0, with no gaps. The caller then does any
+// encoding and writing that is due, and waits while too much is queued.
+MUST_USE bool output_deliver(Output *output, uint64_t number, Parcel *parcel, Arena *scratch,
+                             Stopwatch *stopwatch, Error *error);
+void parcel_discard(Parcel *parcel);
+
+// Nobody waits from now on, since some parcel will never come.
+void output_release_waiters(Output *output);
+
+// For an output that gets no parcels: these chunks are all of its rows.
+MUST_USE bool output_write_chunks(Output *output, const Chunk *chunks, size_t count, Error *error);
+
+// Writes what is left, and the format's ending.
+MUST_USE bool output_finish(Output *output, Error *error);

@@ -1,0 +1,183 @@
+#include "host/engine/plan.h"
+
+#include "host/expr/specialise.h"
+
+Search *plan_search_of(const Plan *plan, size_t column) {
+    for (Search *search = plan->searches; search != plan->searches + plan->search_count; search++)
+        if (column - search->found_column <= search->lookup->column_count)
+            return search;
+    return NULL;
+}
+
+bool plan_term(Plan *plan, const Expr *expr, Term *term, Error *error) {
+    *term = (Term){.expr = expr, .has_host_text = expr_has_host_text(expr)};
+    ColumnList *needs = &term->needs;
+    if (expr->kind == EXPR_COLUMN && expr->column < plan->dataset->schema.count) {
+        TRY(needs->items = ARENA_ARRAY(&plan->arena, size_t, 1, error));
+        needs->items[needs->count++] = expr->column;
+        return true;
+    }
+    bool *used = ARENA_ZEROED(&plan->arena, bool, plan->schema.count, error);
+    TRY(used);
+    expr_mark_columns(expr, used);
+    // A search only ever looks for earlier columns.
+    for (size_t column = plan->schema.count; column--;) {
+        const Search *search = used[column] ? plan_search_of(plan, column) : NULL;
+        for (size_t i = 0; search && i < search->needle_count; i++)
+            expr_mark_columns(search->needles[i].expr, used);
+    }
+    for (size_t column = 0; column < plan->schema.count; column++) {
+        if (!used[column])
+            continue;
+        TRY(ARENA_GROW(&plan->arena, needs->items, needs->count, error));
+        needs->items[needs->count++] = column;
+        Search *search = plan_search_of(plan, column);
+        if (search)
+            search->used = true;
+        if (search && column > search->found_column)
+            search->lookup->columns[column - search->found_column - 1].used = true;
+    }
+    return true;
+}
+
+const Expr *plan_column(Plan *plan, const char *name, size_t *column, Error *error) {
+    Scope scope = plan_scope(plan);
+    TRY(schema_resolve(&plan->schema, name, column, error));
+    return bind_column(*column, &scope, error);
+}
+
+static bool needs_search(const Plan *plan, const Term *term) {
+    return term->needs.count &&
+           term->needs.items[term->needs.count - 1] >= plan->dataset->schema.count;
+}
+
+static bool join_terms(Plan *plan, const Term *terms, size_t count, Term *joined, Error *error) {
+    const Expr **operands = ARENA_ARRAY(&plan->arena, const Expr *, count, error);
+    TRY(operands);
+    for (size_t i = 0; i < count; i++)
+        operands[i] = terms[i].expr;
+    const Expr *expr =
+        count == 1 ? operands[0] : expr_logic(EXPR_AND, operands, count, &plan->arena, error);
+    return expr && plan_term(plan, expr, joined, error);
+}
+
+typedef struct Conditions {
+    Term *items;
+    size_t count;
+} Conditions;
+
+// Files it under `plain` or `searching`; an AND that has some of each is taken apart.
+static bool add_condition(Plan *plan, const Expr *expr, Conditions *plain, Conditions *searching,
+                          Error *error) {
+    Term term;
+    TRY(expr && plan_term(plan, expr, &term, error));
+    if (needs_search(plan, &term) && expr->kind == EXPR_AND) {
+        for (size_t i = 0; i < expr->operand_count; i++)
+            TRY(add_condition(plan, expr->operands[i], plain, searching, error));
+        return true;
+    }
+    Conditions *list = needs_search(plan, &term) ? searching : plain;
+    TRY(ARENA_GROW(&plan->arena, list->items, list->count, error));
+    list->items[list->count++] = term;
+    return true;
+}
+
+static bool bind_selection(Plan *plan, Error *error) {
+    const Job *job = plan->job;
+    Conditions plain = {0}, searching = {0};
+    for (size_t i = 0; i < job->predicates.count; i++) {
+        Scope scope = plan_scope(plan);
+        TRY(add_condition(plan, bind_predicate(job->predicates.items[i], &scope, error), &plain,
+                          &searching, error));
+    }
+    for (const Step *step = job->steps; step != job->steps + job->step_count; step++)
+        if (step->kind == STEP_IN || step->kind == STEP_NOT_IN)
+            TRY(add_condition(plan, plan_bind_membership(plan, step, error), &plain, &searching,
+                              error));
+
+    TRY(plan->filters = ARENA_ARRAY(&plan->arena, Term, searching.count + 1, error));
+    if (plain.count)
+        TRY(join_terms(plan, plain.items, plain.count, &plan->filters[plan->filter_count++],
+                       error));
+    for (size_t i = 0; i < searching.count; i++)
+        plan->filters[plan->filter_count++] = searching.items[i];
+    return !plan->filter_count ||
+           join_terms(plan, plan->filters, plan->filter_count, &plan->predicate, error);
+}
+
+static bool project(Plan *plan, Projection *projection, Field field, Term term, Error *error) {
+    TRY(ARENA_GROW(&plan->arena, projection->terms, projection->schema.count, error));
+    projection->terms[projection->schema.count] = term;
+    field.hidden = false;
+    return schema_add(&projection->schema, field, &plan->arena, error);
+}
+
+static bool project_column(Plan *plan, size_t column, Error *error) {
+    Field field = plan->schema.fields[column];
+    // Not through the binder, which refuses a column that it cannot compute on.
+    Expr *plain = ARENA_ARRAY(&plan->arena, Expr, 1, error);
+    TRY(plain);
+    *plain = (Expr){.kind = EXPR_COLUMN, .type = field.type, .column = column};
+    Term term;
+    return plan_term(plan, plan->definitions[column] ? plan->definitions[column] : plain, &term,
+                     error) &&
+           project(plan, &plan->rows, field, term, error);
+}
+
+static bool check_unique(const Schema *schema, size_t column, const char *flag, Error *error) {
+    const char *name = schema->fields[column].name;
+    for (size_t other = 0; other < schema->count; other++)
+        if (other != column && strcmp(schema->fields[other].name, name) == 0)
+            return FAIL(error,
+                        "%s adds a column \"%s\", but there is one already; leave that one "
+                        "out with --select",
+                        flag, name);
+    return true;
+}
+
+static bool bind_rows(Plan *plan, Error *error) {
+    const Job *job = plan->job;
+    Projection *rows = &plan->rows;
+    rows->row_number = job->row_number;
+    if (job->row_number)
+        TRY(project(plan, rows, (Field){.name = "row", .type = type_of(TYPE_INT64)}, (Term){0},
+                    error));
+    for (size_t i = 0; i < job->select.count; i++) {
+        size_t column = 0;
+        if (!schema_resolve(&plan->schema, job->select.items[i], &column, error))
+            return FAIL_AT(error, "--select");
+        TRY(project_column(plan, column, error));
+    }
+    for (size_t column = 0; !job->select.count && column < plan->schema.count; column++)
+        if (!plan->schema.fields[column].hidden)
+            TRY(project_column(plan, column, error));
+    return !job->row_number || check_unique(&rows->schema, 0, "--row-number", error);
+}
+
+static bool bind_failed_rows(Plan *plan, Error *error) {
+    Projection *failed = &plan->failed_rows;
+    failed->row_number = plan->rows.row_number;
+    failed->failed_rules = true;
+    for (size_t i = 0; i < plan->rows.schema.count; i++)
+        TRY(project(plan, failed, plan->rows.schema.fields[i], plan->rows.terms[i], error));
+    return project(plan, failed, (Field){.name = "failed_rules", .type = type_of(TYPE_STRING)},
+                   (Term){0}, error) &&
+           check_unique(&failed->schema, failed->schema.count - 1, "--failed", error);
+}
+
+bool plan_bind(Plan *plan, const Job *job, Dataset *dataset, Error *error) {
+    *plan = (Plan){.arena = {.memory = dataset->options.memory}, .job = job, .dataset = dataset};
+    TRY(plan_bind_steps(plan, error) && bind_selection(plan, error) &&
+        plan_bind_summary(plan, error));
+    bool writes_rows =
+        job->rest || job->passed || job->failed || !(plan->summary.count || job->quiet);
+    return !writes_rows ||
+           (bind_rows(plan, error) && (!job->failed || bind_failed_rows(plan, error)));
+}
+
+void plan_free(Plan *plan) {
+    for (size_t i = 0; i < plan->search_count; i++)
+        lookup_close(plan->searches[i].lookup);
+    arena_free(&plan->arena);
+    *plan = (Plan){0};
+}

@@ -1,0 +1,148 @@
+// The columns that a plan adds to its table: computed ones, and those that come from searches.
+#include "host/engine/plan.h"
+
+const char *step_flag(const Step *step) {
+    static const char *const flags[] = {[STEP_IN] = "--in",     [STEP_NOT_IN] = "--not-in",
+                                        [STEP_SET] = "--set",   [STEP_LOOKUP] = "--lookup",
+                                        [STEP_ASOF] = "--asof", [STEP_BUCKET] = "--bucket",
+                                        [STEP_ADD] = "--add"};
+    return flags[step->kind];
+}
+
+static bool add_column(Plan *plan, Field field, const Expr *definition, Error *error) {
+    TRY(ARENA_GROW(&plan->arena, plan->definitions, plan->schema.count, error));
+    plan->definitions[plan->schema.count] = definition;
+    return schema_add(&plan->schema, field, &plan->arena, error);
+}
+
+static bool add_new_column(Plan *plan, Field field, const Expr *definition, Error *error) {
+    if (schema_find(&plan->schema, field.name) != NO_COLUMN)
+        return FAIL(error, "it adds a column \"%s\", but there is one already; rename one of them",
+                    field.name);
+    field.required = false;
+    return add_column(plan, field, definition, error);
+}
+
+static bool add_search(Plan *plan, const Step *step, const Expr *const *needles,
+                       const Field *fields, size_t count, Error *error) {
+    Search search = {.step = step, .needle_count = count, .found_column = plan->schema.count};
+    TRY(search.needles = ARENA_ARRAY(&plan->arena, Term, count, error));
+    for (size_t i = 0; i < count; i++)
+        TRY(plan_term(plan, needles[i], &search.needles[i], error));
+    TRY(ARENA_GROW(&plan->arena, plan->searches, plan->search_count, error) &&
+        (search.lookup = lookup_open(step, fields, count, &plan->dataset->options, error)));
+    plan->searches[plan->search_count++] = search;
+
+    Field found = {.name = step_flag(step), .type = type_of(TYPE_BOOL), .hidden = true};
+    TRY(add_column(plan, found, NULL, error));
+    for (size_t i = 0; i < search.lookup->column_count; i++)
+        TRY(add_new_column(plan, search.lookup->columns[i].field, NULL, error));
+    return true;
+}
+
+// A deletion must not pass over a file because its key has another name there.
+static bool check_in_every_input(const Plan *plan, size_t column, Error *error) {
+    const Dataset *dataset = plan->dataset;
+    for (size_t i = 0; column < dataset->schema.count && i < dataset->input_count; i++)
+        if (dataset->inputs[i].columns[column] == NO_COLUMN)
+            return FAIL(error, "%s has no column \"%s\"", dataset->inputs[i].name,
+                        dataset->schema.fields[column].name);
+    return true;
+}
+
+static bool add_column_search(Plan *plan, const Step *step, Error *error) {
+    size_t count = step->columns.count;
+    const Expr **needles = ARENA_ARRAY(&plan->arena, const Expr *, count, error);
+    Field *fields = ARENA_ARRAY(&plan->arena, Field, count, error);
+    TRY(needles && fields);
+    for (size_t i = 0; i < count; i++) {
+        size_t column = 0;
+        TRY(needles[i] = plan_column(plan, step->columns.items[i], &column, error));
+        if (step->kind == STEP_IN || step->kind == STEP_NOT_IN)
+            TRY(check_in_every_input(plan, column, error));
+        fields[i] = plan->schema.fields[column];
+    }
+    return add_search(plan, step, needles, fields, count, error);
+}
+
+const Expr *plan_bind_membership(Plan *plan, const Step *step, Error *error) {
+    size_t found_column = plan->schema.count;
+    if (!add_column_search(plan, step, error)) {
+        error_locate(error, "%s", step_flag(step));
+        return NULL;
+    }
+    Scope scope = plan_scope(plan);
+    const Expr *found = bind_column(found_column, &scope, error);
+    TRY(found);
+    const Expr *absent = expr_logic(EXPR_IS_NULL, &found, 1, &plan->arena, error);
+    TRY(absent);
+    return step->kind == STEP_NOT_IN ? absent
+                                     : expr_logic(EXPR_NOT, &absent, 1, &plan->arena, error);
+}
+
+static const Step *set_named(const Job *job, const char *name) {
+    for (const Step *step = job->steps; step != job->steps + job->step_count; step++)
+        if (step->kind == STEP_SET && strcmp(step->name, name) == 0)
+            return step;
+    return NULL;
+}
+
+static bool find_set(void *context, const char *name, const Expr *needle, size_t *column,
+                     Error *error) {
+    Plan *plan = context;
+    const Step *step = set_named(plan->job, name);
+    if (!step)
+        return FAIL(error, "there is no set \"%s\"; name one with --set %s=FILE, or write IN (...)",
+                    name, name);
+    for (const Search *search = plan->searches; search != plan->searches + plan->search_count;
+         search++) {
+        if (search->step != step)
+            continue;
+        const Expr *earlier = search->needles[0].expr;
+        *column = search->found_column;
+        if (earlier->kind == EXPR_COLUMN && needle->kind == EXPR_COLUMN &&
+            earlier->column == needle->column)
+            return true;
+        if (!search->lookup->repeatable)
+            return FAIL(error,
+                        "set \"%s\" comes from a pipe, which can be read for one column only; "
+                        "save it to a file",
+                        name);
+    }
+    Field field = needle->kind == EXPR_COLUMN ? plan->schema.fields[needle->column]
+                                              : (Field){.type = needle->type};
+    *column = plan->schema.count;
+    return add_search(plan, step, &needle, &field, 1, error);
+}
+
+Scope plan_scope(Plan *plan) {
+    return (Scope){.schema = &plan->schema,
+                   .definitions = plan->definitions,
+                   .find_set = find_set,
+                   .context = plan,
+                   .arena = &plan->arena};
+}
+
+static bool add_computed_column(Plan *plan, const Step *step, Error *error) {
+    Scope scope = plan_scope(plan);
+    const Expr *expr = bind_value(step->text, &scope, NULL, error);
+    return expr &&
+           add_new_column(plan, (Field){.name = step->name, .type = expr->type}, expr, error);
+}
+
+bool plan_bind_steps(Plan *plan, Error *error) {
+    const Schema *stored = &plan->dataset->schema;
+    for (size_t column = 0; column < stored->count; column++)
+        TRY(add_column(plan, stored->fields[column], NULL, error));
+    const Job *job = plan->job;
+    for (const Step *step = job->steps; step != job->steps + job->step_count; step++) {
+        bool adds_search =
+            step->kind == STEP_LOOKUP || step->kind == STEP_ASOF || step->kind == STEP_BUCKET;
+        if (step->kind == STEP_SET && set_named(job, step->name) != step)
+            return FAIL(error, "--set: \"%s\" is named twice", step->name);
+        if ((adds_search && !add_column_search(plan, step, error)) ||
+            (step->kind == STEP_ADD && !add_computed_column(plan, step, error)))
+            return FAIL_AT(error, "%s", step_flag(step));
+    }
+    return true;
+}

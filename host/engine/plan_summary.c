@@ -1,0 +1,105 @@
+// A plan's counters and rules, and the columns of the summary that they give.
+#include "host/engine/plan.h"
+
+static bool add_summary_column(Plan *plan, const char *name, Type type, Error *error) {
+    if (schema_find(&plan->summary, name) != NO_COLUMN)
+        return FAIL(error,
+                    "the summary would have two columns \"%s\"; name one with AS, or with --add",
+                    name);
+    return schema_add(&plan->summary, (Field){.name = name, .type = type}, &plan->arena, error);
+}
+
+static bool bind_rules(Plan *plan, Error *error) {
+    const Job *job = plan->job;
+    TRY(plan->rules = ARENA_ARRAY(&plan->arena, const Expr *, job->rule_count, error));
+    for (size_t i = 0; i < job->rule_count; i++) {
+        Scope scope = plan_scope(plan);
+        if (!(plan->rules[i] = bind_predicate(job->rules[i].text, &scope, error)))
+            return FAIL_AT(error, "%s: rule %s", job->rules[i].place, job->rules[i].name);
+    }
+    // This is never run: it gathers what the rules need.
+    Expr *all = ARENA_ARRAY(&plan->arena, Expr, 1, error);
+    TRY(all);
+    *all = (Expr){.kind = EXPR_AND, .operands = plan->rules, .operand_count = job->rule_count};
+    Type count = type_of(TYPE_INT64);
+    return plan_term(plan, all, &plan->all_rules, error) &&
+           add_summary_column(plan, "rule", type_of(TYPE_STRING), error) &&
+           add_summary_column(plan, "pass", count, error) &&
+           add_summary_column(plan, "fail", count, error) &&
+           add_summary_column(plan, "null", count, error);
+}
+
+static bool bind_keys(Plan *plan, Error *error) {
+    Names names = plan->job->count_by;
+    if (names.count > COUNTER_MAX_KEYS)
+        return FAIL(error, "it takes at most %d columns", COUNTER_MAX_KEYS);
+    Type *types = ARENA_ARRAY(&plan->arena, Type, names.count, error);
+    TRY(types && (plan->keys = ARENA_ARRAY(&plan->arena, Term, names.count, error)));
+    for (size_t i = 0; i < names.count; i++) {
+        size_t column = 0;
+        const Expr *expr = plan_column(plan, names.items[i], &column, error);
+        TRY(expr && plan_term(plan, expr, &plan->keys[i], error));
+        types[i] = expr->type;
+        TRY(add_summary_column(plan, plan->schema.fields[column].name, expr->type, error));
+    }
+    plan->shape.keys = types;
+    plan->shape.key_count = (uint32_t)names.count;
+    return true;
+}
+
+static bool sum_type(const Plan *plan, const Expr *expr, Type *type, Error *error) {
+    if (type_domain(expr->type) == DOMAIN_REAL) {
+        *type = type_of(TYPE_FLOAT64);
+        return true;
+    }
+    *type = (Type){TYPE_DECIMAL, DECIMAL_MAX_DIGITS, expr->type.scale, NULL};
+    if (type_is_number(expr->type) || expr->type.kind == TYPE_BOOL || expr->type.kind == TYPE_NULL)
+        return true;
+    const char *hint = expr->kind == EXPR_COLUMN ? plan->schema.fields[expr->column].hint : NULL;
+    return FAIL(error, "%s is %s, and only numbers have a sum%s%s", expr->source,
+                type_name(expr->type).text, hint ? ": " : "", hint ? hint : "");
+}
+
+static bool bind_measure(Plan *plan, const Aggregate *aggregate, const char *function, Term *term,
+                         Measure *measure, Error *error) {
+    Scope scope = plan_scope(plan);
+    const Expr *expr = bind_value(aggregate->text, &scope, &measure->name, error);
+    TRY(expr && plan_term(plan, expr, term, error));
+    measure->kind = aggregate->kind;
+    measure->type = expr->type;
+    if (aggregate->kind == MEASURE_SUM)
+        TRY(sum_type(plan, expr, &measure->type, error));
+    if (!measure->name)
+        TRY(measure->name = arena_format(&plan->arena, error, "%s(%s)", function, aggregate->text));
+    return add_summary_column(plan, measure->name, measure->type, error);
+}
+
+static bool bind_measures(Plan *plan, Error *error) {
+    static const char *const functions[] = {
+        [MEASURE_SUM] = "sum", [MEASURE_MIN] = "min", [MEASURE_MAX] = "max"};
+    size_t count = plan->job->aggregate_count;
+    Measure *measures = ARENA_ZEROED(&plan->arena, Measure, count, error);
+    TRY(measures && (plan->measures = ARENA_ARRAY(&plan->arena, Term, count, error)));
+    for (size_t i = 0; i < count; i++) {
+        const Aggregate *aggregate = &plan->job->aggregates[i];
+        const char *function = functions[aggregate->kind];
+        if (!bind_measure(plan, aggregate, function, &plan->measures[i], &measures[i], error))
+            return FAIL_AT(error, "--%s", function);
+    }
+    plan->shape.measures = measures;
+    plan->shape.measure_count = (uint32_t)count;
+    return true;
+}
+
+bool plan_bind_summary(Plan *plan, Error *error) {
+    const Job *job = plan->job;
+    if (job->rule_count)
+        return bind_rules(plan, error);
+    plan->counts_groups = job->count_by.count || job->aggregate_count;
+    if (!plan->counts_groups && !job->count)
+        return true;
+    if (!bind_keys(plan, error))
+        return FAIL_AT(error, "--count-by");
+    return add_summary_column(plan, "count", type_of(TYPE_INT64), error) &&
+           bind_measures(plan, error);
+}
