@@ -3,6 +3,9 @@
 #include "host/table/digits.h"
 #include "host/table/value_print.h"
 
+// A range of more values than this, printed once, would not stay in the cache.
+enum { CACHED_ENTRIES = 32768 };
+
 // One loop for each type, in which `call` prints `value` at `out`.
 #define PRINT_EACH(T, call)                                                                        \
     for (uint32_t i = 0; i < count; i++) {                                                         \
@@ -84,19 +87,64 @@ static bool print_plain(const Vector *values, CellStyle style, uint32_t first, u
     return style.respell(style.context, values->type, cells, count, arena, error);
 }
 
+static bool print_entries(CellPrinter *printer, const Vector *values, Arena *arena, Error *error) {
+    Text *entries = ARENA_ARRAY(arena, Text, values->rows, error);
+    printer->entries = entries;
+    return entries && print_plain(values, printer->style, 0, values->rows, entries, arena, error);
+}
+
+// A NULL row may hold anything, and gets the last entry if that is out of range.
+#define NUMBER_EACH(T)                                                                             \
+    for (size_t row = 0; row < rows; row++) {                                                      \
+        T number = (T)(((const T *)values->data)[row] - (T)least);                                 \
+        numbers[row] = (uint32_t)MIN(number, last);                                                \
+    }                                                                                              \
+    return
+
+static void number_from(const Vector *values, Int128 least, uint32_t last, uint32_t *numbers) {
+    size_t rows = values->rows;
+    switch (type_width(values->type)) {
+    case 1: NUMBER_EACH(uint8_t);
+    case 2: NUMBER_EACH(uint16_t);
+    case 4: NUMBER_EACH(uint32_t);
+    default: NUMBER_EACH(uint64_t);
+    }
+}
+
+// Dates, quantities and codes often span far fewer values than they have rows.
+static bool print_range_if_narrow(CellPrinter *printer, Arena *arena, Error *error) {
+    const Vector *values = &printer->values;
+    Type type = values->type;
+    if (type_domain(type) != DOMAIN_INTEGER || type_width(type) > sizeof(uint64_t))
+        return true;
+    Statistics bounds = vector_measure(values);
+    Int128 least = bounds.least.integer;
+    if (!bounds.has_bounds ||
+        bounds.greatest.integer - least >= MIN(values->rows / 4, CACHED_ENTRIES))
+        return true;
+    uint32_t last = (uint32_t)(bounds.greatest.integer - least);
+    Vector range;
+    void *data = vector_allocate(type, last + 1, arena, &range, error);
+    uint32_t *numbers = ARENA_ARRAY(arena, uint32_t, values->rows, error);
+    TRY(data && numbers);
+    for (uint32_t number = 0; number <= last; number++)
+        plain_set(type, data, number, (Scalar){.integer = least + number});
+    number_from(values, least, last, numbers);
+    printer->entry_numbers = numbers;
+    return print_entries(printer, &range, arena, error);
+}
+
 bool cell_printer_open(CellPrinter *printer, const Vector *vector, CellStyle style, Arena *arena,
                        Error *error) {
     *printer = (CellPrinter){.style = style, .values = *vector};
     printer->null_cell = text_of(style.null_text);
     TRY(printer->null_cell.data = arena_copy(arena, printer->null_cell, error));
-    const Vector *dictionary = vector->dictionary;
-    if (vector->encoding != ENCODING_DICTIONARY || dictionary->rows >= vector->rows)
-        return vector_flatten(vector, arena, &printer->values, error);
-    Text *entries = ARENA_ARRAY(arena, Text, dictionary->rows, error);
-    TRY(entries && print_plain(dictionary, style, 0, dictionary->rows, entries, arena, error));
-    printer->entries = entries;
-    printer->entry_numbers = vector_entry_numbers(vector, arena, error);
-    return printer->entry_numbers != NULL;
+    if (vector->encoding == ENCODING_DICTIONARY && vector->dictionary->rows < vector->rows) {
+        TRY(printer->entry_numbers = vector_entry_numbers(vector, arena, error));
+        return print_entries(printer, vector->dictionary, arena, error);
+    }
+    return vector_flatten(vector, arena, &printer->values, error) &&
+           print_range_if_narrow(printer, arena, error);
 }
 
 CellPrinter *cell_printers_open(const Chunk *chunk, CellStyle style, Arena *arena, Error *error) {

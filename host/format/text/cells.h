@@ -32,7 +32,7 @@ typedef struct CellPrinter {
     CellStyle style;
     Text null_cell;
     Vector values; // plain, unless there are `entries`
-    // A dictionary that is shorter than its vector is printed once.
+    // A dictionary, or a range of integers, that is shorter than the vector is printed once.
     const Text *entries;
     const uint32_t *entry_numbers;
 } CellPrinter;
