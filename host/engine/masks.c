@@ -5,7 +5,7 @@ static bool open_mask(OpenMask *open, const char *path, Memory *memory, Error *e
     Codec codec;
     const Format *format = format_of_path(path, &codec);
     Text start;
-    TRY((open->source = source_open(path, memory, error)) &&
+    TRY((open->source = format_open_source(format, path, memory, error)) &&
         source_peek(open->source, FORMAT_MAGIC_BYTES, &start, error));
     if (!format)
         format = format_with_magic(start);
