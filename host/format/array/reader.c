@@ -126,25 +126,15 @@ static Reader *open_array(ArrayReader plan, Error *error) {
     return &reader->base;
 }
 
-// The file knows its type, but not that its numbers are addresses or that its bytes are text.
-static void apply_declared(Element *element, const DeclaredType *declared, const Notes *notes) {
-    TypeKind stored = element->type.kind;
-    TypeKind wanted = declared->type.kind;
-    if ((stored == TYPE_UINT32 && wanted == TYPE_IPV4) ||
-        (stored == TYPE_BINARY && wanted == TYPE_STRING))
-        element->type = declared->type;
-    else if (!type_equal(element->type, declared->type))
-        note(notes, "--type only names an .npy array: '%s' stays %s", declared->column,
-             type_name(element->type).text);
-}
-
 Reader *npy_open_reader(Source *source, const ReadOptions *options, Error *error) {
     NpyHeader header;
     TRY(npy_header_read(source, &header, error));
     // Where this is a key file, the declared types are those of the main input.
     bool is_declared = options->declared_count == 1 && options->key_name_count == 0;
-    if (is_declared)
-        apply_declared(&header.element, options->declared, options->notes);
+    // NumPy does not say whether bytes are text.
+    if (is_declared && header.element.form == ELEMENT_BYTES &&
+        options->declared->type.kind == TYPE_STRING)
+        header.element.type = options->declared->type;
     ArrayReader plan = {
         .base = {.format = &format_npy, .has_total_rows = true, .total_rows = header.rows},
         .memory = options->memory,

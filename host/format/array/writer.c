@@ -22,7 +22,7 @@ static bool encode_datetimes(const Field *field, const Vector *vector, Buffer *o
         if (is_valid && time == NOT_A_TIME)
             return FAIL(error,
                         "column '%s' holds the earliest possible timestamp, which NumPy would read "
-                        "as NaT; use --to arrow",
+                        "as NaT; use --to parquet",
                         field->name);
         times[row] = is_valid ? time : NOT_A_TIME;
     }
@@ -75,8 +75,8 @@ static bool choose_dtype(const Schema *schema, Dtype *dtype, Error *error) {
            FAIL(error, "column '%s' is of type %s, which cannot be written as .npy; %s",
                 field->name, type_name(field->type).text,
                 field->type.kind == TYPE_DECIMAL
-                    ? "use --to arrow, or make floats of it with --add 'NAME=COLUMN/1'"
-                    : "use --to arrow, or choose another with --select");
+                    ? "use --to parquet, or make floats of it with --add 'NAME=COLUMN/1'"
+                    : "use --to parquet, or choose another with --select");
 }
 
 Writer *npy_open_writer(Sink *sink, const WriteOptions *options, Error *error) {
