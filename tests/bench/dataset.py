@@ -84,6 +84,6 @@ class Dataset:
             [sys.executable, script, target, self.bitfilter, "-j2", "--device=cpu", *rest]
             for target, *rest in copies
         ]
-        with ThreadPoolExecutor(2 * len(os.sched_getaffinity(0))) as pool:
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0)) + len(KEY_FILES)) as pool:
             list(pool.map(call, commands))
         unfinished.rename(folder)

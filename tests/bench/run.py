@@ -110,6 +110,10 @@ class Benchmark:
             self.time_peers(job, expected, own_seconds)
 
     def time_jobs(self, jobs: list[Job]) -> None:
+        typed = self.formats + ["parquet"] * bool(self.peers)
+        for job in jobs:
+            for source in ["csv"] if job.reads_text else typed:
+                self.data.table(source)
         print(f"{self.data.rows:,} rows: median seconds, ~range, and peak resident MiB")
         print(f"{'job':9}{'from':8}" + "".join(f"{device:>9}{'':12}" for device in self.devices))
         for job in jobs:
@@ -129,7 +133,8 @@ def main() -> int:
     devices = options.devices or usable_devices(data)
     benchmark = Benchmark(data, devices, options.formats, options.peers, max(options.repeats, 1))
     if options.jobs:
-        benchmark.time_jobs([JOBS[name] for name in options.jobs])
+        with benchmark.attempt("jobs"):
+            benchmark.time_jobs([JOBS[name] for name in options.jobs])
     for name in options.targets:
         with benchmark.attempt(name):
             TARGETS[name](data, devices)

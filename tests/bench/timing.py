@@ -98,7 +98,6 @@ class Trial:
 
     def in_peer(self, peer: str, repeats: int, expected: Answer) -> float:
         """The median seconds, or STOP_SECONDS if it was stopped."""
-        self.data.table(self.source)
         script = Path(__file__).with_name("peers.py")
         command: Arguments = [
             sys.executable,
