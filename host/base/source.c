@@ -258,7 +258,9 @@ bool source_is_stalled(Source *source, int milliseconds) {
     if (is_regular(source) || source->failed)
         return false;
     // Compressed bytes may have come that expand to nothing yet, so only a read can tell.
-    source->failed = !look_ahead(source, 1, milliseconds, &source->failure);
+    // It also takes what came with the first byte, or the next read would be one byte long.
+    source->failed = !look_ahead(source, 1, milliseconds, &source->failure) ||
+                     !look_ahead(source, BLOCK_BYTES, 0, &source->failure);
     return !source->failed && !source->drained && !bytes_ahead(source);
 }
 

@@ -120,6 +120,18 @@ START_TEST(a_pipe_is_stalled_only_while_nothing_can_be_read) {
     buffer_free(&packed);
 }
 
+START_TEST(asking_whether_a_pipe_is_stalled_does_not_shorten_the_next_read) {
+    int writer = pipe_in(text_of("first"));
+    Source *source = open_source("-");
+    assert_reads(source, 5, "first");
+    ck_assert(write(writer, "second", 6) == 6 && !source_is_stalled(source, 0));
+    char bytes[16];
+    size_t got = 0;
+    ASSERT_OK(source_read_some(source, bytes, sizeof bytes, &got, &error));
+    ck_assert_uint_eq(got, 6);
+    source_close(source);
+}
+
 START_TEST(an_interrupted_pipe_fails_instead_of_waiting) {
     (void)pipe_in(text_of("first"));
     Source *source = open_source("-");
@@ -152,5 +164,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, peeking_and_reading_at_an_offset_consume_nothing);
     tcase_add_test(tests, redirected_input_is_a_file_from_where_it_stands);
     tcase_add_test(tests, a_folder_or_a_missing_file_is_an_error);
+    tcase_add_test(tests, asking_whether_a_pipe_is_stalled_does_not_shorten_the_next_read);
     tcase_add_test(tests, an_interrupted_pipe_fails_instead_of_waiting);
 }
