@@ -1,6 +1,7 @@
 """Fixtures that run the command as its users do."""
 
 import os
+import resource
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -55,6 +56,11 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if "device" in item.fixturenames]
 
 
+def set_limits(limits):
+    for name, value in limits.items():
+        resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (value, value))
+
+
 @dataclass
 class Result:
     status: int
@@ -79,8 +85,13 @@ class Command:
     folder: Path
     inherited: dict = field(default_factory=lambda: dict(os.environ), repr=False)
 
-    def start(self, *args, env=None, **options):
-        """A running process, for tests of pipes, terminals and signals. `options` go to Popen."""
+    def start(self, *args, env=None, limits=None, **options):
+        """A running process, for tests of pipes, terminals and signals.
+
+        `limits` are resource limits, like {"NOFILE": 64}. `options` go to Popen.
+        """
+        if limits:
+            options["preexec_fn"] = lambda: set_limits(limits)
         environment = {**self.inherited, "BITFILTER_DEVICE": self.device, **(env or {})}
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(
