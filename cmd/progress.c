@@ -60,7 +60,12 @@ static void *keep_drawing(void *context) {
     return NULL;
 }
 
+static void hide(void *progress) {
+    progress_bar_stop(progress);
+}
+
 void progress_bar_start(ProgressBar *bar, double delay) {
+    bar->progress.hide = hide;
     bar->started = clock_seconds();
     bar->delay = delay;
     sem_init(&bar->stop, 0, 0);
@@ -68,9 +73,8 @@ void progress_bar_start(ProgressBar *bar, double delay) {
 }
 
 void progress_bar_stop(ProgressBar *bar) {
-    if (!bar->running)
+    if (!__atomic_exchange_n(&bar->running, false, __ATOMIC_ACQ_REL))
         return;
-    bar->running = false;
     sem_post(&bar->stop);
     pthread_join(bar->thread, NULL);
     sem_destroy(&bar->stop);

@@ -8,7 +8,7 @@
 
 // Zero is a bar that is not running.
 typedef struct ProgressBar {
-    Progress progress; // for the job to advance
+    Progress progress; // for the job to advance; first, so that its address is the bar's
     double started;
     double delay;
     bool running;
@@ -19,5 +19,5 @@ typedef struct ProgressBar {
 // It first shows after `delay` seconds.
 void progress_bar_start(ProgressBar *bar, double delay);
 
-// Erases it for good. It may be called again, but by one thread at a time.
+// Erases it for good. Later calls do nothing.
 void progress_bar_stop(ProgressBar *bar);

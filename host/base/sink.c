@@ -20,6 +20,8 @@ struct Sink {
     Outlet outlet;
     Compression compression;
     bool is_terminal;
+    void (*before_first_bytes)(void *context);
+    void *context;
     uint64_t position;
     uint64_t emitted; // in this pass, after compression
     Buffer gathered;
@@ -75,6 +77,11 @@ bool sink_is_terminal(const Sink *sink) {
     return sink->is_terminal;
 }
 
+void sink_before_first_bytes(Sink *sink, void (*call)(void *context), void *context) {
+    sink->before_first_bytes = call;
+    sink->context = context;
+}
+
 bool sink_is_direct(const Sink *sink) {
     return sink->outlet.kind == OUTLET_DIRECT;
 }
@@ -106,6 +113,9 @@ static bool emit(Sink *sink, const char *data, size_t size, Error *error) {
     sink->emitted += size;
     if (repeated == size)
         return true;
+    if (sink->before_first_bytes)
+        sink->before_first_bytes(sink->context);
+    sink->before_first_bytes = NULL;
     if (replay->expected)
         XXH3_64bits_update(&replay->state, data + repeated, size - repeated);
     return outlet_write(&sink->outlet, data + repeated, size - repeated) ||

@@ -21,6 +21,9 @@ void sink_close(Sink *sink);
 
 bool sink_is_terminal(const Sink *sink);
 
+// Has `call` run once, just before the first bytes leave.
+void sink_before_first_bytes(Sink *sink, void (*call)(void *context), void *context);
+
 // Whether it is written directly, not published.
 bool sink_is_direct(const Sink *sink);
 

@@ -65,6 +65,8 @@ static bool open_destination(Destinations *destinations, Role role, Error *error
         return FAIL(error, "%s: bitfilter does not write %s", name, format->name);
     if (!sink_is_terminal(destination->sink))
         return true;
+    if (job->progress)
+        sink_before_first_bytes(destination->sink, job->progress->hide, job->progress);
     if ((format && format->is_binary) || whole.codec != CODEC_NONE)
         return FAIL(error, "%s is binary, and %s is a terminal; use -o FILE or a pipe",
                     whole.codec != CODEC_NONE ? codec_name(whole.codec) : format->name, name);

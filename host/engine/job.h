@@ -58,6 +58,7 @@ typedef struct Progress {
     uint64_t done_bytes;
     uint64_t total_bytes; // 0 if unknown
     uint64_t rows;
+    void (*hide)(void *progress); // called, on any thread, before output goes to a terminal
 } Progress;
 
 typedef struct Job {

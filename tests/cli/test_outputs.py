@@ -44,7 +44,7 @@ def test_gz_and_zst_compress_the_whole_output(bitfilter, tmp_path, table):
 @pytest.mark.parametrize("other", ["out.csv", "./out.csv", "link.csv"])
 def test_two_outputs_cannot_be_one_file(bitfilter, tmp_path, other):
     (tmp_path / "link.csv").symlink_to("out.csv")
-    bitfilter.fails("-p", "x>5", "-o", "out.csv", "--rest", other, stdin=TABLE, says="out.csv")
+    bitfilter.fails("-p", "x>5", "-o", "out.csv", "--rest", other, stdin=TABLE, says="both")
     assert not (tmp_path / "out.csv").exists()
 
 

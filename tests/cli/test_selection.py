@@ -103,6 +103,6 @@ def test_a_mask_of_another_table_is_an_error(bitfilter, tmp_path, mask):
 @pytest.mark.parametrize("flags", [["-q"], ["-m", "1"]])
 def test_the_first_match_ends_the_job_while_the_pipe_stays_open(bitfilter, flags):
     with bitfilter.start("-p", "x>5", *flags) as process:
-        process.stdin.write(b"x\n1\n7\n")
+        process.stdin.write(b"x\n1\n2\n7\n")
         process.stdin.flush()
-        assert process.wait(timeout=60) == 0
+        assert process.wait(timeout=30) == 0

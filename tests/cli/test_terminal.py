@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import re
 import termios
 
 import pytest
@@ -101,4 +102,4 @@ def test_the_bar_of_a_file_tells_the_share_and_the_time_left(bitfilter, terminal
         process.stdout.read(10_000_000)
         terminal.wait_for(b"[##")
         process.kill()
-    assert "%" in terminal.finish()
+    assert re.search(r"\[#+ +\] +\d\d%  [\d.]+ M rows  [\d.]+ .?B/s  \d+:\d\d", terminal.finish())
