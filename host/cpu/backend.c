@@ -1,6 +1,7 @@
 // The CPU behind the backend interface. Each operation runs at once, on the caller's thread.
 #include <stdio.h>
 
+#include "host/cpu/count.h"
 #include "host/cpu/executor.h"
 
 static Executor *open_executor(Backend *backend, Memory *memory, Error *error) {
@@ -43,6 +44,10 @@ static const BackendOps cpu_ops = {
     .select = cpu_select,
     .compute = cpu_compute,
     .compact = cpu_compact,
+    .open_counter = cpu_open_counter,
+    .close_counter = cpu_close_counter,
+    .count = cpu_count,
+    .finish_counter = cpu_finish_counter,
 };
 
 Backend *cpu_backend_open(Error *error) {

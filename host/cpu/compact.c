@@ -12,7 +12,7 @@ static Type type_of_items(unsigned width) {
     }
 }
 
-static void take_rows(const CompactTask *task, const uint32_t *rows) {
+void compact_rows(const CompactTask *task, const uint32_t *rows) {
     const Operand *source = &task->source;
     if (task->validity)
         bitmap_take(source->validity, rows, task->selected, task->validity);
@@ -39,7 +39,7 @@ bool cpu_compact(Executor *executor, const CompactTask *tasks, size_t count, Err
             TRY(rows = ARENA_ARRAY(fresh_scratch(executor), uint32_t, task->selected, error));
             bitmap_rows(task->selection, task->source.rows, rows);
         }
-        take_rows(task, rows);
+        compact_rows(task, rows);
     }
     return true;
 }

@@ -27,3 +27,6 @@ ISA_DECLARE(PredicateKernels, predicate_kernels)
 ISA_DECLARE(ComputeKernels, compute_kernels)
 
 MUST_USE bool cpu_compact(Executor *executor, const CompactTask *tasks, size_t count, Error *error);
+
+// Runs one task, given the numbers of its selected rows.
+void compact_rows(const CompactTask *task, const uint32_t *rows);

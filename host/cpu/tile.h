@@ -36,6 +36,22 @@ ALWAYS_INLINE uint32_t tile_popcount(const TileBits *bits) {
     return count;
 }
 
+// Writes the numbers of the set rows, ascending, and returns how many.
+ALWAYS_INLINE size_t tile_list_rows(const TileBits *bits, uint32_t *rows) {
+    size_t count = 0;
+    FOR_EACH_WORD (word) {
+        if (bits->words[word] == UINT64_MAX) {
+            for (uint32_t bit = 0; bit < 64; bit++)
+                rows[count + bit] = 64 * (uint32_t)word + bit;
+            count += 64;
+            continue;
+        }
+        FOR_EACH_SET_ROW (row, word, bits->words[word])
+            rows[count++] = (uint32_t)row;
+    }
+    return count;
+}
+
 // How many of `rows` rows lie in tile number `tile`.
 ALWAYS_INLINE size_t rows_in_tile(size_t rows, size_t tile) {
     return MIN(rows - MIN(rows, tile * TILE_ROWS), TILE_ROWS);

@@ -1,0 +1,184 @@
+// Opening a counter, and choosing how to count each chunk.
+#include "host/cpu/count.h"
+
+#include "host/cpu/count_codes.h"
+#include "host/cpu/executor.h"
+
+enum {
+    SPARSE_SHARE = 12, // with fewer than one row in so many, the selected ones are moved together
+    MOST_COMBINATIONS = 1 << 16,
+    ALWAYS_FEW_COMBINATIONS = 64,
+};
+
+static Fold fold_of(Measure measure) {
+    Domain domain = type_domain(measure.type);
+    if (measure.kind == MEASURE_SUM)
+        return domain == DOMAIN_REAL ? FOLD_REAL_SUM : FOLD_INTEGER_SUM;
+    if (domain == DOMAIN_TEXT)
+        return measure.kind == MEASURE_MIN ? FOLD_LEAST_TEXT : FOLD_GREATEST_TEXT;
+    return measure.kind == MEASURE_MIN ? FOLD_LEAST : FOLD_GREATEST;
+}
+
+static CpuCounter *new_counter(const Backend *backend, const CounterShape *shape, Arena *arena,
+                               Error *error) {
+    CpuCounter *cpu = ARENA_ZEROED(arena, CpuCounter, 1, error);
+    Fold *folds = NULL;
+    TRY(cpu && (folds = ARENA_ARRAY(arena, Fold, shape->measure_count, error)));
+    TRY(cpu->workers = ARENA_ZEROED(arena, CountWorker *, backend->threads, error));
+    TRY(cpu->results = ARENA_ARRAY(arena, Arena, backend->threads, error));
+    for (uint32_t i = 0; i < shape->measure_count; i++)
+        folds[i] = fold_of(shape->measures[i]);
+    for (unsigned i = 0; i < backend->threads; i++)
+        cpu->results[i] = (Arena){.memory = backend->memory};
+    cpu->shape = shape;
+    cpu->threads = backend->threads;
+    cpu->layout = (RecordLayout){folds, shape->measure_count, keys_are_spelled(shape),
+                                 total_kernels(), backend->memory};
+    for (size_t i = 0; i < COUNT_OF(cpu->partitions); i++)
+        cpu->partitions[i] = (Partition){PTHREAD_MUTEX_INITIALIZER, group_table(&cpu->layout)};
+    cpu->arena = *arena;
+    return cpu;
+}
+
+Counter *cpu_open_counter(Backend *backend, const CounterShape *shape, Error *error) {
+    Arena arena = {.memory = backend->memory};
+    CpuCounter *cpu = new_counter(backend, shape, &arena, error);
+    if (!cpu)
+        arena_free(&arena);
+    return (Counter *)cpu;
+}
+
+static size_t worker_bytes(const CpuCounter *cpu) {
+    return round_up(sizeof(CountWorker), MEMORY_SLACK) + cpu->shape->key_count * sizeof(Register);
+}
+
+void cpu_close_counter(Counter *counter) {
+    CpuCounter *cpu = (CpuCounter *)counter;
+    for (unsigned i = 0; i < cpu->threads; i++) {
+        if (cpu->workers[i])
+            worker_free(cpu->workers[i]);
+        memory_free(cpu->layout.memory, cpu->workers[i], worker_bytes(cpu));
+        arena_free(&cpu->results[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(cpu->partitions); i++)
+        table_free(&cpu->partitions[i].table);
+    Arena arena = cpu->arena;
+    arena_free(&arena);
+}
+
+// All the threads' queues together take at most an eighth of the memory.
+static size_t burst_words(const CpuCounter *cpu) {
+    size_t bytes = cpu->layout.spelled || cpu->layout.measure_count ? 48 * KIB : 16 * KIB;
+    const Memory *memory = cpu->layout.memory;
+    if (memory && memory->limit)
+        bytes = MIN(bytes, memory->limit / 8 / cpu->threads / PARTITIONS);
+    return bytes / sizeof(uint64_t);
+}
+
+static CountWorker *new_worker(CpuCounter *cpu, unsigned number, Error *error) {
+    CountWorker *worker = memory_allocate(cpu->layout.memory, worker_bytes(cpu), error);
+    TRY(worker);
+    char *columns = (char *)worker + round_up(sizeof *worker, MEMORY_SLACK);
+    *worker = (CountWorker){.own = group_table(&cpu->layout),
+                            .queues = {.layout = &cpu->layout,
+                                       .partitions = cpu->partitions,
+                                       .burst_words = burst_words(cpu),
+                                       .first_to_flush = number * PARTITIONS / cpu->threads},
+                            .speller = {.shape = cpu->shape,
+                                        .load = load_kernels(),
+                                        .columns = (Register *)columns,
+                                        .words = {.memory = cpu->layout.memory}}};
+    return worker;
+}
+
+// Makes the operand that of the listed rows. Plain text becomes a dictionary over itself.
+static bool keep_rows(Operand *operand, const uint32_t *rows, uint32_t count, Arena *arena,
+                      Error *error) {
+    CompactTask task = {.source = *operand, .selected = count};
+    bool is_plain = operand->encoding == ENCODING_PLAIN;
+    task.row_numbers = is_plain && operand->domain == DOMAIN_TEXT;
+    if (operand->packed && operand->width)
+        operand->width = operand->width <= 32 ? 32 : 64;
+    task.item_width = operand->width = task.row_numbers ? 32 : operand->width;
+    if (operand->width)
+        TRY(task.items =
+                arena_allocate(arena, round_up(count, TILE_ROWS), task.item_width / 8U, error));
+    if (operand->validity)
+        TRY(operand->validity = task.validity =
+                arena_allocate(arena, bitmap_bytes(count), 1, error));
+    compact_rows(&task, rows);
+    operand->data = task.items;
+    operand->rows = count;
+    operand->packed = false;
+    if (task.row_numbers) {
+        operand->encoding = ENCODING_DICTIONARY;
+    } else if (is_plain) {
+        operand->values = task.items;
+        operand->value_count = count;
+    }
+    return true;
+}
+
+static bool keep_rows_of_program(Program *program, const uint32_t *rows, uint32_t count,
+                                 Arena *arena, Error *error) {
+    Operand *operands = ARENA_ARRAY(arena, Operand, program->operand_count, error);
+    TRY(operands);
+    for (uint32_t i = 0; i < program->operand_count; i++)
+        operands[i] = program->operands[i];
+    program->operands = operands;
+    for (uint32_t i = 0; i < program->instruction_count; i++) {
+        const Instruction *instruction = &program->instructions[i];
+        if (instruction->op == OP_LOAD && operands[instruction->operand].rows != count)
+            TRY(keep_rows(&operands[instruction->operand], rows, count, arena, error));
+    }
+    return true;
+}
+
+static bool keep_selected(const CounterShape *shape, const CountTask *task, Operand *keys,
+                          CountInput *input, Error *error) {
+    uint32_t *rows = ARENA_ARRAY(input->scratch, uint32_t, task->selected, error);
+    Program *values = NULL;
+    TRY(rows && (values = ARENA_ARRAY(input->scratch, Program, shape->measure_count, error)));
+    bitmap_rows(task->selection, task->rows, rows);
+    for (uint32_t i = 0; i < shape->key_count; i++)
+        TRY(keep_rows(&keys[i], rows, task->selected, input->scratch, error));
+    for (uint32_t i = 0; i < shape->measure_count; i++) {
+        values[i] = task->values[i];
+        TRY(keep_rows_of_program(&values[i], rows, task->selected, input->scratch, error));
+    }
+    input->rows = task->selected;
+    input->selection = NULL;
+    input->values = values;
+    return true;
+}
+
+static bool count_task(CountWorker *worker, const CountTask *task, Arena *scratch, Error *error) {
+    const CounterShape *shape = worker->speller.shape;
+    Operand keys[COUNTER_MAX_KEYS];
+    for (uint32_t i = 0; i < shape->key_count; i++)
+        keys[i] = operand_of(&task->keys[i]);
+    task->tally->overflowed = 0;
+    CountInput input = {task->rows, task->selection,          keys,   task->values,
+                        NULL,       &task->tally->overflowed, scratch};
+    TRY(input.registers = ARENA_ARRAY(scratch, Register *, shape->measure_count, error));
+    for (uint32_t i = 0; i < shape->measure_count; i++)
+        TRY(input.registers[i] = registers_for(&task->values[i], scratch, error));
+
+    if (task->selection && task->selected < task->rows / SPARSE_SHARE)
+        TRY(keep_selected(shape, task, keys, &input, error));
+    const CodeCountKernels *codes = code_count_kernels();
+    uint32_t most = MAX(MIN(task->selected / 2, MOST_COMBINATIONS), ALWAYS_FEW_COMBINATIONS);
+    if (codes->has_few(keys, shape->key_count, most))
+        return codes->count(worker, &input, error);
+    return worker_count_rows(worker, &input, error);
+}
+
+bool cpu_count(Executor *executor, Counter *counter, const CountTask *tasks, size_t count,
+               Error *error) {
+    CpuCounter *cpu = (CpuCounter *)counter;
+    CountWorker **worker = &cpu->workers[executor->number];
+    TRY(*worker || (*worker = new_worker(cpu, executor->number, error)));
+    for (size_t i = 0; i < count; i++)
+        TRY(count_task(*worker, &tasks[i], fresh_scratch(executor), error));
+    return true;
+}

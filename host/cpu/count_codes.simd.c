@@ -1,0 +1,222 @@
+#include "host/cpu/count_codes.h"
+
+#include "host/table/lanes.h"
+
+enum {
+    MOST_COMPARED = REGISTER_BYTES / 2,
+    // Neighbouring rows count in different copies, so that they need not wait for each other.
+    COPIES = 4,
+    MOST_COPIED = 2048,
+};
+
+// How many codes a key has. NULL, if it has a validity, is one more after them.
+static uint64_t code_count(const Operand *key) {
+    if (key->encoding == ENCODING_PLAIN || key->width > 32)
+        return UINT32_MAX;
+    uint64_t codes = (uint64_t)1 << key->width;
+    return key->encoding == ENCODING_DICTIONARY ? MIN(codes, key->value_count) : codes;
+}
+
+static uint64_t radix_of(const Operand *key) {
+    return code_count(key) + (key->validity != NULL);
+}
+
+static bool has_few(const Operand *keys, uint32_t key_count, uint32_t most) {
+    uint64_t combinations = 1;
+    for (uint32_t i = 0; i < key_count && combinations <= most; i++)
+        combinations *= radix_of(&keys[i]);
+    return combinations <= most;
+}
+
+// A combination's slot has the keys' codes as its digits, the last key's lowest.
+typedef struct CodeCounts {
+    const CountInput *input;
+    const RecordLayout *layout;
+    uint32_t key_count;
+    uint32_t slots;     // after them is one for the rows that are not selected
+    uint32_t *counts;   // COPIES arrays
+    size_t copy_stride; // 0 if they are one
+    uint64_t *records;
+} CodeCounts;
+
+static void replace_unset(const uint64_t *tile_bits, uint32_t filler, uint32_t *restrict codes) {
+    Lanes lane_bits;
+    for (unsigned lane = 0; lane < REGISTER_LANES; lane++)
+        lane_bits[lane] = 1U << lane;
+    for (size_t step = 0; step < TILE_STEPS; step++) {
+        uint32_t bits = ((const uint32_t *)tile_bits)[step];
+        for (unsigned lane = 0; lane < TILE_LANES; lane += REGISTER_LANES) {
+            uint32_t *some = codes + step * TILE_LANES + lane;
+            Lanes unset = (Lanes)((lane_bits & bits >> lane) == 0);
+            lanes_store(some, (lanes_load(some) & ~unset) | (filler & unset));
+        }
+    }
+}
+
+static void load_digits(const Operand *key, size_t tile, uint32_t *digits) {
+    uint32_t codes = (uint32_t)code_count(key);
+    ISA_NAME(load_kernels).codes(key, tile, codes - 1, digits);
+    if (key->validity)
+        replace_unset(key->validity + tile * TILE_WORDS, codes, digits);
+}
+
+static void load_slots(const CodeCounts *counts, size_t tile, uint32_t *restrict slots) {
+    const Operand *keys = counts->input->keys;
+    load_digits(keys, tile, slots);
+    for (const Operand *key = keys + 1; key < keys + counts->key_count; key++) {
+        _Alignas(REGISTER_BYTES) uint32_t digits[TILE_ROWS];
+        load_digits(key, tile, digits);
+        uint32_t radix = (uint32_t)radix_of(key);
+        for (size_t row = 0; row < TILE_ROWS; row++)
+            slots[row] = slots[row] * radix + digits[row];
+    }
+}
+
+// With very few slots, a pass over the tile for each is quicker than a store for each row.
+static void count_by_comparing(const CodeCounts *counts, const uint32_t *slots) {
+    typedef uint8_t Bytes __attribute__((vector_size(REGISTER_BYTES)));
+    typedef uint16_t Halves __attribute__((vector_size(REGISTER_BYTES)));
+    enum { REGISTERS = TILE_ROWS / REGISTER_BYTES };
+    Bytes bytes[REGISTERS];
+    for (size_t i = 0; i < REGISTERS; i++) {
+        const uint32_t *four = slots + i * REGISTER_BYTES;
+        bytes[i] = (Bytes)(lanes_load(four) | lanes_load(four + REGISTER_LANES) << 8 |
+                           lanes_load(four + 2 * REGISTER_LANES) << 16 |
+                           lanes_load(four + 3 * REGISTER_LANES) << 24);
+    }
+    for (uint32_t slot = 0; slot < counts->slots; slot++) {
+        Bytes equal = {0};
+        for (size_t i = 0; i < REGISTERS; i++)
+            equal -= (Bytes)(bytes[i] == (uint8_t)slot);
+        Halves pairs = ((Halves)equal & UINT8_MAX) + ((Halves)equal >> 8);
+        uint16_t rows = 0;
+        for (size_t i = 0; i < REGISTER_BYTES / 2; i++)
+            rows += pairs[i];
+        counts->counts[slot] += rows;
+    }
+}
+
+static void count_by_storing(const CodeCounts *counts, const uint32_t *slots) {
+    uint32_t *first = counts->counts;
+    size_t stride = counts->copy_stride;
+    for (size_t row = 0; row < TILE_ROWS; row += COPIES)
+        for (size_t copy = 0; copy < COPIES; copy++)
+            first[copy * stride + slots[row + copy]]++;
+}
+
+static Totals totals_of(const CodeCounts *counts, uint32_t measure) {
+    return (Totals){counts->layout->folds[measure], counts->records + total_word(measure),
+                    record_words(counts->layout), counts->input->scratch};
+}
+
+static bool count_one_group(const CodeCounts *counts, size_t tile, const TileBits *selected,
+                            Error *error) {
+    const CountInput *input = counts->input;
+    counts->counts[0] += tile_popcount(selected);
+    for (uint32_t measure = 0; measure < counts->layout->measure_count; measure++)
+        TRY(ISA_NAME(total_kernels)
+                .fold_tile(totals_of(counts, measure), &input->values[measure], tile, selected,
+                           input->registers[measure], input->overflowed, error));
+    return true;
+}
+
+static bool fold_measures(const CodeCounts *counts, size_t tile, const TileBits *selected,
+                          uint32_t *slots, Error *error) {
+    const CountInput *input = counts->input;
+    const TotalKernels *kernels = &ISA_NAME(total_kernels);
+    uint32_t rows[TILE_ROWS];
+    size_t count = tile_list_rows(selected, rows);
+    for (size_t i = 0; count < TILE_ROWS && i < count; i++)
+        slots[i] = slots[rows[i]];
+    for (uint32_t measure = 0; measure < counts->layout->measure_count; measure++) {
+        Totals totals = totals_of(counts, measure);
+        Register *values = input->registers[measure];
+        *input->overflowed |=
+            !kernels->evaluate(&input->values[measure], totals.fold, tile, selected, values);
+        TRY(kernels->fold_rows(totals, slots, values, rows, count, error));
+    }
+    return true;
+}
+
+static bool count_tile(const CodeCounts *counts, size_t tile, Error *error) {
+    TileBits selected;
+    tile_of_bitmap(counts->input->selection, counts->input->rows, tile, &selected);
+    uint32_t rows = tile_popcount(&selected);
+    if (rows == 0)
+        return true;
+    if (counts->slots == 1)
+        return count_one_group(counts, tile, &selected, error);
+    _Alignas(REGISTER_BYTES) uint32_t slots[TILE_ROWS];
+    load_slots(counts, tile, slots);
+    if (rows < TILE_ROWS)
+        replace_unset(selected.words, counts->slots, slots);
+    if (counts->slots <= MOST_COMPARED)
+        count_by_comparing(counts, slots);
+    else
+        count_by_storing(counts, slots);
+    return !counts->layout->measure_count || fold_measures(counts, tile, &selected, slots, error);
+}
+
+// A tile of one key column, for the groups of some slots.
+typedef struct Digits {
+    uint32_t codes[TILE_ROWS];
+    TileBits validity;
+} Digits;
+
+// Takes the lowest digit off each of `slots`.
+static Operand column_of_digits(const Operand *key, uint32_t *slots, uint32_t count,
+                                Digits *digits) {
+    uint32_t codes = (uint32_t)code_count(key), radix = (uint32_t)radix_of(key);
+    tile_fill(&digits->validity, true);
+    for (size_t i = 0; i < count; i++) {
+        digits->codes[i] = slots[i] % radix;
+        slots[i] /= radix;
+        if (digits->codes[i] == codes)
+            bitmap_clear(digits->validity.words, i);
+    }
+    Operand column = *key;
+    column.data = digits->codes;
+    column.validity = digits->validity.words;
+    column.rows = count;
+    column.packed = false;
+    column.width = 32;
+    return column;
+}
+
+static bool add_used_slots(const CodeCounts *counts, CountWorker *worker, Error *error) {
+    Digits *digits = ARENA_ZEROED(counts->input->scratch, Digits, counts->key_count, error);
+    TRY(digits);
+    for (uint32_t slot = 0; slot < counts->slots;) {
+        uint32_t used[TILE_ROWS], count = 0;
+        const uint64_t *records[TILE_ROWS];
+        for (; slot < counts->slots && count < TILE_ROWS; slot++) {
+            uint64_t *record = counts->records + slot * record_words(counts->layout);
+            for (size_t copy = 0; copy < (counts->copy_stride ? COPIES : 1); copy++)
+                record[0] += counts->counts[copy * counts->copy_stride + slot];
+            used[count] = slot;
+            records[count] = record;
+            count += record[0] != 0;
+        }
+        Operand columns[COUNTER_MAX_KEYS];
+        for (uint32_t i = counts->key_count; i-- > 0;)
+            columns[i] = column_of_digits(&counts->input->keys[i], used, count, &digits[i]);
+        TRY(worker_add_groups(worker, columns, records, count, error));
+    }
+    return true;
+}
+
+static bool count_codes(CountWorker *worker, const CountInput *input, Error *error) {
+    CodeCounts counts = {input, worker->own.layout, worker->speller.shape->key_count, .slots = 1};
+    for (uint32_t i = 0; i < counts.key_count; i++)
+        counts.slots *= (uint32_t)radix_of(&input->keys[i]);
+    counts.copy_stride = counts.slots <= MOST_COPIED ? counts.slots + 1 : 0;
+    TRY(counts.counts = ARENA_ZEROED(input->scratch, uint32_t,
+                                     (COPIES - 1) * counts.copy_stride + counts.slots + 1, error));
+    TRY(counts.records = ARENA_ZEROED(input->scratch, uint64_t,
+                                      counts.slots *record_words(counts.layout), error));
+    for (size_t tile = 0; tile < tile_count(input->rows); tile++)
+        TRY(count_tile(&counts, tile, error));
+    return add_used_slots(&counts, worker, error);
+}
+
+const CodeCountKernels ISA_NAME(code_count_kernels) = {has_few, count_codes};

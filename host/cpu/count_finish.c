@@ -1,0 +1,229 @@
+// From a counter's tables to chunks of groups.
+#include "host/backend/search.h"
+#include "host/base/threads.h"
+#include "host/cpu/count.h"
+
+enum { SLOTS_WORTH_A_THREAD = 1 << 14, SIZES_TOLD_APART = 4096 };
+
+typedef struct Finish {
+    CpuCounter *cpu;
+    uint64_t top;
+    Chunk *chunks;
+    size_t chunk_count;
+} Finish;
+
+typedef struct Place {
+    uint32_t partition;
+    uint32_t slot;
+} Place;
+
+// The groups of one chunk, and one column of them.
+typedef struct Listing {
+    const CpuCounter *cpu;
+    Place *places;
+    uint32_t count;
+    Scalar *values;
+    uint64_t *validity;
+    Arena *scratch;
+    Arena *results;
+} Listing;
+
+// The size below which a group cannot be among the `top` largest, and how many are not below it.
+static uint64_t least_size(const Partition *first, const Partition *end, uint64_t top,
+                           size_t *kept) {
+    size_t groups_of_size[SIZES_TOLD_APART] = {0};
+    for (const Partition *partition = first; partition < end; partition++) {
+        const GroupTable table = partition->table;
+        for (size_t slot = 0; slot < table.slots; slot++)
+            groups_of_size[MIN(table_rows(&table, slot), SIZES_TOLD_APART - 1)]++;
+    }
+    uint64_t size = SIZES_TOLD_APART;
+    for (*kept = 0; size > 1 && (!top || *kept < top);)
+        *kept += groups_of_size[--size];
+    return size;
+}
+
+static bool list_groups(Listing *listing, size_t first, size_t end, uint64_t top, Error *error) {
+    const Partition *partitions = listing->cpu->partitions;
+    size_t count = 0;
+    uint64_t least = least_size(partitions + first, partitions + end, top, &count);
+    TRY(listing->places = ARENA_ARRAY(listing->scratch, Place, count + 1, error));
+    TRY(listing->values = ARENA_ARRAY(listing->scratch, Scalar, count, error));
+    Place *next = listing->places;
+    for (size_t index = first; index < end; index++) {
+        const GroupTable table = partitions[index].table;
+        for (size_t slot = 0; slot < table.slots; slot++) {
+            *next = (Place){(uint32_t)index, (uint32_t)slot};
+            next += table_rows(&table, slot) >= least;
+        }
+    }
+    listing->count = (uint32_t)count;
+    return true;
+}
+
+static const GroupTable *table_of(const Listing *listing, size_t i) {
+    return &listing->cpu->partitions[listing->places[i].partition].table;
+}
+
+static bool set_null(Listing *listing, size_t i, Error *error) {
+    TRY(listing->validity ||
+        (listing->validity = bitmap_new(listing->count, true, listing->results, error)));
+    bitmap_clear(listing->validity, i);
+    listing->values[i].integer = 0;
+    return true;
+}
+
+static bool take_column(Listing *listing, Type type, Vector *vector, Error *error) {
+    TRY(vector_of_scalars(type, listing->values, listing->count, listing->results, vector, error));
+    vector->validity = listing->validity;
+    listing->validity = NULL;
+    return true;
+}
+
+static bool write_tagged_key(Listing *listing, Type type, Vector *vector, Error *error) {
+    for (size_t i = 0; i < listing->count; i++) {
+        Place place = listing->places[i];
+        uint64_t high_bits = table_tag(table_of(listing, i), place.slot);
+        if (place.partition == UNTAGGED)
+            TRY(set_null(listing, i, error));
+        else
+            listing->values[i] = number_of_tag(type, whole_tag(place.partition, high_bits));
+    }
+    return take_column(listing, type, vector, error);
+}
+
+static bool write_spelled_keys(Listing *listing, Vector *vectors, Error *error) {
+    const CounterShape *shape = listing->cpu->shape;
+    SpellingReader *readers = ARENA_ARRAY(listing->scratch, SpellingReader, listing->count, error);
+    TRY(readers);
+    for (size_t i = 0; i < listing->count; i++)
+        readers[i] =
+            (SpellingReader){table_spelling(table_of(listing, i), listing->places[i].slot), 0};
+    for (uint32_t column = 0; column < shape->key_count; column++) {
+        for (size_t i = 0; i < listing->count; i++)
+            TRY(spelling_read(&readers[i], shape, column, &listing->values[i]) ||
+                set_null(listing, i, error));
+        TRY(take_column(listing, shape->keys[column], &vectors[column], error));
+    }
+    return true;
+}
+
+static bool write_counts(const Listing *listing, Vector *vector, Error *error) {
+    uint64_t *counts =
+        vector_allocate(type_of(TYPE_INT64), listing->count, listing->results, vector, error);
+    TRY(counts);
+    for (size_t i = 0; i < listing->count; i++)
+        counts[i] = table_rows(table_of(listing, i), listing->places[i].slot);
+    return true;
+}
+
+static Scalar scalar_of_total(Total total, Fold fold, Domain domain) {
+    Value value = {total.low, total.high, 0};
+    if (domain == DOMAIN_TEXT)
+        return (Scalar){.text = {(const char *)text_bytes(value), total.high}};
+    if (domain == DOMAIN_INTEGER)
+        return (Scalar){.integer = value_wide(value)};
+    return (Scalar){.real = fold == FOLD_REAL_SUM ? value_real(real_canonical(value))
+                                                  : real_of_order_code(total.low ^ SIGN_BIT)};
+}
+
+// A total that does not fit is an error even in a group that `top` leaves out.
+static bool check_totals(const CpuCounter *cpu, const GroupTable *table, Error *error) {
+    for (uint32_t index = 0; index < cpu->shape->measure_count; index++) {
+        const Measure *measure = &cpu->shape->measures[index];
+        unsigned width = type_width(measure->type);
+        bool is_signed = type_is_signed(measure->type);
+        size_t slots = type_domain(measure->type) == DOMAIN_INTEGER ? table->slots : 0;
+        for (size_t slot = 0; slot < slots; slot++) {
+            Total total = *(const Total *)(table_record(table, slot) + total_word(index));
+            Int128 stored = 0;
+            if (total.state >> 1 || !value_store(VALUE_WIDE, (Value){total.low, total.high, 0},
+                                                 width, is_signed, &stored, 0))
+                return FAIL(error, "%s overflows %s; %s", measure->name,
+                            measure->kind == MEASURE_SUM ? "128 bits" : "its type",
+                            measure->kind == MEASURE_SUM ? "divide by 1 to sum in float64"
+                                                         : "leave out the extreme rows");
+        }
+    }
+    return true;
+}
+
+static bool write_measure(Listing *listing, uint32_t index, Vector *vector, Error *error) {
+    const Measure *measure = &listing->cpu->shape->measures[index];
+    Fold fold = listing->cpu->layout.folds[index];
+    Domain domain = type_domain(measure->type);
+    for (size_t i = 0; i < listing->count; i++) {
+        const uint64_t *record = table_record(table_of(listing, i), listing->places[i].slot);
+        Total total = *(const Total *)(record + total_word(index));
+        if (!total.state)
+            TRY(set_null(listing, i, error));
+        else
+            listing->values[i] = scalar_of_total(total, fold, domain);
+    }
+    return take_column(listing, measure->type, vector, error);
+}
+
+static bool write_chunk(Listing *listing, Chunk *chunk, Error *error) {
+    const CounterShape *shape = listing->cpu->shape;
+    *chunk = (Chunk){listing->count, shape->key_count + 1 + shape->measure_count, NULL};
+    Vector *vectors = chunk->vectors = ARENA_ARRAY(listing->results, Vector, chunk->count, error);
+    TRY(vectors);
+    if (listing->cpu->layout.spelled)
+        TRY(write_spelled_keys(listing, vectors, error));
+    else if (shape->key_count)
+        TRY(write_tagged_key(listing, shape->keys[0], vectors, error));
+    TRY(write_counts(listing, &vectors[shape->key_count], error));
+    for (uint32_t i = 0; i < shape->measure_count; i++)
+        TRY(write_measure(listing, i, &vectors[shape->key_count + 1 + i], error));
+    return true;
+}
+
+static bool finish_chunk(void *context, size_t index, unsigned thread, Error *error) {
+    const Finish *finish = context;
+    CpuCounter *cpu = finish->cpu;
+    size_t first = COUNT_OF(cpu->partitions) * index / finish->chunk_count;
+    size_t end = COUNT_OF(cpu->partitions) * (index + 1) / finish->chunk_count;
+    for (size_t i = first; i < end; i++)
+        TRY(check_totals(cpu, &cpu->partitions[i].table, error));
+    Arena scratch = {.memory = cpu->layout.memory};
+    Listing listing = {.cpu = cpu, .scratch = &scratch, .results = &cpu->results[thread]};
+    bool done = list_groups(&listing, first, end, finish->top, error) &&
+                write_chunk(&listing, &finish->chunks[index], error);
+    arena_free(&scratch);
+    for (size_t i = first; i < end; i++)
+        table_free(&cpu->partitions[i].table);
+    return done;
+}
+
+static bool finish_worker(void *context, size_t index, unsigned thread, Error *error) {
+    (void)thread;
+    CountWorker *worker = ((CpuCounter *)context)->workers[index];
+    if (!worker)
+        return true;
+    TRY(worker_hand_over(worker, error));
+    worker_free(worker);
+    return true;
+}
+
+static size_t shares_of_work(const CpuCounter *cpu) {
+    size_t slots = 0;
+    for (size_t i = 0; i < COUNT_OF(cpu->partitions); i++)
+        slots += cpu->partitions[i].table.slots;
+    for (unsigned i = 0; i < cpu->threads; i++)
+        slots += cpu->workers[i] ? cpu->workers[i]->own.slots : 0;
+    return MIN(1 + slots / SLOTS_WORTH_A_THREAD, COUNT_OF(cpu->partitions));
+}
+
+bool cpu_finish_counter(Counter *counter, uint64_t top, Groups *groups, Error *error) {
+    CpuCounter *cpu = (CpuCounter *)counter;
+    unsigned threads = (unsigned)MIN(shares_of_work(cpu), cpu->threads);
+    TRY(parallel_for(cpu->threads, threads, finish_worker, cpu, error));
+    Finish finish = {cpu, top, NULL, shares_of_work(cpu)};
+    TRY(finish.chunks = ARENA_ARRAY(&cpu->arena, Chunk, finish.chunk_count, error));
+    TRY(parallel_for(finish.chunk_count, cpu->threads, finish_chunk, &finish, error));
+    *groups = (Groups){finish.chunks, 0};
+    for (size_t i = 0; i < finish.chunk_count; i++)
+        if (finish.chunks[i].rows)
+            finish.chunks[groups->count++] = finish.chunks[i];
+    return true;
+}

@@ -1,0 +1,60 @@
+// The groups of a whole job, which threads share. They are split by key among many tables, each
+// with a lock. A thread queues rows for each table and hands them over in bursts, so that locks are
+// cheap and a burst works on a small part of the memory.
+#pragma once
+
+#include <pthread.h>
+
+#include "host/cpu/count_table.h"
+
+enum {
+    PARTITION_BITS = 8,
+    PARTITIONS = 1 << PARTITION_BITS,
+    // One more holds the group that has no tag: that of no keys, or of a NULL that is not spelled.
+    UNTAGGED = PARTITIONS,
+};
+
+typedef struct Partition {
+    _Alignas(MEMORY_SLACK) pthread_mutex_t lock;
+    GroupTable table;
+} Partition;
+
+// A partition's table knows a key by the tag's high bits. The low ones, scrambled by those, choose
+// the partition: any tags spread evenly, and dense ones are dense in every table.
+ALWAYS_INLINE size_t partition_of(uint64_t tag) {
+    uint64_t scramble = (tag >> PARTITION_BITS) * 0x9E3779B97F4A7C15ULL >> (64 - PARTITION_BITS);
+    return (tag ^ scramble) % PARTITIONS;
+}
+
+ALWAYS_INLINE uint64_t whole_tag(size_t partition, uint64_t high_bits) {
+    uint64_t high = high_bits << PARTITION_BITS;
+    return high | partition_of(high | partition);
+}
+
+// Adds a group of `rows` rows, with the Totals of `record`. A spelling is NULL if there is none.
+MUST_USE bool partition_merge(Partition *partition, uint64_t tag, const uint64_t *spelling,
+                              uint64_t rows, const uint64_t *record, Error *error);
+
+// Rows on their way to a partition. Each is a record with its tag in place of a count, and then its
+// spelling.
+typedef struct Queue {
+    uint64_t *next;
+    uint64_t *end;
+} Queue;
+
+// One thread's.
+typedef struct Queues {
+    const RecordLayout *layout;
+    Partition *partitions;
+    size_t burst_words;
+    size_t first_to_flush;
+    Queue queues[PARTITIONS];
+    uint64_t *starts[PARTITIONS];
+} Queues;
+
+// Queues a row for each key, with each measure's value from that one of `rows`. The text of a value
+// is not copied, so it must last until the queues are flushed.
+MUST_USE bool queues_add(Queues *queues, Keys keys, Register *const *values, const uint32_t *rows,
+                         Error *error);
+MUST_USE bool queues_flush(Queues *queues, Error *error);
+void queues_free(Queues *queues);

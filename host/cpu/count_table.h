@@ -1,0 +1,85 @@
+// Some groups' records, by key, for one thread at a time. While its tags lie close together it is
+// an array that they index, and otherwise a hash table; it changes between the two as it grows.
+#pragma once
+
+#include "host/cpu/count_keys.h"
+#include "host/cpu/count_totals.h"
+
+#define NO_SLOT UINT32_MAX
+
+// What all the tables of a counter share.
+typedef struct RecordLayout {
+    const Fold *folds;
+    uint32_t measure_count;
+    bool spelled;
+    const TotalKernels *kernels;
+    Memory *memory;
+} RecordLayout;
+
+// The words of a record before its key.
+ALWAYS_INLINE size_t record_words(const RecordLayout *layout) {
+    return total_word(layout->measure_count);
+}
+
+typedef struct GroupTable {
+    const RecordLayout *layout;
+    uint64_t *records; // hashed, each ends in its tag, and the offset of its spelling
+    size_t stride;     // in words
+    size_t slots;
+    // Only an array has these: a byte for each slot that counts up to its next 256 rows, so that
+    // plain counting touches an eighth of the memory, and the tag of slot 0.
+    uint8_t *recent;
+    uint64_t first_tag;
+    size_t hashed_groups;
+    Buffer spellings;
+    Arena text;
+} GroupTable;
+
+// An empty one.
+GroupTable group_table(const RecordLayout *layout);
+
+// Leaves it empty and usable.
+void table_free(GroupTable *table);
+
+size_t table_bytes(const GroupTable *table);
+
+ALWAYS_INLINE uint64_t *table_record(const GroupTable *table, size_t slot) {
+    return table->records + slot * table->stride;
+}
+
+// 0 if the slot has no group.
+ALWAYS_INLINE uint64_t table_rows(const GroupTable *table, size_t slot) {
+    return *table_record(table, slot) + (table->recent ? table->recent[slot] : 0);
+}
+
+ALWAYS_INLINE uint64_t table_tag(const GroupTable *table, size_t slot) {
+    return table->recent ? table->first_tag + slot
+                         : table_record(table, slot)[record_words(table->layout)];
+}
+
+// Only if keys are spelled.
+ALWAYS_INLINE const uint64_t *table_spelling(const GroupTable *table, size_t slot) {
+    return (const uint64_t *)table->spellings.data + table_record(table, slot)[table->stride - 1];
+}
+
+static inline Totals table_totals(GroupTable *table, uint32_t measure) {
+    return (Totals){table->layout->folds[measure], table->records + total_word(measure),
+                    table->stride, &table->text};
+}
+
+// Whether the keys fit as it is, even if all are new.
+bool table_has_room(const GroupTable *table, Keys keys);
+
+// Makes that so. Slots change.
+MUST_USE bool table_make_room(GroupTable *table, Keys keys, Error *error);
+
+// Adds a row to each key's group, or else as many as `weights` says, and gives its slot.
+MUST_USE bool table_count(GroupTable *table, Keys keys, const uint64_t *weights, uint32_t *slots,
+                          Error *error);
+
+// The same for a table without room: a key that has no place yet gets NO_SLOT.
+void table_count_known(GroupTable *table, Keys keys, const uint64_t *weights, uint32_t *slots);
+
+// Folds the Totals of `count` records into those at `slots`.
+MUST_USE bool table_fold(GroupTable *table, const uint32_t *slots, const uint64_t *const *records,
+                         size_t count, Error *error);

@@ -1,0 +1,221 @@
+#include "host/cpu/count_totals.h"
+
+#include "host/backend/search.h"
+
+ALWAYS_INLINE Value value_of_total(Total total) {
+    return (Value){total.low, total.high, 0};
+}
+
+static bool keep_text(Total *total, Value text, Arena *arena, Error *error) {
+    uint64_t size = text_size(text);
+    if (size >= (uint64_t)total->state) {
+        uint64_t room = round_up(size + size / 2 + 1, MEMORY_SLACK);
+        TRY(total->low = (uintptr_t)arena_allocate(arena, room, 1, error));
+        total->state = (int64_t)room - 1;
+    }
+    total->high = size;
+    uint8_t *copy = (uint8_t *)text_bytes(value_of_total(*total));
+    for (uint64_t i = 0; i < size; i++)
+        copy[i] = (uint8_t)text_byte(text, i);
+    return true;
+}
+
+// `other` has seen a value.
+ALWAYS_INLINE bool fold_one(Fold fold, Total *total, Total other, Arena *text, Error *error) {
+    Value held = value_of_total(*total), given = value_of_total(other);
+    if (fold == FOLD_INTEGER_SUM) {
+        Int128 sum = 0;
+        int64_t wraps = other.state - 1;
+        if (__builtin_expect(__builtin_add_overflow(value_wide(held), value_wide(given), &sum), 0))
+            wraps += (int64_t)given.high < 0 ? -2 : 2;
+        *total = (Total){(uint64_t)sum, (uint64_t)(sum >> 64), (total->state + wraps) | 1};
+        return true;
+    }
+    if (fold == FOLD_REAL_SUM) {
+        total->low = value_of_real(value_real(held) + value_real(given)).low;
+        total->state = 1;
+        return true;
+    }
+    unsigned kind = fold >= FOLD_LEAST_TEXT ? VALUE_TEXT : VALUE_WIDE;
+    bool least = fold == FOLD_LEAST || fold == FOLD_LEAST_TEXT;
+    if (total->state && !value_less(kind, least ? given : held, least ? held : given))
+        return true;
+    if (kind == VALUE_TEXT)
+        return keep_text(total, given, text, error);
+    *total = other;
+    return true;
+}
+
+// Returns `call`, with `fold` a constant in it.
+#define RETURN_FOR_EACH_FOLD(which, call)                                                          \
+    switch (which) {                                                                               \
+        FOLD_CASE(FOLD_INTEGER_SUM, call)                                                          \
+        FOLD_CASE(FOLD_REAL_SUM, call)                                                             \
+        FOLD_CASE(FOLD_LEAST, call)                                                                \
+        FOLD_CASE(FOLD_GREATEST, call)                                                             \
+    default: {                                                                                     \
+        const Fold fold = which;                                                                   \
+        return call;                                                                               \
+    }                                                                                              \
+    }
+#define FOLD_CASE(name, call)                                                                      \
+    case name: {                                                                                   \
+        const Fold fold = name;                                                                    \
+        return call;                                                                               \
+    }
+
+ALWAYS_INLINE Total *total_at(Totals totals, const uint32_t *slots, size_t i, size_t count) {
+    enum { AHEAD = 12 };
+    if (i + AHEAD < count)
+        __builtin_prefetch(totals.first + slots[i + AHEAD] * totals.stride, 1);
+    return (Total *)(totals.first + slots[i] * totals.stride);
+}
+
+ALWAYS_INLINE bool fold_rows_as(Fold fold, Totals totals, const uint32_t *slots,
+                                const Register *values, const uint32_t *rows, size_t count,
+                                Error *error) {
+    for (size_t i = 0; i < count; i++) {
+        Total value = total_of_row(values, rows[i]);
+        if (value.state)
+            TRY(fold_one(fold, total_at(totals, slots, i, count), value, totals.text, error));
+    }
+    return true;
+}
+
+static bool fold_rows(Totals totals, const uint32_t *slots, const Register *values,
+                      const uint32_t *rows, size_t count, Error *error){
+    RETURN_FOR_EACH_FOLD(totals.fold,
+                         fold_rows_as(fold, totals, slots, values, rows, count, error))}
+
+ALWAYS_INLINE
+    bool fold_records_as(Fold fold, Totals totals, const uint32_t *slots,
+                         const uint64_t *const *records, size_t word, size_t count, Error *error) {
+    for (size_t i = 0; i < count; i++) {
+        Total other = *(const Total *)(records[i] + word);
+        if (other.state)
+            TRY(fold_one(fold, total_at(totals, slots, i, count), other, totals.text, error));
+    }
+    return true;
+}
+
+static bool fold_records(Totals totals, const uint32_t *slots, const uint64_t *const *records,
+                         size_t word, size_t count, Error *error) {
+    RETURN_FOR_EACH_FOLD(totals.fold,
+                         fold_records_as(fold, totals, slots, records, word, count, error))
+}
+
+// Reals become integers that ascend as they do, read as signed; NaNs become NULL.
+static void order_reals(Register *values) {
+    FOR_EACH_WORD (word) {
+        uint64_t nans = 0;
+        for (uint64_t bit = 0; bit < 64; bit++) {
+            uint64_t *bits = &values->low[64 * word + bit];
+            nans |= (uint64_t)((int64_t)(*bits & ~SIGN_BIT) > 0x7FF0000000000000) << bit;
+            *bits = real_order_code(*bits) ^ SIGN_BIT;
+        }
+        values->null.words[word] |= nans;
+    }
+}
+
+// As `evaluate`, but `high` is kept only for wide integers and text.
+static bool run_measure(const Program *program, Fold fold, size_t tile, const TileBits *selected,
+                        Register *registers) {
+    ISA_NAME(value_kernels)
+        .run(program->instructions, program->instruction_count, program->operands, tile, selected,
+             registers);
+    uint64_t overflowed = 0;
+    FOR_EACH_WORD (word) {
+        overflowed |= selected->words[word] & registers->overflowed.words[word];
+        registers->null.words[word] = register_flagged(registers, word) | ~selected->words[word];
+    }
+    if (program->value_kind == VALUE_REAL && fold != FOLD_REAL_SUM)
+        order_reals(registers);
+    return !overflowed;
+}
+
+static bool has_high_words(const Program *program) {
+    return program->value_kind == VALUE_WIDE || program->value_kind == VALUE_TEXT;
+}
+
+static bool evaluate(const Program *program, Fold fold, size_t tile, const TileBits *selected,
+                     Register *registers) {
+    bool fits = run_measure(program, fold, tile, selected, registers);
+    if (!has_high_words(program))
+        for (size_t row = 0; row < TILE_ROWS; row++)
+            registers->high[row] = (uint64_t)((int64_t)registers->low[row] >> 63);
+    return fits;
+}
+
+static void replace_nulls(Register *values, uint64_t neutral) {
+    FOR_EACH_WORD (word) {
+        uint64_t nulls = values->null.words[word], *low = &values->low[64 * word];
+        if (nulls)
+            for (uint64_t bit = 0; bit < 64; bit++)
+                low[bit] = nulls >> bit & 1 ? neutral : low[bit];
+    }
+}
+
+// The halves are summed apart, unsigned, so that nothing carries.
+static Int128 sum_narrow(const uint64_t *values) {
+    uint64_t lows = 0, highs = 0;
+    for (size_t row = 0; row < TILE_ROWS; row++) {
+        lows += (uint32_t)values[row];
+        highs += (values[row] ^ SIGN_BIT) >> 32;
+    }
+    return ((Int128)highs << 32) + lows - (Int128)TILE_ROWS * SIGN_BIT;
+}
+
+static double sum_reals(const double *values) {
+    enum { SIDE_BY_SIDE = 16 };
+    double sums[SIDE_BY_SIDE] = {0};
+    for (size_t row = 0; row < TILE_ROWS; row += SIDE_BY_SIDE)
+        for (size_t i = 0; i < SIDE_BY_SIDE; i++)
+            sums[i] += values[row + i];
+    for (size_t i = 1; i < SIDE_BY_SIDE; i++)
+        sums[0] += sums[i];
+    return sums[0];
+}
+
+// Flipping every bit turns the least into the greatest.
+static int64_t greatest_flipped(const int64_t *values, int64_t flip) {
+    int64_t greatest = INT64_MIN;
+    for (size_t row = 0; row < TILE_ROWS; row++)
+        greatest = MAX(greatest, values[row] ^ flip);
+    return greatest ^ flip;
+}
+
+// Of 64-bit values, of which at least one is not NULL.
+static Value reduce(Fold fold, Register *values) {
+    if (fold == FOLD_LEAST || fold == FOLD_GREATEST) {
+        int64_t flip = fold == FOLD_LEAST ? -1 : 0;
+        replace_nulls(values, (uint64_t)(INT64_MIN ^ flip));
+        return value_of_wide(greatest_flipped((const int64_t *)values->low, flip));
+    }
+    replace_nulls(values, 0);
+    return fold == FOLD_REAL_SUM ? value_of_real(sum_reals((const double *)values->low))
+                                 : value_of_wide(sum_narrow(values->low));
+}
+
+ALWAYS_INLINE bool fold_all_as(Fold fold, Totals totals, const Register *values, Error *error) {
+    Total total = *(Total *)totals.first;
+    FOR_EACH_WORD (word)
+        FOR_EACH_SET_ROW (row, word, ~values->null.words[word])
+            TRY(fold_one(fold, &total, (Total){values->low[row], values->high[row], 1}, totals.text,
+                         error));
+    *(Total *)totals.first = total;
+    return true;
+}
+
+static bool fold_tile(Totals totals, const Program *program, size_t tile, const TileBits *selected,
+                      Register *registers, uint32_t *overflowed, Error *error) {
+    *overflowed |= !run_measure(program, totals.fold, tile, selected, registers);
+    if (has_high_words(program))
+        RETURN_FOR_EACH_FOLD(totals.fold, fold_all_as(fold, totals, registers, error))
+    if (tile_popcount(&registers->null) == TILE_ROWS)
+        return true;
+    Value reduced = reduce(totals.fold, registers);
+    return fold_one(totals.fold, (Total *)totals.first, (Total){reduced.low, reduced.high, 1},
+                    totals.text, error);
+}
+
+const TotalKernels ISA_NAME(total_kernels) = {evaluate, fold_tile, fold_rows, fold_records};

@@ -1,0 +1,190 @@
+#include "host/cpu/count_worker.h"
+
+enum {
+    OWN_SLOTS = 1 << 15,
+    OWN_BYTES = 2 << 20,
+    TRIAL_ROWS = 1 << 15,
+    LEAST_HIT_SHARE = 8, // one row in so many
+    FIRST_REST_ROWS = 1 << 20,
+    LONGEST_REST_ROWS = 1 << 25,
+};
+
+// Some rows of a tile, with their keys.
+typedef struct KeyList {
+    size_t count;
+    uint32_t rows[TILE_ROWS];
+    uint64_t tags[TILE_ROWS];
+    const uint64_t *spellings[TILE_ROWS];
+} KeyList;
+
+// Counts the keys that the worker's own table takes. Leaves in `rows` and `slots` only theirs, and
+// lists the others as `missed`.
+static bool count_own(CountWorker *worker, Keys keys, const uint64_t *weights, uint32_t *rows,
+                      uint32_t *slots, KeyList *missed, Error *error) {
+    GroupTable *own = &worker->own;
+    missed->count = 0;
+    bool has_room = table_has_room(own, keys);
+    if (table_bytes(own) < OWN_BYTES ? has_room || own->slots < OWN_SLOTS
+                                     : has_room && !keys.spellings) {
+        TRY(has_room || table_make_room(own, keys, error));
+        return table_count(own, keys, weights, slots, error);
+    }
+    table_count_known(own, keys, weights, slots);
+    size_t hits = 0, misses = 0;
+    for (size_t i = 0; i < keys.count; i++) {
+        uint32_t slot = slots[i];
+        missed->rows[misses] = rows[hits] = rows[i];
+        missed->tags[misses] = keys.tags[i];
+        missed->spellings[misses] = keys.spellings ? keys.spellings[i] : NULL;
+        slots[hits] = slot;
+        hits += slot != NO_SLOT;
+        misses += slot == NO_SLOT;
+    }
+    missed->count = misses;
+    return true;
+}
+
+static bool merge_group(CountWorker *worker, uint64_t tag, const uint64_t *spelling, uint64_t rows,
+                        const uint64_t *record, Error *error) {
+    return partition_merge(&worker->queues.partitions[partition_of(tag)], tag, spelling, rows,
+                           record, error);
+}
+
+static bool merge_untagged(CountWorker *worker, const uint64_t *record, Error *error) {
+    return !record[0] ||
+           partition_merge(&worker->queues.partitions[UNTAGGED], 0, NULL, record[0], record, error);
+}
+
+static bool empty_own(CountWorker *worker, Error *error) {
+    GroupTable *own = &worker->own;
+    for (size_t slot = 0; slot < own->slots; slot++)
+        if (table_rows(own, slot))
+            TRY(merge_group(worker, table_tag(own, slot),
+                            own->layout->spelled ? table_spelling(own, slot) : NULL,
+                            table_rows(own, slot), table_record(own, slot), error));
+    table_free(own);
+    return true;
+}
+
+static bool judge_own(CountWorker *worker, size_t tried, size_t missed, Error *error) {
+    worker->rows_tried += tried;
+    worker->rows_missed += missed;
+    if (worker->rows_tried < TRIAL_ROWS)
+        return true;
+    bool pays = worker->rows_tried - worker->rows_missed >= worker->rows_tried / LEAST_HIT_SHARE;
+    worker->rows_tried = worker->rows_missed = 0;
+    if (pays)
+        return true;
+    worker->last_rest = MIN(MAX(2 * worker->last_rest, FIRST_REST_ROWS), LONGEST_REST_ROWS);
+    worker->rest_left = worker->last_rest;
+    return empty_own(worker, error);
+}
+
+static bool count_tagged(CountWorker *worker, const CountInput *input, size_t tile,
+                         const TileBits *selected, Error *error) {
+    uint32_t rows[TILE_ROWS], slots[TILE_ROWS];
+    size_t count = tile_list_rows(selected, rows);
+    if (count == 0)
+        return true;
+    Keys keys;
+    TRY(keys_of_rows(&worker->speller, input->keys, tile, rows, count, &keys, error));
+    if (worker->rest_left) {
+        worker->rest_left -= MIN(worker->rest_left, count);
+        return queues_add(&worker->queues, keys, input->registers, rows, error);
+    }
+    KeyList missed;
+    TRY(count_own(worker, keys, NULL, rows, slots, &missed, error));
+    const RecordLayout *layout = worker->own.layout;
+    for (uint32_t measure = 0; measure < layout->measure_count; measure++)
+        TRY(layout->kernels->fold_rows(table_totals(&worker->own, measure), slots,
+                                       input->registers[measure], rows, count - missed.count,
+                                       error));
+    TRY(queues_add(&worker->queues, (Keys){missed.count, missed.tags, missed.spellings},
+                   input->registers, missed.rows, error));
+    return judge_own(worker, count, missed.count, error);
+}
+
+// Moves the rows whose key is NULL from `selected` to the record.
+static bool count_untagged(const RecordLayout *layout, const CountInput *input, size_t tile,
+                           TileBits *selected, uint64_t *record, Error *error) {
+    static const uint32_t first_slot[TILE_ROWS];
+    TileBits nulls;
+    FOR_EACH_WORD (word) {
+        nulls.words[word] =
+            selected->words[word] & ~input->keys->validity[tile * TILE_WORDS + word];
+        selected->words[word] ^= nulls.words[word];
+    }
+    uint32_t rows[TILE_ROWS];
+    size_t count = tile_list_rows(&nulls, rows);
+    record[0] += count;
+    for (uint32_t measure = 0; measure < layout->measure_count; measure++) {
+        Totals totals = {layout->folds[measure], record + total_word(measure), 0, input->scratch};
+        TRY(layout->kernels->fold_rows(totals, first_slot, input->registers[measure], rows, count,
+                                       error));
+    }
+    return true;
+}
+
+bool worker_count_rows(CountWorker *worker, const CountInput *input, Error *error) {
+    const RecordLayout *layout = worker->own.layout;
+    uint64_t *untagged = ARENA_ZEROED(input->scratch, uint64_t, record_words(layout), error);
+    TRY(untagged);
+    for (size_t tile = 0; tile < tile_count(input->rows); tile++) {
+        TileBits selected;
+        tile_of_bitmap(input->selection, input->rows, tile, &selected);
+        if (!tile_any(&selected))
+            continue;
+        for (uint32_t measure = 0; measure < layout->measure_count; measure++)
+            *input->overflowed |=
+                !layout->kernels->evaluate(&input->values[measure], layout->folds[measure], tile,
+                                           &selected, input->registers[measure]);
+        if (!layout->spelled && input->keys->validity)
+            TRY(count_untagged(layout, input, tile, &selected, untagged, error));
+        TRY(count_tagged(worker, input, tile, &selected, error));
+    }
+    for (uint32_t measure = 0; measure < layout->measure_count; measure++)
+        if (layout->folds[measure] >= FOLD_LEAST_TEXT)
+            TRY(queues_flush(&worker->queues, error));
+    return merge_untagged(worker, untagged, error);
+}
+
+bool worker_add_groups(CountWorker *worker, const Operand *columns, const uint64_t *const *records,
+                       size_t count, Error *error) {
+    uint32_t rows[TILE_ROWS], slots[TILE_ROWS];
+    uint64_t weights[TILE_ROWS];
+    size_t tagged = 0;
+    for (uint32_t row = 0; row < count; row++) {
+        if (!worker->own.layout->spelled &&
+            (!worker->speller.shape->key_count || operand_load(columns, row).flags)) {
+            TRY(merge_untagged(worker, records[row], error));
+        } else {
+            weights[tagged] = records[row][0];
+            rows[tagged++] = row;
+        }
+    }
+    if (tagged == 0)
+        return true;
+    Keys keys;
+    KeyList missed;
+    TRY(keys_of_rows(&worker->speller, columns, 0, rows, tagged, &keys, error));
+    TRY(count_own(worker, keys, weights, rows, slots, &missed, error));
+    const uint64_t *taken[TILE_ROWS];
+    for (size_t i = 0; i < tagged - missed.count; i++)
+        taken[i] = records[rows[i]];
+    TRY(table_fold(&worker->own, slots, taken, tagged - missed.count, error));
+    for (size_t i = 0; i < missed.count; i++) {
+        const uint64_t *record = records[missed.rows[i]];
+        TRY(merge_group(worker, missed.tags[i], missed.spellings[i], record[0], record, error));
+    }
+    return true;
+}
+
+bool worker_hand_over(CountWorker *worker, Error *error) {
+    return queues_flush(&worker->queues, error) && empty_own(worker, error);
+}
+
+void worker_free(CountWorker *worker) {
+    table_free(&worker->own);
+    queues_free(&worker->queues);
+    buffer_free(&worker->speller.words);
+}

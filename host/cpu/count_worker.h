@@ -1,0 +1,41 @@
+// One thread's part of a counter. A small table of its own takes the keys that come first, which
+// are all of them if there are few, and the frequent ones if they are skewed. The rest go to the
+// partitions.
+#pragma once
+
+#include "host/cpu/count_partitions.h"
+
+typedef struct CountWorker {
+    GroupTable own;
+    // Where its own table misses nearly every row, it is emptied and rests for a while.
+    size_t rows_tried;
+    size_t rows_missed;
+    size_t rest_left;
+    size_t last_rest;
+    Queues queues;
+    Speller speller;
+} CountWorker;
+
+// A task, as the two ways of counting it see it.
+typedef struct CountInput {
+    uint32_t rows;
+    const uint64_t *selection;
+    const Operand *keys;
+    const Program *values;
+    Register **registers; // for each measure
+    uint32_t *overflowed;
+    Arena *scratch;
+} CountInput;
+
+// Works for any keys, by looking each row's up.
+MUST_USE bool worker_count_rows(CountWorker *worker, const CountInput *input, Error *error);
+
+// Adds groups that are already counted: `records`, whose keys are the first rows of `columns`.
+MUST_USE bool worker_add_groups(CountWorker *worker, const Operand *columns,
+                                const uint64_t *const *records, size_t count, Error *error);
+
+// Hands everything that it holds to the partitions.
+MUST_USE bool worker_hand_over(CountWorker *worker, Error *error);
+
+// Leaves it empty.
+void worker_free(CountWorker *worker);
