@@ -36,6 +36,8 @@ def pytest_addoption(parser):
         help="where tests with on_device run: cpu, emu and gpu, with commas. "
         "Without cpu, the other tests are left out.",
     )
+    parser.addoption("--random-cases", type=int, default=120, help="for each test of random cases")
+    parser.addoption("--random-seed", type=int, default=0, help="where those cases start")
 
 
 def chosen_devices(config):

@@ -1,0 +1,285 @@
+"""What each operator and function of oracle.py computes, and its type."""
+
+import math
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from values import DAY, HOUR, Type, calendar_date, parse_address, parse_moment, round_to_float
+
+BOOL, NULL, INTEGER, REAL = Type("bool"), Type("null"), Type("exact"), Type("float64")
+STRING, DATE, ADDRESS = Type("string"), Type("date"), Type("ipv4")
+TIMES = ("date", "timestamp", "time")
+
+
+class Overflow(Exception):
+    """The command must fail if it reaches this value."""
+
+
+class TooLarge(Exception):
+    """A literal or a scale is past what exact arithmetic takes, whatever the rows hold."""
+
+
+@dataclass(frozen=True)
+class Node:
+    type: Type
+    compute: Callable
+    is_literal: bool = False
+
+    def __call__(self, row):
+        return self.compute(row)
+
+    def stored(self, row):
+        """The value as a column holds it, where a time must also fit its type."""
+        value = self(row)
+        if value is not None and self.type.kind in TIMES:
+            within(value // self.type.unit, 32 if self.type.kind == "date" else 64)
+        return value
+
+
+def literal(type_, value):
+    return Node(type_, lambda row: value, is_literal=True)
+
+
+def within(integer, bits):
+    if not -(1 << bits - 1) <= integer < 1 << bits - 1:
+        raise Overflow
+
+
+def checked(value, scale):
+    within(value * 10**scale, 128)
+    return value
+
+
+def strict(type_, function, *operands, folds=False):
+    """NULL where an operand is. With `folds`, literals give a literal."""
+
+    def compute(row):
+        values = [operand.compute(row) for operand in operands]
+        return None if None in values else function(*values)
+
+    if not (folds and all(operand.is_literal for operand in operands)):
+        return Node(type_, compute)
+    try:
+        value = compute(None)
+    except Overflow:
+        raise TooLarge from None
+    return Node(type_, lambda row: value, is_literal=value is not None)
+
+
+def null_if_any_is(build):
+    """For an operation that takes an operand of the null type beside any other."""
+
+    def build_or_null(*arguments):
+        empty = any(isinstance(node, Node) and node.type == NULL for node in arguments)
+        return Node(NULL, lambda row: None) if empty else build(*arguments)
+
+    return build_or_null
+
+
+# ---- Conversions
+
+
+def is_float(node):
+    return node.type.kind in ("float32", "float64")
+
+
+def as_float(node, kind="float64"):
+    if is_float(node):
+        return node
+    if node.is_literal:
+        return literal(Type(kind), round_to_float(node(None), kind))
+    power = 10**node.type.scale
+    return strict(REAL, lambda value: float(int(value * power)) / float(power), node)
+
+
+def at_scale(node, scale):
+    if scale > 38:
+        raise TooLarge
+    return strict(Type("exact", scale), lambda value: checked(value, scale), node, folds=True)
+
+
+def read_beside(node, other):
+    """A string literal beside a time or an address spells one."""
+    if node.is_literal and node.type == STRING:
+        if other.type.kind in TIMES:
+            return literal(*parse_moment(node(None)))
+        if other.type == ADDRESS:
+            return literal(ADDRESS, parse_address(node(None)))
+    return node
+
+
+def as_bytes(node):
+    return node if node.type != STRING else strict(Type("binary"), str.encode, node)
+
+
+# ---- Conditions
+
+RELATIONS = {
+    **dict.fromkeys(("=", "=="), operator.eq),
+    **dict.fromkeys(("!=", "<>"), operator.ne),
+    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
+}
+
+
+def comparable(node, other):
+    node = read_beside(node, other)
+    if is_float(other) and (node.is_literal or node.type.scale):
+        return as_float(node, other.type.kind)
+    return node
+
+
+@null_if_any_is
+def compare(sign, left, right):
+    # Python orders an int against a float exactly.
+    left, right = as_bytes(comparable(left, right)), as_bytes(comparable(right, left))
+    return strict(BOOL, RELATIONS[sign], left, right)
+
+
+def junction(deciding, operands):
+    """OR if `deciding` is true, else AND."""
+
+    def compute(row):
+        result = not deciding
+        for operand in operands:
+            value = operand.compute(row)
+            if value is None:
+                result = None
+            elif value == deciding:
+                return deciding
+        return result
+
+    return operands[0] if len(operands) == 1 else Node(BOOL, compute)
+
+
+def negation(node, negated=True):
+    return strict(BOOL, operator.not_, node) if negated else node
+
+
+def is_state(node, state):
+    return Node(BOOL, lambda row: node(row) is state)
+
+
+def map_case(text, mapping):
+    """By code point. Python's mappings to several code points are not the product's."""
+    return "".join(map(mapping, text))
+
+
+def like(node, pattern, escape, ignores_case):
+    fold = (lambda text: map_case(text, str.lower)) if ignores_case else str
+    pieces, characters = [], iter(pattern)
+    for character in characters:
+        if character == escape:
+            pieces.append(re.escape(fold(next(characters))))
+        else:
+            pieces.append({"%": ".*", "_": "."}.get(character) or re.escape(fold(character)))
+    regex = re.compile("".join(pieces), re.DOTALL)
+    return strict(BOOL, lambda text: bool(regex.fullmatch(fold(text))), node)
+
+
+# ---- Arithmetic
+
+
+def remainder(a, b):
+    if b == 0:
+        return None
+    if isinstance(a, float):
+        return math.nan if math.isinf(a) else math.fmod(a, b)
+    return abs(a) % abs(b) * (-1 if a < 0 else 1)
+
+
+OPERATIONS = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": lambda a, b: a / b if b != 0 else None,
+    "%": remainder,
+    "&": lambda a, b: int(a) & int(b),
+}
+
+
+def date_arithmetic(sign, left, right):
+    def days(node):
+        if node.type == DATE:
+            return strict(INTEGER, lambda value: value // DAY, node, folds=True)
+        return node
+
+    count = arithmetic(sign, days(left), days(right))
+    if left.type == right.type:
+        return count
+    return strict(DATE, lambda value: int(value) * DAY, count, folds=True)
+
+
+@null_if_any_is
+def arithmetic(sign, left, right):
+    left, right = read_beside(left, right), read_beside(right, left)
+    operation = OPERATIONS[sign]
+    if DATE in (left.type, right.type):
+        return date_arithmetic(sign, left, right)
+    if sign == "/" or is_float(left) or is_float(right):
+        return strict(REAL, operation, as_float(left), as_float(right), folds=True)
+    scales = left.type.scale, right.type.scale
+    scale = sum(scales) if sign == "*" else max(scales)
+    left_scale, right_scale = scales if sign == "*" else (scale, scale)
+    operands = at_scale(left, left_scale), at_scale(right, right_scale)
+    result = at_scale(strict(INTEGER, operation, *operands, folds=True), scale)
+    is_address = sign == "&" and ADDRESS in (left.type, right.type)
+    return Node(ADDRESS, result.compute) if is_address else result
+
+
+@null_if_any_is
+def signed(operation, node):
+    if is_float(node):
+        return strict(REAL, operation, node, folds=True)
+    result = strict(Type("exact", node.type.scale), operation, node, folds=True)
+    return result if result.is_literal else at_scale(result, node.type.scale)
+
+
+# ---- Functions
+
+
+def coalesce(*arguments):
+    nodes = [node for node in arguments if node.type != NULL] or arguments
+    model = min(nodes, key=lambda node: node.is_literal)
+    nodes = [read_beside(node, model) for node in nodes]
+    types = [node.type for node in nodes]
+    kinds = {type_.kind for type_ in types}
+    if len(arguments) > 1 and any(map(is_float, nodes)):
+        type_, nodes = REAL, [as_float(node) for node in nodes]
+    elif "exact" in kinds:
+        type_ = Type("exact", max(type_.scale for type_ in types))
+        nodes = [at_scale(node, type_.scale) for node in nodes]
+    elif "binary" in kinds:
+        type_, nodes = Type("binary"), [as_bytes(node) for node in nodes]
+    elif kinds <= set(TIMES):
+        finest = min(types, key=lambda type_: type_.unit)
+        type_ = Type(finest.kind, finest.scale, any(type_.zoned for type_ in types))
+    else:
+        type_ = types[0]
+    return Node(type_, lambda row: next((v for n in nodes if (v := n(row)) is not None), None))
+
+
+def time_part(type_, part):
+    def build(node):
+        def compute(value):
+            within(value // node.type.unit, 48 if node.type == DATE else 64)
+            return part(value)
+
+        return strict(type_, compute, node)
+
+    return build
+
+
+FUNCTIONS = {
+    "abs": lambda node: signed(abs, node),
+    "isnan": lambda node: strict(BOOL, lambda value: value != value, node),
+    "length": lambda node: strict(INTEGER, len, node),
+    "lower": lambda node: strict(STRING, lambda text: map_case(text, str.lower), node),
+    "upper": lambda node: strict(STRING, lambda text: map_case(text, str.upper), node),
+    "date": time_part(DATE, lambda value: value - value % DAY),
+    "year": time_part(INTEGER, lambda value: calendar_date(value)[0]),
+    "month": time_part(INTEGER, lambda value: calendar_date(value)[1]),
+    "day": time_part(INTEGER, lambda value: calendar_date(value)[2]),
+    "hour": time_part(INTEGER, lambda value: value % DAY // HOUR),
+}

@@ -1,0 +1,140 @@
+"""The rules of docs/expressions.md, a row at a time, sharing nothing with the product.
+
+    node = compile_expression("x + 1 > 5", {"x": parse_type("int32")})
+    node({"x": 7})
+
+NULL is None. Integers, decimals and addresses are ints or Fractions. Dates, timestamps and times
+are nanoseconds. Expressions must be well typed: the oracle does not say what is wrong with one.
+"""
+
+import math
+import operator
+import re
+from fractions import Fraction
+
+import operations as ops
+from values import Type, parse_moment
+
+TOKEN = re.compile(
+    r"""[xX]?'(?:[^']|'')*'|"(?:[^"]|"")*"|0x\w+|[\d.]+(?:e[-+]?\d+)?|[\w.]+"""
+    r"|[=!<>]=|<>|&&|\|\||!~|\S"
+)
+WORDS = {"NULL": ops.Node(ops.NULL, lambda row: None), "TRUE": ops.literal(ops.BOOL, True)}
+WORDS |= {"FALSE": ops.literal(ops.BOOL, False), "INF": ops.literal(ops.REAL, math.inf)}
+
+
+def unquoted(token):
+    return token[1:-1].replace(token[0] * 2, token[0])
+
+
+def number(token):
+    if token.startswith("0x"):
+        return ops.literal(ops.INTEGER, int(token, 16))
+    digits, _, exponent = token.partition("e")
+    scale = len(digits.partition(".")[2]) - int(exponent or 0)
+    value = Fraction(token)
+    return ops.literal(
+        Type("exact", max(scale, 0)), int(value) if value.denominator == 1 else value
+    )
+
+
+class Parser:
+    def __init__(self, text, types):
+        self.tokens = ["", *reversed(TOKEN.findall(text))]
+        self.types = types
+
+    def take(self, *spellings):
+        return self.tokens.pop().upper() if self.tokens[-1].upper() in spellings else None
+
+    def separated(self, parse, *separators):
+        nodes = [parse()]
+        while self.take(*separators):
+            nodes.append(parse())
+        return nodes
+
+    def items(self):
+        nodes = self.separated(self.disjunction, ",")
+        assert self.take(")")
+        return nodes
+
+    def disjunction(self):
+        return ops.junction(True, self.separated(self.conjunction, "OR", "||"))
+
+    def conjunction(self):
+        return ops.junction(False, self.separated(self.condition, "AND", "&&"))
+
+    def condition(self):
+        if self.take("NOT", "!"):
+            return ops.negation(self.condition())
+        node = self.comparison(self.value())
+        while self.take("IS"):
+            negated = self.take("NOT")
+            node = ops.negation(ops.is_state(node, WORDS[self.tokens.pop().upper()](None)), negated)
+        return node
+
+    def comparison(self, left):
+        if self.take("NOT"):
+            return ops.negation(self.comparison(left))
+        if sign := self.take(*ops.RELATIONS):
+            return ops.compare(sign, left, self.value())
+        if sign := self.take("~", "!~"):
+            regex = re.compile(self.value()(None), re.ASCII)
+            return ops.negation(
+                ops.strict(ops.BOOL, lambda text: bool(regex.search(text)), left), sign != "~"
+            )
+        if self.take("BETWEEN"):
+            low, _, high = self.value(), self.take("AND", "&&"), self.value()
+            return ops.junction(
+                False, [ops.compare(">=", left, low), ops.compare("<=", left, high)]
+            )
+        if self.take("IN") and self.take("("):
+            return ops.junction(True, [ops.compare("=", left, item) for item in self.items()])
+        if word := self.take("LIKE", "ILIKE"):
+            pattern = self.value()(None)
+            escape = self.value()(None) if self.take("ESCAPE") else None
+            return ops.like(left, pattern, escape, word == "ILIKE")
+        return left
+
+    def value(self, levels=(("&",), ("+", "-"), ("*", "/", "%"))):
+        if not levels:
+            return self.primary()
+        node = self.value(levels[1:])
+        while sign := self.take(*levels[0]):
+            node = ops.arithmetic(sign, node, self.value(levels[1:]))
+        return node
+
+    def primary(self):
+        if self.take("-"):
+            return ops.signed(operator.neg, self.primary())
+        if self.take("+"):
+            return self.primary()
+        if self.take("("):
+            return self.items()[0]
+        token = self.tokens.pop()
+        if token[0] == "'":
+            return ops.literal(ops.STRING, unquoted(token))
+        if token[:2].lower() == "x'":
+            return ops.literal(Type("binary"), bytes.fromhex(token[2:-1]))
+        if token[0] in ".0123456789":
+            return number(token)
+        if self.take("("):
+            name = token.lower()
+            function = (
+                ops.coalesce if name == "coalesce" else ops.null_if_any_is(ops.FUNCTIONS[name])
+            )
+            return function(*self.items())
+        if self.tokens[-1].startswith("'"):
+            type_, value = parse_moment(unquoted(self.tokens.pop()))
+            return ops.literal(Type(token.lower(), type_.scale, type_.zoned), value)
+        if token.upper() in WORDS:
+            return WORDS[token.upper()]
+        name = unquoted(token) if token[0] == '"' else token
+        return ops.Node(self.types[name], operator.itemgetter(name))
+
+
+def compile_expression(text, types):
+    """A function of a row, which is a dict. `types` has a values.Type for each column's name."""
+    parser = Parser(text, types)
+    node = parser.disjunction()
+    assert parser.tokens == [""], f"the oracle stopped at {parser.tokens[-1]} in {text}"
+    return node
