@@ -1,8 +1,10 @@
 // The CPU behind the backend interface. Each operation runs at once, on the caller's thread.
 #include <stdio.h>
 
+#include "host/base/radix_sort.h"
 #include "host/cpu/count.h"
 #include "host/cpu/executor.h"
+#include "host/cpu/search.h"
 
 static Executor *open_executor(Backend *backend, Memory *memory, Error *error) {
     CpuExecutor *cpu = memory_allocate(memory, sizeof *cpu, error);
@@ -37,6 +39,19 @@ static bool cpu_compute(Executor *executor, const ComputeTask *tasks, size_t cou
     return true;
 }
 
+static bool cpu_sort(Backend *backend, uint64_t *codes, uint32_t *rows, uint32_t count,
+                     Error *error) {
+    return radix_sort((SortPairs){codes, rows}, count, backend->threads, backend->memory, error);
+}
+
+static bool cpu_search(Executor *executor, const KeyIndex *index, const SearchTask *tasks,
+                       size_t count, Error *error) {
+    const SearchKernels *kernels = search_kernels();
+    for (size_t i = 0; i < count; i++)
+        TRY(kernels->search((const CpuIndex *)index, &tasks[i], fresh_scratch(executor), error));
+    return true;
+}
+
 static const BackendOps cpu_ops = {
     .open_executor = open_executor,
     .close_executor = close_executor,
@@ -48,6 +63,10 @@ static const BackendOps cpu_ops = {
     .close_counter = cpu_close_counter,
     .count = cpu_count,
     .finish_counter = cpu_finish_counter,
+    .sort = cpu_sort,
+    .open_index = cpu_open_index,
+    .close_index = cpu_close_index,
+    .search = cpu_search,
 };
 
 Backend *cpu_backend_open(Error *error) {

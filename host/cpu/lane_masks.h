@@ -14,7 +14,7 @@ typedef int64_t Lanes64 __attribute__((vector_size(REGISTER_BYTES), aligned(1)))
 enum { STEP_REGISTERS = TILE_LANES / REGISTER_LANES };
 
 // Each greater_ function has a bit for each lane, the first lowest, set where `a` is above `b`.
-// greater_32 takes STEP_REGISTERS registers for `a`. equal_8 is alike. lanes_pick has, in each
+// greater_32 takes STEP_REGISTERS registers for `a`. equal_8 and equal_64 are alike. lanes_pick has, in each
 // lane, the lane of `table` that `index` names there.
 
 #if defined(__AVX512F__)
@@ -29,6 +29,7 @@ ALWAYS_INLINE uint32_t greater_32(const Lanes32 *a, Lanes32 b) {
 #define greater_16(a, b) ((uint64_t)_mm512_cmpgt_epi16_mask((__m512i)(a), (__m512i)(b)))
 #define greater_64(a, b) ((uint64_t)_mm512_cmpgt_epi64_mask((__m512i)(a), (__m512i)(b)))
 #define equal_8(a, b) ((uint64_t)_mm512_cmpeq_epi8_mask((__m512i)(a), (__m512i)(b)))
+#define equal_64(a, b) ((uint64_t)_mm512_cmpeq_epi64_mask((__m512i)(a), (__m512i)(b)))
 #define lanes_pick(table, index)                                                                   \
     ((Lanes)_mm512_permutexvar_epi32((__m512i)(index), (__m512i)(table)))
 
@@ -52,6 +53,7 @@ ALWAYS_INLINE uint64_t greater_16(Lanes16 a, Lanes16 b) {
 #define greater_8(a, b) ((uint64_t)(uint32_t)_mm256_movemask_epi8((__m256i)((a) > (b))))
 #define greater_64(a, b) ((uint64_t)(uint32_t)_mm256_movemask_pd((__m256d)((a) > (b))))
 #define equal_8(a, b) ((uint64_t)(uint32_t)_mm256_movemask_epi8((__m256i)((a) == (b))))
+#define equal_64(a, b) ((uint64_t)(uint32_t)_mm256_movemask_pd((__m256d)((a) == (b))))
 #define lanes_pick(table, index)                                                                   \
     ((Lanes)_mm256_permutevar8x32_epi32((__m256i)(table), (__m256i)(index)))
 
@@ -81,5 +83,6 @@ ALWAYS_INLINE Lanes lanes_pick(Lanes table, Lanes index) {
 
 #define greater_8(a, b) ((uint64_t)(uint32_t)_mm_movemask_epi8((__m128i)((a) > (b))))
 #define equal_8(a, b) ((uint64_t)(uint32_t)_mm_movemask_epi8((__m128i)((a) == (b))))
+#define equal_64(a, b) ((uint64_t)(uint32_t)_mm_movemask_pd((__m128d)((a) == (b))))
 
 #endif

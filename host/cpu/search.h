@@ -1,0 +1,73 @@
+// The CPU's index of a table's codes, and searching it a tile at a time.
+#pragma once
+
+#include "host/backend/backend.h"
+#include "host/cpu/registers.h"
+
+enum { LINE_CODES = 8 };
+
+// A cache line of a hash set, filled from its first slot. It holds offsets from the least code, so
+// 0 can mean an empty slot, and a needle that equals it is a member all the same.
+typedef struct SetBucket {
+    uint64_t slots[LINE_CODES];
+} SetBucket;
+
+// A table that has codes has one of `members`, `buckets` and `directory`.
+typedef struct CpuIndex {
+    const KeyTable *table;
+    uint64_t span; // from the least code to the greatest
+
+    uint64_t *members; // a bit for each offset, and a zero after the last
+
+    SetBucket *buckets; // what a full one has no room for is in the next
+    uint32_t bucket_count;
+
+    uint32_t *directory; // how many codes have an offset below `slot << shift`
+    unsigned shift;
+    bool rows_ascend; // the i-th code is that of row i
+
+    uint64_t *filter; // optional: a Bloom filter, with all of a code's bits in one word
+    uint32_t filter_words;
+    Arena arena;
+} CpuIndex;
+
+ALWAYS_INLINE uint64_t offset_hash(uint64_t offset) {
+    uint64_t hash = (offset ^ offset >> 32) * 0x9E3779B97F4A7C15ULL;
+    return (hash ^ hash >> 29) * 0xD6E8FEB86659FD93ULL;
+}
+
+ALWAYS_INLINE uint64_t hash_place(uint64_t hash, uint32_t places) {
+    return (hash >> 32) * places >> 32;
+}
+
+ALWAYS_INLINE uint64_t filter_bits(uint64_t hash) {
+    const uint64_t one = 1;
+    return one << (hash >> 8 & 63) | one << (hash >> 14 & 63) | one << (hash >> 20 & 63) |
+           one << (hash >> 26 & 63);
+}
+
+// The rows of a tile that may still have a match, in order.
+typedef struct Candidates {
+    uint32_t rows[TILE_ROWS];  // within the tile
+    uint64_t codes[TILE_ROWS]; // of their keys
+    uint32_t ranks[TILE_ROWS]; // how many of the table's codes are at most theirs
+    size_t count;
+} Candidates;
+
+// Both take the codes of a tile's `live` rows, and need a table that has codes.
+typedef struct ProbeKernels {
+    // Without a directory: clears the rows that are not members.
+    void (*members)(const CpuIndex *index, const uint64_t *codes, TileBits *live);
+    // With one: leaves out some rows that have no match, and all whose rank is 0.
+    void (*rank)(const CpuIndex *index, const uint64_t *codes, TileBits *live, Candidates *out);
+} ProbeKernels;
+
+typedef struct SearchKernels {
+    bool (*search)(const CpuIndex *index, const SearchTask *task, Arena *scratch, Error *error);
+} SearchKernels;
+
+ISA_DECLARE(ProbeKernels, probe_kernels)
+ISA_DECLARE(SearchKernels, search_kernels)
+
+MUST_USE KeyIndex *cpu_open_index(Backend *backend, const KeyTable *table, Error *error);
+void cpu_close_index(KeyIndex *index);

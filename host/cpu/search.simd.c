@@ -1,0 +1,251 @@
+// A search task: from needles to codes, and from ranks to matching rows and added columns.
+#include "host/cpu/search.h"
+#include "host/cpu/lane_masks.h"
+
+// With fewer rows of a tile to look for, loading them one by one costs less.
+enum { FEW_ROWS = 32 };
+
+typedef struct Searching {
+    Register values;
+    uint64_t codes[TILE_ROWS];
+    Candidates candidates;
+    uint32_t matches[TILE_ROWS]; // by row of the tile; only those of found rows mean anything
+    const CpuIndex *index;
+} Searching;
+
+static void drop_row(TileBits *live, size_t row, bool drop) {
+    live->words[row / 64] &= ~((uint64_t)drop << row % 64);
+}
+
+static void drop_nans(const Register *values, TileBits *live) {
+    const double *reals = (const double *)values->low;
+    uint64_t any = 0;
+    for (size_t row = 0; row < TILE_ROWS; row++)
+        any |= reals[row] != reals[row];
+    for (size_t row = 0; any && row < TILE_ROWS; row++)
+        drop_row(live, row, isnan(reals[row]));
+}
+
+static void code_numbers(const Operand *needle, const Register *values, uint64_t *restrict codes) {
+    const Operand real = {.domain = DOMAIN_REAL}, integer = {.is_signed = needle->is_signed};
+    if (needle->domain == DOMAIN_REAL)
+        for (size_t row = 0; row < TILE_ROWS; row++)
+            codes[row] = number_code(&real, register_get(values, row));
+    else
+        for (size_t row = 0; row < TILE_ROWS; row++)
+            codes[row] = number_code(&integer, register_get(values, row));
+}
+
+static void hash_column(unsigned kind, const Register *values, const TileBits *live,
+                        uint64_t *restrict codes) {
+    if (kind == VALUE_TEXT) {
+        FOR_EACH_WORD (word)
+            FOR_EACH_SET_ROW (row, word, live->words[word])
+                codes[row] = hash_value(codes[row], VALUE_TEXT, register_get(values, row));
+        return;
+    }
+    for (size_t row = 0; row < TILE_ROWS; row++)
+        codes[row] = hash_value(codes[row], kind, register_get(values, row));
+}
+
+// As key_code, for the `live` rows, which hold no NULL. It clears those that hold a NaN.
+static void code_tile(Searching *searching, const Operand *needles, size_t tile, TileBits *live) {
+    const KeyTable *table = searching->index->table;
+    uint64_t *codes = searching->codes;
+    Register *values = &searching->values;
+    if (tile_popcount(live) < FEW_ROWS) {
+        FOR_EACH_WORD (word)
+            FOR_EACH_SET_ROW (row, word, live->words[word])
+                drop_row(
+                    live, row,
+                    !key_code(table, needles, (uint32_t)(tile * TILE_ROWS + row), codes + row));
+        return;
+    }
+    if (table->hashed)
+        memset(codes, 0, sizeof searching->codes);
+    for (uint32_t i = 0; i < table->key_count; i++) {
+        unsigned kind = operand_kind(needles + i);
+        ISA_NAME(load_kernels)
+            .values(needles + i, kind == VALUE_WIDE && !table->hashed ? VALUE_NARROW : kind, tile,
+                    values);
+        if (kind == VALUE_REAL)
+            drop_nans(values, live);
+        if (!table->hashed)
+            code_numbers(needles, values, codes);
+        else if (table->match != MATCH_FLOOR || i + 1 < table->key_count)
+            hash_column(kind, values, live, codes);
+    }
+}
+
+static void keep_equal_codes(const KeyTable *table, Candidates *restrict candidates) {
+    size_t kept = 0;
+    for (size_t i = 0; i < candidates->count; i++) {
+        uint32_t rank = candidates->ranks[i];
+        candidates->rows[kept] = candidates->rows[i];
+        candidates->ranks[kept] = rank;
+        kept += table->codes[rank - 1] == candidates->codes[i];
+    }
+    candidates->count = kept;
+}
+
+static void prefetch_values(const Operand *plain, const uint32_t *rows, size_t count) {
+    bool is_text = plain->domain == DOMAIN_TEXT;
+    size_t width = is_text ? sizeof(uint64_t) : plain->value_width;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch((const char *)plain->values + rows[i] * width);
+    for (size_t i = 0; is_text && i < count; i++)
+        __builtin_prefetch(plain->bytes + ((const uint64_t *)plain->values)[rows[i]]);
+}
+
+// Walks ahead of key_match, one step for all of the candidates at a time.
+static void prefetch_matches(const KeyTable *table, const uint32_t *ranks, size_t count) {
+    uint32_t rows[TILE_ROWS];
+    for (size_t i = 0; i < count; i++)
+        rows[i] = table->hashed ? table->run_starts[ranks[i] - 1] : ranks[i] - 1;
+    for (size_t i = 0; i < count; i++)
+        rows[i] = table->rows[rows[i]];
+    for (uint32_t key = 0; table->hashed && key < table->key_count; key++)
+        prefetch_values(table->keys + key, rows, count);
+    if (table->ends)
+        prefetch_values(table->ends, rows, count);
+}
+
+static void match_candidates(Searching *searching, const Operand *needles, size_t tile,
+                             TileBits *found) {
+    const KeyTable *table = searching->index->table;
+    Candidates *candidates = &searching->candidates;
+    uint32_t *matches = searching->matches;
+    bool any_rank_matches = table->match == MATCH_FLOOR && !table->hashed;
+    if (!any_rank_matches)
+        keep_equal_codes(table, candidates);
+    const uint32_t *rows = candidates->rows, *ranks = candidates->ranks;
+    size_t count = candidates->count;
+    if (table->hashed || table->ends) {
+        prefetch_matches(table, ranks, count);
+        for (size_t i = 0; i < count; i++)
+            matches[rows[i]] =
+                key_match(table, needles, (uint32_t)(tile * TILE_ROWS + rows[i]), ranks[i], true);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            matches[rows[i]] =
+                searching->index->rows_ascend ? ranks[i] - 1 : table->rows[ranks[i] - 1];
+    }
+    if (any_rank_matches && !table->ends)
+        return;
+    tile_fill(found, false);
+    for (size_t i = 0; i < count; i++)
+        found->words[rows[i] / 64] |= (uint64_t)(matches[rows[i]] != NO_ROW) << rows[i] % 64;
+}
+
+// Leaves only the rows that have a match set in `live`.
+static void search_tile(Searching *searching, const Operand *needles, size_t tile, TileBits *live) {
+    const CpuIndex *index = searching->index;
+    if (!index->table->code_count)
+        tile_fill(live, false);
+    if (!tile_any(live))
+        return;
+    code_tile(searching, needles, tile, live);
+    if (!index->directory) {
+        ISA_NAME(probe_kernels).members(index, searching->codes, live);
+        return;
+    }
+    ISA_NAME(probe_kernels).rank(index, searching->codes, live, &searching->candidates);
+    match_candidates(searching, needles, tile, live);
+}
+
+// The match of each entry of the needles' dictionary, or NO_ROW.
+static uint32_t *search_entries(Searching *searching, const Operand *needle, Arena *scratch,
+                                Error *error) {
+    Operand entries = *needle;
+    entries.encoding = ENCODING_PLAIN;
+    entries.rows = needle->value_count;
+    entries.validity = NULL;
+    uint32_t *matches = ARENA_ARRAY(scratch, uint32_t, round_up(entries.rows, TILE_ROWS), error);
+    TRY(matches);
+    for (size_t tile = 0; tile * TILE_ROWS < entries.rows; tile++) {
+        TileBits found;
+        tile_of_bitmap(NULL, entries.rows, tile, &found);
+        search_tile(searching, &entries, tile, &found);
+        for (size_t row = 0; row < rows_in_tile(entries.rows, tile); row++)
+            matches[tile * TILE_ROWS + row] =
+                bitmap_get(found.words, row) ? searching->matches[row] : NO_ROW;
+    }
+    return matches;
+}
+
+// Rows and codes are below 2^31, so NO_ROW alone is negative.
+static void drop_no_rows(const uint32_t *rows, TileBits *live) {
+    const Lanes32 none = (Lanes32){0} + (int32_t)NO_ROW;
+    FOR_EACH_WORD (word) {
+        const Lanes32 *lanes = (const Lanes32 *)(rows + 64 * word);
+        live->words[word] &=
+            greater_32(lanes, none) | (uint64_t)greater_32(lanes + STEP_REGISTERS, none) << 32;
+    }
+}
+
+static void translate_tile(Searching *searching, const Operand *needle,
+                           const uint32_t *match_of_entry, size_t tile, TileBits *live) {
+    if (!tile_any(live))
+        return;
+    uint32_t *matches = searching->matches;
+    ISA_NAME(load_kernels).codes(needle, tile, needle->value_count - 1, matches);
+    for (size_t row = 0; row < TILE_ROWS; row++)
+        matches[row] = match_of_entry[matches[row]];
+    drop_no_rows(matches, live);
+}
+
+static void write_output(const SearchOutput *output, const uint32_t *matches, const TileBits *found,
+                         size_t tile) {
+    uint32_t *codes = output->codes + tile * TILE_ROWS;
+    memset(codes, 0, TILE_ROWS * sizeof *codes);
+    TileBits valid = *found;
+    FOR_EACH_WORD (word)
+        FOR_EACH_SET_ROW (row, word, found->words[word])
+            codes[row] = output->code_of_row ? output->code_of_row[matches[row]] : matches[row];
+    drop_no_rows(codes, &valid);
+    for (size_t row = 0; row < TILE_ROWS; row++)
+        codes[row] = codes[row] == NO_ROW ? 0 : codes[row];
+    memcpy(output->validity + tile * TILE_WORDS, &valid, sizeof valid);
+}
+
+static bool has_short_dictionary(const KeyTable *table, const SearchTask *task) {
+    const Operand *needle = task->needles;
+    if (table->key_count > 1 || needle->encoding != ENCODING_DICTIONARY)
+        return false;
+    return needle->value_count <=
+           (task->within ? bitmap_count(task->within, task->rows) : task->rows) / 2;
+}
+
+static void rows_to_look_for(const KeyTable *table, const SearchTask *task, size_t tile,
+                             TileBits *live) {
+    tile_of_bitmap(task->within, task->rows, tile, live);
+    for (uint32_t i = 0; i < table->key_count; i++) {
+        TileBits valid;
+        tile_of_bitmap(task->needles[i].validity, task->needles[i].rows, tile, &valid);
+        FOR_EACH_WORD (word)
+            live->words[word] &= valid.words[word];
+    }
+}
+
+static bool search(const CpuIndex *index, const SearchTask *task, Arena *scratch, Error *error) {
+    Searching *searching = ARENA_ZEROED(scratch, Searching, 1, error);
+    TRY(searching);
+    searching->index = index;
+    const uint32_t *match_of_entry = NULL;
+    if (has_short_dictionary(index->table, task))
+        TRY(match_of_entry = search_entries(searching, task->needles, scratch, error));
+    for (size_t tile = 0; tile * TILE_ROWS < task->rows; tile++) {
+        TileBits live;
+        rows_to_look_for(index->table, task, tile, &live);
+        if (match_of_entry)
+            translate_tile(searching, task->needles, match_of_entry, tile, &live);
+        else
+            search_tile(searching, task->needles, tile, &live);
+        memcpy(task->found + tile * TILE_WORDS, &live, sizeof live);
+        for (uint32_t i = 0; i < task->output_count; i++)
+            write_output(task->outputs + i, searching->matches, &live, tile);
+    }
+    return true;
+}
+
+const SearchKernels ISA_NAME(search_kernels) = {search};

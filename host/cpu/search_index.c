@@ -1,0 +1,156 @@
+// Chooses and builds the index of a table's codes.
+#include "host/base/threads.h"
+#include "host/cpu/search.h"
+
+enum {
+    // A bitmap that fits the cache, or is smaller than a hash set, is the better of the two.
+    CACHED_BITMAP_BITS = 1 << 23,
+    CODES_PER_BUCKET = LINE_CODES / 2,
+    BUCKET_BITS_PER_CODE = 8 * sizeof(SetBucket) / CODES_PER_BUCKET,
+    // A filter is worth its read while it stays in the level 2 cache.
+    MOST_FILTER_WORDS = 1 << 17,
+    MOST_CODES_PER_FILTER_WORD = 16,
+    LEAST_CODES_PER_FILTER_WORD = 2,
+    BLOCK = 1 << 16, // codes or words that a thread takes at once
+    PREFETCH_DISTANCE = 16,
+};
+
+#define FOR_EACH_IN_BLOCK(i, block, count)                                                         \
+    for (size_t i = (block) * BLOCK, end = MIN((i) + BLOCK, count); (i) < end; (i)++)
+
+typedef struct Words {
+    uint64_t *items;
+    size_t count;
+} Words;
+
+static void zero_block(void *context, size_t block) {
+    const Words *words = context;
+    memset(words->items + block * BLOCK, 0,
+           MIN(words->count - block * BLOCK, BLOCK) * sizeof(uint64_t));
+}
+
+// Touching fresh pages is a large part of a build, so the threads share it.
+static void *zeroed_words(CpuIndex *index, size_t count, unsigned threads, Error *error) {
+    Words words = {ARENA_ARRAY(&index->arena, uint64_t, count, error), count};
+    TRY(words.items);
+    parallel_each(divide_up(count, BLOCK), threads, zero_block, &words);
+    return words.items;
+}
+
+static uint64_t offset_at(const CpuIndex *index, size_t i) {
+    const KeyTable *table = index->table;
+    return table->codes[MIN(i, table->code_count - 1)] - table->least_code;
+}
+
+static void mark_members(void *context, size_t block) {
+    const CpuIndex *index = context;
+    FOR_EACH_IN_BLOCK(i, block, index->table->code_count) {
+        __builtin_prefetch(index->members + offset_at(index, i + PREFETCH_DISTANCE) / 64, 1);
+        uint64_t offset = offset_at(index, i), bit = (uint64_t)1 << offset % 64;
+        if (!(__atomic_load_n(index->members + offset / 64, __ATOMIC_RELAXED) & bit))
+            __atomic_fetch_or(index->members + offset / 64, bit, __ATOMIC_RELAXED);
+    }
+}
+
+static SetBucket *home_bucket(const CpuIndex *index, uint64_t offset) {
+    return index->buckets + hash_place(offset_hash(offset), index->bucket_count);
+}
+
+static void insert(const CpuIndex *index, uint64_t offset) {
+    uint64_t *first = (uint64_t *)index->buckets;
+    const uint64_t *end = (uint64_t *)(index->buckets + index->bucket_count);
+    for (uint64_t *slot = (uint64_t *)home_bucket(index, offset);;
+         slot = slot + 1 == end ? first : slot + 1) {
+        uint64_t held = __atomic_load_n(slot, __ATOMIC_RELAXED);
+        if ((!held && __atomic_compare_exchange_n(slot, &held, offset, false, __ATOMIC_RELAXED,
+                                                  __ATOMIC_RELAXED)) ||
+            held == offset)
+            return;
+    }
+}
+
+static void fill_buckets(void *context, size_t block) {
+    const CpuIndex *index = context;
+    FOR_EACH_IN_BLOCK(i, block, index->table->code_count) {
+        __builtin_prefetch(home_bucket(index, offset_at(index, i + PREFETCH_DISTANCE)), 1);
+        insert(index, offset_at(index, i));
+    }
+}
+
+static bool build_set(CpuIndex *index, unsigned threads, Error *error) {
+    uint64_t count = index->table->code_count;
+    if (index->span < MAX(count * BUCKET_BITS_PER_CODE, CACHED_BITMAP_BITS)) {
+        TRY(index->members = zeroed_words(index, divide_up(index->span + 2, 64), threads, error));
+    } else {
+        index->bucket_count = (uint32_t)divide_up(count, CODES_PER_BUCKET);
+        TRY(index->buckets =
+                zeroed_words(index, (size_t)index->bucket_count * LINE_CODES, threads, error));
+    }
+    parallel_each(divide_up(count, BLOCK), threads, index->members ? mark_members : fill_buckets,
+                  index);
+    return true;
+}
+
+// Each code fills the slots from the one after its predecessor's to its own.
+static void fill_directory(void *context, size_t block) {
+    const CpuIndex *index = context;
+    FOR_EACH_IN_BLOCK(i, block, index->table->code_count) {
+        uint64_t slot = i ? (offset_at(index, i - 1) >> index->shift) + 1 : 0;
+        while (slot <= offset_at(index, i) >> index->shift)
+            index->directory[slot++] = (uint32_t)i;
+    }
+}
+
+// Evenly spread codes come one to four to a slot.
+static bool build_directory(CpuIndex *index, unsigned threads, Error *error) {
+    const KeyTable *table = index->table;
+    unsigned slot_bits = MAX(bit_width(table->code_count), 10U) - 1;
+    index->shift = MAX(bit_width(index->span), slot_bits) - slot_bits;
+    size_t slots = (index->span >> index->shift) + 1;
+    TRY(index->directory = ARENA_ARRAY(&index->arena, uint32_t, slots + 1, error));
+    parallel_each(divide_up(table->code_count, BLOCK), threads, fill_directory, index);
+    index->directory[slots] = table->code_count;
+
+    uint32_t ascending = 0;
+    while (ascending < table->row_count && table->rows[ascending] == ascending)
+        ascending++;
+    index->rows_ascend = ascending == table->row_count;
+    return true;
+}
+
+static bool build_filter(CpuIndex *index, Error *error) {
+    uint32_t count = index->table->code_count;
+    index->filter_words = MIN(count / LEAST_CODES_PER_FILTER_WORD + 1, MOST_FILTER_WORDS);
+    TRY(index->filter = ARENA_ZEROED(&index->arena, uint64_t, index->filter_words, error));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t hash = offset_hash(offset_at(index, i));
+        index->filter[hash_place(hash, index->filter_words)] |= filter_bits(hash);
+    }
+    return true;
+}
+
+static bool build_index(CpuIndex *index, unsigned threads, Error *error) {
+    const KeyTable *table = index->table;
+    index->span = table->greatest_code - table->least_code;
+    TRY(table->rows ? build_directory(index, threads, error) : build_set(index, threads, error));
+    bool needs_equal_code = table->match != MATCH_FLOOR || table->hashed;
+    return index->members || !needs_equal_code ||
+           table->code_count > MOST_FILTER_WORDS * MOST_CODES_PER_FILTER_WORD ||
+           build_filter(index, error);
+}
+
+KeyIndex *cpu_open_index(Backend *backend, const KeyTable *table, Error *error) {
+    Arena arena = {.memory = backend->memory};
+    CpuIndex *index = ARENA_ARRAY(&arena, CpuIndex, 1, error);
+    TRY(index);
+    *index = (CpuIndex){.table = table, .arena = arena};
+    if (!table->code_count || build_index(index, backend->threads, error))
+        return (KeyIndex *)index;
+    cpu_close_index((KeyIndex *)index);
+    return NULL;
+}
+
+void cpu_close_index(KeyIndex *index) {
+    Arena arena = ((CpuIndex *)index)->arena;
+    arena_free(&arena);
+}

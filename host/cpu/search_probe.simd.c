@@ -1,0 +1,184 @@
+// Finds a tile's codes in an index. Each pass asks for the memory that the next will read, so that
+// many reads are in flight at once.
+#include "host/cpu/code_tests.h"
+#include "host/cpu/lane_masks.h"
+#include "host/cpu/search.h"
+
+enum {
+    REGISTER_CODES = REGISTER_BYTES / sizeof(uint64_t),
+    PREFETCH_DISTANCE = 32,
+};
+
+static void keep_nonzero(const uint64_t *numbers, TileBits *live) {
+    TileBits nonzero;
+    ISA_NAME(code_test_kernels).nonzero(numbers, &nonzero);
+    FOR_EACH_WORD (word)
+        live->words[word] &= nonzero.words[word];
+}
+
+#define FOR_EACH_ROW_OF_LIVE_WORDS(row, live)                                                      \
+    FOR_EACH_WORD (word)                                                                           \
+        if ((live)->words[word])                                                                   \
+            for (size_t row = 64 * word; (row) < 64 * word + 64; (row)++)
+
+static void test_bitmap(const CpuIndex *index, const uint64_t *codes, TileBits *live) {
+    _Alignas(REGISTER_BYTES) uint64_t found[TILE_ROWS];
+    uint64_t least = index->table->least_code, past = index->span + 1;
+    for (size_t row = 0; row < TILE_ROWS; row++)
+        found[row] = MIN(codes[row] - least, past);
+    FOR_EACH_ROW_OF_LIVE_WORDS(row, live)
+    found[row] = bitmap_get(index->members, found[row]);
+    keep_nonzero(found, live);
+}
+
+static void test_filter(const CpuIndex *index, const uint64_t *codes, TileBits *live) {
+    _Alignas(REGISTER_BYTES) uint64_t bits[TILE_ROWS], words[TILE_ROWS];
+    uint64_t least = index->table->least_code;
+    for (size_t row = 0; row < TILE_ROWS; row++) {
+        uint64_t hash = offset_hash(codes[row] - least);
+        bits[row] = filter_bits(hash);
+        words[row] = hash_place(hash, index->filter_words);
+    }
+    FOR_EACH_ROW_OF_LIVE_WORDS(row, live)
+    words[row] = index->filter[words[row]];
+    for (size_t row = 0; row < TILE_ROWS; row++)
+        bits[row] = (bits[row] & ~words[row]) == 0;
+    keep_nonzero(bits, live);
+}
+
+static void list_candidates(const CpuIndex *index, const uint64_t *codes, TileBits *live,
+                            Candidates *restrict out) {
+    if (index->filter)
+        test_filter(index, codes, live);
+    if (tile_popcount(live) == TILE_ROWS) {
+        for (uint32_t row = 0; row < TILE_ROWS; row++)
+            out->rows[row] = row;
+        memcpy(out->codes, codes, sizeof out->codes);
+        out->count = TILE_ROWS;
+        return;
+    }
+    size_t count = 0;
+    FOR_EACH_WORD (word) {
+        FOR_EACH_SET_ROW (row, word, live->words[word]) {
+            out->rows[count] = (uint32_t)row;
+            out->codes[count++] = codes[row];
+        }
+    }
+    out->count = count;
+}
+
+ALWAYS_INLINE bool bucket_holds(const SetBucket *bucket, uint64_t offset) {
+    uint64_t holds = 0;
+    for (size_t i = 0; i < LINE_CODES; i += REGISTER_CODES)
+        holds |= equal_64(*(const Lanes64 *)(bucket->slots + i), (Lanes64){0} + (int64_t)offset);
+    return holds;
+}
+
+// Those that meet a full bucket go round again, for the next.
+static void probe_buckets(const CpuIndex *index, Candidates *restrict open, TileBits *found) {
+    uint32_t places[TILE_ROWS + PREFETCH_DISTANCE];
+    uint8_t holds[TILE_ROWS] = {0};
+    const SetBucket *buckets = index->buckets;
+    uint32_t bucket_count = index->bucket_count;
+    uint64_t least = index->table->least_code;
+    for (size_t i = 0; i < open->count; i++) {
+        open->codes[i] -= least;
+        places[i] = (uint32_t)hash_place(offset_hash(open->codes[i]), bucket_count);
+    }
+    for (size_t count = open->count, kept = 0; count; count = kept, kept = 0) {
+        memset(places + count, 0, PREFETCH_DISTANCE * sizeof *places);
+        for (size_t i = 0; i < PREFETCH_DISTANCE; i++)
+            __builtin_prefetch(buckets + places[i]);
+        for (size_t i = 0; i < count; i++) {
+            __builtin_prefetch(buckets + places[i + PREFETCH_DISTANCE]);
+            const SetBucket *bucket = buckets + places[i];
+            bool held = bucket_holds(bucket, open->codes[i]);
+            holds[open->rows[i]] = held;
+            if (bucket->slots[LINE_CODES - 1] != 0 && !held) {
+                open->rows[kept] = open->rows[i];
+                open->codes[kept] = open->codes[i];
+                places[kept++] = places[i] + 1 < bucket_count ? places[i] + 1 : 0;
+            }
+        }
+    }
+    tile_fill(found, false);
+    for (size_t row = 0; row < TILE_ROWS; row += REGISTER_BYTES)
+        found->words[row / 64] |= greater_8(*(const Lanes8 *)(holds + row), (Lanes8){0})
+                                  << row % 64;
+}
+
+static void find_members(const CpuIndex *index, const uint64_t *codes, TileBits *live) {
+    if (index->members) {
+        test_bitmap(index, codes, live);
+        return;
+    }
+    Candidates candidates;
+    list_candidates(index, codes, live, &candidates);
+    probe_buckets(index, &candidates, live);
+}
+
+// Halves the ranges that are longer than a line, all in step.
+static void narrow_ranges(const uint64_t *sorted, Candidates *restrict candidates,
+                          uint32_t *restrict sizes) {
+    uint32_t open[TILE_ROWS], *firsts = candidates->ranks;
+    size_t count = 0;
+    for (uint32_t i = 0; i < candidates->count; i++) {
+        open[count] = i;
+        count += sizes[i] > LINE_CODES;
+    }
+    for (size_t kept = 0; count; count = kept, kept = 0) {
+        for (size_t at = 0; at < count; at++) {
+            uint32_t i = open[at], half = sizes[i] / 2;
+            firsts[i] += half & -(uint32_t)(sorted[firsts[i] + half] <= candidates->codes[i]);
+            sizes[i] -= half;
+            __builtin_prefetch(sorted + firsts[i] + sizes[i] / 2);
+            open[kept] = i;
+            kept += sizes[i] > LINE_CODES;
+        }
+    }
+}
+
+// Of at most a line's worth. MEMORY_SLACK covers what it reads past them.
+ALWAYS_INLINE uint32_t count_at_most(const uint64_t *sorted, uint32_t size, uint64_t code) {
+    uint64_t above = (uint64_t)1 << size;
+    for (size_t i = 0; i < LINE_CODES; i += REGISTER_CODES)
+        above |= greater_64(*(const Lanes64 *)(sorted + i) ^ INT64_MIN,
+                            (Lanes64){0} + (int64_t)(code ^ SIGN_BIT))
+                 << i;
+    return (uint32_t)__builtin_ctzll(above);
+}
+
+static void drop_below_least(const CpuIndex *index, const uint64_t *codes, TileBits *live) {
+    _Alignas(REGISTER_BYTES) uint64_t reaches[TILE_ROWS];
+    uint64_t least = index->table->least_code;
+    for (size_t row = 0; row < TILE_ROWS; row++)
+        reaches[row] = codes[row] >= least;
+    keep_nonzero(reaches, live);
+}
+
+static void rank_codes(const CpuIndex *index, const uint64_t *codes, TileBits *live,
+                       Candidates *restrict out) {
+    drop_below_least(index, codes, live);
+    list_candidates(index, codes, live, out);
+    const uint64_t *sorted = index->table->codes;
+    const uint32_t *directory = index->directory;
+    uint64_t least = index->table->least_code, span = index->span;
+    unsigned shift = index->shift;
+    size_t count = out->count;
+    uint32_t sizes[TILE_ROWS], *ranks = out->ranks;
+    for (size_t i = 0; i < count; i++)
+        ranks[i] = (uint32_t)(MIN(out->codes[i] - least, span) >> shift);
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t *slot = directory + ranks[i];
+        sizes[i] = slot[1] - slot[0];
+        ranks[i] = slot[0];
+    }
+    narrow_ranges(sorted, out, sizes);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(sorted + ranks[MIN(i + PREFETCH_DISTANCE, count - 1)]);
+        __builtin_prefetch(sorted + ranks[MIN(i + PREFETCH_DISTANCE, count - 1)] + LINE_CODES - 1);
+        ranks[i] += count_at_most(sorted + ranks[i], sizes[i], out->codes[i]);
+    }
+}
+
+const ProbeKernels ISA_NAME(probe_kernels) = {find_members, rank_codes};
