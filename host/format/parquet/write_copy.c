@@ -63,5 +63,5 @@ bool write_copy(GroupWriter *group, Part *part, size_t column, Error *error) {
                      copy_chunk(group, &pages, error);
     }
     workspace_return(part_file(part), workspace);
-    return copied || FAIL_AT(error, "copying from %s", source_name(part_file(part)->source));
+    return copied;
 }

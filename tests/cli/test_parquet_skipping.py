@@ -1,0 +1,115 @@
+"""Statistics, page indexes and Bloom filters save work and never change an answer."""
+
+import math
+import struct
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from parquet_support import BINARY, STRUCT, edited_footer, first_column, saved, work_done
+
+NAN = math.nan
+PITFALLS = [
+    ({"x": [4.0, NAN, 4.0]}, "x != 4", 1),
+    ({"x": [2.0, NAN, None]}, "x <= 2", 1),
+    ({"x": [-0.0]}, "x IN (0.0, 8)", 1),
+    ({"x": [0.0]}, "x = -0.0", 1),
+    ({"x": pa.array([2**63, 0], pa.uint64())}, "x > -1", 2),
+    ({"x": [2**53, 2**53 + 1]}, "x = 9007199254740993.0", 1),
+    ({"x": pa.array([3], pa.int32())}, "x IN (3.4)", 0),
+    ({"x": pa.array([3], pa.int32())}, "x < 3.5", 1),
+    ({"x": pa.array([0.1], pa.float32())}, "x = 0.1", 1),
+    ({"a": [1, None, 9], "b": [None, 2, None]}, "a > 5 OR b < 5", 2),
+    ({"x": [6, None]}, "x IS NULL", 1),
+]
+
+
+def with_filters(*names):
+    return {"bloom_filter_options": {name: {"ndv": 1000, "fpp": 1e-4} for name in names}}
+
+
+@pytest.mark.parametrize(("columns", "predicate", "count"), PITFALLS)
+def test_known_pitfalls_with_and_without_metadata(bitfilter, columns, predicate, count):
+    everything = {"write_page_index": True, **with_filters(*columns)}
+    for options in ({}, {"write_statistics": False}, everything):
+        path = saved(bitfilter, pa.table(columns), **options)
+        assert work_done(bitfilter, path, "-p", predicate)[0] == count
+
+
+@pytest.mark.parametrize(("columns", "predicate", "count"), PITFALLS[:5:2])
+def test_known_pitfalls_on_each_device(on_device, columns, predicate, count):
+    assert int(on_device(saved(on_device, pa.table(columns)), "-p", predicate, "-c").text) == count
+
+
+def test_a_sum_passes_the_range_of_its_column(on_device):
+    path = saved(on_device, pa.table({"x": [2**63 - 1, 1]}))
+    assert on_device(path, "--sum", "x").lines[1].split(",")[-1] == str(2**63)
+
+
+def test_statistics_skip_row_groups(bitfilter):
+    numbers = np.arange(1000)
+    table = pa.table(
+        {
+            "n": numbers,
+            "word": [f"{n:04}" for n in numbers],
+            "price": [Decimal(int(n) - 500).scaleb(-2) for n in numbers],
+            "gap": pa.array(numbers, mask=numbers // 100 == 3),
+        }
+    )
+    path = saved(bitfilter, table, row_group_size=100)
+    for predicate in ["n >= 900", "word < '0100'", "price < -4", "gap IS NULL"]:
+        assert work_done(bitfilter, path, "-p", predicate)[:2] == (100, 9)
+
+
+def test_only_needed_columns_and_pages_are_read(bitfilter):
+    rows = 400_000
+    table = pa.table({"n": np.arange(rows), "other": np.random.default_rng(0).random(rows)})
+    options = {"compression": "none", "use_dictionary": False, "data_page_size": 50_000}
+    path = saved(bitfilter, table, **options)
+    count, _, read = work_done(bitfilter, path, "-p", "n BETWEEN 200000 AND 200009")
+    assert count == 10
+    assert 8 * rows < read < 9 * rows
+    output = bitfilter(path, "-p", "n = 200000", "--stats")
+    assert int(output.stderr.split("bytes:")[1].split()[0]) < 9 * rows
+    path = saved(bitfilter, table, write_page_index=True, **options)
+    count, _, read = work_done(bitfilter, path, "-p", "n BETWEEN 200000 AND 200009")
+    assert count == 10
+    assert read < rows
+
+
+@pytest.mark.parametrize(
+    "kind", [pa.int16(), pa.uint32(), pa.int64(), pa.float32(), pa.decimal128(22, 1), pa.string()]
+)
+def test_bloom_filters_skip_only_absent_values(bitfilter, kind):
+    table = pa.table({"x": pa.array([10, 14, 90, 10, 16, 90], pa.int16()).cast(kind)})
+    path = saved(bitfilter, table, row_group_size=3, **with_filters("x"))
+    quote = "'" if kind == pa.string() else ""
+    for value, expected in [(10, (2, 0)), (16, (1, 1)), (15, (0, 2))]:
+        assert work_done(bitfilter, path, "-p", f"x = {quote}{value}{quote}")[:2] == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "least", "greatest", "predicate"),
+    [
+        (pa.array(["a", "b", "é"]), "é".encode(), b"b", "x = 'a'"),
+        (pa.array(["aa", "aé", "b"]), "aé".encode(), b"b", "x = 'aa'"),
+        (pa.array([0, 2**31], pa.uint32()), struct.pack("<I", 2**31), bytes(4), "x = 0"),
+        (pa.array([1, 127, 128], pa.decimal128(4, 0)), b"\0\x01", b"\0\x7f", "x = 128"),
+        (pa.array([1.0, NAN]), struct.pack("<d", NAN), struct.pack("<d", NAN), "x = 1"),
+        (pa.array([1, None]), struct.pack("<q", 1), struct.pack("<q", 1), "x IS NULL"),
+    ],
+)
+def test_unsound_legacy_statistics_are_ignored(bitfilter, values, least, greatest, predicate):
+    path = saved(bitfilter, pa.table({"x": values}))
+    with edited_footer(path) as footer:
+        first_column(footer)[12] = [STRUCT, {1: [BINARY, greatest], 2: [BINARY, least]}]
+    assert work_done(bitfilter, path, "-p", predicate)[0] == 1
+
+
+def test_bounds_in_an_unknown_order_are_ignored(bitfilter):
+    path = saved(bitfilter, pa.table({"x": ["a", "B", "c"]}))
+    with edited_footer(path) as footer:
+        first_column(footer)[12] = [STRUCT, {5: [BINARY, b"c"], 6: [BINARY, b"a"]}]
+        footer[7][1][1][0] = {9: [STRUCT, {}]}
+    assert work_done(bitfilter, path, "-p", "x = 'B'")[0] == 1
