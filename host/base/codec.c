@@ -12,6 +12,8 @@
 #include <strings.h>
 #include <zstd.h>
 
+#include "host/base/unsnappy.h"
+
 // The libraries fail to pack only for want of memory or on a block too large for the codec.
 // `*size` is the room on the way in, and what was used on the way out.
 typedef bool Pack(Text plain, int level, char *out, size_t *size);
@@ -103,11 +105,6 @@ static bool pack_snappy(Text plain, int level, char *out, size_t *size) {
            snappy_compress(plain.data, plain.size, out, size) == SNAPPY_OK;
 }
 
-static bool unpack_snappy(Text packed, char *out, size_t size) {
-    size_t made = size;
-    return snappy_uncompress(packed.data, packed.size, out, &made) == SNAPPY_OK && made == size;
-}
-
 static bool pack_brotli(Text plain, int level, char *out, size_t *size) {
     return BrotliEncoderCompress(level, BROTLI_DEFAULT_WINDOW, BROTLI_MODE_GENERIC, plain.size,
                                  (const uint8_t *)plain.data, size, (uint8_t *)out);
@@ -133,7 +130,7 @@ static const struct {
     [CODEC_ZSTD] = {"zstd", 3, 22, pack_zstd, unpack_zstd},
     [CODEC_LZ4] = {"lz4", 1, 12, pack_lz4, unpack_lz4},
     [CODEC_LZ4_FRAME] = {"lz4", 1, 12, pack_lz4_frame, unpack_lz4_frame},
-    [CODEC_SNAPPY] = {"snappy", 0, 0, pack_snappy, unpack_snappy},
+    [CODEC_SNAPPY] = {"snappy", 0, 0, pack_snappy, unsnappy},
     [CODEC_BROTLI] = {"brotli", 5, 11, pack_brotli, unpack_brotli},
 };
 

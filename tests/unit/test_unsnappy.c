@@ -1,0 +1,64 @@
+// The library is the oracle, for sound streams and damaged ones.
+#include <snappy-c.h>
+#include <stdlib.h>
+
+#include "host/base/unsnappy.h"
+#include "tests/unit/unit.h"
+
+enum { SIZE = 3000, GUARD = 0x5a };
+
+static char *put_number(char *out, uint64_t number, size_t bytes) {
+    return mempcpy(out, &number, bytes);
+}
+
+// Elements of every kind, length and small offset, which a compressor would not all choose.
+static size_t random_stream(uint64_t *seed, char *stream) {
+    char *out = put_number(stream, (SIZE % 128 | 128) | SIZE / 128 << 8, 2);
+    for (size_t made = 0, length; made < SIZE; made += length) {
+        uint64_t kind = made ? next_random(seed) % 4 : 0;
+        length = 1 + next_random(seed) % (next_random(seed) % 2 ? 18 : 64);
+        length = MIN(length, SIZE - made);
+        size_t offset = 1 + next_random(seed) % (next_random(seed) % 2 ? 20 : 2000);
+        offset = MIN(offset, made);
+        if (kind == 0) {
+            out = length > 60 ? put_number(out, 61 << 2 | (length - 1) << 8, 3)
+                              : put_number(out, (length - 1) << 2, 1);
+            for (size_t i = 0; i < length; i++)
+                *out++ = (char)next_random(seed);
+        } else if (kind == 1 && length >= 4 && length <= 11) {
+            out = put_number(out, 1 | (length - 4) << 2 | offset >> 8 << 5 | offset % 256 << 8, 2);
+        } else {
+            out =
+                put_number(out, MAX(kind, 2) | (length - 1) << 2 | offset << 8, kind == 3 ? 5 : 3);
+        }
+    }
+    return (size_t)(out - stream);
+}
+
+// The copy has no slack, so that a sanitizer sees any read past it.
+static bool expands_as_in_the_library(const char *stream, size_t size) {
+    char expected[SIZE], actual[SIZE + 1] = {[SIZE] = GUARD}, *exact = malloc(size);
+    size_t made = SIZE;
+    bool sound = snappy_uncompress(stream, size, expected, &made) == SNAPPY_OK && made == SIZE;
+    ck_assert(unsnappy((Text){memcpy(exact, stream, size), size}, actual, SIZE) == sound);
+    ck_assert(actual[SIZE] == GUARD && (!sound || memcmp(actual, expected, SIZE) == 0));
+    free(exact);
+    return sound;
+}
+
+START_TEST(streams_expand_or_fail_as_in_the_library) {
+    uint64_t seed = 1;
+    char stream[6 * SIZE];
+    for (int round = 0; round < 2000; round++) {
+        size_t size = random_stream(&seed, stream);
+        ck_assert(expands_as_in_the_library(stream, size));
+        ck_assert(!expands_as_in_the_library(stream, 1 + next_random(&seed) % (size - 1)));
+        size_t damaged = next_random(&seed) % size;
+        stream[damaged] = (char)next_random(&seed);
+        expands_as_in_the_library(stream, size);
+    }
+}
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, streams_expand_or_fail_as_in_the_library);
+}
