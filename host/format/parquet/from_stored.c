@@ -103,11 +103,12 @@ static bool read_int96(const Node *leaf, const char *stored, size_t count, int64
 }
 
 static void print_uuids(const char *stored, size_t count, char *out) {
+    const char *digits = "0123456789abcdef";
     for (size_t i = 0; i < count * UUID_BYTES; i++) {
         if (uuid_dash_precedes(i % UUID_BYTES))
             *out++ = '-';
-        *out++ = HEX_DIGITS[(uint8_t)stored[i] >> 4];
-        *out++ = HEX_DIGITS[stored[i] & 15];
+        *out++ = digits[(uint8_t)stored[i] >> 4];
+        *out++ = digits[stored[i] & 15];
     }
 }
 

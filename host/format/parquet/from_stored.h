@@ -16,8 +16,6 @@ MUST_USE bool decimal_from_stored(Type type, Text stored, void *out, Error *erro
 
 float float16_value(uint16_t bits);
 
-#define HEX_DIGITS "0123456789abcdef"
-
 static inline bool uuid_dash_precedes(size_t byte) {
     return byte == 4 || byte == 6 || byte == 8 || byte == 10;
 }

@@ -2,6 +2,7 @@
 
 #include "host/format/parquet/from_stored.h"
 #include "host/table/calendar.h"
+#include "host/table/value_parse.h"
 
 static bool misfit(const char *form, Error *error) {
     return FAIL(error, "a value does not fit the column's Parquet type, %s", form);
@@ -97,19 +98,12 @@ static void put_int96s(const int64_t *values, size_t count, unsigned scale, char
     }
 }
 
-// Only the canonical form, which reads back as the same text.
 static bool put_uuid(Text text, char *out) {
     TRY(text.size == UUID_TEXT_BYTES);
     const char *at = text.data;
-    for (size_t i = 0; i < UUID_BYTES; i++) {
+    for (size_t i = 0; i < UUID_BYTES; i++, at += 2) {
         TRY(!uuid_dash_precedes(i) || *at++ == '-');
-        unsigned byte = 0;
-        for (const char *end = at + 2; at < end; at++) {
-            bool is_digit = *at >= '0' && *at <= '9';
-            TRY(is_digit || (*at >= 'a' && *at <= 'f'));
-            byte = byte << 4 | (unsigned)(is_digit ? *at - '0' : *at - 'a' + 10);
-        }
-        out[i] = (char)byte;
+        TRY(parse_hex((Text){at, 2}, out + i));
     }
     return true;
 }
