@@ -22,7 +22,7 @@ static inline uint64_t load_64(const void *at) {
 }
 
 static inline Cursor cursor_of(Text bytes) {
-    return bytes.data ? (Cursor){bytes.data, bytes.data + bytes.size, false} : (Cursor){0};
+    return (Cursor){bytes.data, bytes.data + bytes.size, false};
 }
 
 static inline size_t cursor_left(const Cursor *cursor) {

@@ -42,7 +42,7 @@ static bool read_schema(Cursor *cursor, ThriftType type, Arena *arena, Footer *f
 static bool find_chunks(Cursor *cursor, ThriftType type, Arena *arena, const Footer *footer,
                         RowGroup *group, Error *error) {
     size_t count = thrift_struct_list(cursor, type);
-    if (!footer->nodes || count != footer->nodes->leaves)
+    if (count != footer->nodes->leaves)
         return DAMAGED(error, "a row group does not have the columns of the schema");
     TRY(group->chunks = ARENA_ARRAY(arena, uint32_t, count, error));
     for (size_t i = 0; i < count; i++) {
@@ -95,7 +95,7 @@ bool footer_read(const Source *source, Arena *arena, Footer *footer, Error *erro
     for (ThriftField field = {0}; thrift_next_field(&cursor, &field);) {
         if (field.id == FILE_SCHEMA) {
             TRY(read_schema(&cursor, field.type, arena, footer, error));
-        } else if (field.id == FILE_GROUPS) {
+        } else if (field.id == FILE_GROUPS && footer->nodes) {
             for (size_t count = thrift_struct_list(&cursor, field.type); count; count--)
                 TRY(read_group(&cursor, arena, footer, error));
         } else {
@@ -104,7 +104,7 @@ bool footer_read(const Source *source, Arena *arena, Footer *footer, Error *erro
                 fields[field.id] = value;
         }
     }
-    if (cursor.failed || !footer->nodes || !fields[FILE_ROWS].type)
+    if (cursor.failed || !footer->nodes || !fields[FILE_ROWS].type || fields[FILE_GROUPS].type)
         return DAMAGED(error, "its footer is malformed");
     if (footer->nodes->leaves == 0)
         return FAIL(error, "the Parquet file has no columns");

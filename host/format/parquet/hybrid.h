@@ -42,7 +42,7 @@ static inline size_t hybrid_bound(size_t count, unsigned width) {
 
 // Bits `at` to `at + width` of bytes that are followed by MEMORY_SLACK. At most 57 of them.
 static inline uint64_t bits_at(const char *bytes, uint64_t at, unsigned width) {
-    return load_64(bytes + at / 8) >> at % 8 & (((uint64_t)1 << width) - 1);
+    return load_64(bytes + at / 8) >> at % 8 & low_bits(width);
 }
 
 static inline char *put_varint(char *out, uint64_t value) {

@@ -64,8 +64,10 @@ static char *put_decimals(const Node *leaf, const void *values, size_t count, ch
             if (fixed > size)
                 out = (char *)memset(out, value < 0 ? 0xff : 0, fixed - size) + (fixed - size);
         }
-        Uint128 swapped = __builtin_bswap128((Uint128)value << 8 * (sizeof value - size));
-        memcpy(out, &swapped, sizeof swapped);
+        Uint128 top = (Uint128)value << 8 * (sizeof value - size);
+        uint64_t swapped[] = {__builtin_bswap64((uint64_t)(top >> 64)),
+                              __builtin_bswap64((uint64_t)top)};
+        memcpy(out, swapped, sizeof swapped);
         out += size;
     }
     return out;

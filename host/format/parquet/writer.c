@@ -116,11 +116,11 @@ static Codec input_codec(const ParquetFile *input, const Node *leaf) {
 static Codec column_codec(const Field *field, const ParquetFile *input) {
     if (!input)
         return CODEC_DEFAULT;
-    const Node *origin = field_origin(field), *root = origin;
-    while (root && root->parent)
-        root = root->parent;
-    return input_codec(input, root == input->footer.nodes && origin->leaves ? origin
-                                                                            : input->footer.nodes);
+    const Node *origin = field_origin(field), *root = input->footer.nodes;
+    for (const Node *above = origin; above && origin->leaves; above = above->parent)
+        if (above == root)
+            return input_codec(input, origin);
+    return input_codec(input, root);
 }
 
 static bool choose_packings(ParquetWriter *writer, const ParquetFile *input, Error *error) {
