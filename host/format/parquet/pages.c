@@ -97,14 +97,19 @@ static bool parse_header(const ThriftValue *header, Page *page) {
     return take_size(fields[DATA_ENTRIES], &page->entries);
 }
 
-bool pages_next(Pages *pages, Page *page, Error *error) {
-    *page = (Page){.offset = pages->next, .compressed = pages->chunk.packing != PACKING_NONE};
+static bool read_header(Pages *pages, uint64_t offset, Page *page, Error *error) {
+    *page = (Page){.offset = offset, .compressed = pages->chunk.packing != PACKING_NONE};
     ThriftValue header[HEADER_FIELDS];
     TRY(read_header_fields(pages, page, header, error));
     // Memory is set aside for a page that expands this much only if the footer agrees.
     if (!parse_header(header, page) ||
         (page->size / 32 > page->stored_size && page->size > pages->chunk.size))
         return DAMAGED(error, "a page header is malformed");
+    return true;
+}
+
+bool pages_next(Pages *pages, Page *page, Error *error) {
+    TRY(read_header(pages, pages->next, page, error));
     pages->next += (uint64_t)page->header_size + page->stored_size;
     if (pages->next > part_file(pages->part)->footer.offset)
         return DAMAGED(error, "a page lies outside the file's data");
@@ -228,10 +233,7 @@ static bool decode_dictionary(Pages *pages, const Page *page, Arena *arena, Erro
 bool pages_load_dictionary(Pages *pages, const Page *page, Arena *arena, Error *error) {
     if (pages->dictionary || !layout_has_codes(page->layout))
         return true;
-    uint64_t next = pages->next;
-    pages->next = pages->chunk.pages.offset;
     Page first;
-    TRY(pages_next(pages, &first, error));
-    pages->next = next;
+    TRY(read_header(pages, pages->chunk.pages.offset, &first, error));
     return decode_dictionary(pages, &first, arena, error);
 }
