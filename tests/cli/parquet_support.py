@@ -106,10 +106,18 @@ def picked(table, below):
 
 def assert_same_values(actual, expected):
     assert actual.column_names == expected.column_names
-    for name, ours, theirs in zip(expected.column_names, actual.columns, expected.columns):
+    for name, ours, theirs in zip(
+        expected.column_names, actual.columns, expected.columns, strict=True
+    ):
         theirs = theirs.cast(ours.type)
         # Only their text tells a NaN to be equal to itself.
         assert ours.equals(theirs) or str(ours.to_pylist()) == str(theirs.to_pylist()), name
+
+
+def assert_same_schema_and_metadata(output, source):
+    assert output.schema.equals(source.schema)
+    assert output.schema_arrow.equals(source.schema_arrow, check_metadata=True)
+    assert output.metadata.metadata == source.metadata.metadata
 
 
 def work_done(bitfilter, *args):
@@ -160,7 +168,9 @@ def thrift(value, kind=STRUCT):
         return bytes([0xF0 | value[0]]) + varint(len(value[1])) + items
     if kind != STRUCT:
         return value
-    fields = (bytes([k]) + thrift(field, I16) + thrift(v, k) for field, (k, v) in sorted(value.items()))
+    fields = (
+        bytes([k]) + thrift(field, I16) + thrift(v, k) for field, (k, v) in sorted(value.items())
+    )
     return b"".join(fields) + b"\0"
 
 
@@ -204,6 +214,11 @@ def handmade(path, pages, rows, repetition=1):
         {4: [BINARY, b"root"], 5: [I32, 1]},
         {1: [I32, 1], 3: [I32, repetition], 4: [BINARY, b"x"]},
     ]
-    footer = {1: [I32, 1], 2: [LIST, (STRUCT, schema)], 3: [I64, rows], 4: [LIST, (STRUCT, [group])]}
+    footer = {
+        1: [I32, 1],
+        2: [LIST, (STRUCT, schema)],
+        3: [I64, rows],
+        4: [LIST, (STRUCT, [group])],
+    }
     path.write_bytes(with_footer(b"PAR1" + data, footer))
     return path

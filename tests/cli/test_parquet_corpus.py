@@ -7,7 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_support import assert_same_values, rewritten, values_read, work_done
+from parquet_support import (
+    assert_same_schema_and_metadata,
+    assert_same_values,
+    rewritten,
+    values_read,
+    work_done,
+)
 
 
 @pytest.fixture(scope="module")
@@ -56,8 +62,7 @@ def test_a_rewrite_keeps_rows_schema_and_metadata(bitfilter, files, step):
         kept = np.arange(len(table)) % step != 1
         np.packbits(kept, bitorder="little").tofile(bitfilter.folder / "kept.bitmap")
         output = rewritten(bitfilter, path, *(["--mask", "kept.bitmap"] if len(table) else []))
-        assert output.schema.equals(pq.ParquetFile(path).schema), path
-        assert output.schema_arrow.equals(table.schema, check_metadata=True), path
+        assert_same_schema_and_metadata(output, pq.ParquetFile(path))
         assert_same_values(output.read(), table.filter(pa.array(kept, pa.bool_())))
 
 
@@ -78,7 +83,7 @@ def test_statistics_never_change_a_count(bitfilter, files):
     for path, table in files.items():
         if not any(word in path.name for word in odd):
             continue
-        for name, column in list(zip(table.column_names, table.columns))[:6]:
+        for name, column in list(zip(table.column_names, table.columns, strict=True))[:6]:
             if pa.types.is_float16(column.type):
                 column = column.cast(pa.float32())
             values = column.to_pylist()

@@ -49,7 +49,9 @@ def test_an_encrypted_footer_is_called_so(bitfilter):
         (lambda footer: footer[2][1][1][0], 5, [I32, 2**31 - 1], "schema is malformed"),
     ],
 )
-def test_a_footer_that_cannot_be_followed_names_the_cause(bitfilter, structure, field, value, cause):
+def test_a_footer_that_cannot_be_followed_names_the_cause(
+    bitfilter, structure, field, value, cause
+):
     path = saved(bitfilter, TABLE)
     with edited_footer(path) as footer:
         structure(footer)[field] = value
@@ -70,7 +72,7 @@ def test_a_page_that_cannot_be_decoded_names_its_column(bitfilter, page, cause):
     bitfilter.fails(path, says=["in.parquet", "'x'", cause])
 
 
-@pytest.mark.parametrize("job", [["--sum", "x"], ["--verify"], ["-o", "copy.parquet"]])
+@pytest.mark.parametrize("job", [["-c", "-p", "x > 5"], ["--verify"], ["-o", "copy.parquet"]])
 def test_a_changed_value_fails_its_pages_checksum(bitfilter, job):
     path = saved(bitfilter, TABLE, compression="none", write_page_checksum=True)
     path.write_bytes(path.read_bytes().replace(struct.pack("<q", 55), struct.pack("<q", 56)))

@@ -50,7 +50,9 @@ PYARROW_OPTIONS = {
 def assert_reads_as(bitfilter, path, table):
     assert_same_values(values_read(bitfilter, path), table)
     for below in (1, 60):
-        assert_same_values(values_read(bitfilter, path, "-p", f"pick < {below}"), picked(table, below))
+        assert_same_values(
+            values_read(bitfilter, path, "-p", f"pick < {below}"), picked(table, below)
+        )
 
 
 @pytest.mark.parametrize("version", ["1.0", "2.0"])
@@ -157,7 +159,10 @@ def test_a_list_may_continue_in_the_next_page(bitfilter):
 
 def test_a_pipe_is_read_like_a_file(bitfilter):
     path = saved(bitfilter, TABLE)
-    assert bitfilter("-p", "pick < 5", stdin=path.read_bytes()).text == bitfilter(path, "-p", "pick < 5").text
+    assert (
+        bitfilter("-p", "pick < 5", stdin=path.read_bytes()).text
+        == bitfilter(path, "-p", "pick < 5").text
+    )
 
 
 @pytest.mark.parametrize("header", ["PARENT,CHILD", "PAR1,PAR2"])
@@ -193,6 +198,9 @@ def test_a_huge_row_group_is_read_in_parts(bitfilter, long_table, options):
 
 def test_a_row_group_need_not_fit_in_memory(bitfilter):
     rows = 12_000_000
-    path = saved(bitfilter, pa.table({"x": np.arange(rows)}), row_group_size=rows, use_dictionary=False)
-    total = bitfilter(path, "--sum", "x", "--memory", "64M", "-j", 2).lines[1]
-    assert total.split(",")[-1] == str(rows * (rows - 1) // 2)
+    path = saved(
+        bitfilter, pa.table({"x": np.arange(rows)}), row_group_size=rows, use_dictionary=False
+    )
+    assert (
+        int(bitfilter(path, "-c", "-p", "x & 3 = 1", "--memory", "64M", "-j", 2).text) == rows // 4
+    )

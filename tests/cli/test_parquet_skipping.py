@@ -58,8 +58,8 @@ def test_statistics_skip_row_groups(bitfilter):
         }
     )
     path = saved(bitfilter, table, row_group_size=100)
-    for predicate in ["n >= 900", "word < '0100'", "price < -4", "gap IS NULL"]:
-        assert work_done(bitfilter, path, "-p", predicate)[:2] == (100, 9)
+    for predicate in ["n >= 950", "word < '0050'", "price < -4.5", "gap IS NULL AND n >= 350"]:
+        assert work_done(bitfilter, path, "-p", predicate)[:2] == (50, 9)
 
 
 def test_only_needed_columns_and_pages_are_read(bitfilter):

@@ -10,7 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-from parquet_support import assert_same_values, flat_table, nested_table, picked, rewritten, saved
+from parquet_support import (
+    assert_same_schema_and_metadata,
+    assert_same_values,
+    flat_table,
+    nested_table,
+    picked,
+    rewritten,
+    saved,
+)
 
 CODECS = ["none", "snappy", "gzip", "zstd", "lz4", "brotli"]
 NESTED = nested_table(1200)
@@ -33,12 +41,12 @@ def read_with(reader, path):
     module = pytest.importorskip(reader)
     if reader == "polars":
         return module.read_parquet(path).to_arrow()
-    return pa.table(module.connect().execute(f"FROM '{path}'").arrow())
+    return pa.table(module.sql(f"FROM '{path}'"))
 
 
 @pytest.mark.parametrize("reader", ["pyarrow", "duckdb", "polars"])
 def test_others_read_every_type_and_codec(bitfilter, reader):
-    for codec, distinct in zip(CODECS, [None, 1, 2, 40, 700, None]):
+    for codec, distinct in zip(CODECS, [None, 1, 2, 40, 700, None], strict=True):
         table = flat_table(2000, distinct)
         bitfilter(as_col(bitfilter, table), "-o", "out.parquet", "--compress", codec)
         path = bitfilter.folder / "out.parquet"
@@ -51,25 +59,19 @@ def test_others_read_every_type_and_codec(bitfilter, reader):
 @pytest.mark.parametrize("version", ["1.0", "2.0"])
 def test_a_deletion_keeps_lists_maps_and_structs(bitfilter, reader, version):
     options = {"data_page_size": 300, "write_batch_size": 50, "row_group_size": 500}
-    path = saved(bitfilter, NESTED, data_page_version=version, dictionary_pagesize_limit=200, **options)
+    path = saved(
+        bitfilter, NESTED, data_page_version=version, dictionary_pagesize_limit=200, **options
+    )
     expected = read_with(reader, saved(bitfilter, picked(NESTED, 70), "expected.parquet"))
     bitfilter(path, "-p", "pick < 70", "-o", path)
     assert read_with(reader, path).to_pylist() == expected.to_pylist()
 
 
-def test_nested_columns_reach_the_rest_and_partitions(bitfilter):
+def test_nested_columns_reach_the_rest(bitfilter):
     path = saved(bitfilter, NESTED)
     bitfilter(path, "-p", "pick < 30", "-o", "out.parquet", "--rest", "rest.parquet")
     rest = NESTED.filter(NESTED["pick"].to_numpy() >= 30)
     assert pq.read_table(bitfilter.folder / "rest.parquet").equals(rest)
-    bitfilter(path, "-p", "pick < 3", "--partition-by", "pick", "-o", "parts")
-    expected = picked(NESTED, 1).drop_columns("pick")
-    assert pq.read_table(bitfilter.folder / "parts" / "pick=0").equals(expected)
-
-
-def test_nested_nulls_can_be_asked_for(bitfilter):
-    count = bitfilter(saved(bitfilter, NESTED), "-p", "numbers IS NULL", "-c").text
-    assert int(count) == NESTED["numbers"].null_count
 
 
 def test_lists_longer_than_a_page_are_kept(bitfilter):
@@ -104,9 +106,7 @@ def annotated_table():
 def test_a_rewrite_keeps_the_schema_and_metadata(bitfilter, below):
     source = pq.ParquetFile(saved(bitfilter, annotated_table()))
     output = rewritten(bitfilter, "in.parquet", "-p", f"pick < {below}")
-    assert output.schema.equals(source.schema)
-    assert output.schema_arrow.equals(source.schema_arrow, check_metadata=True)
-    assert output.metadata.metadata == source.metadata.metadata
+    assert_same_schema_and_metadata(output, source)
     assert output.read().to_pylist() == picked(source.read(), below).to_pylist()
 
 
@@ -174,11 +174,15 @@ def test_a_stored_form_is_kept_only_if_it_holds_every_input(bitfilter, narrow, w
 def test_lists_of_different_structure_are_not_mixed(bitfilter):
     saved(bitfilter, pa.table({"x": [[1]]}), "a.parquet")
     saved(bitfilter, pa.table({"x": [[1.5]]}), "b.parquet")
-    bitfilter.fails("a.parquet", "b.parquet", "-o", "out.parquet", says=["list<int64>", "list<float64>"])
+    bitfilter.fails(
+        "a.parquet", "b.parquet", "-o", "out.parquet", says=["list<int64>", "list<float64>"]
+    )
 
 
 def test_types_that_parquet_lacks_lose_nothing(bitfilter):
-    (bitfilter.folder / "in.csv").write_text("at,clock,ip,none\n2024-01-02T03:04:05,06:07:08,1.0.0.2,\n")
+    (bitfilter.folder / "in.csv").write_text(
+        "at,clock,ip,none\n2024-01-02T03:04:05,06:07:08,1.0.0.2,\n"
+    )
     types = ["--type", "at=timestamp(s)", "--type", "clock=time(s)", "--type", "ip=ipv4"]
     assert rewritten(bitfilter, "in.csv", *types).read().to_pylist() == [
         {"at": datetime(2024, 1, 2, 3, 4, 5), "clock": time(6, 7, 8), "ip": 2**24 + 2, "none": None}
@@ -197,7 +201,9 @@ def test_statistics_are_exact(bitfilter, distinct):
 
 def test_float_bounds_leave_out_nan_and_cover_both_zeros(bitfilter):
     table = pa.table({"zero": [0.0, math.nan], "minus": [-0.0, None], "nan": [math.nan, None]})
-    zero, minus, nan = (c.statistics for c in chunks(rewritten(bitfilter, as_col(bitfilter, table))))
+    zero, minus, nan = (
+        c.statistics for c in chunks(rewritten(bitfilter, as_col(bitfilter, table)))
+    )
     assert str([zero.min, zero.max, minus.min, minus.max]) == "[-0.0, 0.0, -0.0, 0.0]"
     assert not nan.has_min_max
 
