@@ -146,6 +146,7 @@ bool dataset_declare_type(Dataset *dataset, size_t column, Type type, Error *err
                     type_name(type).text);
     if (!type_equal(field->type, type))
         *field = (Field){.name = field->name, .type = type, .hidden = field->hidden};
+    field->provisional = false;
     dataset->declared[column] = true;
     return true;
 }

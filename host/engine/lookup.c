@@ -14,6 +14,12 @@ static Match match_of(const Step *step) {
     return step->kind == STEP_ASOF || step->kind == STEP_BUCKET ? MATCH_FLOOR : MATCH_MEMBER;
 }
 
+bool lookup_blame_needles(const Lookup *lookup, Error *error) {
+    if (lookup->has_provisional_needle && error->kind == ERROR_FINAL)
+        error->kind = ERROR_TYPE_MISFIT;
+    return false;
+}
+
 static bool open_buckets(Lookup *lookup, const Step *step, Field needle, Error *error) {
     Arena *arena = &lookup->arena;
     size_t reachable = 0;
@@ -21,7 +27,8 @@ static bool open_buckets(Lookup *lookup, const Step *step, Field needle, Error *
         (lookup->columns = ARENA_ZEROED(arena, LookupColumn, 1, error)) &&
         (needle.type.kind == TYPE_NULL ||
          bind_bucket_edges(step->edges.items, step->edges.count, needle.type, arena,
-                           lookup->edges + 1, &reachable, error)));
+                           lookup->edges + 1, &reachable, error) ||
+         lookup_blame_needles(lookup, error)));
     // The first bucket starts at the least of all values.
     if (type_domain(needle.type) == DOMAIN_REAL)
         lookup->edges[0].real = -INFINITY;
@@ -53,10 +60,12 @@ static bool suit_key(Lookup *lookup, size_t column, Field needle, Error *error) 
     const Field *key = &dataset->schema.fields[column];
     if (!dataset->typed_by[column] && needle.type.kind != TYPE_NULL)
         return dataset_declare_type(dataset, column, needle.type, error);
-    return key_type_suits(key->type, needle.type) ||
-           FAIL(error, "its column \"%s\" is %s, which cannot be compared with %s%s%s", key->name,
-                type_name(key->type).text, type_name(needle.type).text, needle.hint ? ": " : "",
-                needle.hint ? needle.hint : "");
+    if (key_type_suits(key->type, needle.type))
+        return true;
+    error_set(error, "its column \"%s\" is %s, which cannot be compared with %s%s%s", key->name,
+              type_name(key->type).text, type_name(needle.type).text, needle.hint ? ": " : "",
+              needle.hint ? needle.hint : "");
+    return lookup_blame_needles(lookup, error);
 }
 
 static bool choose_columns(Lookup *lookup, const Step *step, const Field *needles, Error *error) {
@@ -125,8 +134,10 @@ static bool start_lookup(Lookup *lookup, const Step *step, const Field *needles,
                     "--type %s=ipv4",
                     needles[count - 1].name, type_name(last).text, needles[count - 1].name);
     TRY(lookup->needles = ARENA_ARRAY(&lookup->arena, Type, count, error));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         lookup->needles[i] = needles[i].type;
+        lookup->has_provisional_needle |= needles[i].provisional;
+    }
     lookup->table = (KeyTable){.match = match_of(step), .key_count = (uint32_t)count};
     key_table_start(&lookup->table, lookup->needles);
     return step->kind == STEP_BUCKET ? open_buckets(lookup, step, needles[0], error)

@@ -26,6 +26,7 @@ typedef struct Lookup {
     Backend *backend;
 
     Type *needles;
+    bool has_provisional_needle;
     const char *path;
     Dataset *dataset;    // NULL for buckets
     size_t *key_columns; // in the file; then that of the ends
@@ -42,6 +43,10 @@ MUST_USE Lookup *lookup_open(const Step *step, const Field *needles, size_t need
 
 // Reads the keys and the used columns, and gives the backend what it needs to search.
 MUST_USE bool lookup_build(Lookup *lookup, Backend *backend, Error *error);
+
+// For a key or an edge that does not suit its needle: makes the failure ERROR_TYPE_MISFIT if later
+// rows could give the needle a wider type. It is false.
+bool lookup_blame_needles(const Lookup *lookup, Error *error);
 
 // After lookup_build: false only if no key of one number lies within these statistics' bounds.
 bool lookup_may_match(const Lookup *lookup, const Statistics *needle);

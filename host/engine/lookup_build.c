@@ -113,7 +113,7 @@ static bool build_from_file(Lookup *lookup, Error *error) {
     bool built = load_file(lookup, &loaded, error) &&
                  (build_table(lookup, &loaded, error) || FAIL_AT(error, "%s", lookup->path));
     arena_free(&loaded.arena);
-    return built;
+    return built || lookup_blame_needles(lookup, error);
 }
 
 // Edges that are one value in the column's type make empty buckets: only the last of them is a key.

@@ -37,6 +37,7 @@ static bool join_field(SchemaUnion *joined, size_t column, const Field *theirs, 
                     ours->name, type_name(ours->type).text, joined->given_by[column],
                     type_name(theirs->type).text, input->name);
     bool required = ours->required && theirs->required;
+    bool provisional = (ours->provisional || theirs->provisional) && type.kind != TYPE_STRING;
     if (!type_equal(type, ours->type)) {
         *ours = type_equal(type, theirs->type)
                     ? *theirs
@@ -49,6 +50,7 @@ static bool join_field(SchemaUnion *joined, size_t column, const Field *theirs, 
           theirs->origin.variant == ours->origin.variant && type_equal(type, theirs->type)))
         ours->origin = (Origin){0};
     ours->required = required;
+    ours->provisional = provisional;
     if (!is_text)
         joined->typed_by[column] = input->name;
     return true;

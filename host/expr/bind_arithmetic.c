@@ -202,8 +202,11 @@ bool bind_arithmetic(Binder *binder, ExprKind kind, Term left, Term right, Term 
                                                term_real(binder, &right)));
     if (!left.expr && !right.expr)
         return fold_numbers(binder, kind, &left.number, &right.number, result);
-    return (result->expr = integer_arithmetic(binder, kind, term_expr(binder, &left),
-                                              term_expr(binder, &right)));
+    result->expr =
+        integer_arithmetic(binder, kind, term_expr(binder, &left), term_expr(binder, &right));
+    // Integers may yet turn out to be floats, which take any literal.
+    return result->expr || fail_unless_widened(binder, &left) ||
+           fail_unless_widened(binder, &right);
 }
 
 bool bind_sign(Binder *binder, ExprKind kind, const Term *operand, Term *result) {

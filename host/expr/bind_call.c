@@ -77,7 +77,7 @@ static bool coalesce_type(Binder *binder, Term *arguments, size_t count, Type *t
     *type = type_of(real ? TYPE_FLOAT64 : TYPE_NULL);
     for (size_t i = 0; i < count && !real; i++) {
         const Expr *expr = term_expr(binder, &arguments[i]);
-        TRY(expr);
+        TRY(expr || fail_unless_widened(binder, model));
         if (expr->type.kind != TYPE_NULL)
             *type = type->kind == TYPE_NULL ? expr->type : shared_type(*type, expr->type);
     }
@@ -205,7 +205,8 @@ static const Expr *bind_isnan(Binder *binder, const Term *argument) {
 
 static const Expr *bind_length(Binder *binder, const Term *argument) {
     TRY(term_family(argument) == FAMILY_TEXT ||
-        wrong_type(binder, argument, "length takes a string or binary"));
+        wrong_type(binder, argument, "length takes a string or binary") ||
+        fail_unless_widened(binder, argument));
     const int64_t past_any_memory = (int64_t)1 << 48;
     return with_bounds(node_unary(&binder->nodes, EXPR_LENGTH, INT64, argument->expr), 0,
                        past_any_memory, 0);

@@ -8,7 +8,8 @@ static const Type BOOL = {.kind = TYPE_BOOL};
 
 static bool need_string(Binder *binder, const Term *operand) {
     return term_is(operand, TYPE_STRING) || term_is(operand, TYPE_NULL) ||
-           wrong_type(binder, operand, "a string is needed here");
+           wrong_type(binder, operand, "a string is needed here") ||
+           fail_unless_widened(binder, operand);
 }
 
 static bool need_pattern(Binder *binder, const Term *operand, const char *what, Text *text) {

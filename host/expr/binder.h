@@ -71,6 +71,10 @@ MUST_USE const Expr *in_finer_units(Binder *binder, ExprKind kind, const Expr *e
 bool blame(Binder *binder, const Term *operand);
 bool wrong_type(Binder *binder, const Term *operand, const char *requirement);
 
+// After a failure that a wider type of the operand would mend: makes it ERROR_TYPE_MISFIT if the
+// operand reads a provisional column. It is false.
+bool fail_unless_widened(Binder *binder, const Term *operand);
+
 // ---- positions.c
 
 // Where a constant of the type's family falls, which is not NaN. For the integer domain, it is

@@ -53,6 +53,33 @@ bool blame(Binder *binder, const Term *operand) {
     return false;
 }
 
+// With `empty`, only a column that has held no value counts.
+static bool reads_provisional(const Binder *binder, const Expr *expr, bool empty) {
+    TRY(expr);
+    if (expr->kind == EXPR_COLUMN)
+        return binder->scope->schema->fields[expr->column].provisional &&
+               (!empty || expr->type.kind == TYPE_NULL);
+    for (size_t i = 0; i < expr->operand_count; i++)
+        if (reads_provisional(binder, expr->operands[i], empty))
+            return true;
+    return false;
+}
+
+bool fail_unless_widened(Binder *binder, const Term *operand) {
+    if (reads_provisional(binder, operand->expr, false))
+        binder->error->kind = ERROR_TYPE_MISFIT;
+    return false;
+}
+
+// An empty column can still become anything, and so can a `coalesce` of it.
+static bool may_become_anything(const Binder *binder, const Term *operand) {
+    return reads_provisional(binder, operand->expr, true);
+}
+
+static bool may_be_text(const Binder *binder, const Term *operand) {
+    return term_family(operand) == FAMILY_TEXT || reads_provisional(binder, operand->expr, false);
+}
+
 typedef struct Description {
     char text[480];
 } Description;
@@ -61,8 +88,10 @@ typedef struct Description {
 static Description describe(const Binder *binder, const Term *operand) {
     const Expr *expr = operand->expr;
     const char *hint = NULL;
-    if (expr && expr->kind == EXPR_COLUMN)
-        hint = binder->scope->schema->fields[expr->column].hint;
+    if (expr && expr->kind == EXPR_COLUMN) {
+        const Field *field = &binder->scope->schema->fields[expr->column];
+        hint = field->provisional ? "by its first rows; --type sets another" : field->hint;
+    }
     TypeName type = expr ? type_name(expr->type) : (TypeName){"a number"};
     Description description;
     (void)snprintf(description.text, sizeof description.text, "%s is %s%s%.200s%s",
@@ -73,6 +102,8 @@ static Description describe(const Binder *binder, const Term *operand) {
 
 bool wrong_type(Binder *binder, const Term *operand, const char *requirement) {
     error_set(binder->error, "%s, but %s", requirement, describe(binder, operand).text);
+    if (may_become_anything(binder, operand))
+        binder->error->kind = ERROR_TYPE_MISFIT;
     return blame(binder, operand);
 }
 
@@ -200,13 +231,17 @@ static bool is_readable_as(const Term *text, const Term *other) {
 
 bool term_adapt(Binder *binder, Term *operand, const Term *other, const char *verb) {
     if (is_readable_as(operand, other))
-        return term_read_as(binder, operand, other->expr->type.kind);
+        return term_read_as(binder, operand, other->expr->type.kind) ||
+               fail_unless_widened(binder, other);
     if (term_family(operand) == term_family(other))
         return true;
     const char *fix = mismatch_fix(operand, other);
     fix = fix ? fix : mismatch_fix(other, operand);
     error_set(binder->error, "cannot %s these: %s, and %s%s", verb, describe(binder, other).text,
               describe(binder, operand).text, fix ? fix : "");
+    if (may_become_anything(binder, operand) || may_become_anything(binder, other) ||
+        (may_be_text(binder, operand) && may_be_text(binder, other)))
+        binder->error->kind = ERROR_TYPE_MISFIT;
     return blame(binder, operand);
 }
 

@@ -18,6 +18,7 @@ typedef struct Field {
     Type type;
     bool hidden;      // usable by name but not output by default, as a struct's leaf `a.b`
     bool required;    // every input declares that it holds no NULL
+    bool provisional; // the type is that of the first rows of text, and later ones may widen it
     const char *hint; // why it has this type, for a type error: "line 7 holds 'n/a'"; or NULL
     Origin origin;
 } Field;

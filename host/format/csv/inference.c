@@ -122,6 +122,7 @@ bool infer_types(CsvReader *reader, Error *error) {
         column->is_final = is_final;
         column_infer(column, &reader->dialect, has_points);
         schema->fields[i].type = column->type;
+        schema->fields[i].provisional = !is_final && column->type.kind != TYPE_STRING;
         if (column->type.kind == TYPE_STRING)
             TRY(schema->fields[i].hint =
                     column_hint(column, &reader->dialect, &reader->arena, error));
