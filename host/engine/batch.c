@@ -19,7 +19,7 @@ bool check_overflow(const Tally *tally, const char *source, Error *error) {
     return !tally->overflowed ||
            FAIL(error,
                 "arithmetic overflow in %s: a value does not fit its type, which for exact "
-                "numbers has 128 bits; multiply by 1e0 first to compute in floating point",
+                "numbers has 128 bits; divide an operand by 1 to compute in float64",
                 source);
 }
 

@@ -119,23 +119,9 @@ static const Expr *bind_coalesce(Binder *binder, Term *arguments, size_t count) 
 // Past the last day of any timestamp.
 #define MOST_DAYS ((int64_t)1 << 47)
 
-// A date moved by many days, or a timestamp made finer, can pass what the calendar takes. A round
-// trip to both ends of 128 bits makes that an overflow, and leaves other values as they were.
+// A date moved by many days, or a timestamp made finer, can pass what the calendar takes.
 static const Expr *within_calendar(Binder *binder, const Expr *time) {
-    Int128 greatest = time->type.kind == TYPE_DATE ? MOST_DAYS : INT64_MAX, least = -greatest - 1;
-    if (time->least >= least && time->greatest <= greatest)
-        return time;
-    Int128 rise = INT128_GREATEST - greatest, fall = INT128_LEAST - least;
-    const Int128 steps[] = {rise, -rise, fall, -fall};
-    Type type = time->type, wide = {TYPE_DECIMAL, DECIMAL_MAX_DIGITS, type.scale, NULL};
-    Expr *node = NULL;
-    for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        const Expr *step = node_constant(&binder->nodes, wide, (Scalar){.integer = steps[i]});
-        TRY(time = node = node_binary(&binder->nodes, EXPR_ADD, wide, time, step));
-    }
-    TRY(with_bounds(node, least, greatest, type.scale));
-    node->type = type;
-    return node;
+    return node_within(&binder->nodes, time, time->type.kind == TYPE_DATE ? MOST_DAYS : INT64_MAX);
 }
 
 static Int128 rounded_down(Int128 value, Int128 divisor) {

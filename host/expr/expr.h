@@ -69,7 +69,7 @@ typedef struct Regex Regex;
 typedef struct Expr {
     ExprKind kind;
     // Of a number, wide enough for any result that the operands' types allow. A date or timestamp
-    // may outgrow it, which is an overflow only once it is stored.
+    // may outgrow it and still compare exactly; as the value of a program it is then an overflow.
     Type type;
     const struct Expr *const *operands;
     size_t operand_count;

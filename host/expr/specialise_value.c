@@ -1,6 +1,7 @@
 // Value instructions, each in the narrowest registers that the chunk's bounds prove safe.
 #include <math.h>
 
+#include "host/expr/nodes.h"
 #include "host/expr/specialiser.h"
 
 static bool add_instruction(Specialiser *specialiser, Instruction instruction) {
@@ -263,12 +264,26 @@ bool emit_value(Specialiser *specialiser, const Estimate *node, ValueKind *kind)
     return emit_as(specialiser, node, *kind);
 }
 
+// Whoever takes a date or a timestamp may count on its type. Mostly the chunk's bounds prove that.
+static bool keep_within_type(Specialiser *specialiser, Estimate *root) {
+    const Expr *expr = root->expr;
+    if (!type_is_temporal(expr->type) ||
+        fits(root, (int64_t)type_least(expr->type), (int64_t)type_greatest(expr->type)))
+        return true;
+    Builder builder = {specialiser->arena, expr->source, specialiser->error};
+    TRY((expr = node_within(&builder, expr, type_greatest(expr->type))) &&
+        specialiser_estimate(specialiser, expr, root));
+    root->extent.least.integer = expr->least;
+    root->extent.greatest.integer = expr->greatest;
+    return true;
+}
+
 bool specialise_value(const Expr *expr, const Chunk *chunk, Arena *arena, Program *program,
                       Error *error) {
     Specialiser specialiser;
     Estimate root;
     TRY(specialiser_start(&specialiser, chunk, NULL, arena, error) &&
-        specialiser_estimate(&specialiser, expr, &root) &&
+        specialiser_estimate(&specialiser, expr, &root) && keep_within_type(&specialiser, &root) &&
         emit_value(&specialiser, &root, &specialiser.program.value_kind));
     *program = specialiser.program;
     return true;

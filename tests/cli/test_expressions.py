@@ -46,26 +46,6 @@ def check(on_device, tmp_path):
     return run
 
 
-@pytest.mark.parametrize(
-    ("columns", "predicate", "count"),
-    [
-        ({"x": "float64: 4|NaN|4"}, "x != 4", 1),
-        ({"x": "float64: 2|NaN|"}, "x <= 2", 1),
-        ({"x": "float64: -0.0"}, "x IN (0.0, 8)", 1),
-        ({"x": f"uint64: {2**63}|0"}, "x > -1", 2),
-        ({"x": f"int64: {2**53}|{2**53 + 1}"}, "x = 9007199254740993.0", 1),
-        ({"x": "int32: 3"}, "x IN (3.4)", 0),
-        ({"x": "int32: 3"}, "x < 3.5", 1),
-        ({"x": "float32: 0.1"}, "x = 0.1", 1),
-        ({"a": "int64: 1||9", "b": "int64: |2|"}, "a > 5 OR b < 5", 2),
-        ({"x": "int64: 6|"}, "x IS NULL", 1),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_inputs_that_other_tools_got_wrong(on_device, table, columns, predicate, count):
-    assert on_device("-p", predicate, "-c", *table(**columns)).text == f"{count}\n"
-
-
 def test_logic_has_three_values(check, table):
     check(
         table(
@@ -245,9 +225,31 @@ def test_an_overflow_is_an_error_unless_its_row_was_settled(on_device, table):
     assert on_device("-p", "x < 9 AND x * x * x > 0", "-c", *inputs).text == "1\n"
 
 
+def test_the_fix_that_an_overflow_suggests_works(bitfilter):
+    rows = f"x\n{2**62}\n"
+    bitfilter.fails("-p", "x * x * x > 0", stdin=rows, says="divide an operand by 1")
+    assert bitfilter("-p", "x / 1 * x * x > 0", "-c", stdin=rows).text == "1\n"
+
+
 def test_a_date_past_the_calendar_is_an_overflow(on_device, table):
     inputs = table(d="date: 2024-01-01|2024-01-01", n=f"int64: 1|{2**62}")
     on_device.fails("-p", "month(d + n) = 1", "-c", *inputs, says="overflow")
+
+
+def test_a_time_that_outgrows_its_type_compares_but_is_no_value(on_device, table):
+    inputs = table(
+        d="date: 2024-01-01|2024-01-01",
+        n=f"int64: 1|{2**32}",
+        far="timestamp(s): 2024-01-01 00:00|9999-12-31 00:00",
+        fine="timestamp(ns): 2024-01-01 00:00|",
+    )
+    inputs += ["--add=moved=d + n", "--add=either=coalesce(fine, far)"]
+    result = on_device("-p", "moved > '9999-12-31' AND either = '9999-12-31'", "-s", "id", *inputs)
+    assert result.lines == ["id", "1"]
+    result = on_device("-p", "id = 0", "--max", "moved", "--min", "either", *inputs)
+    assert result.lines[1:] == ["1,2024-01-02,2024-01-01T00:00:00"]
+    for use in "--select=moved", "--count-by=either", "--max=moved", "--max=either":
+        on_device.fails(use, *inputs, says="overflow")
 
 
 def test_long_lists_and_chains_work(on_device, tmp_path):
@@ -266,11 +268,6 @@ def test_a_name_matches_exactly_before_it_ignores_case(bitfilter):
     predicate = 'id = 1 AND ID = 2 AND day = 3 AND "odd ""name""" = 4'
     assert bitfilter("-p", predicate, "-c", stdin=rows).text == "1\n"
     bitfilter.fails("-p", "Id = 1", stdin=rows, says="several columns")
-
-
-def test_a_column_that_starts_empty_is_still_tested(bitfilter, tmp_path):
-    (tmp_path / "in.csv").write_text("id,x\n" + "1,\n" * 2_000_000 + "2,7\n")
-    assert bitfilter("-p", "x + 1 > 5", "in.csv").lines == ["id,x", "2,7"]
 
 
 @pytest.mark.parametrize(

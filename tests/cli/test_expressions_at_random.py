@@ -1,6 +1,7 @@
 """Random expressions over random tables must give what the oracle does, in every row."""
 
 import json
+import math
 import random
 import re
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from values import Type, round_to_float, value_text
 # A table has a file of one length from each list, and each file has encodings of its own.
 LENGTHS = [[1, 31, 32, 33, 65], [200, 1023, 1024, 1025, 1057], [2, 64, 130]]
 CASES_PER_TABLE = 40
+# For --min and --max, -0.0 is less than 0.0.
+ORDERS = dict.fromkeys(("float32", "float64"), lambda value: (value, math.copysign(1, value)))
 
 
 def pytest_generate_tests(metafunc):
@@ -92,6 +95,32 @@ def test_computed_columns_equal_the_oracle(on_device, bitfilter, seed):
             table.assert_equal(case, got, expected)
     for case in overflowing[:1]:
         on_device.fails("--add", f"v={case.text}", *table.col, says="overflow")
+
+
+def extreme(choose, case):
+    values = [v for v in case.values if v is not None and v == v]
+    key = ORDERS.get(case.type.kind)
+    return value_text(case.type, choose(values, key=key)) if values else None
+
+
+def test_extremes_and_exact_sums_equal_the_oracle(on_device, bitfilter, seed):
+    """Counters run a value's program by themselves, without storing it."""
+    table = Table(bitfilter, "measures", seed)
+    overflowing, cases = table.cases(Generator.value)
+    measures = {}
+    for n, case in enumerate(cases):
+        measures[f"min{n}"] = case, extreme(min, case)
+        measures[f"max{n}"] = case, extreme(max, case)
+        values = [v for v in case.values if v is not None]
+        if case.type.kind == "exact" and sum(map(abs, values)) * 10**case.type.scale < 10**38:
+            measures[f"sum{n}"] = case, value_text(case.type, sum(values)) if values else None
+    flags = [f"--{name[:3]}={case.text} AS {name}" for name, (case, _) in measures.items()]
+    [row] = json_rows(on_device(*flags, "--to", "jsonl", *table.col))
+    for name, (case, expected) in measures.items():
+        got = as_text(case.type, row[name])
+        assert got == expected, f"{name} of {case.text}"
+    for case in overflowing[:1]:
+        on_device.fails("--max", case.text, *table.col, says="overflow")
 
 
 def test_rules_equal_the_oracle(on_device, bitfilter, seed, tmp_path):
