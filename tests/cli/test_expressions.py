@@ -231,6 +231,14 @@ def test_the_fix_that_an_overflow_suggests_works(bitfilter):
     assert bitfilter("-p", "x / 1 * x * x > 0", "-c", stdin=rows).text == "1\n"
 
 
+@pytest.mark.parametrize("output", ["out.col", "out.parquet"])
+@pytest.mark.parametrize("flags", [["--add", "v=x * x * 2"], ["--sum", "x * x * -2"]])
+def test_a_39th_digit_is_printed_but_not_stored_as_a_decimal(bitfilter, flags, output):
+    rows = f"x\n{2**63 - 1}\n"
+    assert bitfilter(*flags, stdin=rows).text.endswith(f"{2 * (2**63 - 1) ** 2}\n")
+    bitfilter.fails(*flags, "-o", output, stdin=rows, says=["does not fit", "38"])
+
+
 def test_a_date_past_the_calendar_is_an_overflow(on_device, table):
     inputs = table(d="date: 2024-01-01|2024-01-01", n=f"int64: 1|{2**62}")
     on_device.fails("-p", "month(d + n) = 1", "-c", *inputs, says="overflow")

@@ -52,8 +52,11 @@ static char *put_decimals(const Node *leaf, const void *values, size_t count, ch
                           Error *error) {
     bool narrow = type_width(leaf->type) == sizeof(int64_t);
     size_t fixed = leaf_width(leaf);
+    // Arithmetic can reach a 39th digit, which other readers would refuse or misjudge.
+    Int128 limit = power_of_ten(DECIMAL_MAX_DIGITS);
     for (size_t i = 0; i < count; i++) {
         Int128 value = narrow ? ((const int64_t *)values)[i] : ((const Int128 *)values)[i];
+        TRY((value < limit && value > -limit) || misfit("a decimal of at most 38 digits", error));
         size_t size = decimal_bytes(value);
         if (fixed == 0) {
             put_32(out, (uint32_t)size);
