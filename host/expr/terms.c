@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "host/expr/excerpt.h"
+#include "host/expr/time_literal.h"
 #include "host/table/calendar.h"
-#include "host/table/value_parse.h"
 
 enum { NANOSECOND_SCALE = 9 };
 
@@ -201,7 +201,7 @@ const Expr *term_truth(Binder *binder, const Term *operand) {
 
 static bool read_moment(Text text, TypeKind kind, Type *type, Scalar *value) {
     Moment moment;
-    TRY(parse_moment(text, &moment) && moment.has_date == (kind != TYPE_TIME));
+    TRY(parse_time_literal(text, &moment) && moment.has_date == (kind != TYPE_TIME));
     *type = type_of(!moment.has_date ? TYPE_TIME : moment.has_time ? TYPE_TIMESTAMP : TYPE_DATE);
     while (moment.nanoseconds % nanoseconds_per_unit(*type) != 0)
         type->scale += 3;
@@ -218,9 +218,10 @@ bool term_read_as(Binder *binder, Term *operand, TypeKind kind) {
                           : read_moment(text, kind, &type, &value))
         return (operand->expr = node_constant(&binder->nodes, type, value));
     error_set(binder->error, "'%s' is not %s", excerpt_of(text).text,
-              kind == TYPE_IPV4   ? "an IPv4 address, such as '192.0.2.1'"
-              : kind == TYPE_TIME ? "a time of day, such as '12:30' or '12:30:59.5'"
-                                  : "an ISO 8601 date, such as '2024-01-31' or '2024-01-31 12:30'");
+              kind == TYPE_IPV4 ? "an IPv4 address, such as '192.0.2.1'"
+              : kind == TYPE_TIME
+                  ? "a time of day, such as '12:30' or '12:30:59.5'"
+                  : "an ISO 8601 calendar date, such as '2024-01-31' or '2024-01-31 12:30:59.5'");
     return blame(binder, operand);
 }
 
