@@ -69,6 +69,16 @@ static void take_measure(Dataset *dataset, Input *input, bool *all_sized) {
     dataset->total_bytes = *all_sized ? dataset->total_bytes + source_size(input->source) : 0;
 }
 
+// Among several inputs, a line number needs its file.
+static bool locate_hints(SchemaUnion *joined, Error *error) {
+    for (size_t column = 0; column < joined->schema.count; column++) {
+        const char **hint = &joined->schema.fields[column].hint;
+        TRY(!*hint || (*hint = arena_format(joined->arena, error, "in %s, %s",
+                                            joined->given_by[column], *hint)));
+    }
+    return true;
+}
+
 static bool read_schemas(Dataset *dataset, Error *error) {
     SchemaUnion joined = {.arena = &dataset->arena};
     bool all_sized = true;
@@ -86,6 +96,7 @@ static bool read_schemas(Dataset *dataset, Error *error) {
     dataset->inputs[0].stays_open = true;
     dataset->schema = joined.schema;
     dataset->typed_by = joined.typed_by;
+    TRY(dataset->input_count == 1 || locate_hints(&joined, error));
     return schema_union_finish(&joined, dataset->inputs, dataset->input_count, error);
 }
 

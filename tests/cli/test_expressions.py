@@ -7,6 +7,8 @@ its answer for every row: T, F, or N for NULL.
 import json
 import re
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 
@@ -134,6 +136,10 @@ def test_times_are_in_utc_whatever_the_environment(check, table):
             "date < TIMESTAMP '2024-02-29 00:00:01'": "TTF",
             "at >= DATE '2024-03-01'": "FFT",
             "at = '2024-03-01T00:30:00.5+01:00'": "TFF",
+            "at = '20240301T003000,5+0100'": "TFF",
+            "date = '20240229'": "TFF",
+            "at BETWEEN '2024-02-29T23' AND '20240229T2331Z'": "TFF",
+            "at = '2024-02-29T24:00'": "FFT",
             "at > '1969-12-31 23:59:59.9989'": "TTT",
             "at = '1969-12-31 23:59:59.9991'": "FFF",
             "fine < '9999-12-31'": "TTT",
@@ -271,6 +277,32 @@ def test_long_lists_and_chains_work(on_device, tmp_path):
     ]
 
 
+def test_text_against_a_number_names_the_file_among_several(bitfilter, tmp_path):
+    (tmp_path / "a.csv").write_text("x\n1\n2\n")
+    (tmp_path / "b.csv").write_text("x\n3\nthree\n")
+    bitfilter.fails("-p", "x > 1", "a.csv", "b.csv", says="in b.csv, line 3 holds 'three'")
+
+
+def test_a_zone_changes_no_part_of_a_timestamp(check, tmp_path):
+    late_on_leap_day = 1709249400
+    columns = {"at": pa.array([late_on_leap_day], pa.timestamp("s", "Asia/Tokyo"))}
+    pq.write_table(pa.table(columns), tmp_path / "in.parquet")
+    check(["in.parquet"], {"at = '2024-02-29 23:30'": "T", "day(at) = 29 AND hour(at) = 23": "T"})
+
+
+@pytest.mark.parametrize(
+    "predicate",
+    [
+        "x" + " + x" * 995 + " = 996",
+        "(x + " * 495 + "x" + ")" * 495 + " = 496",
+        "(x > 5 OR (x < 2 AND " * 240 + "x = 1" + "))" * 240,
+    ],
+    ids=["left", "right", "logic"],
+)
+def test_deep_nesting_works(on_device, predicate):
+    assert on_device("-p", predicate, stdin="x\n1\n2\n").lines == ["x", "1"]
+
+
 def test_a_name_matches_exactly_before_it_ignores_case(bitfilter):
     rows = 'id,ID,Day,"odd ""name"""\n1,2,3,4\n'
     predicate = 'id = 1 AND ID = 2 AND day = 3 AND "odd ""name""" = 4'
@@ -287,6 +319,9 @@ def test_a_name_matches_exactly_before_it_ignores_case(bitfilter):
         ('mode = "AIR"', "single quotes"),
         ("1 < qty < 5", "BETWEEN"),
         ("qty > 1 AND mdoe = 'AIR'", ["'mode'", "  qty > 1 AND mdoe = 'AIR'\n" + " " * 14 + "^"]),
+        ("DATE '20240230' IS NULL", "ISO 8601"),
+        ("TIMESTAMP '2024-01-31T24:00:01' IS NULL", "ISO 8601"),
+        ("TIMESTAMP '20240131T123' IS NULL", "ISO 8601"),
         ("mode ~ '('", "regular expression"),
         ("(" * 5000 + "qty", "nested"),
     ],
