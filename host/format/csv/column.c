@@ -80,7 +80,7 @@ static unsigned moment_fits(Text text, uint32_t *seen) {
     if (!parse_moment(text, &moment))
         return 0;
     *seen |= (moment.has_offset ? SEEN_OFFSET : 0U) |
-             (moment.fraction_digits > 6 ? SEEN_NANOSECONDS : 0U);
+             (moment.nanoseconds % 1000 ? SEEN_NANOSECONDS : 0U);
     if (!moment.has_date)
         return moment.has_offset ? 0 : FITS_TIME;
     bool is_near = moment.nanoseconds >= INT64_MIN && moment.nanoseconds <= INT64_MAX;
