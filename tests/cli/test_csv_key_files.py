@@ -1,0 +1,48 @@
+"""No line of a key file is silently lost: that would leave its rows in a table."""
+
+import pytest
+
+PEOPLE = "usr,name\n1,ann\n2,NA\n3,007\n"
+
+
+def erased(bitfilter, tmp_path, column, keys):
+    (tmp_path / "keys.txt").write_bytes(keys.encode())
+    return bitfilter("--in", f"{column}=keys.txt", "-s", "usr", stdin=PEOPLE)
+
+
+@pytest.mark.parametrize(
+    ("column", "keys", "expected"),
+    [
+        ("usr", "1\n3\n", "13"),
+        ("usr", "usr\n1\n3", "13"),
+        ("usr", "\ufeff1\r\n\r\n 003 \r\n", "13"),
+        ("usr", "why;usr\nasked;2\n", "2"),
+        ("usr", "", ""),
+        ("usr", "\n", ""),
+        ("usr", "usr\n", ""),
+        ("name", "ann\n", "1"),
+        ("name", "NA\n", "2"),
+        ("name", "007\n", "3"),
+        ("name", "7\n", ""),
+    ],
+)
+def test_every_line_is_a_key_unless_it_names_the_column(
+    bitfilter, tmp_path, column, keys, expected
+):
+    result = erased(bitfilter, tmp_path, column, keys)
+    assert ("".join(result.lines[1:]), result.stderr) == (expected, "")
+
+
+def test_a_header_in_another_letter_case_gets_a_note(bitfilter, tmp_path):
+    result = erased(bitfilter, tmp_path, "name", "Name\nann\n")
+    assert result.lines == ["usr", "1"]
+    assert "'Name'" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("keys", "line"),
+    [("id\n1\n", 1), ("1\n2\nthree\n", 3), ("1\n2.5\n", 2), ("3\nusr,why\n1,asked\n", 2)],
+)
+def test_a_line_that_is_no_key_is_an_error(bitfilter, tmp_path, keys, line):
+    (tmp_path / "keys.txt").write_text(keys)
+    bitfilter.fails("--not-in", "usr=keys.txt", stdin=PEOPLE, says=["keys.txt", f"line {line}"])

@@ -1,0 +1,222 @@
+"""The types that text columns take, and what happens to a value that does not fit."""
+
+import csv
+import datetime
+import gzip
+import json
+import random
+
+import pytest
+
+PAST_THE_PREFIX = 80_000
+
+
+def column(*values, delimiter=","):
+    return f"n{delimiter}x\n" + "".join(f"{n}{delimiter}{v}\n" for n, v in enumerate(values))
+
+
+def late(early, last, delimiter=","):
+    """A column whose last value is beyond the rows that types are first taken from."""
+    return (
+        f"n{delimiter}x\n"
+        + f"{'w' * 16}{delimiter}{early}\n" * PAST_THE_PREFIX
+        + (f"w{delimiter}{last}\n")
+    )
+
+
+def type_of_x(bitfilter, *args, **options):
+    return list(csv.reader(bitfilter("--schema", *args, **options).lines))[-1][1]
+
+
+def values_of_x(bitfilter, *args, **options):
+    result = bitfilter("--to", "jsonl", *args, **options)
+    return [json.loads(line)["x"] for line in result.lines]
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["true", "FALSE"], "bool"),
+        ([0, -(2**63), 2**63 - 1], "int64"),
+        ([0, 2**64 - 1], "uint64"),
+        ([-1, 2**63], "decimal(38,0)"),
+        ([10**38 - 1], "decimal(38,0)"),
+        ([10**38], "string"),
+        ([1, 1.5, "1e3", "NaN", "-inf"], "float64"),
+        ([2**53 + 1, 1.5], "string"),
+        (["12e3456"], "string"),
+        (["00123", 5], "string"),
+        (["2024-02-29"], "date"),
+        (["2023-02-29"], "string"),
+        (["23:59", "01:02:03.5"], "time(us)"),
+        (["2024-01-01", "2024-01-01 10:00"], "timestamp(us)"),
+        (["2024-01-01T10:00:00.123456789"], "timestamp(ns)"),
+        (["2024-01-01T10:00:00+01:00"], "timestamp(us,UTC)"),
+        (["NA", "N/A", "NULL", "\\N", '""', "", 1], "int64"),
+        (["", "NA"], "null"),
+        (['""', ""], "string"),
+        (["true", 1], "string"),
+        (["1.2.10"], "string"),
+    ],
+)
+def test_a_column_takes_the_first_type_that_fits(bitfilter, values, expected):
+    assert type_of_x(bitfilter, stdin=column(*values)) == expected
+
+
+def test_integers_of_every_length_are_exact(bitfilter):
+    values = [s * (10**n + d) for n in range(19) for d in (-1, 0, 7) for s in (1, -1)]
+    for extremes in [2**63 - 1, -(2**63)], [2**63, 10**19 + 1, -(10**37)]:
+        assert values_of_x(bitfilter, stdin=column(*values, *extremes)) == values + extremes
+
+
+def test_floats_are_the_nearest_to_their_text(bitfilter):
+    draw = random.Random(1)
+    texts = [
+        f"{draw.uniform(-1, 1) * 10 ** draw.randrange(12):.{draw.randrange(1, 22)}f}"
+        for _ in range(5000)
+    ] + ["1e-320", ".5", "5.", "+1.5", "9007199254740993.0"]
+    assert values_of_x(bitfilter, stdin=column(*texts)) == [float(text) for text in texts]
+
+
+def test_dates_and_times_are_exact(bitfilter):
+    start = datetime.datetime(1899, 12, 1)
+    moments = [start + datetime.timedelta(days=n * 13, seconds=n * 7919.25) for n in range(6000)]
+    for values in moments, [m.date() for m in moments], [m.time() for m in moments]:
+        printed = values_of_x(bitfilter, stdin=column(*values))
+        assert [type(values[0]).fromisoformat(text) for text in printed] == values
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "expected"),
+    [
+        ("2024-01-01T00:30:00+01:00", [], "2023-12-31T23:30:00Z"),
+        ("2024-01-01 00:30:00 UTC", [], "2024-01-01T00:30:00Z"),
+        ("3/14/2024 12:05 AM", [], "2024-03-14T00:05:00"),
+        ("14 Mar 2024 3:05:09 pm", [], "2024-03-14T15:05:09"),
+        ("9:30", [], "09:30:00"),
+        ("03/04/2024", ["--date-format", "%d/%m/%Y"], "2024-04-03"),
+        ("03/04/24 10:00", ["--date-format", "%m/%d/%y"], "2024-03-04T10:00:00"),
+        ("2024-03-04", ["--date-format", "%Y-%d-%m"], "2024-04-03"),
+        ("20240304", ["--date-format", "%Y%m%d"], "2024-03-04"),
+        ("201011", ["--date-format", "%Y%m%d"], 201011),
+        (
+            "10/Oct/2000:13:55:36 -0700",
+            ["--date-format", "%d/%b/%Y:%H:%M:%S %z"],
+            "2000-10-10T20:55:36Z",
+        ),
+        ('"1.234,5"', ["--decimal-comma"], 1234.5),
+        ("12.000", ["--decimal-comma"], 12000),
+        ("-999", ["--null", "-999"], None),
+        ("007", ["--type", "x=int8"], 7),
+        ("007", ["--type", "X=string"], "007"),
+        ("1.5", ["--type", "x=decimal(5,2)"], 1.5),
+        ("10.0.0.1", ["--type", "x=ipv4", "--decimal-comma"], "10.0.0.1"),
+        ("00fF", ["--type", "x=binary"], "00ff"),
+    ],
+)
+def test_a_spelling_gives_its_value(bitfilter, text, flags, expected):
+    assert values_of_x(bitfilter, *flags, stdin=column(text)) == [expected]
+
+
+def test_only_the_null_flag_makes_text_null(bitfilter):
+    text = column("a", "NA", '""', "-")
+    assert values_of_x(bitfilter, stdin=text) == ["a", "NA", "", "-"]
+    assert values_of_x(bitfilter, "--null", "NA", "--null", "", stdin=text) == [
+        "a",
+        None,
+        None,
+        "-",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("value", "name"),
+    [
+        (128, "int8"),
+        (-1, "uint64"),
+        (1.5, "int32"),
+        (1.234, "decimal(5,2)"),
+        (1000, "decimal(5,2)"),
+    ],
+)
+def test_a_declared_type_never_rounds(bitfilter, value, name):
+    flags = ["--type", f"x={name}", "-p", "x > 0"]
+    bitfilter.fails(*flags, stdin=column(1, value), says=["line 3", f"'{value}'", name])
+
+
+def test_text_against_a_number_names_the_first_line_that_is_no_number(bitfilter):
+    bitfilter.fails("-p", "x > 1", stdin=column(1, 2, "n/a", "?"), says="line 4 holds 'n/a'")
+
+
+@pytest.mark.parametrize(
+    ("value", "predicate", "flags"),
+    [
+        ("03/04/2024", "x > '2024-01-01'", ["--date-format", "%d/%m/%Y"]),
+        ("14/03/24", "x > '2024-01-01'", ["--date-format", "%d/%m/%y"]),
+        ("14-Mar-24", "x > '2024-01-01'", ["--date-format", "%d-%b-%y"]),
+        ("1.234", "x > 1000", ["--decimal-comma"]),
+        ("1.234", "x < 2", ["--type", "x=float64"]),
+    ],
+)
+def test_an_ambiguous_column_is_an_error_only_when_used(bitfilter, value, predicate, flags):
+    text = column(value, delimiter=";")
+    assert bitfilter("-p", "n = 0", stdin=text).text == text
+    bitfilter.fails("-p", predicate, stdin=text, says=["line 2", value, *flags])
+    assert bitfilter("-c", "-p", predicate, *flags, stdin=text).text == "1\n"
+
+
+def test_a_date_format_is_not_mixed_with_a_guess(bitfilter):
+    flags = ["--date-format", "%m/%d/%Y", "--to", "jsonl"]
+    text = column("03/04/2024", "14/03/2024")
+    bitfilter.fails(*flags, stdin=text, says=["line 3", "does not match"])
+
+
+def test_addresses_beside_semicolons_are_not_thousands(bitfilter):
+    assert type_of_x(bitfilter, stdin=column("192.168.100.200", delimiter=";")) == "string"
+
+
+LATE_VALUES = [
+    ("7", "1.5", [7, 1.5], "x=float64"),
+    ("7", "007", ["7", "007"], "x=string"),
+    ("7", 2**63, [7, 2**63], "x=uint64"),
+    ("0.5", 2**53 + 1, ["0.5", str(2**53 + 1)], "x=string"),
+    ("7", "1,5", [7, 1.5], "x=float64"),
+    ("", "true", [None, True], "x=bool"),
+    ("2024-01-01", "2024-01-01 10:00", ["2024-01-01T00:00:00", "2024-01-01T10:00:00"], "x=time"),
+    ("03/04/2024", "13/04/2024", ["2024-04-03", "2024-04-13"], "--date-format"),
+    ("1.125", "1.5", [1.125, 1.5], "x=float64"),
+]
+
+
+@pytest.mark.parametrize(("early", "last", "expected", "advice"), LATE_VALUES)
+def test_a_late_value_widens_a_file_and_stops_a_pipe(
+    bitfilter, tmp_path, early, last, expected, advice
+):
+    text = late(early, last, ";")
+    (tmp_path / "in.csv").write_text(text)
+    bitfilter("in.csv", "-j", 3, "-o", "out.jsonl")
+    lines = (tmp_path / "out.jsonl").read_text().splitlines()
+    assert len(lines) == PAST_THE_PREFIX + 1
+    assert [json.loads(lines[at])["x"] for at in (0, -1)] == expected
+    bitfilter.fails("-o", "piped.jsonl", stdin=text, says=["line ", advice])
+
+
+def test_a_misfit_in_a_pipe_names_its_line_and_a_flag_that_works(bitfilter):
+    text = late(7, "1,5", ";")
+    says = [f"line {PAST_THE_PREFIX + 2},", "'1,5'", "--type x=float64"]
+    bitfilter.fails("-c", "-p", "x < 2", stdin=text, says=says)
+    assert bitfilter("-c", "-p", "x < 2", "--type", "x=float64", stdin=text).text == "1\n"
+
+
+def test_a_compressed_file_is_read_again_to_widen(bitfilter, tmp_path):
+    path = tmp_path / "in.csv.gz"
+    path.write_bytes(gzip.compress(("Title\n" + late(7, 1.5)).encode(), 1))
+    result = bitfilter(path, "-c", "-p", "x < 2")
+    assert result.text == "1\n"
+    assert result.stderr.count("\n") == 1
+    with path.open("rb") as redirected:
+        assert bitfilter("-c", "-p", "x < 2", stdin=redirected).text == "1\n"
+
+
+def test_a_column_that_is_not_used_is_not_parsed(bitfilter):
+    assert bitfilter("-p", "n = 'w'", stdin=late(7, "oops")).text == "n,x\nw,oops\n"
