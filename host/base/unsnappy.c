@@ -5,29 +5,37 @@ enum { LITERAL, COPY_1, COPY_2, COPY_4 };
 
 enum { MOVE = 16, WORD = 8, LONGEST_COPY = 64, LONGEST_TAGGED_LITERAL = 60 };
 
+// The most that expanding a literal and a copy touches.
+enum { PAIR_INPUT = 2 * MOVE, PAIR_OUTPUT = MOVE + LONGEST_COPY + MOVE };
+
 typedef struct Stream {
     const uint8_t *in, *in_end;
     uint8_t *start, *out, *out_end;
 } Stream;
 
-// What a tag says. Its offset is `offset_base` plus the masked two bytes that follow it, and one
-// move expands the element if that is above `too_near`. A literal is given an offset of 1.
-typedef struct Element {
-    uint16_t length;
-    uint16_t offset_mask;
-    uint16_t offset_base;
-    uint16_t too_near;
-} Element;
+#define TAGS_4(OF, n) OF(n), OF((n) + 1), OF((n) + 2), OF((n) + 3)
+#define TAGS_16(OF, n) TAGS_4(OF, n), TAGS_4(OF, (n) + 4), TAGS_4(OF, (n) + 8), TAGS_4(OF, (n) + 12)
+#define TAGS_64(OF, n)                                                                             \
+    TAGS_16(OF, n), TAGS_16(OF, (n) + 16), TAGS_16(OF, (n) + 32), TAGS_16(OF, (n) + 48)
+#define EACH_TAG(OF) {TAGS_64(OF, 0), TAGS_64(OF, 64), TAGS_64(OF, 128), TAGS_64(OF, 192)}
 
-#define LITERAL_OF(n) {(n) + 1, 0, 1, (n) >= MOVE}
-#define COPY_1_OF(n) {(n) % 8 + 4, UINT8_MAX, (n) / 8 * 256, (n) % 8 + 3}
-#define COPY_2_OF(n) {(n) + 1, UINT16_MAX, 0, (n) < MOVE ? (n) : UINT16_MAX}
-#define COPY_4_OF(n) {(n) + 1, 0, 0, 0}
-#define TAGS_4(n) LITERAL_OF(n), COPY_1_OF(n), COPY_2_OF(n), COPY_4_OF(n)
-#define TAGS_16(n) TAGS_4(n), TAGS_4((n) + 1), TAGS_4((n) + 2), TAGS_4((n) + 3)
-#define TAGS_64(n) TAGS_16(n), TAGS_16((n) + 4), TAGS_16((n) + 8), TAGS_16((n) + 12)
+#define LENGTH(tag) ((tag) % 4 == COPY_1 ? (tag) / 4 % 8 + 4 : (tag) / 4 + 1)
+#define SHORT_LITERAL(tag) ((tag) % 4 == LITERAL && LENGTH(tag) <= MOVE ? LENGTH(tag) : 0)
+#define SHORT_LITERAL_INPUT(tag) (SHORT_LITERAL(tag) ? 1 + LENGTH(tag) : 0)
+#define OFFSET_MASK(tag) ((tag) % 4 == COPY_1 ? UINT8_MAX : (tag) % 4 == COPY_2 ? UINT16_MAX : 0)
+#define OFFSET_BASE(tag) ((tag) % 4 == COPY_1 ? (tag) / 32 * 256 : 0)
+#define ONE_MOVE_OFFSET(tag) (LENGTH(tag) <= MOVE ? LENGTH(tag) : UINT16_MAX + 1)
 
-static const Element elements[256] = {TAGS_64(0), TAGS_64(16), TAGS_64(32), TAGS_64(48)};
+// What each tag says, or 0 where that does not apply. Wide items need no instruction to load them.
+static const struct {
+    size_t length[256];
+    size_t short_literal[256];       // the length of a literal that one move expands
+    size_t short_literal_input[256]; // the same with its tag
+    uint32_t offset_mask[256];       // for the bytes after the tag of a COPY_1 or COPY_2
+    uint32_t offset_base[256];
+    uint32_t one_move_offset[256]; // the least at which one move expands a copy
+} tags = {EACH_TAG(LENGTH),      EACH_TAG(SHORT_LITERAL), EACH_TAG(SHORT_LITERAL_INPUT),
+          EACH_TAG(OFFSET_MASK), EACH_TAG(OFFSET_BASE),   EACH_TAG(ONE_MOVE_OFFSET)};
 
 ALWAYS_INLINE bool take_number(Stream *stream, size_t bytes, size_t *number) {
     TRY(bytes <= (size_t)(stream->in_end - stream->in));
@@ -72,7 +80,7 @@ ALWAYS_INLINE void repeat(uint8_t *out, size_t offset, size_t length, size_t roo
 }
 
 ALWAYS_INLINE bool expand_any(Stream *stream) {
-    size_t tag = *stream->in++, kind = tag % 4, length = elements[tag].length, offset;
+    size_t tag = *stream->in++, kind = tag % 4, length = tags.length[tag], offset;
     size_t room = (size_t)(stream->out_end - stream->out);
     if (kind == LITERAL) {
         if (length > LONGEST_TAGGED_LITERAL) {
@@ -85,7 +93,7 @@ ALWAYS_INLINE bool expand_any(Stream *stream) {
     } else {
         TRY(kind == COPY_2 ? take_number(stream, 2, &offset)
                            : take_number(stream, kind == COPY_4 ? 4 : 1, &offset));
-        offset += elements[tag].offset_base;
+        offset += tags.offset_base[tag];
         TRY(length <= room && offset - 1 < (size_t)(stream->out - stream->start));
         repeat(stream->out, offset, length, room);
     }
@@ -93,27 +101,40 @@ ALWAYS_INLINE bool expand_any(Stream *stream) {
     return true;
 }
 
-// Expands elements for as long as each takes one move and both ends are far.
-ALWAYS_INLINE void expand_short(Stream *stream) {
-    const uint8_t *in = stream->in;
-    uint8_t *out = stream->out;
-    for (size_t tag = *in; stream->in_end - in > 2 * MOVE && stream->out_end - out >= MOVE;) {
-        const Element *element = &elements[tag];
-        uint16_t word;
-        memcpy(&word, in + 1, sizeof word);
-        size_t offset = (size_t)(word & element->offset_mask) + element->offset_base;
-        if (offset <= element->too_near || offset > (size_t)(out - stream->start))
+// Expands pairs of a short literal, which may be absent, and a copy, while both ends are far. The
+// time goes into waiting for each next tag, so both that may follow a copy are loaded with it.
+ALWAYS_INLINE void expand_pairs(Stream *stream) {
+    if (stream->in_end - stream->in <= PAIR_INPUT || stream->out_end - stream->out <= PAIR_OUTPUT)
+        return;
+    const uint8_t *in = stream->in, *in_limit = stream->in_end - PAIR_INPUT;
+    uint8_t *start = stream->start;
+    size_t made = (size_t)(stream->out - start);
+    size_t limit = (size_t)(stream->out_end - start) - PAIR_OUTPUT;
+    for (size_t tag = *in; in < in_limit && made < limit;) {
+        memcpy(start + made, in + 1, MOVE);
+        made += tags.short_literal[tag];
+        in += tags.short_literal_input[tag];
+
+        size_t copy = in[0], after_copy_1 = in[2], after_copy_2 = in[3];
+        uint32_t offset;
+        memcpy(&offset, in + 1, sizeof offset);
+        offset = (offset & tags.offset_mask[copy]) + tags.offset_base[copy];
+        if (offset > made)
             break;
-        bool is_literal = tag % 4 == LITERAL;
-        const uint8_t *after_literal = in + 2 + tag / 4, *after_copy = in + 1 + tag % 4;
-        const uint8_t *from = is_literal ? in + 1 : out - offset;
-        in = is_literal ? after_literal : after_copy;
-        tag = *in;
-        memmove(out, from, MOVE);
-        out += element->length;
+        if (__builtin_expect(offset >= tags.one_move_offset[copy], 1))
+            memmove(start + made, start + made - offset, MOVE);
+        else if (offset)
+            repeat(start + made, offset, tags.length[copy], PAIR_OUTPUT);
+        else
+            break;
+        made += tags.length[copy];
+        in += 1 + copy % 4;
+        // Or the compiler would choose first and load then.
+        __asm__("" : "+r"(after_copy_1), "+r"(after_copy_2));
+        tag = copy & COPY_1 ? after_copy_1 : after_copy_2;
     }
     stream->in = in;
-    stream->out = out;
+    stream->out = start + made;
 }
 
 bool unsnappy(Text packed, char *out, size_t size) {
@@ -125,7 +146,7 @@ bool unsnappy(Text packed, char *out, size_t size) {
         stated |= (byte & 0x7f) << shift;
     }
     while (stream.in < stream.in_end) {
-        expand_short(&stream);
+        expand_pairs(&stream);
         TRY(expand_any(&stream));
     }
     return stated == size && stream.out == stream.out_end;
