@@ -125,8 +125,40 @@ ALWAYS_INLINE void find_members(const uint32_t *codes, const uint32_t *set, bool
     }
 }
 
+#ifdef __AVX512F__
+// Up to here, looking in each register of a set beats loading a word for each code.
+enum { SET_REGISTER_CODES = 8 * REGISTER_BYTES, MOST_SET_REGISTERS = 16 };
+
+// For an array of 8- or 16-bit codes, as Parquet's dictionaries have.
+static void find_short_members(const char *codes, unsigned width, const __m512i_u *set,
+                               uint16_t last, TileBits *restrict out) {
+    for (size_t step = 0; step < TILE_STEPS; step++, codes += TILE_LANES * width / 8) {
+        __m512i code = width == 8 ? _mm512_cvtepu8_epi16(*(const __m256i_u *)codes)
+                                  : *(const __m512i_u *)codes;
+        code = _mm512_min_epu16(code, _mm512_set1_epi16((short)last));
+        __m512i word = _mm512_srli_epi16(code, 4), rest = code;
+        __m512i words = _mm512_permutexvar_epi16(word, set[0]);
+        for (size_t i = 1; i <= last / SET_REGISTER_CODES; i++) {
+            __mmask32 beyond = _mm512_cmpge_epu16_mask(rest, _mm512_set1_epi16(SET_REGISTER_CODES));
+            words = _mm512_mask_permutexvar_epi16(words, beyond, word, set[i]);
+            rest = _mm512_subs_epu16(rest, _mm512_set1_epi16(SET_REGISTER_CODES));
+        }
+        __m512i bits = _mm512_srlv_epi16(words, code & _mm512_set1_epi16(15));
+        ((uint32_t *)out->words)[step] = _mm512_test_epi16_mask(bits, _mm512_set1_epi16(1));
+    }
+}
+#endif
+
 static void test_code_set(const Operand *operand, size_t tile, const uint64_t *set, uint64_t last,
                           TileBits *out) {
+#ifdef __AVX512F__
+    if (!operand->packed && operand->width <= 16 &&
+        last / SET_REGISTER_CODES < MOST_SET_REGISTERS) {
+        find_short_members(tile_items(operand, tile), operand->width, (const __m512i_u *)set,
+                           (uint16_t)last, out);
+        return;
+    }
+#endif
     _Alignas(REGISTER_BYTES) uint32_t codes[TILE_ROWS];
     ISA_NAME(load_kernels).codes(operand, tile, (uint32_t)MIN(last, UINT32_MAX), codes);
     if (last < 8 * REGISTER_BYTES)
