@@ -198,6 +198,19 @@ static const uint64_t *run_on_host(Specialiser *outer, const Expr *expr, const V
     return truths;
 }
 
+// The commonest question about a dictionary, at a fraction of what running a program costs.
+static const uint64_t *entries_in_range(Specialiser *specialiser, const Vector *dictionary,
+                                        Int128 low, Int128 high) {
+    uint64_t *set = bitmap_new(dictionary->rows, false, specialiser->arena, specialiser->error);
+    TRY(set);
+    Operand operand = operand_of(dictionary);
+    for (uint32_t entry = 0; entry < dictionary->rows; entry++) {
+        Int128 value = value_wide(operand_entry(&operand, entry));
+        set[entry / 64] |= (uint64_t)((low <= value) & (value <= high)) << entry % 64;
+    }
+    return set;
+}
+
 // Answers once for each entry. That is no use if an entry's answer is NULL or an overflow, or if a
 // NULL row's answer is not NULL.
 static bool emit_dictionary_test(Specialiser *specialiser, const Estimate *node, bool *emitted) {
@@ -210,7 +223,14 @@ static bool emit_dictionary_test(Specialiser *specialiser, const Estimate *node,
         if (flags != VALUE_IS_NULL)
             return true;
     }
-    const uint64_t *set = run_on_host(specialiser, node->expr, vector->dictionary, &flags);
+    const Expr *expr = node->expr;
+    bool is_integer_range = expr->kind == EXPR_RANGE && expr->operands[0]->kind == EXPR_COLUMN &&
+                            type_domain(vector->type) == DOMAIN_INTEGER;
+    flags = 0;
+    const uint64_t *set = is_integer_range
+                              ? entries_in_range(specialiser, vector->dictionary, expr->low.integer,
+                                                 expr->high.integer)
+                              : run_on_host(specialiser, expr, vector->dictionary, &flags);
     TRY(set);
     *emitted = !flags;
     Expr column = {.kind = EXPR_COLUMN, .column = node->sole_column};
