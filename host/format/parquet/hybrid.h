@@ -17,7 +17,7 @@ static inline Picks picks_of_range(uint32_t first, uint32_t count) {
 }
 
 // Decoding may overwrite this many values after those asked for.
-enum { HYBRID_OVERRUN = 16 };
+enum { HYBRID_OVERRUN = 32 };
 
 // Runs must be followed by MEMORY_SLACK readable bytes. Their values are 0 to 32 bits wide.
 typedef struct HybridKernels {

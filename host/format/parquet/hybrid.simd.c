@@ -37,6 +37,29 @@ ALWAYS_INLINE void store(void *out, unsigned bits, size_t at, uint64_t value) {
         ((uint32_t *)out)[at] = (uint32_t)value;
 }
 
+#ifdef __AVX512F__
+typedef uint16_t Shorts __attribute__((vector_size(64), aligned(1)));
+
+// Four groups at a time. Each value lies within the 16-bit word where it starts and the next.
+ALWAYS_INLINE void unpack_shorts(const char *packed, uint16_t width, size_t count, unsigned bits,
+                                 char *out) {
+    const Shorts lanes = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                          16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
+    Shorts word = lanes * width / 16, shift = lanes * width % 16;
+    for (size_t i = 0; i < count; i += 4 * GROUP, packed += 4 * width, out += 4 * bits) {
+        __m512i words = _mm512_loadu_si512(packed);
+        Shorts low = (Shorts)_mm512_permutexvar_epi16((__m512i)word, words);
+        __m512i high = _mm512_permutexvar_epi16((__m512i)(word + 1), words);
+        Shorts values = low >> shift | (Shorts)_mm512_sllv_epi16(high, (__m512i)(16 - shift));
+        values &= (uint16_t)low_bits(width);
+        if (bits == 16)
+            *(Shorts *)out = values;
+        else
+            *(__m256i_u *)out = _mm512_cvtusepi16_epi8((__m512i)values);
+    }
+}
+#endif
+
 #ifdef __AVX2__
 // A value of this width lies within four bytes, wherever it starts.
 enum { WIDEST_SHUFFLED = 25 };
@@ -68,6 +91,12 @@ ALWAYS_INLINE __m256i unpack_group(const Unpacker *unpacker, const char *group) 
 ALWAYS_INLINE bool unpack_groups(const Unpacker *unpacker, const char *packed, size_t count,
                                  unsigned bits, char *out) {
     size_t width = unpacker->width;
+#ifdef __AVX512F__
+    if (width <= 16 && bits <= 16) {
+        unpack_shorts(packed, (uint16_t)width, count, bits, out);
+        return true;
+    }
+#endif
     if (width > WIDEST_SHUFFLED)
         return false;
     for (size_t i = 0; i < count; i += 2 * GROUP, packed += 2 * width, out += 2 * bits) {
