@@ -2,11 +2,16 @@
 #include "host/format/parquet/fields.h"
 #include "host/format/parquet/load.h"
 #include "host/format/parquet/parquet.h"
+#include "host/format/parquet/scatter.h"
 #include "host/format/parquet/skipping.h"
 
 // A row group within both limits is one part. A larger one is cut into parts within half of each.
 #define WHOLE_GROUP_BYTES (64 * MIB)
 enum { WHOLE_GROUP_ROWS = 1 << 20 };
+
+// With fewer than one row in this many selected, decoding just those is faster even if they must
+// then go back to their places.
+enum { SPARSE_SHARE = 32 };
 
 static uint64_t rows_of_a_part(const ParquetFile *file, const RowGroup *group) {
     uint64_t row_width = MAX(file->row_width, group->size / group->rows);
@@ -53,13 +58,15 @@ static void close_part(Part *part) {
     cut_group_release(((Place *)part->state)->cut);
 }
 
-static bool load_column(Part *part, size_t column, const Wanted *wanted, Workspace *workspace,
-                        Vector *vector, Error *error) {
+static bool load_column(Part *part, size_t column, const Wanted *wanted, bool scatters,
+                        Workspace *workspace, Vector *vector, Error *error) {
     const Node *node = part_node(part, column);
+    const Field *field = &part->reader->schema.fields[column];
+    TRY(node_is_flat(node) ? load_flat(part, node, wanted, workspace, vector, error)
+                           : load_opaque(part, field, wanted, workspace, vector, error));
+    TRY(!scatters || scatter_rows(vector, wanted->rows, part->rows, part->arena, error));
     if (!node_is_flat(node))
-        return load_opaque(part, &part->reader->schema.fields[column], wanted, workspace, vector,
-                           error);
-    TRY(load_flat(part, node, wanted, workspace, vector, error));
+        return true;
     vector->statistics = part_statistics(part, column);
     Statistics *statistics = &vector->statistics;
     statistics->has_null_count = true;
@@ -77,14 +84,17 @@ static bool load_columns(Part *part, const LoadRequest *request, Workspace *work
     Wanted wanted = {.count = part->rows};
     if (request->selection && request->selected < part->rows)
         wanted.selection = request->selection;
-    if (wanted.selection && request->may_compact) {
+    bool scatters =
+        wanted.selection && !request->may_compact && request->selected < part->rows / SPARSE_SHARE;
+    if (wanted.selection && (request->may_compact || scatters)) {
         uint32_t *rows = ARENA_ARRAY(&workspace->scratch, uint32_t, request->selected, error);
         TRY(wanted.rows = rows);
         wanted.count = (uint32_t)bitmap_rows(wanted.selection, part->rows, rows);
     }
     ArenaMark mark = arena_mark(&workspace->scratch);
     for (size_t i = 0; i < request->count; i++) {
-        TRY(load_column(part, request->columns[i], &wanted, workspace, &vectors[i], error) ||
+        TRY(load_column(part, request->columns[i], &wanted, scatters, workspace, &vectors[i],
+                        error) ||
             part_locate_error(part, request->columns[i], error));
         arena_rewind(&workspace->scratch, mark);
     }
