@@ -6,6 +6,7 @@ from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from parquet_support import (
@@ -91,7 +92,7 @@ def test_polars_files_are_read_equal(bitfilter, codec):
     assert_reads_as(bitfilter, path, TABLE)
 
 
-@pytest.mark.parametrize("isa", ["scalar", None])
+@pytest.mark.parametrize("isa", ["scalar", "avx2", None])
 def test_codes_of_every_width_are_read_equal(bitfilter, isa):
     sizes = [2**width - 1 for width in range(1, 18)] + [256, 65536]
     rows = np.random.default_rng(0).permutation(2**17)
@@ -107,6 +108,78 @@ def test_rows_that_a_first_condition_settles_do_not_disturb_the_rest(on_device):
     actual = values_read(on_device, path, "-p", '"order" BETWEEN 900 AND 1900 AND int8 IS NULL')
     expected = table.slice(900, 1001)
     assert_same_values(actual, expected.filter(expected["int8"].is_null()))
+
+
+# The forms that a loaded column takes.
+VECTOR_FORMS = {
+    "short codes": (flat_table(2500, distinct=40), {}),
+    "long codes": (TABLE, {}),
+    "plain": (TABLE, {"use_dictionary": False}),
+    "fallback": (TABLE, {"dictionary_pagesize_limit": 600}),
+    "no nulls": (flat_table(2500, distinct=300, nulls=0), {}),
+}
+
+
+def middle_value(column):
+    values = column.drop_null().sort()
+    return values[len(values) // 2]
+
+
+def literal(value):
+    """Of any type but binary."""
+    if pa.types.is_floating(value.type) or pa.types.is_decimal(value.type):
+        return str(value.as_py())
+    text = value.cast(pa.string()).as_py()
+    return f"'{text}'" if pa.types.is_temporal(value.type) or value.type == pa.string() else text
+
+
+@pytest.mark.parametrize("form", VECTOR_FORMS)
+@pytest.mark.parametrize("below", [2, 100], ids=["few rows", "all rows"])
+def test_every_type_is_compared_in_each_form(on_device, form, below):
+    table, options = VECTOR_FORMS[form]
+    path = saved(on_device, table, **SMALL_PAGES, **options)
+    kept, rules, expected = picked(table, below), [], []
+    for name in table.drop_columns("binary").column_names:
+        bound = middle_value(table[name])
+        passed, nulls = pc.sum(pc.less_equal(kept[name], bound)).as_py(), kept[name].null_count
+        rules.append(f'--rule={name}="{name}" <= {literal(bound)}')
+        expected.append(f"{name},{passed},{len(kept) - passed - nulls},{nulls}")
+    assert on_device(path, "-p", f"pick < {below}", *rules).lines[1:] == expected
+
+
+@pytest.mark.parametrize("form", ["short codes", "plain", "fallback"])
+@pytest.mark.parametrize("below", [2, 60], ids=["few rows", "many rows"])
+def test_groups_are_counted_in_each_form(on_device, form, below):
+    table, options = VECTOR_FORMS[form]
+    path = saved(on_device, table, **SMALL_PAGES, **options)
+    counters = ["--count-by=string,bool", "--sum=int32", "--min=decimal38", "--max=float64"]
+    actual = rewritten(on_device, path, "-p", f"pick < {below}", *counters).read()
+    groups = picked(table, below).group_by(["string", "bool"])
+    measures = [([], "count_all"), ("int32", "sum"), ("decimal38", "min"), ("float64", "max")]
+    expected = groups.aggregate(measures).sort_by([("string", "ascending"), ("bool", "ascending")])
+    assert_same_values(actual, expected.rename_columns(actual.column_names))
+
+
+@pytest.mark.parametrize("form", ["long codes", "plain"])
+def test_keys_are_found_and_rows_kept_in_each_form(on_device, form):
+    table, options = VECTOR_FORMS[form]
+    path = saved(on_device, table, **SMALL_PAGES, **options)
+    keys = table.slice(0, 300)
+    saved(on_device, keys, "keys.parquet")
+    sets = ["--in", "int64=keys.parquet", "--not-in", "string=keys.parquet"]
+    found = {name: pc.is_in(table[name], keys[name].drop_null()) for name in ("int64", "string")}
+    expected = table.filter(pc.and_not(found["int64"], found["string"]))
+    assert len(expected)
+    assert_same_values(rewritten(on_device, path, *sets).read(), expected)
+
+
+def test_dictionaries_of_every_size_are_tested_by_code(on_device):
+    rows = np.random.default_rng(0).permutation(70_000)
+    sizes = [2, 255, 256, 511, 512, 513, 1025, 4000, 8192, 8193, 66_000]
+    table = pa.table({f"c{size}": (rows % size).astype(np.int32) for size in sizes})
+    rules = [f"--rule=c{size}=c{size} < {size // 2}" for size in sizes]
+    passed = [line.split(",")[1] for line in on_device(saved(on_device, table), *rules).lines[1:]]
+    assert passed == [str(np.sum(rows % size < size // 2)) for size in sizes]
 
 
 def test_uuids_are_canonical_text(bitfilter):
