@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 bool descriptor_write(int descriptor, const void *data, size_t size) {
@@ -23,6 +24,13 @@ bool descriptor_write(int descriptor, const void *data, size_t size) {
 
 void descriptor_enlarge_pipe(int descriptor) {
     (void)fcntl(descriptor, F_SETPIPE_SZ, (int)MIB); // the most that Linux allows by default
+}
+
+unsigned descriptor_share(void) {
+    enum { RESERVED = 12, USES = 4, PLENTY = 1 << 16 };
+    struct rlimit limit = {PLENTY, PLENTY};
+    (void)getrlimit(RLIMIT_NOFILE, &limit);
+    return (MAX((unsigned)MIN(limit.rlim_cur, PLENTY), RESERVED + USES) - RESERVED) / USES;
 }
 
 const char *scratch_folder(void) {

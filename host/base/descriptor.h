@@ -9,6 +9,10 @@ MUST_USE bool descriptor_write(int descriptor, const void *data, size_t size);
 // Lets a pipe hold more, so that its ends wake each other less often. Harmless on other files.
 void descriptor_enlarge_pipe(int descriptor);
 
+// How many descriptors one kind of use may hold. A job has up to four: files being read, files
+// opened ahead, one for each thread, and whatever libraries take.
+unsigned descriptor_share(void);
+
 // What TMPDIR names, or the system's usual folder.
 const char *scratch_folder(void);
 

@@ -20,6 +20,8 @@ struct Source {
     int interruption; // an eventfd if the descriptor can make a read wait, else -1
     bool repeatable;
     bool is_standard;
+    bool is_spooled;
+    struct stat opened;
 
     // A regular file is read by offset, so standard input can be read again from where it stood.
     uint64_t start;
@@ -122,9 +124,9 @@ static bool open_descriptor(Source *source, const char *path, Error *error) {
     bool standard = source->is_standard = strcmp(path, "-") == 0;
     source->descriptor =
         standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
-    struct stat status;
-    if (source->descriptor < 0 || fstat(source->descriptor, &status) != 0)
+    if (source->descriptor < 0 || fstat(source->descriptor, &source->opened) != 0)
         return FAIL_SYSTEM(error, "cannot open");
+    const struct stat status = source->opened;
     if (S_ISDIR(status.st_mode))
         return FAIL(error, "this is a folder, where a file is needed");
     if (S_ISREG(status.st_mode)) {
@@ -195,6 +197,36 @@ void source_close(Source *source) {
         return;
     release_stream(source);
     memory_free(source->memory, source, sizeof *source + strlen(source->name) + 1);
+}
+
+void source_suspend(Source *source) {
+    if (!is_regular(source) || source->is_standard || source->is_spooled)
+        return;
+    close(source->descriptor);
+    source->descriptor = -1;
+}
+
+bool source_is_suspended(const Source *source) {
+    return source->descriptor < 0;
+}
+
+static bool is_unchanged(const struct stat *old, const struct stat *now) {
+    return old->st_dev == now->st_dev && old->st_ino == now->st_ino &&
+           old->st_size == now->st_size && old->st_mtim.tv_sec == now->st_mtim.tv_sec &&
+           old->st_mtim.tv_nsec == now->st_mtim.tv_nsec;
+}
+
+bool source_resume(Source *source, Error *error) {
+    if (!source_is_suspended(source))
+        return true;
+    struct stat status;
+    source->descriptor = open(source->name, O_RDONLY | O_CLOEXEC);
+    if (source->descriptor < 0)
+        return FAIL_SYSTEM(error, "cannot open");
+    if (fstat(source->descriptor, &status) == 0 && is_unchanged(&source->opened, &status))
+        return true;
+    source_suspend(source);
+    return FAIL(error, "it changed while the job ran");
 }
 
 const char *source_name(const Source *source) {
@@ -293,6 +325,7 @@ bool source_spool(Source *source, Error *error) {
     }
     release_stream(source);
     source->descriptor = copy;
+    source->is_spooled = true;
     source->interruption = -1;
     source->expander = NULL;
     source->size = size;

@@ -18,6 +18,12 @@ MUST_USE Source *source_open_again(const Source *source, Error *error);
 
 void source_close(Source *source);
 
+// Gives up the descriptor of a file that has a name, and keeps all else; any other source stays as
+// it is. It must be resumed before it is read, which fails if the file has changed.
+void source_suspend(Source *source);
+bool source_is_suspended(const Source *source);
+MUST_USE bool source_resume(Source *source, Error *error);
+
 // The path, or "standard input".
 const char *source_name(const Source *source);
 

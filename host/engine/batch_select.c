@@ -74,6 +74,11 @@ static void narrow_to(Work *work, uint64_t *bitmap) {
 
 static bool consult_statistics(Batch *batch, Work *work, Error *error) {
     const Plan *plan = batch->scan->plan;
+    if (work->part.input->is_ruled_out) {
+        work->skipped = work->settled = true;
+        work->selection.count = 0;
+        return true;
+    }
     // What the types of text rule out, a later row may yet hold.
     if (!plan->predicate.expr || table_part_is_text(&work->part))
         return true;

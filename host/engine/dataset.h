@@ -1,22 +1,14 @@
 // The inputs as one table. Errors from here name the input.
 #pragma once
 
-#include "host/engine/job.h"
+#include <pthread.h>
 
-typedef struct Input {
-    const char *path;
-    const char *name;
-    Source *source; // with the reader, NULL while it is closed
-    Reader *reader;
-    size_t *columns; // for each of the table's columns, the reader's, or NO_COLUMN
-    size_t own_column_count;
-    bool stays_open;
-    unsigned users; // its open parts, and the dataset until it has found the last
-} Input;
+#include "host/engine/input.h"
 
 typedef struct Dataset {
     Schema schema;
-    Input *inputs; // the first stays open
+    size_t stored_column_count; // the others, after them, come from paths alone
+    Input *inputs;              // the first keeps its reader
     size_t input_count;
     bool repeatable;     // every input can be read again
     bool has_text;       // some input's types were inferred
@@ -29,17 +21,37 @@ typedef struct Dataset {
     ReadOptions reopening;
     bool *declared;        // for each column
     const char **typed_by; // for each column, an input that has types of its own and holds it
+    // For each nested column that the inputs do not agree on, the error for using it.
+    const char **conflicts;
+    unsigned descriptors; // as descriptor_share
+
     size_t current;
+    unsigned inputs_in_use;
+    pthread_mutex_t lock; // for opening ahead
+    pthread_cond_t opened;
+    size_t unclaimed;
+    size_t opened_ahead;
     Arena arena;
 } Dataset;
 
-// Reads every input's schema. Columns match by name; a missing one is NULL; types widen.
-MUST_USE Dataset *dataset_open(Names paths, const ReadOptions *options, Error *error);
+// Lists the folders, without the job's `outputs`, and reads every input's schema. Columns match by
+// name; a missing one is NULL; types widen.
+MUST_USE Dataset *dataset_open(Names paths, Names outputs, const ReadOptions *options,
+                               Error *error);
 void dataset_close(Dataset *dataset);
 
 // Before the first part: text inputs must parse the column as this type. Fails if another input has
 // a type that does not widen to it.
 MUST_USE bool dataset_declare_type(Dataset *dataset, size_t column, Type type, Error *error);
+
+// Before the first part: the input gives none, and leaves the totals.
+void dataset_pass_over(Dataset *dataset, Input *input);
+
+// Opens the next few inputs, so that dataset_next_part need not. Threads call it side by side.
+void dataset_open_ahead(Dataset *dataset);
+
+// Whether a thread that holds a part may take another.
+bool dataset_has_spare_descriptors(const Dataset *dataset);
 
 // Ends any wait for a pipe. Any thread may call it.
 void dataset_interrupt(Dataset *dataset);

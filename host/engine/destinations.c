@@ -11,6 +11,14 @@ static const char *role_path(const Job *job, Role role) {
     return paths[role];
 }
 
+Names destination_paths(const Job *job, const char *room[ROLE_COUNT]) {
+    Names paths = {room, 0};
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
+        if (role_path(job, role))
+            room[paths.count++] = role_path(job, role);
+    return paths;
+}
+
 static bool check_distinct(const Job *job, Error *error) {
     for (Role role = ROLE_REST; role < ROLE_COUNT; role++)
         for (Role earlier = ROLE_RESULT; earlier < role; earlier++)

@@ -18,6 +18,9 @@ typedef struct Destinations {
     Destination roles[ROLE_COUNT];
 } Destinations;
 
+// Where the job writes. They are put in `room`.
+Names destination_paths(const Job *job, const char *room[ROLE_COUNT]);
+
 // On failure too, they need destinations_close.
 MUST_USE bool destinations_open(Destinations *destinations, const Job *job, Memory *memory,
                                 Error *error);

@@ -5,6 +5,7 @@
 
 #include "host/engine/device_choice.h"
 #include "host/engine/explain.h"
+#include "host/engine/file_pruning.h"
 #include "host/engine/summary.h"
 
 // What the process, and each of its threads, is expected to need.
@@ -84,11 +85,21 @@ static bool begin_outputs(Attempt *attempt, Error *error) {
     return true;
 }
 
+// Whether the rows that are not selected are written, or their number matters.
+static bool needs_every_row(const Run *run) {
+    const Job *job = run->job;
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
+        if (destination_takes_positions(&run->destinations.roles[role]))
+            return true;
+    return job->invert || job->rest || job->row_number || job->masks.count;
+}
+
 static bool prepare_scan(Attempt *attempt, Error *error) {
     Run *run = attempt->run;
     const Dataset *dataset = attempt->dataset;
     Plan *plan = &attempt->plan;
-    TRY(plan_bind(plan, run->job, attempt->dataset, error));
+    TRY(plan_bind(plan, run->job, attempt->dataset, error) &&
+        prune_files(plan, needs_every_row(run), run->report, error));
     for (size_t i = 0; i < plan->search_count; i++)
         run->can_start_again &= plan->searches[i].lookup->repeatable;
     TRY((!dataset->has_total_rows || masks_check_length(&run->masks, dataset->total_rows, error)) &&
@@ -112,7 +123,9 @@ static bool run_attempt(Attempt *attempt, Error *error) {
     JobReport *report = run->report;
     double started = clock_seconds();
     *report = (JobReport){0};
-    TRY(attempt->dataset = dataset_open(job->inputs, &run->read, error));
+    const char *outputs[ROLE_COUNT];
+    TRY(attempt->dataset =
+            dataset_open(job->inputs, destination_paths(job, outputs), &run->read, error));
     Dataset *dataset = attempt->dataset;
     run->can_start_again = dataset->repeatable;
     report->files = dataset->input_count;
@@ -121,6 +134,7 @@ static bool run_attempt(Attempt *attempt, Error *error) {
                destinations_publish(&run->destinations, error);
     if (dataset->has_text && dataset->repeatable)
         destinations_expect_rewind(&run->destinations);
+    TRY(prepare_scan(attempt, error));
     if (job->progress) {
         __atomic_store_n(&job->progress->total_bytes, dataset->total_bytes, __ATOMIC_RELAXED);
         __atomic_store_n(&job->progress->done_bytes, 0, __ATOMIC_RELAXED);
@@ -128,7 +142,6 @@ static bool run_attempt(Attempt *attempt, Error *error) {
     }
 
     Scan *scan = &attempt->scan;
-    TRY(prepare_scan(attempt, error));
     double prepared = clock_seconds();
     TRY(scan_run(scan, error));
     double scanned = clock_seconds();

@@ -48,7 +48,7 @@ static bool find_key(const Lookup *lookup, const char *given, const char *needle
         return schema_resolve(schema, given, column, error);
     *column = 0;
     if ((needle && schema_resolve(schema, needle, column, error)) ||
-        (schema->count == 1 && lookup->table.key_count == 1))
+        (lookup->dataset->stored_column_count == 1 && lookup->table.key_count == 1))
         return true;
     return FAIL(error, "which of its %zu columns holds the keys%s%s? Name it, as in %s:%s",
                 schema->count, needle ? " for " : "", needle ? needle : "", lookup->path,
@@ -110,7 +110,7 @@ static bool open_key_file(Lookup *lookup, const Step *step, const Field *needles
                        .memory = options->memory,
                        .notes = options->notes};
     lookup->path = step->path;
-    TRY(lookup->dataset = dataset_open((Names){&lookup->path, 1}, &own, error));
+    TRY(lookup->dataset = dataset_open((Names){&lookup->path, 1}, (Names){0}, &own, error));
     const Dataset *dataset = lookup->dataset;
     lookup->repeatable = dataset->repeatable;
     lookup->estimated_keys =

@@ -114,6 +114,8 @@ static bool project(Plan *plan, Projection *projection, Field field, Term term, 
 
 static bool project_column(Plan *plan, size_t column, Error *error) {
     Field field = plan->schema.fields[column];
+    if (column < plan->dataset->schema.count && plan->dataset->conflicts[column])
+        return FAIL(error, "%s", plan->dataset->conflicts[column]);
     // Not through the binder, which refuses a column that it cannot compute on.
     Expr *plain = ARENA_ARRAY(&plan->arena, Expr, 1, error);
     TRY(plain);

@@ -31,6 +31,7 @@ static void free_thread_arenas(void *object) {
 
 static bool claim(Reading *reading, Arena *scratch, TablePart *part, size_t *number, bool *found,
                   Error *error) {
+    dataset_open_ahead(reading->dataset);
     pthread_mutex_lock(&reading->lock);
     *number = reading->count;
     *found = false;

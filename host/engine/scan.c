@@ -63,12 +63,15 @@ static bool claim_parts(Scan *scan, Batch *batch, Error *error) {
         batch->count++;
         rows += work->part.part.rows;
         wants_more = rows < scan->batch_rows && work->part.part.reader->counts_rows_ahead &&
-                     source_is_seekable(work->part.input->source);
+                     source_is_seekable(work->part.input->source) &&
+                     dataset_has_spare_descriptors(scan->plan->dataset);
     }
     return true;
 }
 
 static bool claim_batch(Scan *scan, Batch *batch, Error *error) {
+    stopwatch_switch(&batch->stopwatch, STAGE_READ);
+    dataset_open_ahead(scan->plan->dataset);
     stopwatch_switch(&batch->stopwatch, STAGE_WAIT);
     pthread_mutex_lock(&scan->claim_lock);
     stopwatch_switch(&batch->stopwatch, STAGE_READ);

@@ -2,13 +2,16 @@
 
 #include <strings.h>
 
+#include "host/engine/path_columns.h"
+
 // The first column of this name that the input has not yet claimed, since names can repeat.
 static size_t find_unclaimed(const Schema *schema, size_t known, const bool *claimed, size_t likely,
                              int (*compare)(const char *, const char *), const char *name) {
-    if (likely < known && !claimed[likely] && compare(schema->fields[likely].name, name) == 0)
+    if (likely < known && !(claimed && claimed[likely]) &&
+        compare(schema->fields[likely].name, name) == 0)
         return likely;
     for (size_t column = 0; column < known; column++)
-        if (!claimed[column] && compare(schema->fields[column].name, name) == 0)
+        if (!(claimed && claimed[column]) && compare(schema->fields[column].name, name) == 0)
             return column;
     return NO_COLUMN;
 }
@@ -27,88 +30,159 @@ static bool join_types(Type ours, bool ours_is_text, Type theirs, bool theirs_is
     return (ours_is_text || theirs_is_text) && (numbers || joined->kind == TYPE_STRING);
 }
 
-static bool join_field(SchemaUnion *joined, size_t column, const Field *theirs, Input *input,
-                       Error *error) {
+static bool same_origin(Origin a, Origin b) {
+    return a.format && b.format && strcmp(a.format, b.format) == 0 && a.variant == b.variant;
+}
+
+// It is an error only for a job that needs the column.
+static bool record_conflict(SchemaUnion *joined, size_t column, const Field *theirs,
+                            const char *source, Error *error) {
     Field *ours = &joined->schema.fields[column];
-    bool is_text = input->reader->ops->adopt_type != NULL;
+    const char *why = type_equal(ours->type, theirs->type) ? "which store it in different ways"
+                                                           : "and no type holds both";
+    TRY(joined->conflicts[column] =
+            arena_format(joined->arena, error,
+                         "column \"%s\" is %s in %s but %s in %s, %s; leave it out with --select",
+                         ours->name, type_name(ours->type).text, joined->given_by[column],
+                         type_name(theirs->type).text, source, why));
+    *ours = (Field){.name = ours->name,
+                    .type = {.kind = TYPE_OPAQUE, .label = "nested, with differing types"},
+                    .hidden = ours->hidden};
+    return true;
+}
+
+// Only its own format understands a nested value's bytes, and they cannot be widened.
+static bool is_nested_conflict(const Field *ours, const Field *theirs) {
+    TypeKind a = ours->type.kind, b = theirs->type.kind;
+    return (a == TYPE_OPAQUE || b == TYPE_OPAQUE) && a != TYPE_NULL && b != TYPE_NULL &&
+           !(type_equal(ours->type, theirs->type) && same_origin(ours->origin, theirs->origin));
+}
+
+bool schema_union_join(SchemaUnion *joined, size_t column, const Field *theirs, const char *source,
+                       bool is_text, Error *error) {
+    Field *ours = &joined->schema.fields[column];
+    if (joined->conflicts[column])
+        return true;
+    if (is_nested_conflict(ours, theirs))
+        return record_conflict(joined, column, theirs, source, error);
     Type type;
     if (!join_types(ours->type, !joined->typed_by[column], theirs->type, is_text, &type))
         return FAIL(error, "column \"%s\" is %s in %s but %s in %s, and no type holds both",
                     ours->name, type_name(ours->type).text, joined->given_by[column],
-                    type_name(theirs->type).text, input->name);
+                    type_name(theirs->type).text, source);
     bool required = ours->required && theirs->required;
     bool provisional = (ours->provisional || theirs->provisional) && type.kind != TYPE_STRING;
     if (!type_equal(type, ours->type)) {
         *ours = type_equal(type, theirs->type)
                     ? *theirs
                     : (Field){.name = ours->name, .type = type, .hidden = ours->hidden};
-        joined->given_by[column] = input->name;
-        input->stays_open = true;
+        joined->given_by[column] = source;
     }
-    if (ours->origin.format && type.kind != TYPE_OPAQUE &&
-        !(theirs->origin.format && strcmp(theirs->origin.format, ours->origin.format) == 0 &&
-          theirs->origin.variant == ours->origin.variant && type_equal(type, theirs->type)))
+    if (type.kind != TYPE_OPAQUE &&
+        !(same_origin(ours->origin, theirs->origin) && type_equal(type, theirs->type)))
         ours->origin = (Origin){0};
     ours->required = required;
     ours->provisional = provisional;
-    if (!is_text)
-        joined->typed_by[column] = input->name;
+    if (!is_text && theirs->type.kind != TYPE_NULL)
+        joined->typed_by[column] = source;
     return true;
 }
 
-static bool add_field(SchemaUnion *joined, Field field, Input *input, Error *error) {
+bool schema_union_append(SchemaUnion *joined, Field field, const char *source, bool is_text,
+                         Error *error) {
     size_t column = joined->schema.count;
     TRY(ARENA_GROW(joined->arena, joined->given_by, column, error) &&
-        ARENA_GROW(joined->arena, joined->typed_by, column, error));
-    joined->given_by[column] = input->name;
-    joined->typed_by[column] = input->reader->ops->adopt_type ? NULL : input->name;
-    input->stays_open = true;
+        ARENA_GROW(joined->arena, joined->typed_by, column, error) &&
+        ARENA_GROW(joined->arena, joined->conflicts, column, error));
+    joined->given_by[column] = source;
+    joined->typed_by[column] = is_text || field.type.kind == TYPE_NULL ? NULL : source;
+    joined->conflicts[column] = NULL;
     return schema_add(&joined->schema, field, joined->arena, error);
 }
 
-bool schema_union_add(SchemaUnion *joined, Input *input, Error *error) {
+bool schema_union_check_case(const SchemaUnion *joined, const bool *claimed, size_t known,
+                             const char *name, const char *source, Error *error) {
+    size_t twin = find_unclaimed(&joined->schema, known, claimed, 0, strcasecmp, name);
+    return twin == NO_COLUMN ||
+           FAIL(error,
+                "column \"%s\" of %s and \"%s\" of %s differ only in letter case; rename one",
+                joined->schema.fields[twin].name, joined->given_by[twin], name, source);
+}
+
+// Fills `columns` with the table's column for each of the input's.
+static bool join_columns(SchemaUnion *joined, Input *input, size_t *columns, bool *claimed,
+                         Error *error) {
     const Schema *own = &input->reader->schema;
     size_t known = joined->schema.count;
-    bool *claimed = ARENA_ZEROED(joined->arena, bool, known, error);
-    // Until schema_union_finish, this maps the other way.
-    TRY(claimed && (input->columns = ARENA_ARRAY(joined->arena, size_t, own->count, error)));
-    input->own_column_count = own->count;
     for (size_t i = 0; i < own->count; i++) {
-        size_t column =
+        columns[i] =
             find_unclaimed(&joined->schema, known, claimed, i, strcmp, own->fields[i].name);
-        input->columns[i] = column;
-        if (column != NO_COLUMN) {
-            claimed[column] = true;
-            TRY(join_field(joined, column, &own->fields[i], input, error));
-        }
+        if (columns[i] == NO_COLUMN)
+            continue;
+        claimed[columns[i]] = true;
+        TRY(schema_union_join(joined, columns[i], &own->fields[i], input->name, input->is_text,
+                              error));
+        input->keeps_reader |= joined->given_by[columns[i]] == input->name;
     }
     for (size_t i = 0; i < own->count; i++) {
-        if (input->columns[i] != NO_COLUMN)
+        if (columns[i] != NO_COLUMN)
             continue;
-        const char *name = own->fields[i].name;
-        size_t twin = find_unclaimed(&joined->schema, known, claimed, i, strcasecmp, name);
-        if (twin != NO_COLUMN)
-            return FAIL(
-                error,
-                "column \"%s\" of %s and \"%s\" of %s differ only in letter case; rename one",
-                joined->schema.fields[twin].name, joined->given_by[twin], name, input->name);
-        input->columns[i] = joined->schema.count;
-        TRY(add_field(joined, own->fields[i], input, error));
+        columns[i] = joined->schema.count;
+        input->keeps_reader = true;
+        TRY(schema_union_check_case(joined, claimed, known, own->fields[i].name, input->name,
+                                    error) &&
+            schema_union_append(joined, own->fields[i], input->name, input->is_text, error));
     }
     return true;
 }
 
+// Until schema_union_finish, an input's `columns` map the other way. Most inputs are like the one
+// before, and share them.
+static bool keep_columns(SchemaUnion *joined, Input *input, const size_t *columns, Error *error) {
+    const Input *previous = joined->previous;
+    size_t count = input->own_column_count = input->reader->schema.count;
+    joined->previous = input;
+    if (previous && previous->own_column_count == count &&
+        memcmp(previous->columns, columns, count * sizeof *columns) == 0) {
+        input->columns = previous->columns;
+        return true;
+    }
+    size_t *kept = ARENA_ARRAY(joined->arena, size_t, count, error);
+    TRY(kept);
+    input->columns = memcpy(kept, columns, count * sizeof *columns);
+    return true;
+}
+
+bool schema_union_add(SchemaUnion *joined, Input *input, Error *error) {
+    Arena scratch = {.memory = joined->arena->memory};
+    bool *claimed = ARENA_ZEROED(&scratch, bool, joined->schema.count, error);
+    size_t *columns = ARENA_ARRAY(&scratch, size_t, input->reader->schema.count, error);
+    bool added = claimed && columns && join_columns(joined, input, columns, claimed, error) &&
+                 keep_columns(joined, input, columns, error);
+    arena_free(&scratch);
+    return added && path_columns_find(input, joined->arena, error);
+}
+
+static const size_t *turn_map(SchemaUnion *joined, const Input *input, Error *error) {
+    size_t *own_columns = ARENA_ARRAY(joined->arena, size_t, joined->schema.count, error);
+    TRY(own_columns);
+    for (size_t column = 0; column < joined->schema.count; column++)
+        own_columns[column] = NO_COLUMN;
+    for (size_t own = 0; own < input->own_column_count; own++)
+        own_columns[input->columns[own]] = own;
+    for (size_t column = 0; column < joined->schema.count; column++)
+        joined->schema.fields[column].required &= own_columns[column] != NO_COLUMN;
+    return own_columns;
+}
+
 bool schema_union_finish(SchemaUnion *joined, Input *inputs, size_t count, Error *error) {
+    TRY(path_columns_add(joined, inputs, count, error));
+    const size_t *shared = NULL, *turned = NULL;
     for (Input *input = inputs; input < inputs + count; input++) {
-        size_t *own_columns = ARENA_ARRAY(joined->arena, size_t, joined->schema.count, error);
-        TRY(own_columns);
-        for (size_t column = 0; column < joined->schema.count; column++)
-            own_columns[column] = NO_COLUMN;
-        for (size_t own = 0; own < input->own_column_count; own++)
-            own_columns[input->columns[own]] = own;
-        for (size_t column = 0; column < joined->schema.count; column++)
-            joined->schema.fields[column].required &= own_columns[column] != NO_COLUMN;
-        input->columns = own_columns;
+        if (input->columns != shared)
+            TRY(turned = turn_map(joined, input, error));
+        shared = input->columns;
+        input->columns = turned;
     }
     return true;
 }

@@ -10,10 +10,23 @@ typedef struct SchemaUnion {
     // For each column: the input whose type it has, and one that is not text, if any holds it.
     const char **given_by;
     const char **typed_by;
+    const char **conflicts; // as in Dataset
+    const Input *previous;
 } SchemaUnion;
 
-// Takes in an open input. One that the schema now points into is marked to stay open.
+// Takes in an open input. One that the schema now points into is marked to keep its reader.
 MUST_USE bool schema_union_add(SchemaUnion *joined, Input *input, Error *error);
 
-// Gives each input its map from the table's columns to its own.
+// Adds the columns of paths, and gives each input its map from the table's columns to its own.
 MUST_USE bool schema_union_finish(SchemaUnion *joined, Input *inputs, size_t count, Error *error);
+
+// The steps of both, for one column of the input called `source`. Text has no type of its own.
+MUST_USE bool schema_union_append(SchemaUnion *joined, Field field, const char *source,
+                                  bool is_text, Error *error);
+MUST_USE bool schema_union_join(SchemaUnion *joined, size_t column, const Field *theirs,
+                                const char *source, bool is_text, Error *error);
+
+// Fails if a new name differs only in case from one of the first `known` that is not `claimed`,
+// which may be NULL.
+MUST_USE bool schema_union_check_case(const SchemaUnion *joined, const bool *claimed, size_t known,
+                                      const char *name, const char *source, Error *error);

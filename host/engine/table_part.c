@@ -40,6 +40,13 @@ static int compare_columns(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
+static bool load_constant(const TablePart *part, size_t column, Vector *vector, Error *error) {
+    const PathValue *given = input_path_value(part->input, column);
+    return vector_constant(table_type(part, column),
+                           given && !given->is_null ? &given->value : NULL, part->part.rows,
+                           part->part.arena, vector, error);
+}
+
 static bool load_columns(TablePart *part, const LoadRequest *request, Vector *vectors,
                          Error *error) {
     Arena *arena = part->part.arena;
@@ -61,8 +68,9 @@ static bool load_columns(TablePart *part, const LoadRequest *request, Vector *ve
         const size_t *at = bsearch(&part->input->columns[request->columns[i]], columns, own.count,
                                    sizeof *columns, compare_columns);
         if (!at)
-            TRY(vector_constant(field->type, NULL, part->part.rows, arena, &vectors[i], error));
-        else if (type_equal(loaded[at - columns].type, field->type))
+            TRY(load_constant(part, request->columns[i], &vectors[i], error));
+        else if (type_equal(loaded[at - columns].type, field->type) ||
+                 part->dataset->conflicts[request->columns[i]])
             vectors[i] = loaded[at - columns];
         else if (!vector_widen(&loaded[at - columns], field->type, arena, &vectors[i], error))
             return FAIL_AT(error, "column \"%s\"", field->name);
@@ -82,8 +90,9 @@ static Statistics as_table_statistics(const TablePart *part, size_t column, Stat
 Statistics table_part_statistics(const TablePart *part, size_t column) {
     size_t own = part->input->columns[column];
     if (own == NO_COLUMN)
-        return (Statistics){.has_null_count = true, .null_count = part->part.rows};
-    if (!ops_of(part)->statistics)
+        return input_constant_statistics(part->input, column, table_type(part, column),
+                                         part->part.rows);
+    if (!ops_of(part)->statistics || part->dataset->conflicts[column])
         return (Statistics){0};
     return as_table_statistics(part, column, ops_of(part)->statistics(&part->part, own));
 }

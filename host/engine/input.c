@@ -1,0 +1,67 @@
+#include "host/engine/input.h"
+
+#include <math.h>
+
+static const Format *format_of_input(Input *input, const ReadOptions *options, Error *error) {
+    Text start;
+    TRY(source_peek(input->source, FORMAT_MAGIC_BYTES, &start, error));
+    if (start.size == 0 && !options->key_names) {
+        error_set(error, "it is empty; even a table without rows has a header");
+        return NULL;
+    }
+    const Format *format = start.size ? options->format : NULL;
+    if (!format && start.size)
+        format = format_with_magic(start);
+    if (format && !format->open_reader) {
+        error_set(error, "%s is not a format of tables that bitfilter reads", format->name);
+        return NULL;
+    }
+    if (format)
+        return format;
+    Codec codec;
+    const Format *tsv = format_named("tsv");
+    return format_of_path(input->path, &codec) == tsv ? tsv : format_named("csv");
+}
+
+bool input_open(Input *input, const ReadOptions *options, Error *error) {
+    const Format *format = NULL;
+    return ((input->source =
+                 format_open_source(options->format, input->path, options->memory, error)) &&
+            (format = format_of_input(input, options, error)) &&
+            (input->reader = format->open_reader(input->source, options, error))) ||
+           FAIL_AT(error, "%s", input->name);
+}
+
+void input_close(Input *input, uint64_t *bytes_read) {
+    if (input->reader) {
+        __atomic_add_fetch(bytes_read, input->reader->bytes_read, __ATOMIC_RELAXED);
+        input->reader->ops->close(input->reader);
+    }
+    source_close(input->source);
+    input->reader = NULL;
+    input->source = NULL;
+}
+
+PathValue *input_path_value(const Input *input, size_t column) {
+    for (size_t i = 0; i < input->path_value_count; i++)
+        if (input->path_values[i].column == column)
+            return &input->path_values[i];
+    return NULL;
+}
+
+bool input_has_column(const Input *input, size_t column) {
+    return input->columns[column] != NO_COLUMN || input_path_value(input, column);
+}
+
+Statistics input_constant_statistics(const Input *input, size_t column, Type type, uint32_t rows) {
+    const PathValue *given = input_path_value(input, column);
+    if (!given || given->is_null)
+        return (Statistics){.has_null_count = true, .null_count = rows};
+    bool is_nan = type_domain(type) == DOMAIN_REAL && isnan(given->value.real);
+    return (Statistics){.has_bounds = !is_nan,
+                        .has_null_count = true,
+                        .has_nan_count = true,
+                        .nan_count = is_nan ? rows : 0,
+                        .least = given->value,
+                        .greatest = given->value};
+}

@@ -1,0 +1,43 @@
+// One file or stream of a table. Errors from here name it.
+#pragma once
+
+#include "host/engine/hive.h"
+#include "host/engine/job.h"
+
+typedef struct Input {
+    const char *path;
+    const char *name;
+    bool is_listed; // it was found in a folder
+    PathValue *path_values;
+    size_t path_value_count;
+
+    Source *source; // with the reader, NULL while it is closed
+    Reader *reader;
+    bool keeps_reader; // to the end: the table points into it, or it cannot be opened again
+
+    // What its first opening showed.
+    const size_t *columns; // for each of the table's columns, the reader's, or NO_COLUMN
+    size_t own_column_count;
+    bool is_text;
+    uint64_t rows;  // 0 if its metadata does not tell
+    uint64_t bytes; // 0 for a stream
+
+    bool is_ruled_out;   // its path shows that the predicate holds for none of its rows
+    bool is_passed_over; // and nothing else needs them
+    bool is_opening;     // some thread is at it
+    unsigned users;      // its open parts, and the dataset until it has found the last
+} Input;
+
+// On failure too, it needs input_close.
+MUST_USE bool input_open(Input *input, const ReadOptions *options, Error *error);
+
+// Adds the bytes that it read to `*bytes_read`, atomically.
+void input_close(Input *input, uint64_t *bytes_read);
+
+// What its path gives to a column of the table, or NULL.
+PathValue *input_path_value(const Input *input, size_t column);
+
+bool input_has_column(const Input *input, size_t column);
+
+// Of a column that the file does not store, which has one value in all `rows`.
+Statistics input_constant_statistics(const Input *input, size_t column, Type type, uint32_t rows);
