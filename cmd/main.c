@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -51,13 +52,23 @@ static void print_explanation(void *context, const char *text) {
     print_message("", text);
 }
 
-static Status print_about(void (*print)(FILE *out)) {
-    print(stdout);
+static Status end_printing(void) {
     if (fflush(stdout) == 0 && !ferror(stdout))
         return STATUS_SUCCESS;
     Error error;
     error_set_system(&error, "cannot write standard output");
     return report_error(&error);
+}
+
+static Status print_about(void (*print)(FILE *out)) {
+    print(stdout);
+    return end_printing();
+}
+
+static Status print_verdict(const JobReport *report) {
+    (void)printf("ok: %" PRIu64 " row%s in %" PRIu64 " input%s\n", report->rows,
+                 report->rows == 1 ? "" : "s", report->files, report->files == 1 ? "" : "s");
+    return end_printing();
 }
 
 static Status status_of(const Job *job, const JobReport *report) {
@@ -93,7 +104,7 @@ static Status run_job(const Request *request) {
         return report_error(&error);
     if (request_has(request, OPTION_STATS))
         print_stats(&report, clock_seconds() - started);
-    return status_of(&job, &report);
+    return job.action == ACTION_VERIFY ? print_verdict(&report) : status_of(&job, &report);
 }
 
 static Status run(Request *request, int count, char **arguments) {

@@ -94,7 +94,7 @@ def test_the_frozen_samples_cover_every_type_encoding_and_codec():
 def test_frozen_samples_read_the_same_from_a_file_and_a_pipe(bitfilter, name):
     assert bitfilter(SAMPLES / f"{name}.col").stdout == sample(f"{name}.csv")
     assert bitfilter(stdin=sample(f"{name}.col")).stdout == sample(f"{name}.csv")
-    bitfilter("--verify", SAMPLES / f"{name}.col")
+    assert bitfilter("--verify", SAMPLES / f"{name}.col").text.startswith("ok: ")
     bitfilter("--verify", stdin=sample(f"{name}.col"))
 
 
