@@ -1,8 +1,10 @@
 #include "host/base/folder.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "host/base/path.h"
 
@@ -18,18 +20,6 @@ static bool fail_to_make(const Folder *folder, Error *error) {
     return FAIL_SYSTEM(error, "cannot make the folder %s", folder->name);
 }
 
-static bool is_empty_folder(const char *path) {
-    DIR *listing = opendir(path);
-    TRY(listing);
-    const struct dirent *entry;
-    do
-        entry = readdir(listing);
-    while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0));
-    bool empty = !entry;
-    closedir(listing);
-    return empty;
-}
-
 static bool make_folder(const char *path, void *context) {
     (void)context;
     return mkdir(path, ACCESSPERMS) == 0;
@@ -39,21 +29,10 @@ static bool start(Folder *folder, Error *error) {
     if (!path_resolve(folder->name, &folder->path))
         return fail_to_make(folder, error);
     struct stat old;
-    bool replaces = stat(folder->path.text, &old) == 0;
-    if (replaces) {
-        if (!is_empty_folder(folder->path.text))
-            return FAIL(error, "%s exists and is not an empty folder; remove it or name a new one",
-                        folder->name);
-        if (paths_are_same_output(folder->path.text, "."))
-            return FAIL(error, "%s is the current folder, which cannot be replaced; name a new one",
-                        folder->name);
-    }
+    if (lstat(folder->path.text, &old) == 0)
+        return FAIL(error, "%s already exists; remove it or name a new folder", folder->name);
     folder->hidden = temporary_create(folder->temporaries, folder->path.text, make_folder, NULL);
-    if (!folder->hidden)
-        return fail_to_make(folder, error);
-    if (replaces)
-        (void)chmod(temporary_path(folder->hidden), (old.st_mode & ALLPERMS) | S_IRWXU);
-    return true;
+    return folder->hidden || fail_to_make(folder, error);
 }
 
 Folder *folder_open(const char *path, Temporaries *temporaries, Memory *memory, Error *error) {
@@ -95,6 +74,22 @@ Sink *folder_add_file(Folder *folder, const char *name, Compression compression,
                                 folder->memory, error);
     error_set_system(error, "cannot write %s/%.400s", folder->name, name);
     return NULL;
+}
+
+const char *folder_name(const Folder *folder) {
+    return folder->name;
+}
+
+bool folder_open_scratch(Folder *folder, int *descriptor, Error *error) {
+    Path path;
+    if (!path_format(&path, "%s/.scratch-XXXXXX", temporary_path(folder->hidden)))
+        return fail_to_make(folder, error);
+    sigset_t signals = temporaries_lock(folder->temporaries);
+    *descriptor = mkostemp(path.text, O_CLOEXEC);
+    if (*descriptor >= 0)
+        unlink(path.text);
+    temporaries_unlock(folder->temporaries, &signals);
+    return *descriptor >= 0 || fail_to_make(folder, error);
 }
 
 bool folder_publish(Folder *folder, Error *error) {

@@ -6,7 +6,7 @@
 
 typedef struct Folder Folder;
 
-// `path` must not exist, or be an empty folder. It is borrowed.
+// `path` must not exist. It is borrowed.
 MUST_USE Folder *folder_open(const char *path, Temporaries *temporaries, Memory *memory,
                              Error *error);
 
@@ -18,6 +18,12 @@ void folder_close(Folder *folder);
 // It needs sink_finish and sink_close, but not sink_publish.
 MUST_USE Sink *folder_add_file(Folder *folder, const char *name, Compression compression,
                                Error *error);
+
+// As the user gave it.
+const char *folder_name(const Folder *folder);
+
+// A nameless file on the folder's own disk, to write and read. Close it before publishing.
+MUST_USE bool folder_open_scratch(Folder *folder, int *descriptor, Error *error);
 
 // Gives the folder its name, once all its sinks are finished.
 MUST_USE bool folder_publish(Folder *folder, Error *error);

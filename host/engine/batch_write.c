@@ -32,9 +32,10 @@ static bool lay_out_slice(Share *share, const Output *output, const Work *work, 
     TRY(stored && (slice->chunk.vectors = ARENA_ZEROED(share->batch->arena, Vector, count, error)));
     for (size_t i = 0; i < count; i++) {
         const Term *term = &projection->terms[i];
-        stored[i] = is_stored_column(share->batch->scan->plan, term)
-                        ? table_part_stored_column(&work->part, term->expr->column)
-                        : NO_COLUMN;
+        stored[i] =
+            i < count - projection->key_count && is_stored_column(share->batch->scan->plan, term)
+                ? table_part_stored_column(&work->part, term->expr->column)
+                : NO_COLUMN;
     }
     slice->chunk.count = count;
     slice->stored_columns = stored;
@@ -180,8 +181,7 @@ static bool fill_slices(Share *share, const Output *output, Error *error) {
 static bool write_role(Batch *batch, Role role, Output *output, Error *error) {
     const Plan *plan = batch->scan->plan;
     bool takes_positions = destination_takes_positions(&batch->scan->destinations->roles[role]);
-    Share share = {.batch = batch,
-                   .projection = role == ROLE_FAILED ? &plan->failed_rows : &plan->rows};
+    Share share = {.batch = batch, .projection = role_projection(plan, role)};
     stopwatch_switch(&batch->stopwatch, STAGE_COMPUTE);
     for (size_t i = 0; i < batch->count; i++) {
         Work *work = &batch->works[i];

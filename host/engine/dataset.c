@@ -25,7 +25,8 @@ static bool add_path(Dataset *dataset, const char *path, Names outputs, Error *e
 static bool is_surely_a_table(const Input *input) {
     Codec codec;
     const Format *format = format_of_path(input->path, &codec);
-    return !input->is_text || !input->is_listed || (format && format->open_reader);
+    return !input->is_text || !input->is_listed ||
+           (format && format->open_reader && !format->is_binary);
 }
 
 // Any text reads as a table, so a README would add a column and some rows.

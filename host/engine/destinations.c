@@ -81,11 +81,27 @@ static bool open_destination(Destinations *destinations, Role role, Error *error
     return true;
 }
 
+static bool open_folder(Destinations *destinations, Error *error) {
+    const Job *job = destinations->job;
+    Destination *destination = &destinations->roles[ROLE_RESULT];
+    const Format *format = destination->format = job->to ? job->to : format_named("parquet");
+    if (!format->open_writer || format->takes_positions || !format->extensions[0])
+        return FAIL(error, "--partition-by needs files of rows, such as parquet or csv, and not %s",
+                    format->name);
+    destination->packing = (Compression){.codec = CODEC_NONE};
+    if (!split_compression(job, destination, &destination->packing, error))
+        return FAIL_AT(error, "%s", job->output);
+    return (destination->folder =
+                folder_open(job->output, job->temporaries, destinations->memory, error));
+}
+
 bool destinations_open(Destinations *destinations, const Job *job, Memory *memory, Error *error) {
     *destinations = (Destinations){.job = job, .memory = memory};
     TRY(check_distinct(job, error));
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
-        if (role_path(job, role))
+        if (role == ROLE_RESULT && job->partition_by.count)
+            TRY(open_folder(destinations, error));
+        else if (role_path(job, role))
             TRY(open_destination(destinations, role, error));
     return true;
 }
@@ -99,6 +115,7 @@ void destinations_end_attempt(Destinations *destinations) {
 
 void destinations_close(Destinations *destinations) {
     destinations_end_attempt(destinations);
+    folder_close(destinations->roles[ROLE_RESULT].folder);
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
         if (destinations->roles[role].sink)
             sink_close(destinations->roles[role].sink);
@@ -126,7 +143,7 @@ bool destination_begin(Destinations *destinations, Role role, const Schema *sche
     const Job *job = destinations->job;
     Destination *destination = &destinations->roles[role];
     Sink *sink = destination->sink;
-    if (!sink)
+    if (!sink && !destination->folder)
         return true;
     if (destination_takes_positions(destination) && !first_input)
         return FAIL(
@@ -134,12 +151,12 @@ bool destination_begin(Destinations *destinations, Role role, const Schema *sche
             destination->format->name);
     const Format *format =
         destination->format ? destination->format : default_format(job, role, sink, first_input);
-    bool on_terminal = sink_is_terminal(sink);
+    bool on_terminal = sink && sink_is_terminal(sink);
     WriteOptions options = {
         .schema = schema,
         .first_input = first_input,
         .format_was_named = format == job->to,
-        .to_pipe = sink_is_direct(sink),
+        .to_pipe = sink && sink_is_direct(sink),
         .no_header = job->no_output_header || is_bare_count(job, role),
         .spreadsheet = job->spreadsheet,
         .compression = destination->compression,
@@ -148,7 +165,10 @@ bool destination_begin(Destinations *destinations, Role role, const Schema *sche
         .bar_column = !first_input && job->count_by.count ? job->count_by.count : NO_COLUMN,
         .memory = destinations->memory,
     };
-    return (destination->output = output_open(sink, format, &options, threads, error));
+    PartitionLayout layout = {destination->folder, format, destination->packing,
+                              job->partition_by.count, threads};
+    return (destination->output = sink ? output_open(sink, format, &options, threads, error)
+                                       : output_open_partitions(&layout, &options, error));
 }
 
 void destinations_expect_rewind(Destinations *destinations) {
@@ -158,6 +178,12 @@ void destinations_expect_rewind(Destinations *destinations) {
 }
 
 bool destinations_rewind(Destinations *destinations, Error *error) {
+    Destination *result = &destinations->roles[ROLE_RESULT];
+    if (result->folder) {
+        folder_close(result->folder);
+        result->folder = NULL;
+        TRY(open_folder(destinations, error));
+    }
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
         if (destinations->roles[role].sink)
             TRY(sink_rewind(destinations->roles[role].sink, error));
@@ -167,8 +193,10 @@ bool destinations_rewind(Destinations *destinations, Error *error) {
 bool destinations_publish(Destinations *destinations, Error *error) {
     Destination *roles = destinations->roles;
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
-        if (roles[role].sink)
-            TRY(output_finish(roles[role].output, error) && sink_finish(roles[role].sink, error));
+        if (roles[role].output)
+            TRY(output_finish(roles[role].output, error) &&
+                (!roles[role].sink || sink_finish(roles[role].sink, error)));
+    TRY(!roles[ROLE_RESULT].folder || folder_publish(roles[ROLE_RESULT].folder, error));
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
         if (roles[role].sink)
             TRY(sink_publish(roles[role].sink, error));

@@ -6,10 +6,12 @@
 typedef enum Role { ROLE_RESULT, ROLE_REST, ROLE_PASSED, ROLE_FAILED, ROLE_COUNT } Role;
 
 typedef struct Destination {
-    Sink *sink;           // NULL if the job has no such output
-    const Format *format; // NULL for a pipe, which follows the first input
-    Compression compression;
-    Output *output; // during an attempt
+    Sink *sink; // NULL if the job has no such output, or a folder
+    Folder *folder;
+    const Format *format;    // NULL for a pipe, which follows the first input
+    Compression compression; // within the format
+    Compression packing;     // around each file of a folder
+    Output *output;          // during an attempt
 } Destination;
 
 typedef struct Destinations {

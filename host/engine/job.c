@@ -76,7 +76,7 @@ static bool begin_outputs(Attempt *attempt, Error *error) {
     const Plan *plan = &attempt->plan;
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++) {
         bool is_summary = role == ROLE_RESULT && plan->summary.count;
-        const Projection *rows = role == ROLE_FAILED ? &plan->failed_rows : &plan->rows;
+        const Projection *rows = role_projection(plan, role);
         TRY(destination_begin(&attempt->run->destinations, role,
                               is_summary ? &plan->summary : &rows->schema,
                               is_summary ? NULL : attempt->dataset->inputs[0].reader,

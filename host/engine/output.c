@@ -75,8 +75,7 @@ void parcel_discard(Parcel *parcel) {
     parcel->last = NULL;
 }
 
-Output *output_open(Sink *sink, const Format *format, const WriteOptions *options, unsigned threads,
-                    Error *error) {
+static Output *new_output(Sink *sink, const WriteOptions *options, unsigned threads, Error *error) {
     Output *output = memory_allocate(options->memory, sizeof *output, error);
     TRY(output);
     *output = (Output){.sink = sink,
@@ -84,7 +83,22 @@ Output *output_open(Sink *sink, const Format *format, const WriteOptions *option
                        .threads = threads,
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .has_room = PTHREAD_COND_INITIALIZER};
-    if ((output->writer = format->open_writer(sink, &output->options, error)))
+    return output;
+}
+
+Output *output_open(Sink *sink, const Format *format, const WriteOptions *options, unsigned threads,
+                    Error *error) {
+    Output *output = new_output(sink, options, threads, error);
+    if (output && (output->writer = format->open_writer(sink, &output->options, error)))
+        return output;
+    output_close(output);
+    return NULL;
+}
+
+Output *output_open_partitions(const PartitionLayout *layout, const WriteOptions *options,
+                               Error *error) {
+    Output *output = new_output(NULL, options, layout->threads, error);
+    if (output && (output->writer = partition_writer_open(layout, &output->options, error)))
         return output;
     output_close(output);
     return NULL;

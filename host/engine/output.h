@@ -1,6 +1,7 @@
 // One output. Threads encode its slices side by side, in any order, and they leave in order.
 #pragma once
 
+#include "host/engine/partition_writer.h"
 #include "host/engine/stopwatch.h"
 
 typedef struct Output Output;
@@ -15,6 +16,10 @@ typedef struct Parcel {
 // The sink is borrowed.
 MUST_USE Output *output_open(Sink *sink, const Format *format, const WriteOptions *options,
                              unsigned threads, Error *error);
+
+// The same for a folder, whose writer is a partition_writer.
+MUST_USE Output *output_open_partitions(const PartitionLayout *layout, const WriteOptions *options,
+                                        Error *error);
 void output_close(Output *output);
 
 // As in WriterOps.

@@ -112,7 +112,7 @@ static bool project(Plan *plan, Projection *projection, Field field, Term term, 
     return schema_add(&projection->schema, field, &plan->arena, error);
 }
 
-static bool project_column(Plan *plan, size_t column, Error *error) {
+static bool project_column(Plan *plan, Projection *projection, size_t column, Error *error) {
     Field field = plan->schema.fields[column];
     if (column < plan->dataset->schema.count && plan->dataset->conflicts[column])
         return FAIL(error, "%s", plan->dataset->conflicts[column]);
@@ -123,7 +123,7 @@ static bool project_column(Plan *plan, size_t column, Error *error) {
     Term term;
     return plan_term(plan, plan->definitions[column] ? plan->definitions[column] : plain, &term,
                      error) &&
-           project(plan, &plan->rows, field, term, error);
+           project(plan, projection, field, term, error);
 }
 
 static bool check_unique(const Schema *schema, size_t column, const char *flag, Error *error) {
@@ -148,11 +148,11 @@ static bool bind_rows(Plan *plan, Error *error) {
         size_t column = 0;
         if (!schema_resolve(&plan->schema, job->select.items[i], &column, error))
             return FAIL_AT(error, "--select");
-        TRY(project_column(plan, column, error));
+        TRY(project_column(plan, rows, column, error));
     }
     for (size_t column = 0; !job->select.count && column < plan->schema.count; column++)
         if (!plan->schema.fields[column].hidden)
-            TRY(project_column(plan, column, error));
+            TRY(project_column(plan, rows, column, error));
     return !job->row_number || check_unique(&rows->schema, 0, "--row-number", error);
 }
 
@@ -167,14 +167,42 @@ static bool bind_failed_rows(Plan *plan, Error *error) {
            check_unique(&failed->schema, failed->schema.count - 1, "--failed", error);
 }
 
+static bool bind_partition_keys(Plan *plan, Projection *keys, Error *error) {
+    Names names = plan->job->partition_by;
+    for (size_t i = 0; i < names.count; i++) {
+        size_t column = 0;
+        TRY(plan_column(plan, names.items[i], &column, error));
+        if (schema_find(&keys->schema, plan->schema.fields[column].name) != NO_COLUMN)
+            return FAIL(error, "\"%s\" is named twice", names.items[i]);
+        TRY(project_column(plan, keys, column, error));
+    }
+    return true;
+}
+
+static bool bind_partitioned_rows(Plan *plan, Error *error) {
+    Projection keys = {0}, *rows = &plan->rows, *partitioned = &plan->partitioned_rows;
+    if (!bind_partition_keys(plan, &keys, error))
+        return FAIL_AT(error, "--partition-by");
+    *partitioned = (Projection){.row_number = rows->row_number, .key_count = keys.schema.count};
+    for (size_t i = 0; i < rows->schema.count; i++)
+        if (schema_find(&keys.schema, rows->schema.fields[i].name) == NO_COLUMN)
+            TRY(project(plan, partitioned, rows->schema.fields[i], rows->terms[i], error));
+    if (!partitioned->schema.count)
+        return FAIL(error, "--partition-by leaves no column for the files; keep one, or add -n");
+    for (size_t i = 0; i < keys.schema.count; i++)
+        TRY(project(plan, partitioned, keys.schema.fields[i], keys.terms[i], error));
+    return !rows->row_number || check_unique(&partitioned->schema, 0, "--row-number", error);
+}
+
 bool plan_bind(Plan *plan, const Job *job, Dataset *dataset, Error *error) {
     *plan = (Plan){.arena = {.memory = dataset->options.memory}, .job = job, .dataset = dataset};
     TRY(plan_bind_steps(plan, error) && bind_selection(plan, error) &&
         plan_bind_summary(plan, error));
     bool writes_rows =
         job->rest || job->passed || job->failed || !(plan->summary.count || job->quiet);
-    return !writes_rows ||
-           (bind_rows(plan, error) && (!job->failed || bind_failed_rows(plan, error)));
+    return !writes_rows || job->action == ACTION_VERIFY ||
+           (bind_rows(plan, error) && (!job->failed || bind_failed_rows(plan, error)) &&
+            (!job->partition_by.count || bind_partitioned_rows(plan, error)));
 }
 
 void plan_free(Plan *plan) {

@@ -34,6 +34,7 @@ typedef struct Projection {
     Term *terms;
     bool row_number;   // is the first
     bool failed_rules; // is the last
+    size_t key_count;  // the last columns name partitions
 } Projection;
 
 typedef struct Plan {
@@ -53,6 +54,7 @@ typedef struct Plan {
 
     Projection rows;
     Projection failed_rows;
+    Projection partitioned_rows;
 
     bool counts_groups;
     CounterShape shape;

@@ -171,16 +171,16 @@ START_TEST(a_folder_appears_whole_with_more_files_than_descriptors) {
     assert_file_holds("out/k=99/part", text_of("onetwo"));
 }
 
-START_TEST(a_folder_replaces_only_an_empty_one_and_leaves_nothing_unpublished) {
-    ck_assert_int_eq(mkdir("out", 0755), 0);
+START_TEST(a_folder_replaces_nothing_and_leaves_nothing_unpublished) {
     Folder *folder = folder_open("out", &temporaries, NULL, &error);
     ASSERT_OK(folder);
     sink_close(folder_add_file(folder, "k=1/part", plain, &error));
+    ck_assert_int_eq(mkdir("out", 0755), 0);
     put_file("out/precious", text_of("kept"));
     ASSERT_FAILS(folder_publish(folder, &error), "not empty");
     folder_close(folder);
-    ASSERT_FAILS(folder_open("out", NULL, NULL, &error), "not an empty folder");
-    ASSERT_FAILS(folder_open("out/precious", NULL, NULL, &error), "not an empty folder");
+    ASSERT_FAILS(folder_open("out", NULL, NULL, &error), "already exists");
+    ASSERT_FAILS(folder_open("out/precious", NULL, NULL, &error), "already exists");
     ck_assert(count_entries(".") == 1 && count_entries("out") == 1);
 }
 
@@ -198,5 +198,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_rewound_file_starts_empty);
     tcase_add_test(tests, bytes_that_have_left_are_not_sent_again);
     tcase_add_test(tests, a_folder_appears_whole_with_more_files_than_descriptors);
-    tcase_add_test(tests, a_folder_replaces_only_an_empty_one_and_leaves_nothing_unpublished);
+    tcase_add_test(tests, a_folder_replaces_nothing_and_leaves_nothing_unpublished);
 }
