@@ -46,9 +46,10 @@ static bool find_key(const Lookup *lookup, const char *given, const char *needle
     const Schema *schema = &lookup->dataset->schema;
     if (given)
         return schema_resolve(schema, given, column, error);
+    if (needle && schema_resolve(schema, needle, column, error))
+        return true;
     *column = 0;
-    if ((needle && schema_resolve(schema, needle, column, error)) ||
-        (lookup->dataset->stored_column_count == 1 && lookup->table.key_count == 1))
+    if (lookup->dataset->stored_column_count == 1 && lookup->table.key_count == 1)
         return true;
     return FAIL(error, "which of its %zu columns holds the keys%s%s? Name it, as in %s:%s",
                 schema->count, needle ? " for " : "", needle ? needle : "", lookup->path,
