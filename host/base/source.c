@@ -276,6 +276,12 @@ bool source_read_some(Source *source, void *out, size_t size, size_t *got, Error
         return !size || read_plain(source, out, size, FOREVER, got, error);
     memcpy(out, source->ahead.data + source->consumed, *got);
     source->consumed += *got;
+    // What has arrived behind those bytes comes too, without a copy. A failure waits its turn.
+    size_t more = 0;
+    if (*got < size && !is_regular(source) && !source->failed)
+        source->failed =
+            !read_plain(source, (char *)out + *got, size - *got, 0, &more, &source->failure);
+    *got += source->failed ? 0 : more;
     return true;
 }
 
@@ -290,9 +296,7 @@ bool source_is_stalled(Source *source, int milliseconds) {
     if (is_regular(source) || source->failed)
         return false;
     // Compressed bytes may have come that expand to nothing yet, so only a read can tell.
-    // It also takes what came with the first byte, or the next read would be one byte long.
-    source->failed = !look_ahead(source, 1, milliseconds, &source->failure) ||
-                     !look_ahead(source, BLOCK_BYTES, 0, &source->failure);
+    source->failed = !look_ahead(source, 1, milliseconds, &source->failure);
     return !source->failed && !source->drained && !bytes_ahead(source);
 }
 
