@@ -7,6 +7,7 @@ import json
 import random
 
 import pytest
+from test_csv_blocks import instruction_sets
 
 PAST_THE_PREFIX = 80_000
 
@@ -49,6 +50,8 @@ def values_of_x(bitfilter, *args, **options):
         (["2024-02-29"], "date"),
         (["2023-02-29"], "string"),
         (["23:59", "01:02:03.5"], "time(us)"),
+        (["01:02:03.123456000"], "time(us)"),
+        (["01:02:03.123456789"], "time(ns)"),
         (["2024-01-01", "2024-01-01 10:00"], "timestamp(us)"),
         (["2024-01-01T10:00:00.123456789"], "timestamp(ns)"),
         (["2024-01-01T10:00:00+01:00"], "timestamp(us,UTC)"),
@@ -76,6 +79,42 @@ def test_floats_are_the_nearest_to_their_text(bitfilter):
         for _ in range(5000)
     ] + ["1e-320", ".5", "5.", "+1.5", "9007199254740993.0"]
     assert values_of_x(bitfilter, stdin=column(*texts)) == [float(text) for text in texts]
+
+
+@pytest.mark.parametrize("isa", instruction_sets())
+def test_numbers_of_every_shape_are_exact_in_each_instruction_set(bitfilter, isa):
+    draw = random.Random(3)
+
+    def digits(count):
+        return str(draw.randrange(10 ** (count - 1) * (count > 1), 10**count))
+
+    def number(text):
+        return draw.choices([text, "-" + text, ""], [8, 1, 1])[0]
+
+    rows = [
+        (
+            number(digits(draw.randint(1, 8))),
+            number(digits(draw.randint(1, 18))),
+            number(digits(draw.randint(1, 12)) + "." + digits(draw.randint(2, 11))[1:]),
+        )
+        for _ in range(3000)
+    ]
+    text = "n,a,b,c\r\n" + "".join(f"0,{a},{b},{c}\r\n" for a, b, c in rows)
+    result = bitfilter("--to", "jsonl", "-s", "a,b,c", stdin=text, env={"BITFILTER_ISA": isa})
+    assert [list(json.loads(line).values()) for line in result.lines] == [
+        [json.loads(field or "null") for field in row] for row in rows
+    ]
+
+
+@pytest.mark.parametrize(
+    ("early", "last"),
+    [
+        *((7, last) for last in ["07", "-07", "-", "7/", "7:", "0" + "1" * 17, "1x" + "1" * 16]),
+        *((1.5, last) for last in ["01.5", "1.2.3", "1/5", ".", "-.", "1" * 16 + "x"]),
+    ],
+)
+def test_what_is_nearly_a_number_is_not_read_as_one(bitfilter, early, last):
+    bitfilter.fails("-c", "-p", "x > 0", stdin=late(early, last), says=[f"'{last}'", "x=string"])
 
 
 def test_dates_and_times_are_exact(bitfilter):

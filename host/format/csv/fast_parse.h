@@ -97,14 +97,6 @@ ALWAYS_INLINE bool read_plain_number(Text text, char mark, PlainNumber *number) 
     return at == end && number->fraction_digits > 0;
 }
 
-// Digits with no sign and no zero in front, from a text of at most eight bytes.
-ALWAYS_INLINE bool read_short_integer(Text text, uint64_t *value) {
-    uint64_t loaded = load_digits(text.data);
-    uint64_t digits = loaded << ((0 - 8 * text.size) & 63);
-    *value = value_of_digits(digits);
-    return (text.size > 0) & !non_digits(digits) & (((uint8_t)loaded != 0) | (text.size == 1));
-}
-
 // Eight bytes that are digits where `pattern` has a 0, and equal to it elsewhere, as digit_pairs.
 ALWAYS_INLINE bool read_pattern(const char *at, const char *pattern, uint64_t *pairs) {
     uint64_t fixed = load_digits(pattern);
@@ -131,7 +123,9 @@ ALWAYS_INLINE bool read_plain_date(const char *at, int64_t *days) {
                       pair_at(back, 6)};
     if (date.month - 1 >= COUNT_OF(month_days) || date.day - 1 >= month_days[date.month - 1])
         return false;
-    *days = days_from_civil(date);
+    // A year that is surely positive lets the compiler drop the rounding of its divisions.
+    date.year += 400;
+    *days = days_from_civil(date) - DAYS_PER_400_YEARS;
     return true;
 }
 

@@ -1,17 +1,8 @@
 #include "host/format/csv/load.h"
 
-#include "host/format/csv/fast_parse.h"
+#include "host/format/csv/batch.h"
 #include "host/format/csv/misfit.h"
 #include "host/table/value_parse.h"
-
-// Rows go through each step this many at a time, which keeps the loops simple and in the cache.
-enum { BATCH_ROWS = 512 };
-
-typedef struct Batch {
-    uint32_t first; // row of the vector
-    uint32_t count;
-    Text fields[BATCH_ROWS];
-} Batch;
 
 static Text field_of(const ColumnLoad *load, uint32_t index) {
     return rows_field(load->rows, load->choice.rows ? load->choice.rows[index] : index,
@@ -21,14 +12,16 @@ static Text field_of(const ColumnLoad *load, uint32_t index) {
 // Fields that do not matter, or that --null names, come out empty.
 static void gather_fields(const ColumnLoad *load, uint32_t first, Batch *batch) {
     const ColumnLoad local = *load;
-    const Rows rows = *load->rows;
+    const FieldColumn column = rows_column(local.rows, local.position);
     const uint32_t count = MIN(BATCH_ROWS, local.choice.count - first);
     batch->first = first;
     batch->count = count;
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t row = local.choice.rows ? local.choice.rows[first + i] : first + i;
-        batch->fields[i] = rows_field(&rows, row, local.position);
-    }
+    if (local.choice.rows)
+        for (size_t i = 0; i < count; i++)
+            batch->fields[i] = column_field(&column, local.choice.rows[first + i]);
+    else
+        for (size_t i = 0; i < count; i++)
+            batch->fields[i] = column_field(&column, first + i);
     if (local.choice.selection)
         for (uint32_t i = 0; i < count; i++)
             batch->fields[i].size *= bitmap_get(local.choice.selection, first + i);
@@ -63,9 +56,10 @@ ALWAYS_INLINE char *copy_text(Text text, char *out) {
 
 static bool load_text(const ColumnLoad *load, Arena *arena, Vector *vector, uint64_t *offsets,
                       Nulls *nulls, Error *error) {
+    const FieldColumn column = rows_column(load->rows, load->position);
     size_t room = SHORT_COPY;
-    for (uint32_t index = 0; index < vector->rows; index++)
-        room += field_of(load, index).size;
+    for (size_t index = 0; index < vector->rows; index++)
+        room += column_field(&column, load->choice.rows ? load->choice.rows[index] : index).size;
     char *const bytes = arena_allocate(arena, room, 1, error);
     TRY(bytes);
     vector->bytes = bytes;
@@ -94,29 +88,6 @@ static bool load_text(const ColumnLoad *load, Arena *arena, Vector *vector, uint
 }
 
 // ---- Everything else
-
-// The loops that read a column's usual spelling. Each gives 64 bits for a value.
-typedef enum Route {
-    ROUTE_NONE,
-    ROUTE_BOOL,
-    ROUTE_IPV4,
-    ROUTE_INTEGER,
-    ROUTE_DECIMAL,
-    ROUTE_FLOAT64,
-    ROUTE_DATE,
-    ROUTE_TIME,
-    ROUTE_TIMESTAMP,
-} Route;
-
-typedef struct FastReader {
-    Route route;
-    char mark;
-    unsigned scale;
-    int64_t second; // in a timestamp's units
-    bool has_zone;
-    int64_t least; // what both the type and an int64_t hold
-    int64_t greatest;
-} FastReader;
 
 static Route choose_route(const Column *column, const Dialect *dialect) {
     if (column->mark == MARK_UNKNOWN ||
@@ -150,117 +121,6 @@ static FastReader choose_fast_reader(const Column *column, const Dialect *dialec
     return fast;
 }
 
-ALWAYS_INLINE bool read_exact(const FastReader *fast, unsigned scale, Text text, int64_t *value) {
-    PlainNumber number;
-    if (!read_plain_number(text, fast->mark, &number) || number.fraction_digits > scale ||
-        number.digit_count + scale - number.fraction_digits > EXACT_DIGITS)
-        return false;
-    uint64_t magnitude = number.digits * ten_to(scale - number.fraction_digits);
-    *value = (int64_t)(number.is_negative ? 0 - magnitude : magnitude);
-    return (magnitude <= INT64_MAX) & (*value >= fast->least) & (*value <= fast->greatest);
-}
-
-ALWAYS_INLINE bool read_integer(const FastReader *fast, Text text, int64_t *value) {
-    uint64_t small = 0;
-    if (text.size > 8 || !read_short_integer(text, &small))
-        return read_exact(fast, 0, text, value);
-    *value = (int64_t)small;
-    return *value <= fast->greatest;
-}
-
-ALWAYS_INLINE bool read_float(const FastReader *fast, Text text, int64_t *bits) {
-    PlainNumber number;
-    double value = 0;
-    if (!read_plain_number(text, fast->mark, &number))
-        return false;
-    // Both operands are exact, so their quotient is the nearest float.
-    if (number.digit_count < EXACT_DIGITS && number.digits <= (uint64_t)1 << 53) {
-        value = (double)(int64_t)number.digits / (double)(int64_t)ten_to(number.fraction_digits);
-        value = number.is_negative ? -value : value;
-    } else if (number.fraction_digits == 0 || !parse_float64(text, &value)) {
-        return false;
-    }
-    memcpy(bits, &value, sizeof value);
-    return true;
-}
-
-ALWAYS_INLINE bool read_timestamp(const FastReader *fast, Text text, int64_t *value) {
-    enum { CLOCK_AT = PLAIN_DATE_SIZE + 1 };
-    if (text.size <= CLOCK_AT ||
-        (text.data[PLAIN_DATE_SIZE] != 'T' && text.data[PLAIN_DATE_SIZE] != ' '))
-        return false;
-    Text clock = {text.data + CLOCK_AT, text.size - CLOCK_AT};
-    clock.size -= fast->has_zone && text.data[text.size - 1] == 'Z';
-    int64_t days = 0;
-    int64_t units = 0;
-    return read_plain_date(text.data, &days) && read_plain_clock(clock, fast->scale, &units) &&
-           !__builtin_mul_overflow(days * SECONDS_PER_DAY, fast->second, value) &&
-           !__builtin_add_overflow(*value, units, value);
-}
-
-ALWAYS_INLINE bool read_fast(const FastReader *fast, Route route, Text text, int64_t *value) {
-    bool truth = false;
-    uint32_t address = 0;
-    switch (route) {
-    case ROUTE_IPV4:
-        TRY(parse_ipv4(text, &address));
-        *value = address;
-        return true;
-    case ROUTE_BOOL:
-        TRY(parse_bool(text, &truth));
-        *value = truth;
-        return true;
-    case ROUTE_INTEGER: return read_integer(fast, text, value);
-    case ROUTE_DECIMAL: return read_exact(fast, fast->scale, text, value);
-    case ROUTE_FLOAT64: return read_float(fast, text, value);
-    case ROUTE_DATE: return text.size == PLAIN_DATE_SIZE && read_plain_date(text.data, value);
-    case ROUTE_TIME: return read_plain_clock(text, fast->scale, value);
-    case ROUTE_TIMESTAMP: return read_timestamp(fast, text, value);
-    default: return false;
-    }
-}
-
-// What the fast loop made of a batch.
-typedef struct FastValues {
-    int64_t values[BATCH_ROWS];
-    uint16_t declined[BATCH_ROWS];
-    uint32_t declined_count;
-    int64_t least; // these two run on over all batches
-    int64_t greatest;
-} FastValues;
-
-ALWAYS_INLINE void read_batch_by(FastReader fast, Route route, const Batch *batch,
-                                 FastValues *out) {
-    uint32_t declined = 0;
-    int64_t least = out->least;
-    int64_t greatest = out->greatest;
-    for (uint32_t i = 0, count = batch->count; i < count; i++) {
-        int64_t value = 0;
-        if (read_fast(&fast, route, batch->fields[i], &value)) {
-            least = MIN(least, value);
-            greatest = MAX(greatest, value);
-            out->values[i] = value;
-        } else {
-            out->values[i] = 0;
-            out->declined[declined++] = (uint16_t)i;
-        }
-    }
-    out->declined_count = declined;
-    out->least = least;
-    out->greatest = greatest;
-}
-
-// Each route gets a loop of its own.
-static void read_batch(FastReader fast, const Batch *batch, FastValues *out) {
-    switch (fast.route) {
-    case ROUTE_INTEGER: read_batch_by(fast, ROUTE_INTEGER, batch, out); break;
-    case ROUTE_DECIMAL: read_batch_by(fast, ROUTE_DECIMAL, batch, out); break;
-    case ROUTE_FLOAT64: read_batch_by(fast, ROUTE_FLOAT64, batch, out); break;
-    case ROUTE_DATE: read_batch_by(fast, ROUTE_DATE, batch, out); break;
-    default: read_batch_by(fast, fast.route, batch, out);
-    }
-}
-
 static void store_values(const Batch *batch, const int64_t *values, unsigned width, void *data) {
     const size_t first = batch->first;
     const size_t count = batch->count;
@@ -289,6 +149,7 @@ static void strip_quotes(Batch *batch) {
 static bool load_values(const ColumnLoad *load, Vector *vector, void *data, Nulls *nulls,
                         Error *error) {
     const FastReader reader = choose_fast_reader(load->column, load->dialect);
+    const BatchKernels *kernels = batch_kernels();
     Batch batch;
     FastValues fast;
     fast.least = INT64_MAX;
@@ -299,7 +160,7 @@ static bool load_values(const ColumnLoad *load, Vector *vector, void *data, Null
         gather_fields(load, first, &batch);
         if (load->rows->has_quotes)
             strip_quotes(&batch);
-        read_batch(reader, &batch, &fast);
+        kernels->read(reader, &batch, &fast);
         store_values(&batch, fast.values, type_width(vector->type), data);
         for (uint32_t i = 0; i < fast.declined_count; i++) {
             uint32_t index = first + fast.declined[i];

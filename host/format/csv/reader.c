@@ -6,7 +6,8 @@
 
 #include <inttypes.h>
 
-#define BLOCK_BYTES MIB
+// A block and its fields' offsets stay in a core's own cache over the several passes.
+#define BLOCK_BYTES (512 * KIB)
 
 // A pipe that keeps up is cut into whole blocks, like a file. A slow one is cut where it pauses.
 static const Patience patience = {.pause_milliseconds = 50, .total_seconds = 0.5};

@@ -145,7 +145,8 @@ bool rows_split(const Passage *passage, const Dialect *dialect, size_t width, Ar
     *rows = (Rows){.passage = *passage,
                    .width = width,
                    .ends = cursor.ends,
-                   .has_quotes = cursor.count.has_quotes};
+                   .has_quotes = cursor.count.has_quotes,
+                   .has_returns = cursor.count.has_returns};
     TRY(rows->starts = ARENA_ARRAY(arena, uint32_t, cursor.count.rows, error));
     return take_regular_rows(&cursor, rows) || take_rows_one_by_one(&cursor, dialect, rows, error);
 }

@@ -66,6 +66,7 @@ typedef struct Rows {
     uint32_t *starts;
     uint32_t *ends; // `width` for each row
     bool has_quotes;
+    bool has_returns;
     const char *first_empty; // the first empty row of full width that was left out, or NULL
 } Rows;
 
@@ -81,4 +82,32 @@ static inline Record rows_record(const Rows *rows, uint32_t row) {
 static inline Text rows_field(const Rows *rows, uint32_t row, size_t column) {
     Record record = rows_record(rows, row);
     return record_field(&record, column);
+}
+
+// What rows_field works out for each field, worked out once for a column.
+typedef struct FieldColumn {
+    const char *text;
+    const uint32_t *starts; // each is `gap` before its field
+    size_t start_stride;
+    uint32_t gap;
+    const uint32_t *ends;
+    size_t end_stride;
+    bool may_end_with_return;
+} FieldColumn;
+
+static inline FieldColumn rows_column(const Rows *rows, size_t column) {
+    return (FieldColumn){.text = rows->passage.text.data,
+                         .starts = column ? rows->ends + column - 1 : rows->starts,
+                         .start_stride = column ? rows->width : 1,
+                         .gap = column > 0,
+                         .ends = rows->ends + column,
+                         .end_stride = rows->width,
+                         .may_end_with_return = rows->has_returns && column + 1 == rows->width};
+}
+
+static inline Text column_field(const FieldColumn *column, size_t row) {
+    uint32_t start = column->starts[row * column->start_stride] + column->gap;
+    uint32_t end = column->ends[row * column->end_stride];
+    return column->may_end_with_return ? field_between(column->text, start, end)
+                                       : (Text){column->text + start, end - start};
 }

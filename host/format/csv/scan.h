@@ -22,6 +22,7 @@ typedef struct FieldCount {
     size_t rows;
     bool ends_quoted;
     bool has_quotes;
+    bool has_returns;
     bool has_loose_quotes; // some field goes on after its closing quote
     bool is_ascii;
 } FieldCount;

@@ -136,24 +136,28 @@ ALWAYS_INLINE void follow_rows(Text text, size_t at, char delimiter, Word word, 
     *rows_size = ends ? at + bit_width(ends) : *rows_size;
 }
 
-static Survey survey_without_quotes(Text text, char delimiter) {
+// Gives up at the first quote.
+static bool survey_without_quotes(Text text, char delimiter, Survey *found) {
     size_t lines = 0;
     size_t separators = 0;
     for (size_t at = 0; at < text.size; at += WORD_BYTES) {
         Word word = classify(text, at, delimiter);
+        if (word.quotes)
+            return false;
         lines += (size_t)__builtin_popcountll(word.line_ends);
         separators += (size_t)__builtin_popcountll(word.separators);
     }
     size_t rows_size = lines ? text.size : 0;
     while (rows_size && text.data[rows_size - 1] != '\n' && text.data[rows_size - 1] != '\r')
         rows_size--;
-    return (Survey){lines, separators, {{.rows_size = rows_size}, {.ends_quoted = true}}};
+    *found = (Survey){lines, separators, {{.rows_size = rows_size}, {.ends_quoted = true}}};
+    return true;
 }
 
 static Survey survey(Text text, char delimiter) {
-    if (!memchr(text.data, '"', text.size))
-        return survey_without_quotes(text, delimiter);
     Survey found = {0};
+    if (survey_without_quotes(text, delimiter, &found))
+        return found;
     Quoting bare = {.separated = 1};
     Quoting quoted = {.inside = ~(uint64_t)0};
     size_t bare_size = 0;
@@ -215,32 +219,75 @@ ALWAYS_INLINE uint32_t *write_offsets(uint32_t *out, uint32_t base, uint64_t bit
 
 #endif
 
-static FieldCount find_fields(Text text, char delimiter, uint32_t *ends) {
-    // Two loops over each stretch are faster than one, whose stores would wait for its compares.
-    enum { STRETCH_WORDS = 64 };
-    uint64_t separators[STRETCH_WORDS];
-    Quoting state = {.separated = 1};
-    uint32_t *out = ends;
+// Two loops over each stretch are faster than one, whose stores would wait for its compares.
+enum { STRETCH_WORDS = 64, STRETCH_BYTES = STRETCH_WORDS * WORD_BYTES };
+
+// What the stretches so far have held. The last four are nonzero if there was such a byte.
+typedef struct Tally {
+    Quoting state;
+    size_t rows;
+    uint64_t quotes;
+    uint64_t returns;
+    uint64_t loose;
+    uint64_t high;
+} Tally;
+
+ALWAYS_INLINE void mark_stretch(Text text, size_t at, size_t words, char delimiter, Tally *tally,
+                                uint64_t *separators) {
+    for (size_t i = 0; i < words; i++, at += WORD_BYTES) {
+        Word word = classify(text, at, delimiter);
+        uint64_t after_closing = 0;
+        uint64_t outside = ~follow_quotes(text, at, delimiter, word, &tally->state, &after_closing);
+        tally->quotes |= word.quotes;
+        tally->returns |= word.returns;
+        tally->loose |= after_closing & ~(word.separators | word.quotes | word.returns);
+        tally->high |= high_bits(text.data + at) & word.present;
+        tally->rows += (size_t)__builtin_popcountll(word.line_ends & outside);
+        separators[i] = word.separators & outside;
+    }
+}
+
+// The same in half the time, for a whole stretch. It gives up if that has a quote or a CR.
+ALWAYS_INLINE bool mark_plain_stretch(const char *bytes, char delimiter, Tally *tally,
+                                      uint64_t *separators) {
     size_t rows = 0;
-    uint64_t quotes = 0;
-    uint64_t loose = 0;
+    uint64_t special = 0;
     uint64_t high = 0;
-    for (size_t start = 0; start < text.size; start += STRETCH_WORDS * WORD_BYTES) {
-        size_t words = MIN(STRETCH_WORDS, divide_up(text.size - start, WORD_BYTES));
-        for (size_t i = 0, at = start; i < words; i++, at += WORD_BYTES) {
-            Word word = classify(text, at, delimiter);
-            uint64_t after_closing = 0;
-            uint64_t outside = ~follow_quotes(text, at, delimiter, word, &state, &after_closing);
-            quotes |= word.quotes;
-            loose |= after_closing & ~(word.separators | word.quotes | word.returns);
-            high |= high_bits(text.data + at) & word.present;
-            rows += (size_t)__builtin_popcountll(word.line_ends & outside);
-            separators[i] = word.separators & outside;
-        }
+    for (size_t i = 0; i < STRETCH_WORDS; i++, bytes += WORD_BYTES) {
+        uint64_t line_ends = match(bytes, '\n');
+        special |= match(bytes, '"') | match(bytes, '\r');
+        high |= high_bits(bytes);
+        rows += (size_t)__builtin_popcountll(line_ends);
+        separators[i] = line_ends | match(bytes, delimiter);
+    }
+    if (special)
+        return false;
+    tally->rows += rows;
+    tally->high |= high;
+    tally->state.separated = separators[STRETCH_WORDS - 1] >> 63;
+    return true;
+}
+
+static FieldCount find_fields(Text text, char delimiter, uint32_t *ends) {
+    uint64_t separators[STRETCH_WORDS];
+    Tally tally = {.state.separated = 1};
+    uint32_t *out = ends;
+    for (size_t start = 0; start < text.size; start += STRETCH_BYTES) {
+        size_t left = text.size - start;
+        size_t words = MIN(STRETCH_WORDS, divide_up(left, WORD_BYTES));
+        if (tally.quotes || tally.returns || left < STRETCH_BYTES ||
+            !mark_plain_stretch(text.data + start, delimiter, &tally, separators))
+            mark_stretch(text, start, words, delimiter, &tally, separators);
         for (size_t i = 0; i < words; i++)
             out = write_offsets(out, (uint32_t)(start + i * WORD_BYTES), separators[i]);
     }
-    return (FieldCount){(size_t)(out - ends), rows, state.inside, quotes, loose, !high};
+    return (FieldCount){.fields = (size_t)(out - ends),
+                        .rows = tally.rows,
+                        .ends_quoted = tally.state.inside,
+                        .has_quotes = tally.quotes,
+                        .has_returns = tally.returns,
+                        .has_loose_quotes = tally.loose,
+                        .is_ascii = !tally.high};
 }
 
 // Whether `byte` cannot come after the three before it, of which `first` is the nearest.

@@ -1,0 +1,51 @@
+// Reads a batch of fields in their usual spelling, and declines the rest.
+#pragma once
+
+#include "host/base/isa.h"
+
+// Rows go through each step this many at a time, which keeps the loops simple and in the cache.
+enum { BATCH_ROWS = 512 };
+
+typedef struct Batch {
+    uint32_t first; // row of the vector
+    uint32_t count;
+    Text fields[BATCH_ROWS];
+} Batch;
+
+// The loops that read a column's usual spelling. Each gives 64 bits for a value.
+typedef enum Route {
+    ROUTE_NONE,
+    ROUTE_BOOL,
+    ROUTE_IPV4,
+    ROUTE_INTEGER,
+    ROUTE_DECIMAL,
+    ROUTE_FLOAT64,
+    ROUTE_DATE,
+    ROUTE_TIME,
+    ROUTE_TIMESTAMP,
+} Route;
+
+typedef struct FastReader {
+    Route route;
+    char mark;
+    unsigned scale;
+    int64_t second; // in a timestamp's units
+    bool has_zone;
+    int64_t least; // what both the type and an int64_t hold
+    int64_t greatest;
+} FastReader;
+
+// What the fast loop made of a batch.
+typedef struct FastValues {
+    int64_t values[BATCH_ROWS];
+    uint16_t declined[BATCH_ROWS];
+    uint32_t declined_count;
+    int64_t least; // these two run on over all batches, except of floats
+    int64_t greatest;
+} FastValues;
+
+typedef struct BatchKernels {
+    void (*read)(FastReader fast, const Batch *batch, FastValues *out);
+} BatchKernels;
+
+ISA_DECLARE(BatchKernels, batch_kernels)
