@@ -144,9 +144,15 @@ def test_statistics_change_no_selection(bitfilter, seed):
     """A lone predicate is what skips row groups, so here each has a command of its own."""
     table = Table(bitfilter, "predicates", seed)
     overflowing, cases = table.cases(Generator.condition)
+    # Parquet has no timestamps in seconds, and no addresses.
+    storable = ",".join(name for name in TYPES if name != "at_s")
+    parquet = [name.replace(".col", ".parquet") for name in table.col]
+    for source, target in zip(table.col, parquet, strict=True):
+        bitfilter(source, "--select", storable, "-o", target)
     for case in cases:
-        bitmap = bitfilter("--pred", case.text, "--to", "bitmap", *table.col).stdout
-        got = [bool(bitmap[row // 8] >> row % 8 & 1) for row in range(len(table.rows))]
-        table.assert_equal(case, got, [value is True for value in case.values])
+        for inputs in [table.col, [*parquet, "--type=ip=ipv4"]][: 1 if "at_s" in case.text else 2]:
+            bitmap = bitfilter("--pred", case.text, "--to", "bitmap", *inputs).stdout
+            got = [bool(bitmap[row // 8] >> row % 8 & 1) for row in range(len(table.rows))]
+            table.assert_equal(case, got, [value is True for value in case.values])
     for case in overflowing:
         bitfilter.fails("--pred", case.text, "--count", *table.col, says="overflow")

@@ -172,13 +172,11 @@ bool to_stored(const Node *leaf, const Vector *values, uint32_t first, uint32_t 
 
 bool scalar_to_stored(const Node *leaf, Scalar value, Buffer *buffer, Text *stored, Error *error) {
     _Alignas(Int128) uint64_t data[2] = {0};
-    Vector vector = {.type = leaf->type, .rows = 1, .data = data};
-    if (type_domain(leaf->type) == DOMAIN_TEXT) {
-        vector.bytes = value.text.data;
+    Vector vector = {.type = leaf->type, .rows = 1, .data = data, .bytes = value.text.data};
+    if (type_domain(leaf->type) == DOMAIN_TEXT)
         data[1] = value.text.size;
-    } else {
+    else
         plain_set(leaf->type, data, 0, value);
-    }
     buffer->size = 0;
     TRY(to_stored(leaf, &vector, 0, 1, buffer, error));
     size_t prefix = leaf->physical == PHYSICAL_BYTE_ARRAY ? sizeof(uint32_t) : 0;
