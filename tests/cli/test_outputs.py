@@ -108,6 +108,15 @@ def test_a_signal_leaves_the_old_output_and_no_temporary(bitfilter, tmp_path, na
     assert contents(tmp_path) == {"out.csv": "old"}
 
 
+@pytest.mark.parametrize("name", ["out.parquet", "out.col"])
+def test_ctrl_c_leaves_an_old_typed_output(bitfilter, tmp_path, name):
+    (tmp_path / name).write_text("old")
+    with midway(bitfilter, "-o", name, preexec_fn=restore_signals) as process:
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == -signal.SIGINT
+    assert contents(tmp_path) == {name: "old"}
+
+
 def test_a_hangup_stays_ignored_under_nohup(bitfilter, tmp_path):
     def ignore():
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
