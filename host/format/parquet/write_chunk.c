@@ -6,14 +6,19 @@
 #include "host/format/parquet/to_stored.h"
 
 #include <libdeflate.h>
+#include <math.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #define PAGE_BYTES MIB
 #define LARGEST_DICTIONARY (16 * MIB)
+enum { LEAST_SAMPLED = 4096, LEAST_REPEATS = 16 };
 
 typedef struct ChunkWriter {
     GroupWriter *group;
-    LeafEntries
-        entries; // its values are plain, without NULLs; the dictionary's, if there are codes
+    // Its values are plain, without NULLs; the dictionary's, if there are codes.
+    LeafEntries entries;
     const uint32_t *codes;
     unsigned code_width;
     uint32_t value_count;
@@ -53,12 +58,36 @@ static bool dictionary_pays(const ChunkWriter *chunk, const Vector *dictionary,
     return size <= LARGEST_DICTIONARY && size + (size_t)chunk->value_count * width / 8 < plain;
 }
 
+// If at most half of n values are distinct, a random 8 sqrt(n) of them hold about 32 repeats, or
+// more. So one with under 16 spares a search through half of them. `rows` are as below.
+static bool sample_repeats(const ChunkWriter *chunk, const uint32_t *rows, bool *repeats,
+                           Error *error) {
+    Arena *scratch = chunk->group->scratch;
+    uint32_t values = chunk->value_count, size = 8 * (uint32_t)sqrt(values);
+    *repeats = true;
+    if (values < LEAST_SAMPLED)
+        return true;
+    uint64_t *chosen = bitmap_new(values, false, scratch, error);
+    uint32_t *sample = chosen ? ARENA_ARRAY(scratch, uint32_t, size, error) : NULL;
+    TRY(sample);
+    for (uint64_t i = 0; i < size; i++)
+        bitmap_set(chosen, XXH3_64bits(&i, sizeof i) % values);
+    size = (uint32_t)bitmap_rows(chosen, values, sample);
+    for (size_t i = 0; rows && i < size; i++)
+        sample[i] = rows[sample[i]];
+    Vector taken;
+    return vector_take(&chunk->entries.values, sample, size, scratch, &taken, error) &&
+           vector_make_dictionary(&taken, size - LEAST_REPEATS, scratch, &taken, repeats, error);
+}
+
 // `rows` are those that are not NULL, or NULL if none is.
 static bool try_dictionary(ChunkWriter *chunk, const uint32_t *rows, Error *error) {
     Arena *scratch = chunk->group->scratch;
     Vector coded;
     bool fits = false;
     if (chunk->entries.leaf->physical != PHYSICAL_BOOLEAN)
+        TRY(sample_repeats(chunk, rows, &fits, error));
+    if (fits)
         TRY(vector_make_dictionary(&chunk->entries.values, chunk->value_count / 2, scratch, &coded,
                                    &fits, error));
     if (!fits)
