@@ -36,6 +36,7 @@ typedef struct ParquetFile {
     Footer footer;
     uint64_t row_width; // of all leaves, decoded, but for their text
     Place next;
+    uint64_t part_rows; // of the parts of `next.group`, once it has begun
 
     pthread_mutex_t lock; // for `idle`
     Workspace *idle;

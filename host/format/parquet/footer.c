@@ -125,9 +125,10 @@ bool footer_chunk(const Footer *footer, const RowGroup *group, const Node *leaf,
                   Error *error) {
     Cursor cursor = cursor_of(footer->bytes);
     cursor.at += group->chunks[leaf->first_leaf];
-    ThriftValue outer[CHUNK_FIELDS], inner[COLUMN_FIELDS];
+    ThriftValue outer[CHUNK_FIELDS], inner[COLUMN_FIELDS], sizes[SIZES_FIELDS];
     thrift_struct(&cursor, outer, CHUNK_FIELDS);
     thrift_fields(outer[CHUNK_COLUMN], inner, COLUMN_FIELDS);
+    thrift_fields(inner[COLUMN_SIZES], sizes, SIZES_FIELDS);
     if (outer[CHUNK_ENCRYPTION].type)
         return FAIL(error, "the column " ENCRYPTED);
     if (outer[CHUNK_PATH].bytes.size)
@@ -141,6 +142,7 @@ bool footer_chunk(const Footer *footer, const RowGroup *group, const Node *leaf,
         .packing = thrift_integer_or(inner[COLUMN_PACKING], ABSENT),
         .entries = (uint64_t)inner[COLUMN_ENTRIES].integer,
         .size = (uint64_t)inner[COLUMN_SIZE].integer,
+        .text_size = (uint64_t)sizes[SIZES_TEXT].integer,
         .pages = extent_of(start, inner[COLUMN_STORED_SIZE]),
         .offset_index = extent_of(outer[CHUNK_OFFSET_INDEX], outer[CHUNK_OFFSET_INDEX_SIZE]),
         .column_index = extent_of(outer[CHUNK_COLUMN_INDEX], outer[CHUNK_COLUMN_INDEX_SIZE]),

@@ -32,8 +32,9 @@ typedef struct Extent {
 // One leaf in one row group. Offsets are unchecked, and 0 for what the file lacks.
 typedef struct ColumnChunk {
     int64_t packing;
-    uint64_t entries; // pairs of levels: values, NULLs and empty lists
-    uint64_t size;    // uncompressed
+    uint64_t entries;   // pairs of levels: values, NULLs and empty lists
+    uint64_t size;      // uncompressed
+    uint64_t text_size; // of its byte arrays once decoded, or 0 if that is not stated
     Extent pages;
     Extent offset_index;
     Extent column_index;

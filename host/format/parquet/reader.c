@@ -13,8 +13,28 @@ enum { WHOLE_GROUP_ROWS = 1 << 20 };
 // then go back to their places.
 enum { SPARSE_SHARE = 32 };
 
+// A nested value has no dictionary in memory, and is held several times on its way to a writer.
+enum { NESTED_COPIES = 3 };
+
+// What a row of the nested columns takes, which their stored size may understate by any factor.
+static uint64_t nested_row_width(const Footer *footer, const RowGroup *group) {
+    uint64_t width = 0;
+    for (const Node *leaf = footer->nodes; leaf < footer->nodes + footer->nodes->size; leaf++) {
+        ColumnChunk chunk;
+        Error ignored;
+        if (!node_is_leaf(leaf) || (leaf->parent == footer->nodes && node_is_flat(leaf)) ||
+            !footer_chunk(footer, group, leaf, &chunk, &ignored))
+            continue;
+        Uint128 bytes = (Uint128)chunk.entries * (2 + MAX(leaf_width(leaf), sizeof(uint32_t))) +
+                        chunk.text_size;
+        width += (uint64_t)MIN(bytes / group->rows, WHOLE_GROUP_BYTES);
+    }
+    return width * NESTED_COPIES;
+}
+
 static uint64_t rows_of_a_part(const ParquetFile *file, const RowGroup *group) {
-    uint64_t row_width = MAX(file->row_width, group->size / group->rows);
+    uint64_t row_width =
+        MAX(file->row_width + nested_row_width(&file->footer, group), group->size / group->rows);
     uint64_t fitting = MIN(WHOLE_GROUP_ROWS, WHOLE_GROUP_BYTES / row_width);
     if (group->rows <= fitting)
         return group->rows;
@@ -28,7 +48,9 @@ static bool next_part(Reader *reader, Part *part, bool *found, Error *error) {
     *found = next->group && next->group < footer->groups + footer->group_count;
     if (!*found)
         return true;
-    uint64_t rows = rows_of_a_part(file, next->group);
+    if (next->first_row == 0)
+        file->part_rows = rows_of_a_part(file, next->group);
+    uint64_t rows = file->part_rows;
     if (rows < next->group->rows && !next->cut)
         TRY(next->cut = cut_group_new(footer->nodes->leaves, file->arena.memory, error));
     Place *place = ARENA_ARRAY(part->arena, Place, 1, error);
