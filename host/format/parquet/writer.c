@@ -44,6 +44,14 @@ static bool write_column(GroupWriter *group, const Slice *slice, size_t column, 
                               : write_opaque(group, node, vector, error);
 }
 
+// Rows of all of a Parquet file's columns take about what they did there.
+static size_t expected_size(const ParquetWriter *writer, const Part *part, uint32_t rows) {
+    const ParquetFile *input = part ? parquet_file_of(part->reader) : NULL;
+    if (!input || writer->footer.root->leaves < input->footer.nodes->leaves)
+        return 0;
+    return (size_t)((Uint128)part->stored_bytes * rows / part->rows);
+}
+
 static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
                    Error *error) {
     const ParquetWriter *writer = (const ParquetWriter *)base;
@@ -55,6 +63,8 @@ static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece
                          .page.memory = options->memory,
                          .packed.memory = options->memory};
     piece->rows = slice->stored ? slice->part->rows : slice->chunk.rows;
+    size_t expected = expected_size(writer, slice->part, (uint32_t)piece->rows);
+    TRY(buffer_reserve(&piece->bytes, expected + expected / 8, error));
     ArenaMark mark = arena_mark(scratch);
     bool written = true;
     const Node *node = writer->footer.root + 1;
