@@ -1,6 +1,7 @@
 #include "host/format/parquet/layouts.h"
 
 #include "host/format/parquet/delta.h"
+#include "host/format/parquet/scatter.h"
 #include "host/table/bitmap.h"
 
 static void *too_few(const char *what, Error *error) {
@@ -68,8 +69,20 @@ bool decode_presence(Levels levels, uint32_t count, Arena *arena, const uint64_t
     return true;
 }
 
+// Unpacking a code costs a fraction of picking one, so where most are wanted, all are unpacked.
+static bool decode_dense_codes(Text bytes, Picks picks, uint32_t entries, unsigned out_bits,
+                               void *out, Arena *scratch, Error *error) {
+    char *all = arena_allocate(scratch, (size_t)picks.span + HYBRID_OVERRUN, out_bits / 8, error);
+    TRY(all && decode_codes(bytes, picks_of_range(picks.first, picks.span), entries, out_bits, all,
+                            scratch, error));
+    gather_items(all, out_bits / 8, picks.indexes, 32, picks.count, out);
+    return true;
+}
+
 bool decode_codes(Text bytes, Picks picks, uint32_t entries, unsigned out_bits, void *out,
-                  Error *error) {
+                  Arena *scratch, Error *error) {
+    if (picks.indexes && picks.count > picks.span / 8)
+        return decode_dense_codes(bytes, picks, entries, out_bits, out, scratch, error);
     Cursor cursor = cursor_of(bytes);
     unsigned width = cursor_byte(&cursor);
     return (width <= 32 &&

@@ -31,7 +31,7 @@ MUST_USE bool decode_presence(Levels levels, uint32_t count, Arena *arena, const
 
 // Codes for a dictionary of `entries`, into an array as HybridKernels.decode takes it.
 MUST_USE bool decode_codes(Text bytes, Picks picks, uint32_t entries, unsigned out_bits, void *out,
-                           Error *error);
+                           Arena *scratch, Error *error);
 
 // Values of leaf_width bytes each, side by side.
 MUST_USE const char *decode_fixed(const Node *leaf, Encoded encoded, uint32_t first, uint32_t count,

@@ -112,7 +112,7 @@ static bool append_codes(Loader *loader, Text bytes, Picks picks, Error *error) 
     }
     char *out = loader->codes + (size_t)loader->code_count * loader->code_bits / 8;
     loader->code_count += picks.count;
-    return decode_codes(bytes, picks, entries, loader->code_bits, out, error);
+    return decode_codes(bytes, picks, entries, loader->code_bits, out, loader->scratch, error);
 }
 
 static bool turn_to_values(Loader *loader, Error *error) {

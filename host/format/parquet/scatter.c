@@ -1,5 +1,22 @@
 #include "host/format/parquet/scatter.h"
 
+ALWAYS_INLINE void gather_as(const char *from, size_t width, const void *indexes, unsigned bits,
+                             uint32_t count, char *restrict out) {
+    for (uint32_t i = 0; i < count; i++)
+        memcpy(out + i * width, from + array_code(indexes, bits, i) * width, width);
+}
+
+void gather_items(const char *from, size_t width, const void *indexes, unsigned bits,
+                  uint32_t count, void *out) {
+    switch (width) {
+    case 1: gather_as(from, 1, indexes, bits, count, out); break;
+    case 2: gather_as(from, 2, indexes, bits, count, out); break;
+    case 4: gather_as(from, 4, indexes, bits, count, out); break;
+    case 8: gather_as(from, 8, indexes, bits, count, out); break;
+    default: gather_as(from, width, indexes, bits, count, out);
+    }
+}
+
 ALWAYS_INLINE void scatter_as(const char *items, size_t width, const uint32_t *rows, size_t count,
                               char *restrict out) {
     for (size_t i = 0; i < count; i++)

@@ -1,7 +1,11 @@
-// Putting rows that were decoded side by side back in their places.
+// Taking some rows from their places, and putting them back.
 #pragma once
 
 #include "host/table/vector.h"
+
+// Copies the items of `width` bytes that `indexes`, an array of `bits`-bit numbers, lists.
+void gather_items(const char *from, size_t width, const void *indexes, unsigned bits,
+                  uint32_t count, void *out);
 
 // Makes `vector` one of `total` rows, in which its row `i` is row `rows[i]` and the others are
 // NULL. `rows` ascend, and the vector's codes are not packed.

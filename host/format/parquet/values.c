@@ -1,6 +1,7 @@
 #include "host/format/parquet/values.h"
 
 #include "host/format/parquet/from_stored.h"
+#include "host/format/parquet/scatter.h"
 
 // A text up to this long is copied as a whole register.
 enum { SHORT_TEXT = 32 };
@@ -57,22 +58,6 @@ static void *claim(Values *values, uint32_t count) {
     return values->data + (size_t)(values->count - count) * type_width(values->leaf->type);
 }
 
-ALWAYS_INLINE void gather_as(const char *from, size_t width, const void *indexes, unsigned bits,
-                             uint32_t count, char *restrict out) {
-    for (uint32_t i = 0; i < count; i++)
-        memcpy(out + i * width, from + array_code(indexes, bits, i) * width, width);
-}
-
-static void gather(const char *from, size_t width, const void *indexes, unsigned bits,
-                   uint32_t count, char *out) {
-    switch (width) {
-    case 1: gather_as(from, 1, indexes, bits, count, out); break;
-    case 4: gather_as(from, 4, indexes, bits, count, out); break;
-    case 8: gather_as(from, 8, indexes, bits, count, out); break;
-    default: gather_as(from, width, indexes, bits, count, out);
-    }
-}
-
 static bool decode_byte_arrays(Values *values, Encoded encoded, Picks picks, Arena *scratch,
                                Error *error) {
     Text *texts = decode_texts(encoded, picks.first, picks.span, scratch, error);
@@ -113,7 +98,7 @@ bool values_decode(Values *values, Encoded encoded, Picks picks, Arena *scratch,
     if (picks.indexes) {
         char *picked = arena_allocate(scratch, picks.count, leaf_width(leaf), error);
         TRY(picked);
-        gather(stored, leaf_width(leaf), picks.indexes, 32, picks.count, picked);
+        gather_items(stored, leaf_width(leaf), picks.indexes, 32, picks.count, picked);
         stored = picked;
     }
     if (type_domain(leaf->type) == DOMAIN_TEXT)
@@ -125,7 +110,7 @@ bool values_look_up(Values *values, const Vector *dictionary, const void *codes,
                     uint32_t count, Arena *scratch, Error *error) {
     Type type = values->leaf->type;
     if (type_domain(type) != DOMAIN_TEXT) {
-        gather(dictionary->data, type_width(type), codes, bits, count, claim(values, count));
+        gather_items(dictionary->data, type_width(type), codes, bits, count, claim(values, count));
         return true;
     }
     Text *texts = ARENA_ARRAY(scratch, Text, count, error);
@@ -140,6 +125,7 @@ bool values_append(Values *values, Encoded encoded, Picks picks, const Vector *d
     if (!layout_has_codes(encoded.layout))
         return values_decode(values, encoded, picks, scratch, error);
     uint32_t *codes = ARENA_ARRAY(scratch, uint32_t, (size_t)picks.count + HYBRID_OVERRUN, error);
-    return codes && decode_codes(encoded.bytes, picks, dictionary->rows, 32, codes, error) &&
+    return codes &&
+           decode_codes(encoded.bytes, picks, dictionary->rows, 32, codes, scratch, error) &&
            values_look_up(values, dictionary, codes, 32, picks.count, scratch, error);
 }
