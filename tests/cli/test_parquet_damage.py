@@ -1,5 +1,6 @@
 """A file that cannot be read gets one error, with its name and the cause."""
 
+import base64
 import random
 import struct
 
@@ -29,10 +30,24 @@ def test_a_truncated_file_is_called_so(bitfilter, size):
     bitfilter.fails(path, "-c", says=["in.parquet", "truncated"])
 
 
-def test_an_encrypted_footer_is_called_so(bitfilter):
-    path = saved(bitfilter, TABLE)
-    path.write_bytes(b"PARE" + path.read_bytes()[4:-4] + b"PARE")
+@pytest.mark.parametrize("plain_footer", [False, True])
+def test_an_encrypted_file_is_called_so(bitfilter, plain_footer):
+    encryption = pytest.importorskip("pyarrow.parquet.encryption")
+
+    class BareKeys(encryption.KmsClient):
+        def wrap_key(self, key, _master):
+            return base64.b64encode(key)
+
+    settings = encryption.EncryptionConfiguration(
+        "footer", column_keys={"key": ["x"]}, plaintext_footer=plain_footer, double_wrapping=False
+    )
+    factory = encryption.CryptoFactory(lambda _: BareKeys())
+    properties = factory.file_encryption_properties(encryption.KmsConnectionConfig(), settings)
+    path = saved(
+        bitfilter, TABLE.add_column(1, "open", TABLE["x"]), encryption_properties=properties
+    )
     bitfilter.fails(path, says=["in.parquet", "encrypted"])
+    bitfilter.fails(path, "-o", "copy.parquet", says=["in.parquet", "encrypted"])
 
 
 @pytest.mark.parametrize(

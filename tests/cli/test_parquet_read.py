@@ -72,9 +72,19 @@ def test_any_share_of_nulls_is_read_equal(bitfilter, nulls, dictionary):
     assert values_read(bitfilter, path).schema.equals(table.schema)
 
 
-@pytest.mark.parametrize("options", ["PARQUET_VERSION V1", "PARQUET_VERSION V2, COMPRESSION zstd"])
-@pytest.mark.parametrize("distinct", [5, None])
-def test_duckdbs_files_are_read_equal(bitfilter, options, distinct):
+@pytest.mark.parametrize(
+    ("version", "codec", "distinct"),
+    [
+        (1, "snappy", None),
+        (1, "gzip", 5),
+        (1, "uncompressed", 300),
+        (2, "zstd", None),
+        (2, "lz4_raw", 300),
+        (2, "brotli", 2),
+    ],
+)
+def test_duckdbs_files_are_read_equal(bitfilter, version, codec, distinct):
+    options = f"PARQUET_VERSION V{version}, COMPRESSION {codec}"
     duckdb = pytest.importorskip("duckdb")
     table, path = flat_table(5000, distinct), bitfilter.folder / "in.parquet"
     connection = duckdb.connect()
@@ -83,7 +93,7 @@ def test_duckdbs_files_are_read_equal(bitfilter, options, distinct):
     assert_reads_as(bitfilter, path, table)
 
 
-@pytest.mark.parametrize("codec", ["uncompressed", "snappy", "lz4", "zstd"])
+@pytest.mark.parametrize("codec", ["uncompressed", "snappy", "lz4", "zstd", "gzip", "brotli"])
 def test_polars_files_are_read_equal(bitfilter, codec):
     polars = pytest.importorskip("polars")
     path = bitfilter.folder / "in.parquet"
@@ -213,6 +223,15 @@ def test_a_structs_leaves_are_columns_and_its_nulls_are_theirs(bitfilter):
     assert actual[0].to_pylist() == [row["name"] for row in inner if (row.get("x") or 0) > 9]
 
 
+def test_needing_a_nested_column_names_it(bitfilter):
+    table = nested_table(20).select(["pick", "prices"])
+    path = saved(bitfilter, table)
+    bitfilter.fails(path, says=["'prices'", "--select"])
+    bitfilter.fails(path, "--to=col", says=["'prices'", "--select"])
+    bitfilter.fails(path, "-c", "-p", "prices = 1", says=["'prices'", "map<"])
+    assert_same_values(values_read(bitfilter, path, "--select", "pick"), table.select(["pick"]))
+
+
 def test_deprecated_bit_packed_levels_are_read(bitfilter):
     body = bytes([0b10110000, 0b10000000]) + struct.pack("<4i", 1, 2, 3, 4)
     path = handmade(bitfilter.folder / "in.parquet", [(9, 0, 4, body)], rows=9)
@@ -277,3 +296,14 @@ def test_a_row_group_need_not_fit_in_memory(bitfilter):
     assert (
         int(bitfilter(path, "-c", "-p", "x & 3 = 1", "--memory", "64M", "-j", 2).text) == rows // 4
     )
+
+
+@pytest.mark.parametrize("item", [0, "a long word " * 9])
+def test_lists_that_take_no_room_in_the_file_need_not_fit_in_memory(bitfilter, item):
+    rows, length = 2000, 2000 if item == 0 else 200
+    items = pa.repeat(item, rows * length)
+    table = pa.table({"list": pa.ListArray.from_arrays(np.arange(rows + 1) * length, items)})
+    path = saved(bitfilter, table)
+    bitfilter(path, "-o", "out.parquet", "--compress", "zstd", "--memory", "128M", "-j", 1)
+    assert "groups:  1 in all" not in bitfilter(path, "-c", "--stats").stderr
+    assert pq.read_table(bitfilter.folder / "out.parquet").equals(table)

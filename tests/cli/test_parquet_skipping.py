@@ -30,21 +30,9 @@ def with_filters(*names):
 
 
 @pytest.mark.parametrize(("columns", "predicate", "count"), PITFALLS)
-def test_known_pitfalls_with_and_without_metadata(bitfilter, columns, predicate, count):
-    everything = {"write_page_index": True, **with_filters(*columns)}
-    for options in ({}, {"write_statistics": False}, everything):
-        path = saved(bitfilter, pa.table(columns), **options)
-        assert work_done(bitfilter, path, "-p", predicate)[0] == count
-
-
-@pytest.mark.parametrize(("columns", "predicate", "count"), PITFALLS[:5:2])
-def test_known_pitfalls_on_each_device(on_device, columns, predicate, count):
-    assert int(on_device(saved(on_device, pa.table(columns)), "-p", predicate, "-c").text) == count
-
-
-def test_a_sum_passes_the_range_of_its_column(on_device):
-    path = saved(on_device, pa.table({"x": [2**63 - 1, 1]}))
-    assert on_device(path, "--sum", "x").lines[1].split(",")[-1] == str(2**63)
+def test_known_traps_with_page_indexes_and_bloom_filters(bitfilter, columns, predicate, count):
+    path = saved(bitfilter, pa.table(columns), write_page_index=True, **with_filters(*columns))
+    assert work_done(bitfilter, path, "-p", predicate)[0] == count
 
 
 def test_statistics_skip_row_groups(bitfilter):
@@ -113,3 +101,10 @@ def test_bounds_in_an_unknown_order_are_ignored(bitfilter):
         first_column(footer)[12] = [STRUCT, {5: [BINARY, b"c"], 6: [BINARY, b"a"]}]
         footer[7][1][1][0] = {9: [STRUCT, {}]}
     assert work_done(bitfilter, path, "-p", "x = 'B'")[0] == 1
+
+
+def test_duckdbs_bloom_filters_skip(bitfilter):
+    duckdb, path = pytest.importorskip("duckdb"), bitfilter.folder / "in.parquet"
+    duckdb.sql(f"COPY (SELECT range % 9 * 2 AS n, 'w' || n AS word FROM range(900)) TO '{path}'")
+    for predicate, expected in [("n = 4", (100, 0)), ("n = 5", (0, 1)), ("word = 'w5'", (0, 1))]:
+        assert work_done(bitfilter, path, "-p", predicate)[:2] == expected

@@ -67,11 +67,37 @@ def test_a_deletion_keeps_lists_maps_and_structs(bitfilter, reader, version):
     assert read_with(reader, path).to_pylist() == expected.to_pylist()
 
 
-def test_nested_columns_reach_the_rest(bitfilter):
+@pytest.mark.parametrize("writer", ["duckdb", "polars"])
+def test_a_deletion_keeps_the_files_of_other_writers(bitfilter, writer):
+    module, path = pytest.importorskip(writer), bitfilter.folder / "in.parquet"
+    if writer == "polars":
+        kinds = module.col("pick").cast(module.String).cast(module.Categorical)
+        module.from_arrow(NESTED).with_columns(kind=kinds).write_parquet(path)
+    else:
+        own_types = "to_days(pick) AS span, uuid() AS id, TIMETZ '01:02:03+04' AS clock"
+        module.from_arrow(NESTED).select(f"*, {own_types}").write_parquet(str(path))
+    source, expected = pq.ParquetFile(path), read_with(writer, path).to_pylist()
+    bitfilter(path, "-p", "pick < 70", "-o", "out.parquet")
+    output = bitfilter.folder / "out.parquet"
+    assert_same_schema_and_metadata(pq.ParquetFile(output), source)
+    assert read_with(writer, output).to_pylist() == [row for row in expected if row["pick"] < 70]
+
+
+def test_nested_columns_survive_being_loaded_for_few_rows(bitfilter):
+    bitfilter(
+        saved(bitfilter, NESTED), "-p", "pick < 2", "--rule=all=pick >= 0", "--passed=a.parquet"
+    )
+    assert pq.read_table(bitfilter.folder / "a.parquet").equals(picked(NESTED, 2))
+
+
+def test_nested_columns_reach_the_rest_and_partitions(bitfilter):
     path = saved(bitfilter, NESTED)
     bitfilter(path, "-p", "pick < 30", "-o", "out.parquet", "--rest", "rest.parquet")
     rest = NESTED.filter(NESTED["pick"].to_numpy() >= 30)
     assert pq.read_table(bitfilter.folder / "rest.parquet").equals(rest)
+    bitfilter(path, "-p", "pick < 3", "--partition-by", "pick", "-o", "parts")
+    expected = picked(NESTED, 1).drop_columns("pick")
+    assert pq.read_table(bitfilter.folder / "parts" / "pick=0").equals(expected)
 
 
 def test_lists_longer_than_a_page_are_kept(bitfilter):
@@ -206,6 +232,14 @@ def test_float_bounds_leave_out_nan_and_cover_both_zeros(bitfilter):
     )
     assert str([zero.min, zero.max, minus.min, minus.max]) == "[-0.0, 0.0, -0.0, 0.0]"
     assert not nan.has_min_max
+
+
+def test_a_long_chunk_gets_a_dictionary_if_half_its_values_repeat(bitfilter):
+    rows = np.arange(100_000)
+    shuffled = np.random.default_rng(0).permutation(rows)
+    columns = {"runs": rows // 2, "cycle": rows % 50_000, "mixed": shuffled // 2, "none": shuffled}
+    output = rewritten(bitfilter, as_col(bitfilter, pa.table(columns)))
+    assert [chunk.has_dictionary_page for chunk in chunks(output)] == [True, True, True, False]
 
 
 def test_files_are_no_larger_than_pyarrows(bitfilter):
