@@ -2,11 +2,12 @@
 #pragma once
 
 #include "host/base/error.h"
+#include "host/table/uuid.h"
 
 #define PARQUET_NAME "parquet"
 #define PARQUET_MAGIC "PAR1"
 #define PARQUET_ENCRYPTED_MAGIC "PARE"
-enum { PARQUET_MAGIC_BYTES = 4, UUID_BYTES = 16, UUID_TEXT_BYTES = 36, INT96_BYTES = 12 };
+enum { PARQUET_MAGIC_BYTES = 4, INT96_BYTES = 12 };
 
 #define DAMAGED(error, ...) FAIL(error, "the Parquet file is damaged: " __VA_ARGS__)
 

@@ -1,8 +1,7 @@
 #include "host/format/parquet/from_stored.h"
 
 #include "host/table/calendar.h"
-
-#include <math.h>
+#include "host/table/half.h"
 
 static bool misfit(Type type, Error *error) {
     return DAMAGED(error, "a value does not fit in %s", type_name(type).text);
@@ -63,16 +62,6 @@ static bool read_decimals(Type type, const char *stored, size_t width, size_t co
     return true;
 }
 
-float float16_value(uint16_t bits) {
-    uint32_t exponent = bits >> 10 & 31U, fraction = bits & 1023U;
-    float value = (float)fraction * 0x1p-24F;
-    if (exponent) {
-        uint32_t wide = (exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13;
-        memcpy(&value, &wide, sizeof value);
-    }
-    return copysignf(value, bits >> 15 ? -1.0F : 1.0F);
-}
-
 // Spark counts microseconds from the Julian epoch in an int64, which wraps in the last few thousand
 // of its years. Wrapping back gives the time that it was given.
 static bool int96_in_micros(int64_t day, int64_t nanos, int64_t *micros) {
@@ -102,16 +91,6 @@ static bool read_int96(const Node *leaf, const char *stored, size_t count, int64
     return true;
 }
 
-static void print_uuids(const char *stored, size_t count, char *out) {
-    const char *digits = "0123456789abcdef";
-    for (size_t i = 0; i < count * UUID_BYTES; i++) {
-        if (uuid_dash_precedes(i % UUID_BYTES))
-            *out++ = '-';
-        *out++ = digits[(uint8_t)stored[i] >> 4];
-        *out++ = digits[stored[i] & 15];
-    }
-}
-
 bool from_stored(const Node *leaf, const char *stored, size_t count, void *out, Error *error) {
     switch (leaf->form) {
     case FORM_SAME:
@@ -126,10 +105,10 @@ bool from_stored(const Node *leaf, const char *stored, size_t count, void *out, 
         return read_decimals(leaf->type, stored, leaf_width(leaf), count, out, error);
     case FORM_FLOAT16:
         for (size_t i = 0; i < count; i++)
-            ((float *)out)[i] = float16_value((uint16_t)load_32(stored + 2 * i));
+            ((float *)out)[i] = float_from_half((uint16_t)load_32(stored + 2 * i));
         break;
     case FORM_INT96: return read_int96(leaf, stored, count, out, error);
-    case FORM_UUID: print_uuids(stored, count, out); break;
+    case FORM_UUID: uuids_print(stored, count, out); break;
     }
     return true;
 }

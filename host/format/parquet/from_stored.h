@@ -13,9 +13,3 @@ MUST_USE bool from_stored(const Node *leaf, const char *stored, size_t count, vo
 
 // Writes one decimal, of any number of big-endian bytes, at `out`.
 MUST_USE bool decimal_from_stored(Type type, Text stored, void *out, Error *error);
-
-float float16_value(uint16_t bits);
-
-static inline bool uuid_dash_precedes(size_t byte) {
-    return byte == 4 || byte == 6 || byte == 8 || byte == 10;
-}

@@ -2,7 +2,7 @@
 
 #include "host/format/parquet/from_stored.h"
 #include "host/table/calendar.h"
-#include "host/table/value_parse.h"
+#include "host/table/half.h"
 
 static bool misfit(const char *form, Error *error) {
     return FAIL(error, "a value does not fit the column's Parquet type, %s", form);
@@ -78,15 +78,8 @@ static char *put_decimals(const Node *leaf, const void *values, size_t count, ch
 
 static bool put_float16s(const char *values, size_t count, char *out, Error *error) {
     for (size_t i = 0; i < count; i++) {
-        uint32_t bits = load_32(values + 4 * i), exponent = bits >> 23 & 255,
-                 fraction = bits >> 13 & 1023;
-        uint32_t half = exponent == 255  ? 0x7c00 | fraction
-                        : exponent > 112 ? (exponent - 112) << 10 | fraction
-                        : exponent > 102 ? (1024 | fraction) >> (113 - exponent)
-                                         : 0;
-        uint16_t stored = (uint16_t)(bits >> 31 << 15 | (half & 0x7fff));
-        float back = float16_value(stored);
-        TRY(load_32(&back) == bits || misfit("FLOAT16", error));
+        uint16_t stored = 0;
+        TRY(half_from_float(((const float *)values)[i], &stored) || misfit("FLOAT16", error));
         memcpy(out + 2 * i, &stored, sizeof stored);
     }
     return true;
@@ -103,23 +96,13 @@ static void put_int96s(const int64_t *values, size_t count, unsigned scale, char
     }
 }
 
-static bool put_uuid(Text text, char *out) {
-    TRY(text.size == UUID_TEXT_BYTES);
-    const char *at = text.data;
-    for (size_t i = 0; i < UUID_BYTES; i++, at += 2) {
-        TRY(!uuid_dash_precedes(i) || *at++ == '-');
-        TRY(parse_hex((Text){at, 2}, out + i));
-    }
-    return true;
-}
-
 static char *put_texts(const Node *leaf, const Vector *values, uint32_t first, uint32_t count,
                        char *out, Error *error) {
     size_t fixed = leaf_width(leaf);
     for (uint32_t row = first; row < first + count; row++) {
         Text text = vector_text(values, row);
         if (leaf->form == FORM_UUID) {
-            TRY(put_uuid(text, out) || misfit("UUID", error));
+            TRY(uuid_parse(text, out) || misfit("UUID", error));
             out += UUID_BYTES;
             continue;
         }
