@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "host/format/array/array.h"
+#include "host/format/arrow/arrow.h"
 #include "host/format/bitmap/bitmap.h"
 #include "host/format/col/col.h"
 #include "host/format/csv/csv.h"
@@ -12,8 +13,13 @@
 #include "host/format/table/table.h"
 
 const Format *const formats[] = {
-    &col_format, &format_csv,    &format_tsv,     &format_jsonl,     &format_table,   &format_npy,
-    &format_raw, &format_bitmap, &format_roaring, &format_roaring64, &format_parquet, NULL,
+    &col_format,          &format_csv,
+    &format_tsv,          &format_jsonl,
+    &format_table,        &format_npy,
+    &format_raw,          &format_bitmap,
+    &format_roaring,      &format_roaring64,
+    &format_parquet,      &format_arrow,
+    &format_arrow_stream, NULL,
 };
 
 const Format *format_named(const char *name) {

@@ -30,7 +30,7 @@ COUNTS = [
     ({"a": [1, None, 9], "b": [None, 2, None]}, "a > 5 OR b < 5", 2),
     (column("int64", 6, None), "x IS NULL", 1),
 ]
-FORMATS = ["csv", "col", "parquet", "parquet without statistics", "npy"]
+FORMATS = ["csv", "col", "parquet", "parquet without statistics", "arrow", "npy"]
 
 
 def type_flags(table):
@@ -61,6 +61,9 @@ def saved(bitfilter, tmp_path):
                 return [*type_flags(table), path]
             case "col":
                 bitfilter(*type_flags(table), "-o", path, stdin=csv_text(table))
+            case "arrow":
+                with pa.ipc.new_file(path, table.schema) as writer:
+                    writer.write_table(table)
             case "npy":
                 np.save(path, table[0].to_numpy())
             case _:

@@ -1,0 +1,122 @@
+// The numbers and structures of Schema.fbs, Message.fbs and File.fbs.
+#pragma once
+
+#include "host/base/error.h"
+
+#define ARROW_NAME "arrow"
+#define ARROW_MAGIC "ARROW1"
+#define FEATHER_1_MAGIC "FEA1"
+enum { ARROW_MAGIC_BYTES = 6, PADDED_MAGIC_BYTES = 8, CONTINUATION_MARK = -1 };
+
+#define DAMAGED(error, ...) FAIL(error, "the Arrow data is damaged: " __VA_ARGS__)
+
+static inline bool arrow_starts_with(Text text, const char *start) {
+    return text.size >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
+}
+
+enum { VERSION_4 = 3, VERSION_5 = 4 };
+
+// The fields of each table.
+enum { MESSAGE_VERSION, MESSAGE_KIND, MESSAGE_HEADER, MESSAGE_BODY_SIZE, MESSAGE_SLOTS };
+enum { SCHEMA_ENDIANNESS, SCHEMA_FIELDS, SCHEMA_METADATA, SCHEMA_SLOTS };
+enum { PAIR_KEY, PAIR_VALUE, PAIR_SLOTS };
+enum { INDEXING_ID, INDEXING_TYPE, INDEXING_IS_ORDERED, INDEXING_SLOTS };
+enum { DICTIONARY_ID, DICTIONARY_RECORD, DICTIONARY_IS_DELTA, DICTIONARY_SLOTS };
+enum { COMPRESSION_CODEC, COMPRESSION_METHOD, COMPRESSION_SLOTS };
+enum {
+    FIELD_NAME,
+    FIELD_NULLABLE,
+    FIELD_TYPE_ID,
+    FIELD_TYPE,
+    FIELD_INDEXING,
+    FIELD_CHILDREN,
+    FIELD_METADATA,
+    FIELD_SLOTS,
+};
+enum {
+    RECORD_ROWS,
+    RECORD_ARRAYS,
+    RECORD_BUFFERS,
+    RECORD_COMPRESSION,
+    RECORD_VARIADIC_COUNTS,
+    RECORD_SLOTS,
+};
+enum {
+    FOOTER_VERSION,
+    FOOTER_SCHEMA,
+    FOOTER_DICTIONARIES,
+    FOOTER_RECORDS,
+    FOOTER_METADATA,
+    FOOTER_SLOTS,
+};
+
+// A type's table starts with its numbers. A zone, or a union's ids, follows the first.
+enum { TYPE_SLOTS = 3, TIMESTAMP_ZONE = 1, UNION_IDS = 1 };
+
+typedef enum MessageKind { KIND_END, KIND_SCHEMA, KIND_DICTIONARY, KIND_RECORD } MessageKind;
+
+enum { PACKED_LZ4_FRAME, PACKED_ZSTD };
+
+// In place of a compressed buffer's plain size.
+enum { STORED_PLAIN = -1 };
+
+typedef enum ArrowTypeId {
+    ARROW_NULL = 1,
+    ARROW_INT,
+    ARROW_FLOAT,
+    ARROW_BINARY,
+    ARROW_STRING,
+    ARROW_BOOL,
+    ARROW_DECIMAL,
+    ARROW_DATE,
+    ARROW_TIME,
+    ARROW_TIMESTAMP,
+    ARROW_INTERVAL,
+    ARROW_LIST,
+    ARROW_STRUCT,
+    ARROW_UNION,
+    ARROW_FIXED_BINARY,
+    ARROW_FIXED_LIST,
+    ARROW_MAP,
+    ARROW_DURATION,
+    ARROW_LARGE_BINARY,
+    ARROW_LARGE_STRING,
+    ARROW_LARGE_LIST,
+    ARROW_RUNS,
+    ARROW_BINARY_VIEW,
+    ARROW_STRING_VIEW,
+    ARROW_LIST_VIEW,
+    ARROW_LARGE_LIST_VIEW,
+    ARROW_TYPE_LIMIT,
+} ArrowTypeId;
+
+enum { MILLISECONDS_PER_DAY = 86400000 };
+
+typedef struct ArrayCounts {
+    int64_t length;
+    int64_t nulls;
+} ArrayCounts;
+
+// Within a message's body.
+typedef struct BufferPlace {
+    int64_t offset;
+    int64_t size;
+} BufferPlace;
+
+// A footer's entry for a message.
+typedef struct Block {
+    int64_t offset;
+    int32_t header_size;
+    int32_t padding;
+    int64_t body_size;
+} Block;
+
+// A short value starts at `prefix`, and takes the place of what follows too.
+typedef struct StringView {
+    uint32_t size;
+    char prefix[4];
+    uint32_t buffer;
+    uint32_t offset;
+} StringView;
+
+enum { VIEW_INLINE_BYTES = 12 };

@@ -1,0 +1,142 @@
+#include "host/format/arrow/dictionary.h"
+#include "host/format/arrow/items.h"
+#include "host/format/arrow/load.h"
+
+typedef struct Packer {
+    Buffer *out;
+    Error *error;
+} Packer;
+
+ALWAYS_INLINE bool put(const Packer *packer, const void *data, size_t size) {
+    Buffer *out = packer->out;
+    TRY(size <= out->capacity - out->size || buffer_reserve(out, size, packer->error));
+    memcpy(out->data + out->size, data, size);
+    out->size += size;
+    return true;
+}
+
+static bool fail_outside(const Packer *packer) {
+    return DAMAGED(packer->error, "an offset or index points outside its array");
+}
+
+static bool put_payload(const Packer *packer, Window *window, size_t row, bool *is_null);
+
+// `first` counts from the start of the array, not of the window.
+static bool put_items(const Packer *packer, Window *window, uint64_t first, uint64_t count) {
+    uint64_t row = first - window->first;
+    if (count && (row > window->rows || count > window->rows - row))
+        return fail_outside(packer);
+    Buffer *out = packer->out;
+    for (uint64_t end = row + count; row < end; row++) {
+        ItemTag tag = 0;
+        bool is_null = false;
+        size_t start = out->size;
+        TRY(put(packer, &tag, sizeof tag) && put_payload(packer, window, row, &is_null));
+        size_t size = out->size - start - sizeof tag;
+        if (size >= UINT32_MAX)
+            return FAIL(packer->error, "a nested value takes more than 4 GiB");
+        tag = is_null ? 0 : (ItemTag)size + 1;
+        memcpy(out->data + start, &tag, sizeof tag);
+    }
+    return true;
+}
+
+static bool put_bytes(const Packer *packer, const Window *window, size_t row) {
+    const Stretch *stretch = window->stretches;
+    uint64_t start = offset_at(window->values, window->node->width, row);
+    uint64_t end = offset_at(window->values, window->node->width, row + 1);
+    if (start < stretch->start || end < start || end > stretch->end)
+        return fail_outside(packer);
+    return put(packer, stretch->data + (start - stretch->start), end - start);
+}
+
+static bool put_union(const Packer *packer, Window *window, size_t row) {
+    const ArrowNode *node = window->node;
+    uint8_t child = 0;
+    while (child < node->child_count &&
+           arrow_union_id(node, child) != ((const int8_t *)window->values)[row])
+        child++;
+    if (child == node->child_count)
+        return DAMAGED(packer->error, "a union's value has a type that the schema lacks");
+    uint64_t place = node->shape == SHAPE_DENSE_UNION
+                         ? offset_at(window->extents, sizeof(int32_t), row)
+                         : window->first + row;
+    return put(packer, &child, 1) && put_items(packer, &window->children[child], place, 1);
+}
+
+static bool put_entry(const Packer *packer, Window *window, size_t row, bool *is_null) {
+    const ArrowNode *node = window->node;
+    if (!window->payloads.rows)
+        TRY(dictionary_entries(window->dictionary, node->children, true, &window->payloads,
+                               packer->error));
+    uint64_t index = array_code(window->values, 8 * (unsigned)node->width, (uint32_t)row);
+    if (index >= window->payloads.rows || index > type_greatest(node->type))
+        return fail_outside(packer);
+    *is_null = !vector_is_valid(&window->payloads, (uint32_t)index);
+    Text payload = vector_text(&window->payloads, (uint32_t)index);
+    return put(packer, payload.data, payload.size);
+}
+
+static bool put_fields(const Packer *packer, Window *window, size_t row) {
+    for (size_t i = 0; i < window->node->child_count; i++)
+        TRY(put_items(packer, &window->children[i], window->first + row, 1));
+    return true;
+}
+
+static bool put_payload(const Packer *packer, Window *window, size_t row, bool *is_null) {
+    size_t width = window->node->width;
+    Shape shape = window->node->shape;
+    const void *values = window->values;
+    if ((*is_null = shape == SHAPE_NULL || !window_is_valid(window, row)))
+        return true;
+    switch (shape) {
+    case SHAPE_BITS: return put(packer, &(bool){bitmap_get(values, row)}, 1);
+    case SHAPE_FIXED: return put(packer, (const char *)values + row * width, width);
+    case SHAPE_BYTES: return put_bytes(packer, window, row);
+    case SHAPE_VIEWS: {
+        Text text = window_view(window, row);
+        return put(packer, text.data, text.size);
+    }
+    case SHAPE_LIST:
+    case SHAPE_LIST_VIEW: {
+        uint64_t start = offset_at(values, width, row);
+        return put_items(packer, window->children, start,
+                         shape == SHAPE_LIST ? offset_at(values, width, row + 1) - start
+                                             : offset_at(window->extents, width, row));
+    }
+    case SHAPE_FIXED_LIST:
+        return put_items(packer, window->children, (window->first + row) * width, width);
+    case SHAPE_STRUCT: return put_fields(packer, window, row);
+    case SHAPE_RUNS:
+        return put_payload(packer, &window->children[1], ((const uint32_t *)values)[row], is_null);
+    case SHAPE_DICTIONARY: return put_entry(packer, window, row, is_null);
+    default: return put_union(packer, window, row);
+    }
+}
+
+static void release_buffer(void *buffer) {
+    buffer_free(buffer);
+}
+
+bool arrow_load_payloads(Window *window, const uint64_t *selection, Arena *arena, Vector *vector,
+                         Error *error) {
+    uint64_t *offsets = vector_allocate(type_of(TYPE_BINARY), window->rows, arena, vector, error);
+    uint64_t *validity = bitmap_new(window->rows, true, arena, error);
+    const Packer packer = {ARENA_ARRAY(arena, Buffer, 1, error), error};
+    TRY(offsets && validity && packer.out);
+    *packer.out = (Buffer){.memory = arena->memory};
+    TRY(arena_adopt(arena, packer.out, release_buffer, error) &&
+        buffer_reserve(packer.out, window->rows, error));
+    for (size_t row = 0; row < window->rows; row++) {
+        bool is_null = false;
+        if (!selection || bitmap_get(selection, row))
+            TRY(put_payload(&packer, window, row, &is_null));
+        if (is_null) {
+            bitmap_clear(validity, row);
+            vector->validity = validity;
+        }
+        offsets[row + 1] = packer.out->size;
+    }
+    vector->bytes = packer.out->data;
+    return true;
+}

@@ -1,0 +1,111 @@
+// A schema as a tree, with one node for each array that a batch holds.
+#pragma once
+
+#include "host/base/arena.h"
+#include "host/format/arrow/constants.h"
+#include "host/table/type.h"
+
+// How an array is stored. All but NULL, RUNS and the unions have a validity bitmap first.
+typedef enum Shape {
+    SHAPE_NULL,
+    SHAPE_BITS,
+    SHAPE_FIXED,      // values of `width` bytes
+    SHAPE_BYTES,      // offsets of `width` bytes, then bytes
+    SHAPE_VIEWS,      // views, then any number of buffers of bytes
+    SHAPE_LIST,       // offsets of `width` bytes into the child
+    SHAPE_LIST_VIEW,  // offsets, then sizes, of `width` bytes
+    SHAPE_FIXED_LIST, // `width` items of the child to a row
+    SHAPE_STRUCT,
+    SHAPE_SPARSE_UNION, // type ids
+    SHAPE_DENSE_UNION,  // type ids, then 32-bit offsets
+    SHAPE_RUNS,         // its children are the runs' ends and their values
+    SHAPE_DICTIONARY,   // indices of `width` bytes into the child, which has batches of its own
+} Shape;
+
+typedef struct Pair {
+    Text key;
+    Text value;
+} Pair;
+
+typedef struct Metadata {
+    Pair *pairs;
+    size_t count;
+} Metadata;
+
+// It is what Field.origin points to. A schema's root is a struct of its columns.
+typedef struct ArrowNode ArrowNode;
+struct ArrowNode {
+    // As stored. A dictionary has the type of its indices.
+    Text name;
+    bool nullable;
+    Metadata metadata;
+    ArrowTypeId id;
+    int32_t numbers[TYPE_SLOTS];
+    const char *zone;
+    Text union_ids; // an int32 for each child; empty if they count from 0
+    ArrowNode *children;
+    size_t child_count;
+    int64_t dictionary_id;
+    bool is_ordered;
+
+    // From arrow_node_settle.
+    Shape shape;
+    size_t width;
+    Type type; // TYPE_OPAQUE, without a label, if bitfilter has none for it
+
+    // For reading.
+    const ArrowNode *parent;
+    size_t array;                      // its number in a batch
+    struct DictionarySlot *dictionary; // shared by the nodes that have one id
+};
+
+// A field of a type's table. Its size is 0 past the last.
+typedef struct TypeNumber {
+    uint8_t size;
+    int16_t fallback;
+} TypeNumber;
+
+const TypeNumber *arrow_type_numbers(ArrowTypeId id);
+
+// Checks what is stored of a node whose children are settled, and derives the rest.
+MUST_USE bool arrow_node_settle(ArrowNode *node, Error *error);
+
+// The usual way to store a type that is not opaque.
+MUST_USE bool arrow_node_of_type(Type type, ArrowNode *node, Error *error);
+
+// The name of its extension type; empty if it has none.
+Text arrow_extension(const ArrowNode *node);
+
+// As in `arrow list<int64 not null>`. Two nodes with one label have rows of one make, and can store
+// all of each other's values unless a dictionary fills up.
+MUST_USE const char *arrow_label(const ArrowNode *node, Arena *arena, Error *error);
+
+static inline bool shape_is_union(Shape shape) {
+    return shape == SHAPE_SPARSE_UNION || shape == SHAPE_DENSE_UNION;
+}
+
+static inline bool shape_has_validity(Shape shape) {
+    return shape != SHAPE_NULL && shape != SHAPE_RUNS && !shape_is_union(shape);
+}
+
+static inline bool shape_is_encoding(Shape shape) {
+    return shape == SHAPE_DICTIONARY || shape == SHAPE_RUNS;
+}
+
+// The node of the values themselves, below any dictionaries and runs.
+static inline const ArrowNode *arrow_values_node(const ArrowNode *node) {
+    while (shape_is_encoding(node->shape))
+        node = &node->children[node->child_count - 1];
+    return node;
+}
+
+static inline bool arrow_node_is_flat(const ArrowNode *node) {
+    return arrow_values_node(node)->type.kind != TYPE_OPAQUE;
+}
+
+static inline int32_t arrow_union_id(const ArrowNode *node, size_t child) {
+    int32_t id = (int32_t)child;
+    if (node->union_ids.size)
+        memcpy(&id, node->union_ids.data + child * sizeof id, sizeof id);
+    return id;
+}

@@ -1,0 +1,275 @@
+// A batch is one part, or is cut into several that share it.
+#include "host/format/arrow/reader.h"
+
+#include <inttypes.h>
+
+#include "host/format/arrow/arrow.h"
+#include "host/format/arrow/fields.h"
+#include "host/format/arrow/load.h"
+#include "host/format/arrow/schema.h"
+
+// What a part aims at, so that its columns stay in the cache.
+#define PART_BYTES (16 * MIB)
+enum { PART_ROWS = 1 << 17 };
+
+// Threads wait for a shared batch to be expanded, so a compressed one may be this many times that.
+enum { COMPRESSED_ROWS_FACTOR = 8 };
+
+// Counting rows ahead reads every header, which is not worth it for more batches than this.
+enum { MOST_COUNTED_BATCHES = 1 << 14 };
+
+typedef struct Cut {
+    Arena arena; // holds this struct and the record
+    size_t users;
+} Cut;
+
+typedef struct Place {
+    const Record *record;
+    uint64_t number;
+    uint64_t first_row;
+} Place;
+
+typedef struct ArrowReader {
+    Reader base;
+    Arena arena; // holds this struct too
+    Inlet inlet;
+    ArrowSchema schema;
+    const ArrowNode **nodes; // of the columns
+    Metadata footer_metadata;
+    Message message;
+    bool has_message; // one that was read ahead
+
+    Place next;
+    Cut *cut; // while `next` is within a batch
+    uint64_t part_rows;
+    uint64_t body_size;
+} ArrowReader;
+
+static bool fail_in_batch(uint64_t number, Error *error) {
+    return FAIL_AT(error, "batch %" PRIu64, number);
+}
+
+// ---- Finding parts
+
+// Goes on to a record batch or the end, through any dictionaries.
+static bool advance(ArrowReader *reader, Error *error) {
+    Message *message = &reader->message;
+    while (!reader->has_message) {
+        TRY(inlet_next(&reader->inlet, message, error));
+        reader->has_message = message->kind != KIND_DICTIONARY;
+        if (reader->has_message)
+            break;
+        int64_t id = flat_number(message->header, DICTIONARY_ID, 8, 0);
+        DictionarySlot *slot = arrow_schema_slot(&reader->schema, id);
+        TRY(slot || DAMAGED(error, "a dictionary belongs to no field"));
+        TRY(dictionary_slot_update(slot, &reader->inlet, message, error));
+    }
+    return true;
+}
+
+static void release_cut(void *object) {
+    Cut *cut = object;
+    if (!cut || __atomic_sub_fetch(&cut->users, 1, __ATOMIC_ACQ_REL))
+        return;
+    Arena arena = cut->arena;
+    arena_free(&arena);
+}
+
+// Equal parts, of whole tiles, leave no small one over.
+static uint64_t rows_of_a_part(const Message *message, uint64_t rows) {
+    uint64_t parts = MAX((rows + PART_ROWS / 2) / PART_ROWS, message->body_size / PART_BYTES);
+    bool is_compressed = flat_table(message->header, RECORD_COMPRESSION).position;
+    if (parts <= 1 ||
+        (is_compressed && parts <= COMPRESSED_ROWS_FACTOR && message->body_size < 2 * PART_BYTES))
+        return rows;
+    return round_up(divide_up(rows, parts), TILE_ROWS);
+}
+
+static bool begin_batch(ArrowReader *reader, Arena *part_arena, Error *error) {
+    const Message *message = &reader->message;
+    const ArrowNode *root = &reader->schema.root;
+    uint64_t rows = 0;
+    TRY(record_rows(message->header, &rows, error));
+    reader->part_rows = rows_of_a_part(message, rows);
+    reader->body_size = message->body_size;
+    if (reader->part_rows < rows) {
+        Arena own = {.memory = reader->arena.memory};
+        TRY(reader->cut = ARENA_ARRAY(&own, Cut, 1, error));
+        *reader->cut = (Cut){own, .users = 1};
+    }
+    Arena *arena = reader->cut ? &reader->cut->arena : part_arena;
+    Record *record = record_read(&reader->inlet, message, message->header, root->children,
+                                 root->child_count, arena, error);
+    reader->next.record = record;
+    reader->next.first_row = 0;
+    return record && (!reader->cut || record_share(record, arena, error));
+}
+
+static bool take_part(ArrowReader *reader, Part *part, Error *error) {
+    Place *next = &reader->next, *place = ARENA_ARRAY(part->arena, Place, 1, error);
+    TRY(part->state = place);
+    *place = *next;
+    uint64_t rows = next->record->rows;
+    part->rows = (uint32_t)MIN(reader->part_rows, rows - next->first_row);
+    part->stored_bytes = (uint64_t)((Uint128)reader->body_size * part->rows / MAX(rows, 1));
+    next->first_row += part->rows;
+    Cut *cut = reader->cut;
+    // A batch's last part takes over the reader's share in it.
+    if (next->first_row == rows)
+        reader->cut = NULL;
+    else
+        __atomic_add_fetch(&cut->users, 1, __ATOMIC_RELAXED);
+    return !cut || arena_adopt(part->arena, cut, release_cut, error);
+}
+
+static bool next_part(Reader *base, Part *part, bool *found, Error *error) {
+    ArrowReader *reader = (ArrowReader *)base;
+    *found = false;
+    if (!reader->cut) {
+        reader->next.number++;
+        TRY(advance(reader, error));
+        if (reader->message.kind == KIND_END)
+            return true;
+        reader->has_message = false;
+        TRY(begin_batch(reader, part->arena, error) || fail_in_batch(reader->next.number, error));
+    }
+    return *found = take_part(reader, part, error);
+}
+
+static bool open_part(Part *part, Error *error) {
+    (void)part;
+    (void)error;
+    return true;
+}
+
+// ---- Loading columns
+
+static const ArrowNode *column_node(const Part *part, size_t column) {
+    return ((const ArrowReader *)part->reader)->nodes[column];
+}
+
+// A struct's leaf, a dictionary, runs and unions have NULLs that their own array does not count.
+static Statistics statistics(const Part *part, size_t column) {
+    const Record *record = ((const Place *)part->state)->record;
+    const ArrowNode *node = column_node(part, column);
+    uint64_t nulls = node->shape == SHAPE_NULL ? record->rows : record->arrays[node->array].nulls;
+    if (node->parent->parent || shape_is_encoding(node->shape) || shape_is_union(node->shape) ||
+        (part->rows < record->rows && nulls && nulls < record->rows))
+        return (Statistics){0};
+    return (Statistics){.has_null_count = true, .null_count = MIN(nulls, part->rows)};
+}
+
+static bool load_column(Part *part, size_t column, const uint64_t *selection, Vector *vector,
+                        Error *error) {
+    const Place *place = part->state;
+    Type type = part->reader->schema.fields[column].type;
+    Arena *arena = part->arena;
+    Window window;
+    if (!part->rows)
+        return vector_allocate(type, 0, arena, vector, error);
+    TRY(window_open(place->record, column_node(part, column), place->first_row, part->rows, arena,
+                    &window, error));
+    if (type.kind != TYPE_OPAQUE)
+        return window_inherit_nulls(place->record, &window, arena, error) &&
+               arrow_load_flat(&window, selection, arena, vector, error);
+    TRY(arrow_load_payloads(&window, selection, arena, vector, error));
+    vector->type = type;
+    return true;
+}
+
+static bool fail_in_column(const Part *part, size_t column, Error *error) {
+    error_locate(error, "column '%.200s'", part->reader->schema.fields[column].name);
+    return fail_in_batch(((const Place *)part->state)->number, error);
+}
+
+static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error *error) {
+    const Record *record = ((const Place *)part->state)->record;
+    for (size_t i = 0; i < request->count; i++)
+        TRY(record_expand_ahead(record, column_node(part, request->columns[i]), error) ||
+            fail_in_column(part, request->columns[i], error));
+    for (size_t i = 0; i < request->count; i++)
+        TRY(load_column(part, request->columns[i], request->selection, &vectors[i], error) ||
+            fail_in_column(part, request->columns[i], error));
+    return true;
+}
+
+// ---- Opening
+
+static bool count_rows(ArrowReader *reader, Error *error) {
+    Inlet *inlet = &reader->inlet;
+    if (!source_is_seekable(inlet->source) || inlet->record_blocks.count > MOST_COUNTED_BATCHES)
+        return true;
+    InletCursor start = inlet->cursor;
+    uint64_t total = 0;
+    for (size_t batches = 0; !inlet->cursor.ended && batches <= MOST_COUNTED_BATCHES;) {
+        Message message;
+        uint64_t rows = 0;
+        TRY(inlet_next(inlet, &message, error));
+        if (message.kind == KIND_RECORD) {
+            batches++;
+            TRY(record_rows(message.header, &rows, error) || fail_in_batch(batches, error));
+        }
+        total += rows;
+    }
+    reader->base.has_total_rows = inlet->cursor.ended;
+    reader->base.total_rows = inlet->cursor.ended ? total : 0;
+    inlet->cursor = start;
+    return true;
+}
+
+// A rewrite needs these before its first row.
+static bool keep_ordered_dictionaries(ArrowReader *reader, const ArrowNode *node, Error *error) {
+    if (node->is_ordered)
+        TRY(advance(reader, error) && dictionary_view(node->dictionary, false, &reader->arena,
+                                                      &node->dictionary->first, error));
+    for (size_t i = 0; i < node->child_count; i++)
+        TRY(keep_ordered_dictionaries(reader, &node->children[i], error));
+    return true;
+}
+
+static bool start(ArrowReader *reader, Source *source, const ReadOptions *options, Error *error) {
+    Arena *arena = &reader->arena;
+    Inlet *inlet = &reader->inlet;
+    ArrowNode *root = &reader->schema.root;
+    return inlet_open(inlet, source, &reader->base, arena, error) &&
+           arrow_schema_read(inlet->schema, arena, &reader->schema, error) &&
+           arrow_metadata_read(inlet->footer, FOOTER_METADATA, arena, &reader->footer_metadata,
+                               error) &&
+           arrow_fields(root, options, arena, &reader->base.schema, &reader->nodes, error) &&
+           count_rows(reader, error) && keep_ordered_dictionaries(reader, root, error);
+}
+
+static void close_reader(Reader *base) {
+    ArrowReader *reader = (ArrowReader *)base;
+    release_cut(reader->cut);
+    Arena arena = reader->arena;
+    arena_free(&arena);
+}
+
+Reader *arrow_open_reader(Source *source, const ReadOptions *options, Error *error) {
+    static const ReaderOps ops = {.next_part = next_part,
+                                  .open_part = open_part,
+                                  .load = load,
+                                  .statistics = statistics,
+                                  .close = close_reader};
+    Arena arena = {.memory = options->memory};
+    ArrowReader *reader = ARENA_ARRAY(&arena, ArrowReader, 1, error);
+    TRY(reader);
+    *reader = (ArrowReader){{&ops, &format_arrow, .counts_rows_ahead = true}, .arena = arena};
+    if (start(reader, source, options, error))
+        return &reader->base;
+    close_reader(&reader->base);
+    return NULL;
+}
+
+static const ArrowReader *as_arrow(const Reader *reader) {
+    return reader && reader->format == &format_arrow ? (const ArrowReader *)reader : NULL;
+}
+
+Metadata arrow_schema_metadata(const Reader *reader) {
+    return as_arrow(reader) ? as_arrow(reader)->schema.root.metadata : (Metadata){0};
+}
+
+Metadata arrow_footer_metadata(const Reader *reader) {
+    return as_arrow(reader) ? as_arrow(reader)->footer_metadata : (Metadata){0};
+}

@@ -1,0 +1,22 @@
+// A tree of nodes, from and to its FlatBuffer.
+#pragma once
+
+#include "host/format/arrow/dictionary.h"
+#include "host/format/arrow/flat_builder.h"
+
+typedef struct ArrowSchema {
+    ArrowNode root;
+    DictionarySlot **slots;
+    size_t slot_count;
+} ArrowSchema;
+
+// What these read points into the FlatBuffer.
+MUST_USE bool arrow_schema_read(FlatTable table, Arena *arena, ArrowSchema *schema, Error *error);
+MUST_USE bool arrow_metadata_read(FlatTable table, unsigned slot, Arena *arena, Metadata *metadata,
+                                  Error *error);
+
+// NULL if no field has this id.
+DictionarySlot *arrow_schema_slot(const ArrowSchema *schema, int64_t id);
+
+void arrow_schema_write(FlatBuilder *builder, FlatLink link, const ArrowNode *root);
+void arrow_metadata_write(FlatBuilder *builder, FlatPlace table, unsigned slot, Metadata metadata);

@@ -1,0 +1,149 @@
+// Each slice becomes one record batch.
+#include "host/format/arrow/arrow.h"
+#include "host/format/arrow/body.h"
+#include "host/format/arrow/reader.h"
+#include "host/format/arrow/sender.h"
+
+enum { BATCH_ROWS = 1 << 16 };
+
+typedef struct ArrowWriter {
+    Writer base;
+    const WriteOptions *options;
+    Arena arena; // holds this struct too
+    ArrowNode root;
+    Sender sender;
+} ArrowWriter;
+
+// Enough for most batches, which saves the copies of a growing buffer.
+static size_t likely_bytes(const ArrowWriter *writer, const Chunk *chunk) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < chunk->count; i++) {
+        const Vector *vector = &chunk->vectors[i];
+        const Vector *values = vector->dictionary ? vector->dictionary : vector;
+        size_t width = MAX(writer->root.children[i].width, sizeof(uint32_t)) + 1;
+        if (type_domain(vector->type) == DOMAIN_TEXT)
+            width += ((const uint64_t *)values->data)[values->rows] / values->rows + 1;
+        bytes += chunk->rows * width + 4 * BUFFER_ALIGNMENT;
+    }
+    return MIN(bytes, 64 * MIB);
+}
+
+static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
+                   Error *error) {
+    const ArrowWriter *writer = (const ArrowWriter *)base;
+    const Body body = {piece, writer->sender.compression, scratch, error};
+    TRY(buffer_reserve(&piece->bytes, likely_bytes(writer, &slice->chunk), error));
+    ArenaMark mark = arena_mark(scratch);
+    for (size_t i = 0; i < slice->chunk.count; i++) {
+        TRY(body_add_vector(&body, &writer->root.children[i], &slice->chunk.vectors[i]) ||
+            FAIL_AT(error, "column '%.200s'", writer->options->schema->fields[i].name));
+        arena_rewind(scratch, mark);
+    }
+    return true;
+}
+
+static bool commit(Writer *base, Piece *piece, Error *error) {
+    return sender_send(&((ArrowWriter *)base)->sender, piece, error);
+}
+
+static bool finish(Writer *base, Error *error) {
+    ArrowWriter *writer = (ArrowWriter *)base;
+    return sender_end(&writer->sender, arrow_footer_metadata(writer->options->first_input), error);
+}
+
+static void close_writer(Writer *base) {
+    ArrowWriter *writer = (ArrowWriter *)base;
+    sender_free(&writer->sender);
+    Arena arena = writer->arena;
+    arena_free(&arena);
+}
+
+// Makes a copy of an input's node the output's own, with a dictionary for each that needs one.
+static bool adopt_node(ArrowWriter *writer, ArrowNode *node, const char *column, Error *error) {
+    Sender *sender = &writer->sender;
+    if (node->shape == SHAPE_DICTIONARY) {
+        TRY(ARENA_GROW(&writer->arena, sender->dictionaries, sender->dictionary_count, error));
+        node->dictionary_id = (int64_t)sender->dictionary_count;
+        sender->dictionaries[sender->dictionary_count++] =
+            (OutputDictionary){node, column, .set.arena.memory = writer->arena.memory};
+    }
+    if (node->shape == SHAPE_RUNS)
+        writer->base.group_rows =
+            (uint32_t)MIN(writer->base.group_rows, type_greatest(node->children->type));
+    const ArrowNode *theirs = node->children;
+    TRY(node->children = ARENA_ARRAY(&writer->arena, ArrowNode, node->child_count, error));
+    for (size_t i = 0; i < node->child_count; i++) {
+        node->children[i] = theirs[i];
+        TRY(adopt_node(writer, &node->children[i], column, error));
+    }
+    return true;
+}
+
+static const ArrowNode *origin_of(const Field *field) {
+    const char *format = field->origin.format;
+    const ArrowNode *node = format && strcmp(format, ARROW_NAME) == 0 ? field->origin.detail : NULL;
+    return node && (field->type.kind == TYPE_OPAQUE ||
+                    type_equal(field->type, arrow_values_node(node)->type))
+               ? node
+               : NULL;
+}
+
+static bool make_column(ArrowWriter *writer, const Field *field, ArrowNode *node, Error *error) {
+    const ArrowNode *origin = origin_of(field);
+    if (origin)
+        *node = *origin;
+    else if (field->type.kind == TYPE_OPAQUE)
+        return FAIL(
+            error,
+            "column '%s' is %s, which cannot be written as Arrow; leave it out with --select",
+            field->name, type_name(field->type).text);
+    else
+        TRY(arrow_node_of_type(field->type, node, error));
+    node->name = text_of(field->name);
+    node->nullable = !field->required;
+    return adopt_node(writer, node, field->name, error);
+}
+
+static bool choose_compression(Compression asked, Compression *chosen, Error *error) {
+    *chosen = asked;
+    if (asked.codec == CODEC_DEFAULT || asked.codec == CODEC_LZ4)
+        chosen->codec = asked.codec == CODEC_LZ4 ? CODEC_LZ4_FRAME : CODEC_NONE;
+    return chosen->codec == CODEC_NONE || chosen->codec == CODEC_LZ4_FRAME ||
+           chosen->codec == CODEC_ZSTD ||
+           FAIL(error, "Arrow cannot be compressed with %s; give --compress lz4, zstd or none",
+                codec_name(asked.codec));
+}
+
+static bool start(ArrowWriter *writer, Error *error) {
+    const WriteOptions *options = writer->options;
+    Sender *sender = &writer->sender;
+    ArrowNode *root = &writer->root;
+    TRY(choose_compression(options->compression, &sender->compression, error));
+    sender->framer.codec = sender->compression.codec;
+    root->metadata = arrow_schema_metadata(options->first_input);
+    root->child_count = options->schema->count;
+    TRY(root->children = ARENA_ARRAY(&writer->arena, ArrowNode, root->child_count, error));
+    for (size_t i = 0; i < root->child_count; i++)
+        TRY(make_column(writer, &options->schema->fields[i], &root->children[i], error));
+    return sender_begin(sender, error);
+}
+
+Writer *arrow_open_writer(Sink *sink, const WriteOptions *options, bool as_stream, Error *error) {
+    static const WriterOps ops = {NULL, encode, commit, finish, close_writer};
+    Arena arena = {.memory = options->memory};
+    ArrowWriter *writer = ARENA_ARRAY(&arena, ArrowWriter, 1, error);
+    TRY(writer);
+    const Buffer empty = {.memory = options->memory};
+    // Rows that go to a pipe do not wait for a batch to fill.
+    *writer = (ArrowWriter){
+        .base = {.ops = &ops, .group_rows = options->to_pipe ? 0 : BATCH_ROWS},
+        .options = options,
+        .arena = arena,
+        .sender = {.framer = {sink, !as_stream, CODEC_NONE, &writer->root, empty, empty, empty},
+                   .scratch.memory = options->memory},
+    };
+    if (start(writer, error))
+        return &writer->base;
+    close_writer(&writer->base);
+    return NULL;
+}
