@@ -237,7 +237,7 @@ def test_the_fix_that_an_overflow_suggests_works(bitfilter):
     assert bitfilter("-p", "x / 1 * x * x > 0", "-c", stdin=rows).text == "1\n"
 
 
-@pytest.mark.parametrize("output", ["out.col", "out.parquet"])
+@pytest.mark.parametrize("output", ["out.col", "out.parquet", "out.arrow"])
 @pytest.mark.parametrize("flags", [["--add", "v=x * x * 2"], ["--sum", "x * x * -2"]])
 def test_a_39th_digit_is_printed_but_not_stored_as_a_decimal(bitfilter, flags, output):
     rows = f"x\n{2**63 - 1}\n"

@@ -102,21 +102,22 @@ static bool convert(const ArrowNode *node, const void *values, size_t rows, void
             TRY(half_from_float(((const float *)values)[row], (uint16_t *)stored + row));
         return true;
     }
-    Int128 greatest =
-        node->width < sizeof(Int128) ? low_bits(8 * (unsigned)node->width - 1) : INT128_GREATEST;
+    Int128 greatest = node->width < sizeof(Int128) ? low_bits(8 * (unsigned)node->width - 1)
+                                                   : type_greatest(node->type);
     return resize(values, type_width(node->type), stored, node->width, NULL, rows, greatest);
 }
 
 bool arrow_numbers_store(const ArrowNode *node, const Vector *vector, Arena *scratch, void *stored,
                          Error *error) {
     unsigned width = type_width(vector->type);
-    void *values =
-        width == node->width ? stored : arena_allocate(scratch, vector->rows, width, error);
+    // Arithmetic can reach a 39th digit, which readers would refuse.
+    bool always_fits = width == node->width && vector->type.precision < DECIMAL_MAX_DIGITS;
+    void *values = always_fits ? stored : arena_allocate(scratch, vector->rows, width, error);
     TRY(values);
     decode_kernels()->values(vector, NULL, vector->rows, values);
     if (vector->validity)
         fill_nulls(values, width, vector->validity, vector->rows, &(Int128){0});
     return values == stored || convert(node, values, vector->rows, stored) ||
-           FAIL(error, "a %s value does not fit in the %zu bits that Arrow has for it",
+           FAIL(error, "a value does not fit its type, %s, in the %zu bits that Arrow has for it",
                 type_name(vector->type).text, 8 * node->width);
 }
