@@ -57,6 +57,14 @@ __device__ __forceinline__ T reduce(T value, Operation operation, LaneMask mask 
     return get_from_last_lane(detail::scan(value, operation, mask), mask);
 }
 
+// An inclusive scan, in lane order, of each of the disjoint groups of lanes that make up the mask.
+// `peers` is the caller's group, as lanes_agreeing_on gives it. `operation` is as for reduce.
+template <typename T, typename Operation>
+__device__ __forceinline__ T scan_peers(T value, Operation operation, LaneMask peers,
+                                        LaneMask mask = full_warp) {
+    return detail::scan_groups(value, operation, peers, mask);
+}
+
 // Every lane gets the same total.
 template <typename T>
 __device__ __forceinline__ T sum(T value, LaneMask mask = full_warp) {

@@ -3,7 +3,8 @@
 // Each operation takes a table of tasks, one for each chunk. Every buffer is known by its address
 // on the host, even while only a device has its contents: a later operation may use an earlier
 // one's result at once, but the host may read it only after `fetch` and `wait`. Until `reset`, the
-// host neither changes nor frees a buffer that it has passed in.
+// host neither changes nor frees a buffer that it has passed in. Buffers for results come from the
+// executor's arena.
 #pragma once
 
 #include "host/backend/counter.h"

@@ -13,6 +13,13 @@ typedef struct Measure {
     const char *name; // for an error
 } Measure;
 
+// Fails, saying that one of the measure's totals does not fit its type.
+static inline bool measure_overflows(const Measure *measure, Error *error) {
+    bool is_sum = measure->kind == MEASURE_SUM;
+    return FAIL(error, "%s overflows %s; %s", measure->name, is_sum ? "128 bits" : "its type",
+                is_sum ? "divide by 1 to sum in float64" : "leave out the extreme rows");
+}
+
 enum { COUNTER_MAX_KEYS = 64 };
 
 // It outlives the counter. NULL is a key like any other, as is NaN; -0.0 counts as 0.0.

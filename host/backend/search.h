@@ -49,10 +49,15 @@ typedef struct SearchTask {
     uint32_t output_count; // none for MATCH_MEMBER
 } SearchTask;
 
-SHARED_INLINE unsigned operand_kind(const Operand *operand) {
-    if (operand->domain == DOMAIN_INTEGER)
+// How operand_load gives the values of a domain.
+SHARED_INLINE unsigned domain_kind(unsigned domain) {
+    if (domain == DOMAIN_INTEGER)
         return VALUE_WIDE;
-    return operand->domain == DOMAIN_REAL ? VALUE_REAL : VALUE_TEXT;
+    return domain == DOMAIN_REAL ? VALUE_REAL : VALUE_TEXT;
+}
+
+SHARED_INLINE unsigned operand_kind(const Operand *operand) {
+    return domain_kind(operand->domain);
 }
 
 #define SIGN_BIT ((uint64_t)1 << 63)

@@ -30,7 +30,7 @@ static void free_blocks(Arena *arena, ArenaBlock **list) {
         ArenaBlock *block = *list;
         *list = block->next;
         if (arena->watcher)
-            arena->watcher->lost(block);
+            arena->watcher->lost(arena->watcher->context, block);
         memory_free(arena->memory, block, block->size);
     }
 }
@@ -58,7 +58,7 @@ static ArenaBlock *new_block(Arena *arena, size_t needed, Error *error) {
         size = round_up(size, (size_t)1 << (bit_width(size) - 3));
     ArenaBlock *block = memory_allocate(arena->memory, size, error);
     TRY(block);
-    if (arena->watcher && !arena->watcher->gained(block, size, error)) {
+    if (arena->watcher && !arena->watcher->gained(arena->watcher->context, block, size, error)) {
         memory_free(arena->memory, block, size);
         return NULL;
     }

@@ -9,8 +9,9 @@ typedef struct ArenaCleanup ArenaCleanup;
 // Told of each block that an arena gains and loses. The GPU backend pins them.
 typedef struct ArenaWatcher {
     size_t least_block;
-    bool (*gained)(void *block, size_t size, Error *error);
-    void (*lost)(void *block);
+    bool (*gained)(void *context, void *block, size_t size, Error *error);
+    void (*lost)(void *context, void *block);
+    void *context;
 } ArenaWatcher;
 
 // `(Arena){.memory = memory}` is an empty arena. Copying the struct moves it.

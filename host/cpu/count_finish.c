@@ -139,10 +139,7 @@ static bool check_totals(const CpuCounter *cpu, const GroupTable *table, Error *
             Int128 stored = 0;
             if (total.state >> 1 || !value_store(VALUE_WIDE, (Value){total.low, total.high, 0},
                                                  width, is_signed, &stored, 0))
-                return FAIL(error, "%s overflows %s; %s", measure->name,
-                            measure->kind == MEASURE_SUM ? "128 bits" : "its type",
-                            measure->kind == MEASURE_SUM ? "divide by 1 to sum in float64"
-                                                         : "leave out the extreme rows");
+                return measure_overflows(measure, error);
         }
     }
     return true;

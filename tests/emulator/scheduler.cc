@@ -175,10 +175,17 @@ int meet_block(bool condition) {
     return lane.block.barrier_result;
 }
 
+// The hardware lets every thread make progress, so one that spins here must not starve the others.
 void give_way() {
     const RunningLane lane;
+    Block &block = lane.block;
+    Fiber &self = *block.fibers[block.running];
     lane.warp.ready |= lane.bit;
-    lane.wait();
+    if (block.random.below(lane_count) == 0) {
+        release_lanes(lane.warp, block.random);
+        block.running = block.random.below(block.warp_count) * lane_count;
+    }
+    hand_over(block, self);
 }
 
 } // namespace emulator

@@ -1,0 +1,107 @@
+#include "device/executor.cuh"
+
+#include <stdio.h>
+
+namespace bitfilter {
+
+// A launch and its wait cost as much as copying a megabyte.
+constexpr size_t batch_bytes = 8 * MIB;
+
+const void *keep_buffer(Gpu *gpu, const void *buffer, size_t size, Error *error) {
+    const DeviceBuffer *known = buffer_map_find(&gpu->kept, buffer);
+    if (known && known->size >= size)
+        return known->device;
+    void *device = pool_allocate(&gpu->kept_memory, size + tile_padding, error);
+    TRY(device && copy_to_device(gpu->queue, device, buffer, size, error) &&
+        buffer_map_add(&gpu->kept, {buffer, device, size, false}, error));
+    return device;
+}
+
+static bool gpu_keep(Backend *backend, const void *buffer, size_t size, Error *error) {
+    return keep_buffer(gpu_of(backend), buffer, size, error);
+}
+
+static bool gpu_keep_vector(Backend *backend, const Vector *vector, Error *error) {
+    Operand operand = operand_of(vector);
+    return place_operand(&operand, [&](const void *buffer, size_t size) {
+        return keep_buffer(gpu_of(backend), buffer, size, error);
+    });
+}
+
+static void gpu_close(Backend *backend) {
+    Gpu *gpu = gpu_of(backend);
+    pool_free(&gpu->kept_memory);
+    buffer_map_free(&gpu->kept);
+    (void)cudaStreamDestroy(gpu->queue.stream);
+    memory_free(nullptr, gpu, sizeof *gpu);
+}
+
+static constexpr BackendOps make_ops() {
+    BackendOps ops = {};
+    ops.open_executor = gpu_open_executor;
+    ops.close_executor = gpu_close_executor;
+    ops.close = gpu_close;
+    ops.select = gpu_select;
+    ops.compute = gpu_compute;
+    ops.compact = gpu_compact;
+    ops.sort = gpu_sort;
+    ops.open_index = gpu_open_index;
+    ops.close_index = gpu_close_index;
+    ops.search = gpu_search;
+    ops.open_counter = gpu_open_counter;
+    ops.close_counter = gpu_close_counter;
+    ops.count = gpu_count;
+    ops.finish_counter = gpu_finish_counter;
+    ops.keep = gpu_keep;
+    ops.keep_vector = gpu_keep_vector;
+    ops.send = gpu_send;
+    ops.fetch = gpu_fetch;
+    ops.wait = gpu_wait;
+    ops.reset = gpu_reset;
+    return ops;
+}
+
+static constexpr BackendOps gpu_ops = make_ops();
+
+static bool reach_device(int number, cudaDeviceProp *properties, Error *error) {
+    int count = 0;
+    cudaError_t status = cudaGetDeviceCount(&count);
+    if (status == cudaSuccess && number >= count)
+        return FAIL(error, "cannot use GPU %d: this machine has %d, numbered from 0", number,
+                    count);
+    if (status == cudaSuccess)
+        status = cudaSetDevice(number);
+    if (status == cudaSuccess)
+        status = cudaGetDeviceProperties(properties, number);
+    return status == cudaSuccess ||
+           FAIL(error, "cannot use GPU %d: %s; use --device cpu", number,
+                status == cudaErrorInsufficientDriver
+                    ? "there is no NVIDIA driver, or it is too old for this build"
+                    : cudaGetErrorString(status));
+}
+
+static Backend *open_gpu(int number, Error *error) {
+    cudaDeviceProp properties;
+    cudaStream_t stream = nullptr;
+    TRY(reach_device(number, &properties, error));
+    TRY_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    auto *gpu = static_cast<Gpu *>(memory_allocate(nullptr, sizeof(Gpu), error));
+    if (!gpu) {
+        (void)cudaStreamDestroy(stream);
+        return nullptr;
+    }
+    *gpu = {{&gpu_ops},
+            number,
+            {&gpu->base, static_cast<unsigned>(properties.multiProcessorCount), stream},
+            {"the key sets and lookup tables"}};
+    gpu->base.batch_bytes = batch_bytes;
+    (void)snprintf(gpu->base.name, sizeof gpu->base.name, "GPU %d (%.100s)", number,
+                   properties.name);
+    return &gpu->base;
+}
+
+} // namespace bitfilter
+
+Backend *gpu_backend_open(int number, Error *error) {
+    return bitfilter::open_gpu(number, error);
+}

@@ -1,0 +1,71 @@
+// The GPU behind the backend interface: its state, and each file's operations.
+#pragma once
+
+#include "device/buffer_map.cuh"
+#include "device/pool.cuh"
+
+namespace bitfilter {
+
+struct Gpu {
+    Backend base;
+    int number;
+    Queue queue; // for what happens before and after the executors' work
+    DevicePool kept_memory;
+    BufferMap kept;
+};
+
+inline Gpu *gpu_of(Backend *backend) {
+    return reinterpret_cast<Gpu *>(backend);
+}
+
+// Kernels may read an operand's data to the end of its last tile.
+constexpr size_t tile_padding = TILE_ROWS * sizeof(Int128);
+
+// The device's copy of a buffer that stays until the backend closes. It is made at the first call.
+MUST_USE const void *keep_buffer(Gpu *gpu, const void *buffer, size_t size, Error *error);
+
+// Calls `place(buffer, size)`, which returns the device's copy or NULL, for each of the operand's
+// buffers, and makes the operand point at the copies.
+template <typename Place>
+MUST_USE bool place_operand(Operand *operand, Place place) {
+    const bool is_text = operand->domain == DOMAIN_TEXT;
+    if (is_text && operand->values) {
+        // Slices of one array may share its bytes, so each takes only its own.
+        const auto *offsets = static_cast<const uint64_t *>(operand->values);
+        const size_t size = offsets[operand->value_count] - offsets[0];
+        const void *bytes = size ? place(operand->bytes + offsets[0], size) : nullptr;
+        TRY(bytes || !size);
+        operand->bytes = size ? static_cast<const char *>(bytes) - offsets[0] : nullptr;
+    }
+    if (operand->validity)
+        TRY(operand->validity = static_cast<const uint64_t *>(
+                place(operand->validity, bitmap_bytes(operand->rows))));
+    if (operand->values)
+        TRY(operand->values = place(operand->values, (operand->value_count + size_t{is_text}) *
+                                                         operand->value_width));
+    if (operand->encoding == ENCODING_PLAIN || operand->width == 0)
+        operand->data = operand->values;
+    else
+        TRY(operand->data =
+                place(operand->data, operand->packed ? packed_bytes(operand->rows, operand->width)
+                                                     : size_t{operand->rows} * operand->width / 8));
+    return true;
+}
+
+bool gpu_select(Executor *executor, const SelectTask *tasks, size_t count, Error *error);
+bool gpu_compute(Executor *executor, const ComputeTask *tasks, size_t count, Error *error);
+bool gpu_compact(Executor *executor, const CompactTask *tasks, size_t count, Error *error);
+
+bool gpu_sort(Backend *backend, uint64_t *codes, uint32_t *rows, uint32_t count, Error *error);
+KeyIndex *gpu_open_index(Backend *backend, const KeyTable *table, Error *error);
+void gpu_close_index(KeyIndex *index);
+bool gpu_search(Executor *executor, const KeyIndex *index, const SearchTask *tasks, size_t count,
+                Error *error);
+
+Counter *gpu_open_counter(Backend *backend, const CounterShape *shape, Error *error);
+void gpu_close_counter(Counter *counter);
+bool gpu_count(Executor *executor, Counter *counter, const CountTask *tasks, size_t count,
+               Error *error);
+bool gpu_finish_counter(Counter *counter, uint64_t top, Groups *groups, Error *error);
+
+} // namespace bitfilter

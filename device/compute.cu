@@ -1,0 +1,24 @@
+#include "device/column.cuh"
+
+namespace bitfilter {
+
+bool gpu_compute(Executor *base, const ComputeTask *tasks, size_t count, Error *error) {
+    GpuExecutor *executor = gpu_executor_of(base);
+    auto *placed = ARENA_ZEROED(&base->arena, ColumnTask<ProgramValue>, count, error);
+    TRY(placed);
+    for (size_t i = 0; i < count; i++) {
+        placed[i].column.tally = tasks[i].tally;
+        TRY(place_tallies(executor, &placed[i].column.tally, 1, error));
+    }
+    for (size_t i = 0; i < count; i++) {
+        Column *column = &placed[i].column;
+        placed[i].source.program = tasks[i].program;
+        column->kind = static_cast<uint8_t>(tasks[i].program.value_kind);
+        column->within = tasks[i].within;
+        TRY(place_bitmap(executor, &column->within, tasks[i].result->rows, error) &&
+            place_program(executor, &placed[i].source.program, error));
+    }
+    return make_columns(executor, placed, count, [=](size_t i) { return tasks[i].result; }, error);
+}
+
+} // namespace bitfilter

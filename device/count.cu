@@ -1,0 +1,94 @@
+#include "device/kernels/count.cuh"
+#include "device/kernels/extremes.cuh"
+#include "device/row_groups.cuh"
+
+namespace bitfilter {
+
+// Some tasks, with their rows' groups found.
+struct Counting {
+    GpuExecutor *executor;
+    Counter *counter;
+    const CountTask *tasks;
+    const RowGroups *groups;
+    Tally **tallies;
+    Grid grid;
+};
+
+static MeasureTask *place_measure(const Counting &counting, uint32_t measure, Error *error) {
+    GpuExecutor *executor = counting.executor;
+    auto *placed = ARENA_ARRAY(&executor->base.arena, MeasureTask, counting.grid.tasks, error);
+    TRY(placed);
+    for (size_t i = 0; i < counting.grid.tasks; i++) {
+        placed[i] = {counting.groups[i], counting.tasks[i].values[measure], measure,
+                     counting.tallies[i]};
+        TRY(place_program(executor, &placed[i].program, error));
+    }
+    return placed;
+}
+
+static bool add_measure(const Counting &counting, uint32_t measure, Error *error) {
+    GpuExecutor *executor = counting.executor;
+    Counter *counter = counting.counter;
+    const MeasureTask *tasks = place_measure(counting, measure, error);
+    TRY(tasks);
+    const Lock lock(counter);
+    if (folding_of(counter->shape->measures[measure]).fold != Fold::extreme_value)
+        return launch_tasks(executor, tasks, counting.grid, error, measure_kernel, counter->totals);
+
+    // Until the copies are made, totals refer to rows that no other launch can read.
+    TRY(!counter->refers_to_rows || FAIL(error, "another thread failed to count its rows"));
+    counter->refers_to_rows = true;
+    TRY(launch_tasks(executor, tasks, counting.grid, error, nominate_kernel, counter->totals));
+    while (counter->refers_to_rows) {
+        bool was_full = false;
+        TRY(launch_tasks(executor, tasks, counting.grid, error, copy_nominees_kernel,
+                         counter->totals, counter->table.heap) &&
+            make_room(counter, executor->queue, &was_full, error));
+        counter->refers_to_rows = was_full;
+    }
+    return true;
+}
+
+static bool add_counts(const Counting &counting, uint32_t rows, Error *error) {
+    // A block's shared counters must see enough rows to be worth emptying.
+    constexpr unsigned tiles_per_warp = 16;
+    Counter *counter = counting.counter;
+    const Lock lock(counter);
+    return admit_rows(counter, counting.executor->queue, rows, error) &&
+           launch_tasks(counting.executor, counting.groups,
+                        {counting.grid.tasks, counting.grid.most_rows, tiles_per_warp}, error,
+                        count_kernel, counter->counts);
+}
+
+static bool count_tasks(Counting counting, uint32_t rows, Error *error) {
+    GpuExecutor *executor = counting.executor;
+    const size_t count = counting.grid.tasks;
+    TRY(counting.tallies = ARENA_ARRAY(&executor->base.arena, Tally *, count, error));
+    for (size_t i = 0; i < count; i++)
+        TRY(place_tallies(executor, &(counting.tallies[i] = counting.tasks[i].tally), 1, error));
+    TRY((counting.groups =
+             find_row_groups(executor, counting.counter, counting.tasks, count, error)) &&
+        add_counts(counting, rows, error));
+    for (uint32_t measure = 0; measure < counting.counter->shape->measure_count; measure++)
+        TRY(add_measure(counting, measure, error));
+    return true;
+}
+
+// It takes as many tasks at a time as one grid and 32-bit counts allow.
+bool gpu_count(Executor *executor, Counter *counter, const CountTask *tasks, size_t count,
+               Error *error) {
+    for (const CountTask *end = tasks + count; tasks < end;) {
+        Counting counting = {gpu_executor_of(executor), counter, tasks};
+        uint32_t rows = 0;
+        for (; tasks < end && tasks->selected <= UINT32_MAX - rows &&
+               counting.grid.tasks < most_tasks_in_grid;
+             tasks++, counting.grid.tasks++) {
+            rows += tasks->selected;
+            counting.grid.most_rows = MAX(counting.grid.most_rows, tasks->rows);
+        }
+        TRY(count_tasks(counting, rows, error));
+    }
+    return true;
+}
+
+} // namespace bitfilter

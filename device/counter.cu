@@ -1,0 +1,171 @@
+#include "device/counter.cuh"
+#include "device/kernels/growth.cuh"
+
+namespace bitfilter {
+
+constexpr const char *the_groups = "the groups";
+constexpr uint32_t least_capacity = 1 << 10, greatest_capacity = 1 << 30;
+constexpr size_t least_heap = 64 * KIB;
+// What kernels ask for in vain counts a repeated key many times, so it is only a guide.
+constexpr uint32_t greatest_growth = 16;
+
+Folding folding_of(const Measure &measure) {
+    const Domain domain = type_domain(measure.type);
+    const auto width = static_cast<uint8_t>(type_width(measure.type));
+    Fold fold = domain == DOMAIN_REAL ? Fold::real_sum : Fold::exact_sum;
+    if (measure.kind != MEASURE_SUM)
+        fold = domain == DOMAIN_TEXT || width > sizeof(Word) ? Fold::extreme_value
+                                                             : Fold::extreme_code;
+    return {fold, static_cast<uint8_t>(domain_kind(domain)),
+            domain == DOMAIN_INTEGER && type_is_signed(measure.type), measure.kind == MEASURE_MIN,
+            width};
+}
+
+static bool send_foldings(Counter *counter, Error *error) {
+    const CounterShape *shape = counter->shape;
+    auto *foldings = ARENA_ARRAY(&counter->results, Folding, shape->measure_count, error);
+    auto *sent = pool_array<Folding>(&counter->memory, shape->measure_count, error);
+    TRY(foldings && sent);
+    for (uint32_t i = 0; i < shape->measure_count; i++)
+        foldings[i] = folding_of(shape->measures[i]);
+    counter->totals = {nullptr, sent, shape->measure_count};
+    return copy_to_device(counter->gpu->queue, sent, foldings,
+                          shape->measure_count * sizeof(Folding), error);
+}
+
+Counter *gpu_open_counter(Backend *backend, const CounterShape *shape, Error *error) {
+    auto *counter = static_cast<Counter *>(memory_allocate(nullptr, sizeof(Counter), error));
+    TRY(counter);
+    *counter = {gpu_of(backend), shape, PTHREAD_MUTEX_INITIALIZER};
+    counter->memory.what = the_groups;
+    counter->results.memory = backend->memory;
+    counter->table.key_count = shape->key_count;
+    for (uint32_t i = 0; i < shape->key_count; i++)
+        counter->table.kinds[i] = static_cast<uint8_t>(domain_kind(type_domain(shape->keys[i])));
+    if (send_foldings(counter, error))
+        return counter;
+    gpu_close_counter(counter);
+    return nullptr;
+}
+
+void gpu_close_counter(Counter *counter) {
+    device_free(counter->table.slots);
+    device_free(counter->table.records);
+    device_free(counter->counts);
+    device_free(counter->carried);
+    device_free(counter->totals.totals);
+    pool_free(&counter->memory);
+    arena_free(&counter->results);
+    memory_free(nullptr, counter, sizeof *counter);
+}
+
+bool affordable_window(const Counter *counter, size_t *groups, Error *error) {
+    constexpr size_t share_of_memory = 8;
+    size_t available = 0, total = 0;
+    TRY_CUDA(cudaMemGetInfo(&available, &total));
+    const size_t group_bytes = sizeof(uint32_t) + counter->shape->measure_count * sizeof(Total);
+    *groups = MIN(available / share_of_memory / group_bytes, size_t{greatest_capacity});
+    return true;
+}
+
+// Gives an array `count` items, keeping its first `kept` and zeroing the others.
+template <typename T>
+static bool enlarge(const Queue &queue, T **items, size_t kept, size_t count, Error *error) {
+    auto *larger = static_cast<T *>(device_allocate(count * sizeof(T), the_groups, error));
+    TRY(larger);
+    const auto fill = [&] {
+        if (kept != 0)
+            TRY_CUDA(cudaMemcpyAsync(larger, *items, kept * sizeof(T), cudaMemcpyDeviceToDevice,
+                                     queue.stream));
+        TRY_CUDA(cudaMemsetAsync(larger + kept, 0, (count - kept) * sizeof(T), queue.stream));
+        return static_cast<int>(drain(queue, error));
+    };
+    const bool filled = fill();
+    device_free(filled ? *items : larger);
+    *items = filled ? larger : *items;
+    return filled;
+}
+
+// The slots come last, so that a failure leaves a table that works.
+static bool set_capacity(Counter *counter, const Queue &queue, uint32_t capacity, Error *error) {
+    GroupTable &table = counter->table;
+    const size_t kept = counter->has_started ? group_count(counter) : 0;
+    const size_t groups = size_t{table.window_size} + capacity, keys = table.key_count;
+    const size_t measures = counter->totals.measure_count;
+    TRY_CUDA(cudaDeviceSynchronize());
+    TRY(enlarge(queue, &counter->counts, kept, groups, error) &&
+        (!counter->carried || enlarge(queue, &counter->carried, kept, groups, error)) &&
+        enlarge(queue, &counter->totals.totals, kept * measures, groups * measures, error) &&
+        enlarge(queue, &table.records, counter->record_count * keys, capacity * keys, error) &&
+        enlarge(queue, &table.slots, 0, 2 * size_t{capacity}, error));
+    table.capacity = capacity;
+    return !counter->record_count || launch(queue, grid_of_items(counter->record_count), error,
+                                            rehash_kernel, table, counter->record_count);
+}
+
+static bool start_heap_block(Counter *counter, size_t size, Error *error) {
+    char *block = pool_array<char>(&counter->memory, size, error);
+    TRY(block);
+    counter->table.heap = {block, size, &counter->table.usage->heap_bytes};
+    return true;
+}
+
+bool start_counter(Counter *counter, const Queue &queue, Window window, Error *error) {
+    GroupTable &table = counter->table;
+    const TableUsage unused = {};
+    table.window_base = window.base;
+    table.window_size = window.size;
+    return counter->has_started =
+               (table.usage = pool_array<TableUsage>(&counter->memory, 1, error)) &&
+               copy_to_device(queue, table.usage, &unused, sizeof unused, error) &&
+               start_heap_block(counter, least_heap, error) &&
+               set_capacity(counter, queue, least_capacity, error);
+}
+
+static uint64_t grown_size(uint64_t size, uint64_t asked) {
+    return MIN(uint64_t{1} << bit_width(asked - 1), greatest_growth * size);
+}
+
+bool make_room(Counter *counter, const Queue &queue, bool *was_full, Error *error) {
+    GroupTable &table = counter->table;
+    TableUsage asked;
+    TRY(copy_to_host(queue, &asked, table.usage, sizeof asked, error));
+    counter->record_count = MIN(asked.records, table.capacity);
+    const bool lacks_records = asked.records > table.capacity;
+    const bool lacks_heap = asked.heap_bytes > table.heap.capacity;
+    if (!(*was_full = lacks_records || lacks_heap))
+        return true;
+
+    TRY(!lacks_heap ||
+        start_heap_block(counter, grown_size(table.heap.capacity, asked.heap_bytes), error));
+    const TableUsage used = {counter->record_count, lacks_heap ? 0 : asked.heap_bytes};
+    TRY(copy_to_device(queue, table.usage, &used, sizeof used, error));
+    if (lacks_records && table.capacity == greatest_capacity) {
+        error_set(error, "a GPU can count at most %u groups; use --device cpu or auto",
+                  greatest_capacity);
+        error->kind = ERROR_DEVICE_MEMORY;
+        return false;
+    }
+    const uint64_t capacity = MIN(grown_size(table.capacity, asked.records), greatest_capacity);
+    return !lacks_records ||
+           (set_capacity(counter, queue, static_cast<uint32_t>(capacity), error) &&
+            drain(queue, error));
+}
+
+bool admit_rows(Counter *counter, const Queue &queue, uint32_t rows, Error *error) {
+    if (rows > UINT32_MAX - counter->rows_in_counts) {
+        const size_t room = size_t{counter->table.window_size} + counter->table.capacity;
+        const uint32_t groups = group_count(counter);
+        TRY_CUDA(cudaDeviceSynchronize());
+        TRY((counter->carried || enlarge(queue, &counter->carried, 0, room, error)) &&
+            launch(queue, grid_of_items(groups), error, carry_kernel, counter->counts,
+                   counter->carried, groups) &&
+            drain(queue, error));
+        counter->rows_in_counts = 0;
+    }
+    counter->rows_in_counts += rows;
+    counter->rows += rows;
+    return true;
+}
+
+} // namespace bitfilter

@@ -1,0 +1,74 @@
+// The state that all executors count into, and how it grows.
+#pragma once
+
+#include "device/executor.cuh"
+#include "device/kernels/totals.cuh"
+
+#include <pthread.h>
+
+struct Counter {
+    bitfilter::Gpu *gpu;
+    const CounterShape *shape;
+    // Held to read or change what follows, and while kernels that use the table or the heap run.
+    // Others need it only until they are queued: the arrays move only when the device is idle.
+    pthread_mutex_t lock;
+    bool has_started;
+    bool refers_to_rows;
+    bitfilter::GroupTable table;
+    uint32_t record_count;
+    // For each group that the window and the table have room for.
+    uint32_t *counts;
+    uint64_t *carried; // NULL until the counts might have wrapped
+    bitfilter::Totals totals;
+
+    uint64_t rows;
+    uint32_t rows_in_counts;
+    bitfilter::DevicePool memory; // the heap's blocks, and whatever else never moves
+    Arena results;
+};
+
+namespace bitfilter {
+
+// Holds a counter's lock until the end of its scope.
+class Lock {
+  public:
+    explicit Lock(Counter *counter) : mutex(&counter->lock) {
+        pthread_mutex_lock(mutex);
+    }
+    Lock(const Lock &) = delete;
+    Lock &operator=(const Lock &) = delete;
+    ~Lock() {
+        pthread_mutex_unlock(mutex);
+    }
+
+  private:
+    pthread_mutex_t *mutex;
+};
+
+// The keys from `base` on that get groups without the hash table.
+struct Window {
+    Int128 base;
+    uint32_t size;
+};
+
+Folding folding_of(const Measure &measure);
+
+// How many groups a window may have, given the GPU's free memory.
+MUST_USE bool affordable_window(const Counter *counter, size_t *groups, Error *error);
+
+// The rest need the lock.
+
+MUST_USE bool start_counter(Counter *counter, const Queue &queue, Window window, Error *error);
+
+// Waits for the queue. If its kernels found the table or the heap full, it enlarges that, and they
+// must run again.
+MUST_USE bool make_room(Counter *counter, const Queue &queue, bool *was_full, Error *error);
+
+// Makes sure that this many more rows cannot wrap a count.
+MUST_USE bool admit_rows(Counter *counter, const Queue &queue, uint32_t rows, Error *error);
+
+inline uint32_t group_count(const Counter *counter) {
+    return counter->table.window_size + counter->record_count;
+}
+
+} // namespace bitfilter

@@ -1,0 +1,184 @@
+#include "device/executor.cuh"
+
+namespace bitfilter {
+
+constexpr size_t page_bytes = 4 * KIB;
+constexpr size_t arena_block_bytes = 8 * MIB;
+// Copying this much more is cheaper than starting another copy.
+constexpr size_t widest_gap = 64 * KIB;
+// A copy of this size keeps the link busy while the next is read.
+constexpr size_t upload_bytes = 1 * MIB;
+
+template <typename T>
+struct Items {
+    const Buffer &buffer;
+
+    T *begin() const {
+        return reinterpret_cast<T *>(buffer.data);
+    }
+    T *end() const {
+        return begin() + buffer.size / sizeof(T);
+    }
+};
+
+static Mirror *mirror_holding(const GpuExecutor *executor, const void *buffer) {
+    for (Mirror &mirror : Items<Mirror>{executor->mirrors})
+        if (reinterpret_cast<uintptr_t>(buffer) - reinterpret_cast<uintptr_t>(mirror.host) <
+            mirror.size)
+            return &mirror;
+    return nullptr;
+}
+
+static bool add_mirror(void *context, void *block, size_t size, Error *error) {
+    auto *executor = static_cast<GpuExecutor *>(context);
+    Mirror mirror = {static_cast<char *>(block), nullptr, size + MEMORY_SLACK, 0};
+    TRY(buffer_reserve(&executor->mirrors, sizeof mirror, error));
+    // The driver would fault the pages in too, but under a lock that the other threads need.
+    for (size_t offset = 0; offset < size; offset += page_bytes)
+        mirror.host[offset] = 0;
+    TRY_CUDA(cudaHostRegister(block, size, cudaHostRegisterDefault));
+    mirror.device = static_cast<char *>(device_allocate(mirror.size, "the rows in hand", error));
+    if (!mirror.device)
+        (void)cudaHostUnregister(block);
+    return mirror.device && buffer_append(&executor->mirrors, &mirror, sizeof mirror, error);
+}
+
+static void remove_mirror(void *context, void *block) {
+    auto *executor = static_cast<GpuExecutor *>(context);
+    Mirror *mirror = mirror_holding(executor, block);
+    device_free(mirror->device);
+    (void)cudaHostUnregister(block);
+    *mirror = Items<Mirror>{executor->mirrors}.end()[-1];
+    executor->mirrors.size -= sizeof *mirror;
+}
+
+Executor *gpu_open_executor(Backend *backend, Memory *memory, Error *error) {
+    Queue queue = gpu_of(backend)->queue;
+    TRY_CUDA(cudaSetDevice(gpu_of(backend)->number));
+    TRY_CUDA(cudaStreamCreateWithFlags(&queue.stream, cudaStreamNonBlocking));
+    auto *executor =
+        static_cast<GpuExecutor *>(memory_allocate(memory, sizeof(GpuExecutor), error));
+    if (!executor) {
+        (void)cudaStreamDestroy(queue.stream);
+        return nullptr;
+    }
+    *executor = {{backend, 0, {memory, &executor->watcher}},
+                 queue,
+                 {arena_block_bytes, add_mirror, remove_mirror, executor}};
+    executor->mirrors.memory = executor->fetches.memory = executor->buffers.memory = memory;
+    executor->scratch.what = "the rows in hand";
+    return &executor->base;
+}
+
+void gpu_close_executor(Executor *base) {
+    GpuExecutor *executor = gpu_executor_of(base);
+    arena_free(&base->arena);
+    pool_free(&executor->scratch);
+    (void)cudaStreamDestroy(executor->queue.stream);
+    buffer_free(&executor->mirrors);
+    buffer_free(&executor->fetches);
+    buffer_map_free(&executor->buffers);
+    memory_free(base->arena.memory, executor, sizeof *executor);
+}
+
+bool start_uploads(GpuExecutor *executor, Error *error) {
+    const Transfer upload = executor->upload;
+    if (!upload.size)
+        return true;
+    executor->upload = {};
+    TRY_CUDA(cudaMemcpyAsync(upload.device, upload.host, upload.size, cudaMemcpyHostToDevice,
+                             executor->queue.stream));
+    __atomic_add_fetch(&executor->base.backend->bytes_sent, upload.size, __ATOMIC_RELAXED);
+    return true;
+}
+
+// Joins the two if they are near, and no result lies in the gap between them.
+static bool join_uploads(Transfer *waiting, Transfer added, const Mirror &mirror) {
+    if (!waiting->size || waiting->host < mirror.host || waiting->host >= mirror.host + mirror.size)
+        return false;
+    const Transfer first = waiting->host < added.host ? *waiting : added;
+    const Transfer second = waiting->host < added.host ? added : *waiting;
+    const char *gap = first.host + first.size;
+    if (gap < second.host && (static_cast<size_t>(second.host - gap) > widest_gap ||
+                              gap < mirror.host + mirror.results_end))
+        return false;
+    const char *end = MAX(gap, second.host + second.size);
+    *waiting = {first.host, first.device, static_cast<size_t>(end - first.host)};
+    return true;
+}
+
+static void *queue_upload(GpuExecutor *executor, const void *buffer, size_t size, Error *error) {
+    const Mirror *mirror = mirror_holding(executor, buffer);
+    if (!mirror) {
+        void *pinned = arena_allocate(&executor->base.arena, size + tile_padding, 1, error);
+        return pinned ? queue_upload(executor, memcpy(pinned, buffer, size), size, error) : nullptr;
+    }
+    const ptrdiff_t offset = static_cast<const char *>(buffer) - mirror->host;
+    const Transfer upload = {mirror->host + offset, mirror->device + offset, size};
+    if (size && !join_uploads(&executor->upload, upload, *mirror)) {
+        TRY(start_uploads(executor, error));
+        executor->upload = upload;
+    }
+    TRY(executor->upload.size < upload_bytes || start_uploads(executor, error));
+    return upload.device;
+}
+
+const void *input_address(GpuExecutor *executor, const void *buffer, size_t size, Error *error) {
+    for (const BufferMap *map : {&executor->buffers, &gpu_of(executor->base.backend)->kept}) {
+        const DeviceBuffer *known = buffer_map_find(map, buffer);
+        if (known && known->size >= size)
+            return known->device;
+    }
+    void *device = queue_upload(executor, buffer, size, error);
+    TRY(device && buffer_map_add(&executor->buffers, {buffer, device, size, false}, error));
+    return device;
+}
+
+void *result_address(GpuExecutor *executor, void *buffer, size_t size, bool fetched, Error *error) {
+    Mirror *mirror = mirror_holding(executor, buffer);
+    TRY(mirror || FAIL(error, "internal error: a result's buffer is not the executor's"));
+    const auto offset = static_cast<size_t>(static_cast<char *>(buffer) - mirror->host);
+    mirror->results_end = MAX(mirror->results_end, offset + size);
+    TRY(buffer_map_add(&executor->buffers, {buffer, mirror->device + offset, size, true}, error) &&
+        (!fetched || gpu_fetch(&executor->base, buffer, error)));
+    return mirror->device + offset;
+}
+
+bool gpu_fetch(Executor *base, const void *buffer, Error *error) {
+    GpuExecutor *executor = gpu_executor_of(base);
+    DeviceBuffer *result = buffer_map_find(&executor->buffers, buffer);
+    if (!result || !result->needs_fetch)
+        return true;
+    result->needs_fetch = false;
+    const Transfer fetch = {static_cast<char *>(const_cast<void *>(buffer)),
+                            static_cast<char *>(result->device), result->size};
+    Transfer *last =
+        executor->fetches.size ? Items<Transfer>{executor->fetches}.end() - 1 : nullptr;
+    if (!last || last->host + last->size != fetch.host)
+        return buffer_append(&executor->fetches, &fetch, sizeof fetch, error);
+    last->size += fetch.size;
+    return true;
+}
+
+bool gpu_wait(Executor *base, Error *error) {
+    GpuExecutor *executor = gpu_executor_of(base);
+    for (const Transfer &fetch : Items<Transfer>{executor->fetches})
+        TRY_CUDA(cudaMemcpyAsync(fetch.host, fetch.device, fetch.size, cudaMemcpyDeviceToHost,
+                                 executor->queue.stream));
+    executor->fetches.size = 0;
+    return drain(executor->queue, error);
+}
+
+bool gpu_reset(Executor *base, Error *error) {
+    GpuExecutor *executor = gpu_executor_of(base);
+    const bool drained = drain(executor->queue, error);
+    executor->upload = {};
+    executor->fetches.size = 0;
+    buffer_map_clear(&executor->buffers);
+    for (Mirror &mirror : Items<Mirror>{executor->mirrors})
+        mirror.results_end = 0;
+    pool_reset(&executor->scratch);
+    return drained;
+}
+
+} // namespace bitfilter

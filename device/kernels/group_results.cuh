@@ -1,0 +1,79 @@
+// Kernels that turn a counter's groups into its results.
+#pragma once
+
+#include "device/kernels/totals.cuh"
+
+namespace bitfilter {
+
+struct GroupSizes {
+    const uint32_t *counts;
+    const uint64_t *carried; // or NULL
+    uint32_t groups;
+
+    __device__ __forceinline__ uint64_t operator()(uint32_t group) const {
+        return counts[group] + (carried ? carried[group] : 0);
+    }
+};
+
+// Counts the groups of at least some size, and lists them in any order unless `list` is NULL.
+static __global__ __launch_bounds__(block_threads) void list_groups_kernel(GroupSizes sizes,
+                                                                           uint64_t least,
+                                                                           uint32_t *count,
+                                                                           uint32_t *list) {
+    for_each_tile(sizes.groups, [&](uint32_t tile) {
+        const RowList large =
+            list_rows(warp::compute_predicate_at_warp_stride<8>([&](unsigned step) {
+                return row_at(tile, step) < sizes.groups && sizes(row_at(tile, step)) >= least;
+            }));
+        if (large.count == 0)
+            return;
+        const uint32_t first =
+            warp::have_first_lane_compute([&] { return atomicAdd(count, large.count); });
+        warp::at_warp_stride(list ? large.count : 0, [&](uint64_t index) {
+            list[first + index] = tile * TILE_ROWS + large[static_cast<unsigned>(index)];
+        });
+    });
+}
+
+// Lowers `*misfit` to the first measure that has a total which does not fit its type.
+static __global__ __launch_bounds__(block_threads) void check_totals_kernel(Totals totals,
+                                                                            uint32_t groups,
+                                                                            uint32_t *misfit) {
+    for_each_item(groups, [&](uint32_t group) {
+        for (uint32_t measure = 0; measure < totals.measure_count; measure++) {
+            const Folding folding = totals.foldings[measure];
+            const Value value = folding.value_of(*totals.of(group, measure));
+            Int128 stored = 0;
+            if (folding.kind == VALUE_WIDE &&
+                (value.flags & VALUE_OVERFLOWED ||
+                 !value_store(VALUE_WIDE, value, folding.width, folding.is_signed, &stored, 0)))
+                atomicMin(misfit, measure);
+        }
+    });
+}
+
+// One column of some groups, as a source for column.cuh: a key, then the count, then a measure.
+struct GroupValue {
+    Int128 window_base;
+    uint32_t window_size;
+    uint32_t key_count;
+    const Value *records;
+    GroupSizes sizes;
+    Totals totals;
+    const uint32_t *list;
+    uint32_t column;
+
+    __device__ __forceinline__ Value operator()(uint32_t row) const {
+        const uint32_t group = list[row];
+        if (column > key_count) {
+            const uint32_t measure = column - key_count - 1;
+            return totals.foldings[measure].value_of(*totals.of(group, measure));
+        }
+        if (column == key_count)
+            return value_of_wide(sizes(group));
+        return group < window_size ? value_of_wide(window_base + group)
+                                   : records[size_t{group - window_size} * key_count + column];
+    }
+};
+
+} // namespace bitfilter

@@ -1,0 +1,160 @@
+// The numbers of a job's groups. Those of one integer key in a window are the key less the window's
+// base. Any other key gets the next number when it first enters a hash table.
+#pragma once
+
+#include "device/kernels/tiles.cuh"
+
+namespace bitfilter {
+
+constexpr uint32_t no_group = UINT32_MAX;
+
+// What atomics take for 64 bits.
+using Word = unsigned long long;
+
+// Kernels count past the limits, which tells the host that there was no room, and for how much.
+struct TableUsage {
+    uint32_t records;
+    Word heap_bytes;
+};
+
+// Text and other values that outlive their rows. Nothing in it moves.
+struct Heap {
+    char *bytes;
+    size_t capacity;
+    Word *used;
+
+    // Aligned, and padded to whole words. NULL if it is full.
+    __device__ __forceinline__ uint64_t *allocate(uint64_t size) const {
+        const Word padded = round_up(size, sizeof(uint64_t));
+        const Word start = warp::active_lanes_atomically_add(used, padded);
+        return start + padded <= capacity ? reinterpret_cast<uint64_t *>(bytes + start) : nullptr;
+    }
+};
+
+struct GroupTable {
+    Int128 window_base;
+    uint32_t window_size;
+    uint32_t key_count;
+    uint8_t kinds[COUNTER_MAX_KEYS];
+    // A slot is empty, or claimed by a thread that is writing its record, or the high half of a
+    // hash beside its record's number plus one. At most half are in use.
+    Word *slots;
+    Value *records;    // key_count each; record i is of group window_size + i
+    uint32_t capacity; // of records, a power of two
+    Heap heap;
+    TableUsage *usage;
+};
+
+constexpr Word empty_slot = 0, claimed_slot = ~Word{0};
+
+// The one form that equal keys share.
+__device__ __forceinline__ Value canonical_key(unsigned kind, Value key) {
+    if (key.flags)
+        return value_flagged(VALUE_IS_NULL);
+    return kind == VALUE_REAL ? real_canonical(key) : key;
+}
+
+// Below, `key(i)` is the value of column number i, and canonical.
+
+template <typename Key>
+__device__ __forceinline__ uint64_t hash_key(const GroupTable &table, Key key) {
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < table.key_count; i++) {
+        const Value value = key(i);
+        hash = value.flags ? hash_mix(hash, i + 1) : hash_value(hash, table.kinds[i], value);
+    }
+    return hash;
+}
+
+__device__ __forceinline__ Word slot_of(uint64_t hash, uint32_t record) {
+    return (hash >> 32 << 32) | (record + 1);
+}
+
+__device__ __forceinline__ uint64_t slot_mask(const GroupTable &table) {
+    return 2 * uint64_t{table.capacity} - 1;
+}
+
+// Another block may have written it since this one's cache last saw its line.
+template <typename T>
+__device__ __forceinline__ T load_fresh(const T *address) {
+    return __ldcg(address);
+}
+
+template <typename Key>
+__device__ __forceinline__ bool record_has_key(const GroupTable &table, uint32_t number, Key key) {
+    const Value *record = table.records + size_t{number} * table.key_count;
+    for (uint32_t i = 0; i < table.key_count; i++) {
+        const Value value = key(i);
+        const Value held = {load_fresh(&record[i].low), load_fresh(&record[i].high),
+                            load_fresh(&record[i].flags)};
+        const bool is_text = table.kinds[i] == VALUE_TEXT;
+        if (held.flags != value.flags || held.high != value.high ||
+            (!is_text && held.low != value.low))
+            return false;
+        for (uint64_t at = 0; is_text && at < value.high; at += sizeof(uint64_t))
+            if (load_fresh(reinterpret_cast<const uint64_t *>(text_bytes(held) + at)) !=
+                text_word(text_bytes(value) + at, value.high - at))
+                return false;
+    }
+    return true;
+}
+
+// The new record's number, or no_group if there is no room.
+template <typename Key>
+__device__ __forceinline__ uint32_t add_record(const GroupTable &table, Key key) {
+    uint64_t text_size = 0;
+    for (uint32_t i = 0; i < table.key_count; i++)
+        text_size += table.kinds[i] == VALUE_TEXT ? round_up(key(i).high, sizeof(uint64_t)) : 0;
+    uint64_t *text = text_size ? table.heap.allocate(text_size) : nullptr;
+    if (text_size && !text)
+        return no_group;
+    const uint32_t number = warp::active_lanes_atomically_increment(&table.usage->records);
+    if (number >= table.capacity)
+        return no_group;
+    for (uint32_t i = 0; i < table.key_count; i++) {
+        Value value = key(i);
+        if (table.kinds[i] == VALUE_TEXT) {
+            const uint8_t *bytes = text_bytes(value);
+            value.low = reinterpret_cast<uintptr_t>(text);
+            for (uint64_t at = 0; at < value.high; at += sizeof(uint64_t))
+                // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): text_size counted it
+                *text++ = text_word(bytes + at, value.high - at);
+        }
+        table.records[size_t{number} * table.key_count + i] = value;
+    }
+    return number;
+}
+
+// The key's group, which is added if it is new; or no_group if there is no room for that.
+template <typename Key>
+__device__ __forceinline__ uint32_t group_of_key(const GroupTable &table, Key key) {
+    if (table.window_size != 0) {
+        const Value value = key(0);
+        const Uint128 offset =
+            static_cast<Uint128>(value_wide(value)) - static_cast<Uint128>(table.window_base);
+        if (!value.flags && offset < table.window_size)
+            return static_cast<uint32_t>(offset);
+    }
+    const uint64_t hash = hash_key(table, key);
+    for (uint64_t index = hash;;) {
+        Word *slot = table.slots + (index & slot_mask(table));
+        Word held = load_fresh(slot);
+        if (held == empty_slot || held == claimed_slot)
+            held = atomicCAS(slot, empty_slot, claimed_slot);
+        if (held == empty_slot) {
+            const uint32_t record = add_record(table, key);
+            __threadfence();
+            atomicExch(slot, record == no_group ? empty_slot : slot_of(hash, record));
+            return record == no_group ? no_group : table.window_size + record;
+        }
+        // No search passes a claimed slot, which is why a claim can be given up.
+        if (held == claimed_slot)
+            continue;
+        const uint32_t record = static_cast<uint32_t>(held) - 1;
+        if (held == slot_of(hash, record) && record_has_key(table, record, key))
+            return table.window_size + record;
+        index++;
+    }
+}
+
+} // namespace bitfilter

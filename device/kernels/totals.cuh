@@ -1,0 +1,121 @@
+// A group's sum, least or greatest value while it is gathered. All zero is one of no values.
+#pragma once
+
+#include "device/kernels/group_table.cuh"
+
+namespace bitfilter {
+
+enum class Fold : uint8_t {
+    exact_sum, // 192 bits, which no number of 128-bit values overflows
+    real_sum,
+    extreme_code,  // the greatest order code, which for a minimum is inverted
+    extreme_value, // text and 128-bit numbers are too long for an atomic; see extremes.cuh
+};
+
+struct Total {
+    Word limbs[3];
+    Word has_values;
+};
+
+// How a measure's values are gathered.
+struct Folding {
+    Fold fold;
+    uint8_t kind; // VALUE_WIDE for any integer
+    bool is_signed;
+    bool is_minimum;
+    uint8_t width; // of the result
+
+    __device__ __forceinline__ uint64_t code_flips() const {
+        return (is_signed ? SIGN_BIT : 0) ^ (is_minimum ? ~uint64_t{0} : 0);
+    }
+
+    // The total of one value, which is not NULL.
+    __device__ __forceinline__ Total total_of(Value value) const {
+        if (fold == Fold::exact_sum)
+            return {{value.low, value.high, value_wide(value) < 0 ? ~Word{0} : 0}, 1};
+        if (fold == Fold::real_sum)
+            return {{value.low}, 1};
+        if (kind == VALUE_REAL && isnan(value_real(value)))
+            return {};
+        return {{(kind == VALUE_REAL ? real_order_code(value.low) : value.low) ^ code_flips()}, 1};
+    }
+
+    __device__ __forceinline__ Total join(Total a, const Total &b) const {
+        a.has_values |= b.has_values;
+        if (fold == Fold::exact_sum) {
+            const Uint128 addend = low_limbs(b), sum = low_limbs(a) + addend;
+            return {{static_cast<Word>(sum), static_cast<Word>(sum >> 64),
+                     a.limbs[2] + b.limbs[2] + (sum < addend)},
+                    a.has_values};
+        }
+        a.limbs[0] = fold == Fold::real_sum ? value_of_real(real_of(a) + real_of(b)).low
+                                            : max(a.limbs[0], b.limbs[0]);
+        return a;
+    }
+
+    __device__ __forceinline__ void join_atomically(Total *total, const Total &part) const {
+        if (load_fresh(&total->has_values) == 0)
+            total->has_values = 1;
+        if (fold == Fold::real_sum)
+            atomicAdd(reinterpret_cast<double *>(total->limbs), real_of(part));
+        else if (fold == Fold::extreme_code)
+            atomicMax(total->limbs, part.limbs[0]);
+        else
+            add_limbs(total, part);
+    }
+
+    __device__ __forceinline__ Value value_of(const Total &total) const {
+        if (fold == Fold::extreme_value)
+            return total.limbs[0] ? *held_value(total.limbs[0]) : value_flagged(VALUE_IS_NULL);
+        if (!total.has_values)
+            return value_flagged(VALUE_IS_NULL);
+        if (fold == Fold::real_sum)
+            return value_of_real(real_of(total));
+        if (fold == Fold::exact_sum) {
+            const auto sum = static_cast<Int128>(low_limbs(total));
+            return wide_checked(low_limbs(total), total.limbs[2] != (sum < 0 ? ~Word{0} : 0));
+        }
+        const uint64_t code = total.limbs[0] ^ code_flips();
+        if (kind == VALUE_REAL)
+            return {code & SIGN_BIT ? code ^ SIGN_BIT : ~code, 0, 0};
+        return value_of_wide(is_signed ? Int128{static_cast<int64_t>(code)} : Int128{code});
+    }
+
+    static __device__ __forceinline__ const Value *held_value(Word address) {
+        return reinterpret_cast<const Value *>(address); // NOLINT(performance-no-int-to-ptr)
+    }
+
+  private:
+    static __device__ __forceinline__ Uint128 low_limbs(const Total &total) {
+        return Uint128{total.limbs[1]} << 64 | total.limbs[0];
+    }
+
+    static __device__ __forceinline__ double real_of(const Total &total) {
+        return value_real({total.limbs[0], 0, 0});
+    }
+
+    // Whoever makes a limb wrap carries one to the next, so the order of the threads is no matter.
+    static __device__ __forceinline__ void add_limbs(Total *total, const Total &part) {
+        Word carry = 0;
+#pragma unroll
+        for (unsigned i = 0; i < 3; i++) {
+            const Word addend = part.limbs[i] + carry;
+            carry = addend < carry;
+            if (addend != 0)
+                carry = atomicAdd(total->limbs + i, addend) + addend < addend;
+        }
+    }
+};
+
+// Each group has a total for each measure.
+struct Totals {
+    Total *totals;
+    const Folding *foldings;
+    uint32_t measure_count;
+
+    __device__ __forceinline__ Total *of(uint32_t group, uint32_t measure) const {
+        return totals + (size_t{group} * measure_count + measure);
+    }
+};
+
+} // namespace bitfilter

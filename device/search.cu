@@ -1,0 +1,122 @@
+#include "device/executor.cuh"
+#include "device/kernels/search.cuh"
+#include "device/sort.cuh"
+
+struct KeyIndex {
+    KeyTable table; // with the device's pointers
+    bitfilter::SortedCodes sorted;
+    bitfilter::DevicePool memory;
+};
+
+namespace bitfilter {
+
+// While the codes and a bucket for each fit the cache, a search seldom reads two of them. Beyond
+// that it is the directory alone that should fit, and a bucket's codes share a read from memory.
+constexpr uint32_t most_codes_in_cache = 1 << 21;
+constexpr uint32_t codes_per_bucket_beyond = 4;
+
+static bool build_levels(const Queue &queue, KeyIndex *index, Error *error) {
+    SortedCodes &sorted = index->sorted;
+    sorted.segment_size = MAX(static_cast<uint32_t>(divide_up(sorted.count, most_segments)), 1U);
+    sorted.segment_count = static_cast<uint32_t>(divide_up(sorted.count, sorted.segment_size));
+    while (warp::warp_size << sorted.lane_bits < sorted.segment_count)
+        sorted.lane_bits++;
+    if (sorted.segment_size > 1)
+        sorted.segment_buckets = sorted.segment_size /
+                                 (sorted.count > most_codes_in_cache ? codes_per_bucket_beyond : 1);
+    const uint32_t entries = sorted.segment_count * sorted.segment_buckets + 1;
+    return (sorted.segments = pool_array<Segments>(&index->memory, 1, error)) &&
+           (sorted.directory = pool_array<uint32_t>(&index->memory, entries, error)) &&
+           launch(queue, grid_of_items(most_segments), error, segments_kernel, sorted) &&
+           (!sorted.segment_buckets ||
+            launch(queue, grid_of_items(entries), error, directory_kernel, sorted)) &&
+           drain(queue, error);
+}
+
+template <typename T>
+static bool own_copy(Gpu *gpu, KeyIndex *index, const T **items, size_t count, Error *error) {
+    if (!*items)
+        return true;
+    T *copy = pool_array<T>(&index->memory, count, error);
+    TRY(copy && copy_to_device(gpu->queue, copy, *items, count * sizeof(T), error));
+    *items = copy;
+    return true;
+}
+
+static bool own_operands(Gpu *gpu, KeyIndex *index, const Operand **operands, size_t count,
+                         Error *error) {
+    if (!*operands)
+        return true;
+    Operand *copies = pool_array<Operand>(&index->memory, count, error);
+    TRY(copies);
+    for (size_t i = 0; i < count; i++) {
+        Operand operand = (*operands)[i];
+        const auto place = [&](const void *buffer, size_t size) -> const void * {
+            const auto *bytes = static_cast<const char *>(buffer);
+            return own_copy(gpu, index, &bytes, size, error) ? bytes : nullptr;
+        };
+        TRY(place_operand(&operand, place) &&
+            copy_to_device(gpu->queue, copies + i, &operand, sizeof operand, error));
+    }
+    *operands = copies;
+    return true;
+}
+
+static bool build_index(Gpu *gpu, KeyIndex *index, Error *error) {
+    KeyTable *table = &index->table;
+    return (index->sorted.codes = send_sorted_codes(gpu, table, &index->sorted.count, error)) &&
+           own_copy(gpu, index, &table->rows, table->row_count, error) &&
+           own_copy(gpu, index, &table->run_starts, table->code_count + size_t{1}, error) &&
+           own_operands(gpu, index, &table->keys, table->key_count, error) &&
+           own_operands(gpu, index, &table->ends, 1, error) &&
+           build_levels(gpu->queue, index, error);
+}
+
+KeyIndex *gpu_open_index(Backend *backend, const KeyTable *table, Error *error) {
+    auto *index = static_cast<KeyIndex *>(memory_allocate(nullptr, sizeof(KeyIndex), error));
+    TRY(index);
+    *index = {*table, {}, {"the keys"}};
+    if (build_index(gpu_of(backend), index, error))
+        return index;
+    gpu_close_index(index);
+    return nullptr;
+}
+
+void gpu_close_index(KeyIndex *index) {
+    device_free(const_cast<uint64_t *>(index->sorted.codes));
+    pool_free(&index->memory);
+    memory_free(nullptr, index, sizeof *index);
+}
+
+static bool place_outputs(GpuExecutor *executor, const KeyTable &table, SearchTask *task,
+                          Error *error) {
+    const size_t bitmap_size = bitmap_bytes(task->rows);
+    SearchOutput *outputs = arena_duplicate(executor, task->outputs, task->output_count, error);
+    TRY(outputs && place_result(executor, &task->found, bitmap_size, false, error));
+    for (SearchOutput *output = outputs; output < outputs + task->output_count; output++)
+        TRY(place_input(executor, &output->code_of_row, table.row_count, error) &&
+            place_result(executor, &output->codes, task->rows * sizeof(uint32_t), false, error) &&
+            place_result(executor, &output->validity, bitmap_size, false, error));
+    task->outputs = outputs;
+    return place_input(executor, &task->outputs, task->output_count, error);
+}
+
+bool gpu_search(Executor *base, const KeyIndex *index, const SearchTask *tasks, size_t count,
+                Error *error) {
+    GpuExecutor *executor = gpu_executor_of(base);
+    const KeyTable &table = index->table;
+    SearchTask *placed = arena_duplicate(executor, tasks, count, error);
+    TRY(placed);
+    Grid grid = {count, 0, 4};
+    for (SearchTask *task = placed; task < placed + count; task++) {
+        TRY(place_bitmap(executor, &task->within, task->rows, error) &&
+            place_operands(executor, &task->needles, table.key_count, error) &&
+            place_outputs(executor, table, task, error));
+        grid.most_rows = MAX(grid.most_rows, task->rows);
+    }
+    return launch_tasks(executor, placed, grid, error,
+                        table.hashed ? search_kernel<true> : search_kernel<false>, table,
+                        index->sorted);
+}
+
+} // namespace bitfilter
