@@ -2,9 +2,19 @@
 
 #include <math.h>
 
+// A slow pipe's header and first row may be shorter than a magic number, which has no two lines.
+static bool peek_at_start(Source *source, Text *start, Error *error) {
+    size_t size = source_is_repeatable(source) ? FORMAT_MAGIC_BYTES : 1;
+    for (size_t lines = 0; size <= FORMAT_MAGIC_BYTES && lines < 2; size++) {
+        TRY(source_peek(source, size, start, error));
+        lines += start->size == size && start->data[size - 1] == '\n';
+    }
+    return true;
+}
+
 static const Format *format_of_input(Input *input, const ReadOptions *options, Error *error) {
-    Text start;
-    TRY(source_peek(input->source, FORMAT_MAGIC_BYTES, &start, error));
+    Text start = {0};
+    TRY(peek_at_start(input->source, &start, error));
     if (start.size == 0 && !options->key_names) {
         error_set(error, "it is empty; even a table without rows has a header");
         return NULL;

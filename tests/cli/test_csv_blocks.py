@@ -5,6 +5,7 @@ import io
 import json
 import random
 import select
+import zlib
 from pathlib import Path
 
 import pytest
@@ -96,13 +97,31 @@ def test_an_unclosed_quote_does_not_draw_in_the_whole_input(bitfilter, tmp_path)
     bitfilter.fails("in.csv", "-c", says=["line 3:", "128 MiB", "quote"])
 
 
-def test_rows_from_a_slow_pipe_come_out_as_they_arrive(bitfilter):
-    steps = [
-        (b"n,s\n1,a\n2,", b"n,s\n1,a\n"),
-        (b'"b\nc"\n0,no\n3', b'2,"b\nc"\n'),
-        (b",d\n", b"3,d\n"),
-    ]
-    with bitfilter.start("-p", "n > 0", bufsize=0) as process:
+def gzipped(steps):
+    packer = zlib.compressobj(wbits=31)
+    packed = [(packer.compress(s) + packer.flush(zlib.Z_SYNC_FLUSH), out) for s, out in steps]
+    return [*packed, (packer.flush(), b"")]
+
+
+TRICKLE = [
+    (b"n,s\n1,a\n2,", b"n,s\n1,a\n"),
+    (b'"b\nc"\n0,no\n3', b'2,"b\nc"\n'),
+    (b",d\n", b"3,d\n"),
+]
+SLOW_PIPES = {
+    "cut within rows": ([], TRICKLE),
+    "gzip": ([], gzipped(TRICKLE)),
+    "another encoding": (["--encoding", "latin1", "-j", 1], TRICKLE),
+    "shorter than a magic number": (
+        ["--to", "jsonl"],
+        [(b"n\n1\n", b'{"n":1}\n'), (b"2\n", b'{"n":2}\n')],
+    ),
+}
+
+
+@pytest.mark.parametrize(("flags", "steps"), SLOW_PIPES.values(), ids=SLOW_PIPES)
+def test_rows_from_a_slow_pipe_come_out_as_they_arrive(bitfilter, flags, steps):
+    with bitfilter.start("-p", "n > 0", *flags, bufsize=0) as process:
         try:
             for sent, expected in steps:
                 process.stdin.write(sent)
