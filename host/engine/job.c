@@ -6,6 +6,7 @@
 #include "host/engine/device_choice.h"
 #include "host/engine/explain.h"
 #include "host/engine/file_pruning.h"
+#include "host/engine/note_filter.h"
 #include "host/engine/summary.h"
 
 // What the process, and each of its threads, is expected to need.
@@ -194,7 +195,6 @@ static bool attempt_until_done(Run *run, Error *error) {
             *error = first;
         TRY(find_remedy(run, error));
         first = *error;
-        run->read.notes = NULL;
         TRY(destinations_rewind(&run->destinations, error));
     }
     return true;
@@ -206,12 +206,15 @@ bool job_run(const Job *job, JobReport *report, Error *error) {
     size_t affordable = MAX(run.memory.limit / MEMORY_SHARE, 2U) - 1;
     run.read.threads = job->threads ? job->threads : (unsigned)MIN(available_cores(), affordable);
     run.read.memory = &run.memory;
-    run.read.notes = &job->notes;
+    NoteFilter filter;
+    note_filter_init(&filter, &job->notes);
+    run.read.notes = &filter.notes;
     bool succeeded = masks_open(&run.masks, job->masks, &run.memory, error) &&
                      destinations_open(&run.destinations, job, &run.memory, error) &&
                      attempt_until_done(&run, error);
     destinations_close(&run.destinations);
     masks_close(&run.masks);
+    note_filter_free(&filter);
     report->peak_memory = run.memory.peak;
     return succeeded;
 }

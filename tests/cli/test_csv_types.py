@@ -259,3 +259,18 @@ def test_a_compressed_file_is_read_again_to_widen(bitfilter, tmp_path):
 
 def test_a_column_that_is_not_used_is_not_parsed(bitfilter):
     assert bitfilter("-p", "n = 'w'", stdin=late(7, "oops")).text == "n,x\nw,oops\n"
+
+
+def test_a_misfit_after_printed_rows_is_an_error_unless_they_stay_the_same(bitfilter, tmp_path):
+    text = "n,x\n" + f"{'w' * 16},7\n" * 4 * PAST_THE_PREFIX + "w,1.5\n"
+    (tmp_path / "in.csv").write_text(text)
+    assert bitfilter("in.csv", "-p", "x > 1").text == text
+    says = [f"line {4 * PAST_THE_PREFIX + 2},", "--type x=float64"]
+    bitfilter.fails("in.csv", "--to", "jsonl", says=says)
+
+
+def test_starting_again_loses_no_note_and_repeats_none(bitfilter, tmp_path):
+    rows = late(7, 1.5).removeprefix("n,x\n")
+    (tmp_path / "in.csv").write_text("Title\nn,x\n" + rows * 2 + ",\nw,7\n")
+    notes = bitfilter("in.csv", "-c", "-p", "x < 2", "-j", 1).stderr.splitlines()
+    assert ["--skip 1" in notes[0], "--keep-empty-rows" in notes[1], len(notes)] == [True, True, 2]
