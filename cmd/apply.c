@@ -65,6 +65,7 @@ static void apply_switch(Request *request, OptionId id) {
     switch (id) {
     case OPTION_NO_HEADER: job->read.text.no_header = true; break;
     case OPTION_DECIMAL_COMMA: job->read.text.decimal_comma = true; break;
+    case OPTION_FORMATTED_NUMBERS: job->read.text.formatted_numbers = true; break;
     case OPTION_KEEP_EMPTY_ROWS: job->read.text.keep_empty_rows = true; break;
     case OPTION_INVERT: job->invert = true; break;
     case OPTION_COUNT: job->count = true; break;

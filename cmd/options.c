@@ -25,6 +25,8 @@ const Option options[OPTION_TOTAL] = {
     [OPTION_NULL] = {SECTION_TEXT, 0, "null", "TEXT", "a field with this text is NULL; repeats"},
     [OPTION_DECIMAL_COMMA] = {SECTION_TEXT, 0, "decimal-comma", NULL,
                               "numbers are written like 1,5"},
+    [OPTION_FORMATTED_NUMBERS] = {SECTION_TEXT, 0, "formatted-numbers", NULL,
+                                  "numbers may be written like $1,234.50 or (5)"},
     [OPTION_DATE_FORMAT] = {SECTION_TEXT, 0, "date-format", "F",
                             "how dates are written, such as %d/%m/%Y"},
     [OPTION_ENCODING] = {SECTION_TEXT, 0, "encoding", "NAME",

@@ -23,6 +23,7 @@ typedef struct TextOptions {
     const char *const *null_words;
     size_t null_word_count;
     bool decimal_comma;
+    bool formatted_numbers;
     const char *date_format;
     const char *encoding;
     bool keep_empty_rows;

@@ -46,3 +46,12 @@ def test_a_header_in_another_letter_case_gets_a_note(bitfilter, tmp_path):
 def test_a_line_that_is_no_key_is_an_error(bitfilter, tmp_path, keys, line):
     (tmp_path / "keys.txt").write_text(keys)
     bitfilter.fails("--not-in", "usr=keys.txt", stdin=PEOPLE, says=["keys.txt", f"line {line}"])
+
+
+def test_the_flags_for_inputs_do_not_apply_to_key_files(bitfilter, tmp_path):
+    (tmp_path / "keys.txt").write_text("why,c1\nasked,1\nasked,3\n")
+    flags = ["--no-header", "--skip", 1, "-d", ":", "--null", 3, "--in", "c1=keys.txt"]
+    assert bitfilter(*flags, "--type", "c1=int8", stdin="junk\n1:a\n2:b\n03:c\n").lines == [
+        "1:a",
+        "03:c",
+    ]

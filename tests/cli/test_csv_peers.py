@@ -65,11 +65,17 @@ def test_public_edge_cases_give_their_expected_text(bitfilter, corpus):
         "csv/aggregate_test_100.csv",
         "csv/aggregate_test_100.csv.gz",
         "csv/aggregate_test_100_with_dates.csv",
+        "parquet/delta_binary_packed_expect.csv",
+        "parquet/delta_byte_array_expect.csv",
+        "parquet/delta_encoding_optional_column_expect.csv",
+        "parquet/delta_encoding_required_column_expect.csv",
         "real/nycflights13_weather.csv",
     ],
 )
 def test_public_tables_give_the_values_that_pyarrow_reads(bitfilter, corpus, name):
     # pyarrow would round this column to floats.
-    options = pyarrow.csv.ConvertOptions(column_types={"c10": pa.uint64()})
+    options = pyarrow.csv.ConvertOptions(
+        column_types={"c10": pa.uint64()}, strings_can_be_null=True
+    )
     expected = pyarrow.csv.read_csv(corpus / name, convert_options=options)
     assert read(bitfilter, corpus / name).to_pydict() == expected.to_pydict()

@@ -4,7 +4,6 @@
 #include "host/format/csv/misfit.h"
 #include "host/table/value_parse.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 // The types that standard text can have.
@@ -88,7 +87,15 @@ static unsigned moment_fits(Text text, uint32_t *seen) {
            (moment.fraction_digits <= 6 || moment.nanoseconds % 1000 == 0 ? FITS_MICROSECONDS : 0);
 }
 
+static Text bare_number(const Dialect *dialect, Text value, Respelled *room) {
+    return dialect->options->formatted_numbers
+               ? strip_number_format(value, !dialect_allows_decimal_comma(dialect), room)
+               : value;
+}
+
 static unsigned number_readings(const Dialect *dialect, Text value, uint32_t *seen) {
+    Respelled bare;
+    value = bare_number(dialect, value, &bare);
     unsigned with_point = number_fits(value);
     if (!dialect_allows_decimal_comma(dialect))
         return with_point << WITH_POINT;
@@ -152,8 +159,13 @@ static bool is_quoted_text(const Rows *rows, uint32_t row, size_t column, const 
     return content.was_quoted && !marks_row && !is_null_word(dialect, content.text);
 }
 
+static Witness witness_at(const Rows *rows, uint32_t row, Text value) {
+    return (Witness){passage_line(&rows->passage, rows->passage.text.data + rows->starts[row]),
+                     excerpt(value)};
+}
+
 void evidence_gather(Evidence *evidence, const Rows *rows, size_t column, const Dialect *dialect) {
-    for (uint32_t row = 0; row < rows->count && evidence->ruled_out != ALL_READINGS; row++) {
+    for (uint32_t row = 0; row < rows->count && !evidence_shows_text(evidence); row++) {
         Text value;
         if (!field_value(dialect, rows_field(rows, row, column), &value)) {
             if (!(evidence->seen & (SEEN_VALUE | SEEN_QUOTED_NULL)) &&
@@ -162,21 +174,31 @@ void evidence_gather(Evidence *evidence, const Rows *rows, size_t column, const 
             continue;
         }
         evidence_add(evidence, dialect, value);
-        if (!evidence->text_line && !(NUMBER_READINGS & ~evidence->ruled_out)) {
-            evidence->text_line =
-                passage_line(&rows->passage, rows->passage.text.data + rows->starts[row]);
-            evidence->text = excerpt(value);
-        }
+        if (!evidence->no_number.line && !(NUMBER_READINGS & ~evidence->ruled_out))
+            evidence->no_number = witness_at(rows, row, value);
+        if (evidence_shows_text(evidence))
+            evidence->no_type = witness_at(rows, row, value);
     }
+}
+
+static void keep_earlier(Witness *witness, const Witness *other) {
+    if (other->line && (!witness->line || other->line < witness->line))
+        *witness = *other;
 }
 
 void evidence_merge(Evidence *evidence, const Evidence *more) {
     evidence->ruled_out |= more->ruled_out;
     evidence->seen |= more->seen;
-    if (more->text_line && (!evidence->text_line || more->text_line < evidence->text_line)) {
-        evidence->text_line = more->text_line;
-        evidence->text = more->text;
-    }
+    keep_earlier(&evidence->no_number, &more->no_number);
+    keep_earlier(&evidence->no_type, &more->no_type);
+}
+
+bool evidence_has_values(const Evidence *evidence) {
+    return evidence->seen & SEEN_VALUE;
+}
+
+bool evidence_shows_text(const Evidence *evidence) {
+    return evidence->ruled_out == ALL_READINGS;
 }
 
 static unsigned fits_in(const Evidence *evidence, unsigned spelling) {
@@ -232,24 +254,9 @@ void column_infer(Column *column, const Dialect *dialect, bool has_points) {
         column->type = moment ? moment_type(moment, evidence->seen) : type_of(TYPE_STRING);
 }
 
-const char *column_hint(const Column *column, const Dialect *dialect, Arena *arena, Error *error) {
-    const Evidence *evidence = &column->evidence;
-    if (!(evidence->seen & SEEN_VALUE))
-        return "it holds no number, only words for NULL in quotes";
-    if (!evidence->text_line)
-        return "its numbers have no one type and spelling; choose with --type";
-    const char *text = evidence->text.text;
-    const char *advice = "";
-    if (text[strspn(text, "0123456789")] == '\0')
-        advice = ", whose digits a number would not keep; --type overrides that";
-    else if (text[strspn(text, "0123456789-,")] == '\0' && !dialect_allows_decimal_comma(dialect))
-        advice = "; --decimal-comma reads a comma as the decimal mark";
-    return arena_format(arena, error, "line %" PRIu64 " holds '%s'%s", evidence->text_line, text,
-                        advice);
-}
-
 static bool respell_number(const Column *column, const Dialect *dialect, Text value,
                            Respelled *room, Text *standard) {
+    *standard = value = bare_number(dialect, value, room);
     // The user's type cannot wait for a comma to turn up among the first rows.
     if (column->mark == MARK_COMMA ||
         (column->is_declared && dialect_allows_decimal_comma(dialect) && text_holds(value, ',')))

@@ -4,12 +4,18 @@
 #include "host/format/csv/rows.h"
 #include "host/format/csv/spelling.h"
 
+// A value that ruled something out.
+typedef struct Witness {
+    uint64_t line; // 0 if there is none
+    Excerpt value;
+} Witness;
+
 // What some of a column's values allow. All zero is no values.
 typedef struct Evidence {
     uint32_t ruled_out; // readings, as bits
     uint32_t seen;      // traits, as bits
-    uint64_t text_line; // the first that is no number, or 0
-    Excerpt text;       // what that line holds
+    Witness no_number;  // the first value that left no type of number
+    Witness no_type;    // the first that left no type but text
 } Evidence;
 
 // `value` is what field_value gave.
@@ -20,6 +26,11 @@ void evidence_gather(Evidence *evidence, const Rows *rows, size_t column, const 
 
 // The result does not depend on the order of merging.
 void evidence_merge(Evidence *evidence, const Evidence *more);
+
+bool evidence_has_values(const Evidence *evidence);
+
+// Whether no type but text is left.
+bool evidence_shows_text(const Evidence *evidence);
 
 // Whether a number has a point that cannot stand between thousands.
 bool evidence_shows_decimal_point(const Evidence *evidence);
@@ -35,6 +46,7 @@ typedef struct Column {
     Type type;
     bool is_declared; // the user chose the type
     bool is_final;    // the evidence is that of every row
+    bool looks_typed; // most of its first values are numbers, dates or the like
     DecimalMark mark;
     DateOrder order;
     Evidence evidence;
@@ -43,10 +55,6 @@ typedef struct Column {
 // Sets the type and spelling from the evidence. `has_points` says that some column of the input
 // shows a decimal point.
 void column_infer(Column *column, const Dialect *dialect, bool has_points);
-
-// Why it is text, for Field.hint.
-MUST_USE const char *column_hint(const Column *column, const Dialect *dialect, Arena *arena,
-                                 Error *error);
 
 // The standard spelling of what field_value gave, if the column is not text and the spelling fits.
 bool column_respell(const Column *column, const Dialect *dialect, Text value, Respelled *room,

@@ -1,6 +1,7 @@
 #include "host/format/csv/inference.h"
 
 #include "host/base/threads.h"
+#include "host/format/csv/text_column.h"
 
 static bool examine_prefix(CsvReader *reader, Error *error) {
     Passage passage = reader->prefix.data;
@@ -15,8 +16,11 @@ static bool examine_prefix(CsvReader *reader, Error *error) {
     Rows rows;
     TRY(rows_split(&passage, &reader->dialect, reader->base.schema.count, &reader->arena, &rows,
                    error));
-    for (size_t i = 0; i < rows.width; i++)
-        evidence_gather(&reader->columns[i].evidence, &rows, i, &reader->dialect);
+    for (size_t i = 0; i < rows.width; i++) {
+        Column *column = &reader->columns[i];
+        evidence_gather(&column->evidence, &rows, i, &reader->dialect);
+        column->looks_typed = column_looks_typed(&column->evidence, &rows, i, &reader->dialect);
+    }
     arena_rewind(&reader->arena, mark);
     return true;
 }

@@ -3,12 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-// `--type COL=TYPE` as it would be typed in a shell.
-typedef struct TypeFlag {
-    char text[256];
-} TypeFlag;
-
-static TypeFlag type_flag(const char *column, Type type) {
+TypeFlag type_flag(const char *column, Type type) {
     TypeFlag flag;
     TypeName name = type_name(type);
     const char *inner = strpbrk(column, ",=:") ? "\"" : "";

@@ -6,3 +6,10 @@
 // It is ERROR_TYPE_MISFIT if the evidence of all rows could lead to another type or spelling.
 bool fail_misfit(const Column *column, const Dialect *dialect, const Passage *passage, Text value,
                  Error *error);
+
+// `--type COL=TYPE` as it would be typed in a shell.
+typedef struct TypeFlag {
+    char text[256];
+} TypeFlag;
+
+TypeFlag type_flag(const char *column, Type type);

@@ -70,6 +70,7 @@ typedef struct Passing {
 static bool needs_respelling(const Passing *passing, const Column *column, const Column *model,
                              bool wants_comma) {
     const CsvQuoting *quoting = &passing->writer->quoting;
+    const Dialect *dialect = &passing->reader->dialect;
     if (type_domain(column->type) == DOMAIN_TEXT)
         return false;
     // One column must not have the day first in some rows and the month first in others.
@@ -78,7 +79,7 @@ static bool needs_respelling(const Passing *passing, const Column *column, const
     if (!takes_decimal_mark(column->type) && column->type.kind != TYPE_NULL)
         return false;
     if (!quoting->dialect.is_inherited)
-        return dialect_allows_decimal_comma(&passing->reader->dialect);
+        return dialect_allows_decimal_comma(dialect) || dialect->options->formatted_numbers;
     return (column->mark == MARK_COMMA) != wants_comma;
 }
 
@@ -167,7 +168,8 @@ static bool respell_cell(const Passing *passing, const Treatment *treatment, Tex
     const Column *column = treatment->column;
     Text value;
     if (!field_value(dialect, *cell, &value) ||
-        !(type_is_temporal(column->type) || text_holds(value, ',') || text_holds(value, '.')))
+        !(type_is_temporal(column->type) || dialect->options->formatted_numbers ||
+          text_holds(value, ',') || text_holds(value, '.')))
         return true;
     Respelled room;
     Text standard;

@@ -3,8 +3,7 @@
 #include "host/format/csv/csv.h"
 #include "host/format/csv/inference.h"
 #include "host/format/csv/load.h"
-
-#include <inttypes.h>
+#include "host/format/csv/text_column.h"
 
 // A block and its fields' offsets stay in a core's own cache over the several passes.
 #define BLOCK_BYTES (512 * KIB)
@@ -64,23 +63,6 @@ static bool next_part(Reader *base, Part *part, bool *found, Error *error) {
     return true;
 }
 
-static Uint128 place_of(const Block *block, size_t offset) {
-    return (Uint128)block->number << 64 | offset;
-}
-
-static void track_empty_rows(EmptyRows *empty, const Block *block, const Rows *rows) {
-    uint64_t line = rows->first_empty ? passage_line(&rows->passage, rows->first_empty) : 0;
-    pthread_mutex_lock(&empty->lock);
-    if (line && (!empty->first_line || line < empty->first_line)) {
-        empty->first_line = line;
-        empty->first_place = place_of(block, (size_t)(rows->first_empty - rows->passage.text.data));
-    }
-    if (rows->count)
-        empty->last_row_place =
-            MAX(empty->last_row_place, place_of(block, rows->starts[rows->count - 1]));
-    pthread_mutex_unlock(&empty->lock);
-}
-
 static bool open_part(Part *part, Error *error) {
     CsvReader *reader = (CsvReader *)part->reader;
     CsvPart *state = part->state;
@@ -95,7 +77,7 @@ static bool open_part(Part *part, Error *error) {
     TRY(relay_pass(&reader->relay, block, part->arena, &passage, error));
     TRY(rows_split(&passage, &reader->dialect, reader->base.schema.count, part->arena, &state->rows,
                    error));
-    track_empty_rows(&reader->empty_rows, block, &state->rows);
+    odd_rows_track(&reader->odd_rows, block->number, &state->rows);
     part->rows = state->rows.count;
     return true;
 }
@@ -111,6 +93,7 @@ static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error 
     }
     for (size_t i = 0; i < request->count; i++) {
         size_t position = request->columns[i];
+        __atomic_store_n(&reader->loaded[position], true, __ATOMIC_RELAXED);
         ColumnLoad column = {csv_part_rows(part), &reader->dialect, &reader->columns[position],
                              position, choice};
         TRY(load_column(&column, part->arena, &vectors[i], error));
@@ -133,17 +116,24 @@ static void adopt_type(Reader *base, size_t position, Type type, bool declared) 
         field->hint = NULL;
 }
 
+// Only at the end is it known what there is to say, whatever order the parts came in.
+static void note_doubts(const CsvReader *reader) {
+    const Notes *notes = reader->options->notes;
+    const char *input = source_name(reader->input.source);
+    note_empty_rows(&reader->odd_rows, input, notes);
+    if (reader->has_ended)
+        note_totals(&reader->odd_rows, reader->columns, input, notes);
+    for (size_t i = 0; i < reader->base.schema.count; i++)
+        if (reader->loaded[i])
+            note_text_column(&reader->columns[i], &reader->dialect, input, notes);
+}
+
 static void close_reader(Reader *base) {
     CsvReader *reader = (CsvReader *)base;
     const ReadOptions *options = reader->options;
-    const EmptyRows *empty = &reader->empty_rows;
-    // Only now is it known which empty row was the first, whatever order the parts came in.
-    if (empty->first_line && empty->first_place < empty->last_row_place && !options->key_name_count)
-        note(options->notes,
-             "%s: skipped empty rows, the first at line %" PRIu64
-             "; --keep-empty-rows reads them as rows of NULLs",
-             source_name(reader->input.source), empty->first_line);
-    pthread_mutex_destroy(&reader->empty_rows.lock);
+    if (reader->next_block && !options->key_name_count)
+        note_doubts(reader);
+    pthread_mutex_destroy(&reader->odd_rows.lock);
     relay_destroy(&reader->relay);
     text_input_close(&reader->input);
     buffer_free(&reader->prefix.bytes);
@@ -178,6 +168,7 @@ static bool read_header(CsvReader *reader, Source *source, Error *error) {
     size_t width = MAX(layout->first.width, 1);
     const char **names = layout_names(layout, options, &reader->arena, error);
     TRY(names && (reader->columns = ARENA_ZEROED(&reader->arena, Column, width, error)));
+    TRY(reader->loaded = ARENA_ZEROED(&reader->arena, bool, width, error));
     for (size_t i = 0; i < width; i++) {
         reader->columns[i].name = names[i];
         TRY(schema_add(&reader->base.schema, (Field){.name = names[i]}, &reader->arena, error));
@@ -192,7 +183,7 @@ CsvReader *csv_open_untyped(Source *source, const Format *format, const ReadOpti
     *reader = (CsvReader){.base = {.ops = &ops, .format = format},
                           .options = options,
                           .arena.memory = options->memory,
-                          .empty_rows.lock = PTHREAD_MUTEX_INITIALIZER};
+                          .odd_rows.lock = PTHREAD_MUTEX_INITIALIZER};
     relay_init(&reader->relay, options->memory);
     if (read_header(reader, source, error))
         return reader;

@@ -2,16 +2,9 @@
 #pragma once
 
 #include "host/format/csv/column.h"
+#include "host/format/csv/odd_rows.h"
 #include "host/format/csv/prefix.h"
 #include "host/format/csv/relay.h"
-
-// Where empty rows were left out. A place is a block's number, then an offset in its passage.
-typedef struct EmptyRows {
-    pthread_mutex_t lock;
-    uint64_t first_line; // 0 if there is none
-    Uint128 first_place;
-    Uint128 last_row_place; // of a row that was kept
-} EmptyRows;
 
 typedef struct CsvReader {
     Reader base;
@@ -21,10 +14,11 @@ typedef struct CsvReader {
     Prefix prefix;
     Dialect dialect;
     Column *columns; // as many as the schema has
+    bool *loaded;    // which of them were; set atomically
     Relay relay;
     uint64_t next_block;
     bool has_ended;
-    EmptyRows empty_rows;
+    OddRows odd_rows;
 } CsvReader;
 
 // The first finds the delimiter, and the second takes a tab, unless the options name one.

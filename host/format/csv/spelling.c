@@ -61,6 +61,71 @@ bool respell_decimal_comma(Text text, Respelled *room, Text *standard) {
     return true;
 }
 
+// Steps over one of some words, which end with a NULL.
+static bool take_any(Cursor *cursor, const char *const *words) {
+    while (*words && !take_word(cursor, *words, strlen(*words)))
+        words++;
+    return *words;
+}
+
+#define TAKE_ANY(cursor, ...) take_any(cursor, (const char *const[]){__VA_ARGS__, NULL})
+#define SPACES " ", "\u00A0", "\u202F"
+
+// Steps over what may stand on either side of a number's digits, and counts its minus signs.
+static int take_trimmings(Cursor *cursor) {
+    for (int signs = 0;;) {
+        if (TAKE_ANY(cursor, "-", "\u2212"))
+            signs++;
+        else if (!TAKE_ANY(cursor, SPACES, "$", "\u20AC", "\u00A3", "\u00A5", "\u20B9"))
+            return signs;
+    }
+}
+
+// Steps over a separator, if three digits and no more follow it.
+static bool take_group_separator(Cursor *cursor, bool commas_group) {
+    Cursor ahead = *cursor;
+    TRY(TAKE_ANY(&ahead, SPACES, "'", "\u2019") || (commas_group && take_one_of(&ahead, ",")));
+    Cursor digits = ahead;
+    int group = 0;
+    TRY(take_number(&digits, 3, 3, &group));
+    *cursor = ahead;
+    return true;
+}
+
+// Copies digits and marks, without the separators between thousands, and returns their end.
+static char *put_ungrouped(char *out, Cursor *cursor, bool commas_group) {
+    const char *group = cursor->at;
+    for (;; group = cursor->at) {
+        while (at_digit(cursor))
+            *out++ = *cursor->at++;
+        if (cursor->at == group || cursor->at > group + 3 ||
+            !take_group_separator(cursor, commas_group))
+            break;
+    }
+    for (char byte = 0; (byte = take_one_of(cursor, "0123456789.,"));)
+        *out++ = byte;
+    return out;
+}
+
+Text strip_number_format(Text text, bool commas_group, Respelled *room) {
+    if (text.size >= RESPELLED_MAX)
+        return text;
+    Cursor cursor = {text.data, text.data + text.size};
+    int signs = take_trimmings(&cursor);
+    bool is_bracketed = take_one_of(&cursor, "(");
+    signs += is_bracketed + take_trimmings(&cursor);
+    char *const digits = room->text + 1;
+    char *out = put_ungrouped(digits, &cursor, commas_group);
+    signs += take_trimmings(&cursor);
+    if (is_bracketed != (bool)take_one_of(&cursor, ")"))
+        return text;
+    signs += take_trimmings(&cursor);
+    if (out == digits || signs > 1 || cursor.at < cursor.end)
+        return text;
+    room->text[0] = '-';
+    return (Text){digits - signs, (size_t)(out - digits + signs)};
+}
+
 static bool take_month_name(Cursor *cursor, int *month) {
     static const char *const names[] = {"January",   "February", "March",    "April",
                                         "May",       "June",     "July",     "August",

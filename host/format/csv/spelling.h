@@ -10,8 +10,13 @@ typedef struct Respelled {
     char text[RESPELLED_MAX + MEMORY_SLACK];
 } Respelled;
 
-// `-1.234,5` becomes `-1234.5`. False if a point stands anywhere but between thousands.
+// `-1.234,5` becomes `-1234.5`. False if a point stands anywhere but between thousands. The text
+// may lie in the room.
 bool respell_decimal_comma(Text text, Respelled *room, Text *standard);
+
+// `$1,234.50`, `1 234,5`, `(5)` and `5-` lose all but their sign, digits and other marks. Unless
+// `commas_group`, commas stay too. Any other text is returned as it is.
+Text strip_number_format(Text text, bool commas_group, Respelled *room);
 
 // How to read `03/04/2024`.
 typedef enum DateOrder { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST } DateOrder;
