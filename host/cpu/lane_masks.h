@@ -3,6 +3,7 @@
 
 #include <immintrin.h>
 
+#include "host/cpu/tile.h"
 #include "host/table/lanes.h"
 
 typedef int8_t Lanes8 __attribute__((vector_size(REGISTER_BYTES), aligned(1)));
@@ -14,8 +15,8 @@ typedef int64_t Lanes64 __attribute__((vector_size(REGISTER_BYTES), aligned(1)))
 enum { STEP_REGISTERS = TILE_LANES / REGISTER_LANES };
 
 // Each greater_ function has a bit for each lane, the first lowest, set where `a` is above `b`.
-// greater_32 takes STEP_REGISTERS registers for `a`. equal_8 and equal_64 are alike. lanes_pick has, in each
-// lane, the lane of `table` that `index` names there.
+// greater_32 takes STEP_REGISTERS registers for `a`. equal_8 and equal_64 are alike. lanes_pick
+// has, in each lane, the lane of `table` that `index` names there.
 
 #if defined(__AVX512F__)
 
@@ -86,3 +87,13 @@ ALWAYS_INLINE Lanes lanes_pick(Lanes table, Lanes index) {
 #define equal_64(a, b) ((uint64_t)(uint32_t)_mm_movemask_pd((__m128d)((a) == (b))))
 
 #endif
+
+// Clears the rows of a tile whose numbers, taken as signed, are not above `limit`.
+ALWAYS_INLINE void keep_above(const uint32_t *numbers, int32_t limit, TileBits *live) {
+    const Lanes32 limits = (Lanes32){0} + limit;
+    FOR_EACH_WORD (word) {
+        const Lanes32 *lanes = (const Lanes32 *)(numbers + 64 * word);
+        live->words[word] &=
+            greater_32(lanes, limits) | (uint64_t)greater_32(lanes + STEP_REGISTERS, limits) << 32;
+    }
+}

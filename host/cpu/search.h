@@ -26,8 +26,8 @@ typedef struct CpuIndex {
     unsigned shift;
     bool rows_ascend; // the i-th code is that of row i
 
-    uint64_t *filter; // optional: a Bloom filter, with all of a code's bits in one word
-    uint32_t filter_words;
+    uint32_t *filter;      // optional: a Bloom filter, with all of a code's bits in one word
+    unsigned filter_shift; // from a filter_hash to its word
     Arena arena;
 } CpuIndex;
 
@@ -40,10 +40,16 @@ ALWAYS_INLINE uint64_t hash_place(uint64_t hash, uint32_t places) {
     return (hash >> 32) * places >> 32;
 }
 
-ALWAYS_INLINE uint64_t filter_bits(uint64_t hash) {
-    const uint64_t one = 1;
-    return one << (hash >> 8 & 63) | one << (hash >> 14 & 63) | one << (hash >> 20 & 63) |
-           one << (hash >> 26 & 63);
+// In 32-bit steps, of which a register does twice as many.
+ALWAYS_INLINE uint32_t filter_hash(uint64_t code) {
+    uint32_t hash = (uint32_t)(code >> 32) * 0x85EBCA77U;
+    hash = ((uint32_t)code + (hash ^ hash >> 15)) * 0x9E3779B1U;
+    return (hash ^ hash >> 15) * 0xC2B2AE3DU;
+}
+
+// The place in its word of one of a code's three bits.
+ALWAYS_INLINE uint32_t filter_bit(uint32_t hash, unsigned number) {
+    return hash * 0x27D4EB2FU >> (27 - 5 * number) & 31;
 }
 
 // The rows of a tile that may still have a match, in order.
@@ -54,11 +60,13 @@ typedef struct Candidates {
     size_t count;
 } Candidates;
 
-// Both take the codes of a tile's `live` rows, and need a table that has codes.
+// They take the codes of a tile's `live` rows, and need a table that has codes.
 typedef struct ProbeKernels {
+    // With a filter: clears most of the rows whose codes are not there.
+    void (*filter)(const CpuIndex *index, const uint64_t *codes, TileBits *live);
     // Without a directory: clears the rows that are not members.
     void (*members)(const CpuIndex *index, const uint64_t *codes, TileBits *live);
-    // With one: leaves out some rows that have no match, and all whose rank is 0.
+    // With one: clears the rows whose rank is 0, and lists the others.
     void (*rank)(const CpuIndex *index, const uint64_t *codes, TileBits *live, Candidates *out);
 } ProbeKernels;
 

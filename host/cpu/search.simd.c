@@ -5,12 +5,15 @@
 // With fewer rows of a tile to look for, loading them one by one costs less.
 enum { FEW_ROWS = 32 };
 
+enum { FILTER_REST_TILES = 31 };
+
 typedef struct Searching {
     Register values;
     uint64_t codes[TILE_ROWS];
     Candidates candidates;
     uint32_t matches[TILE_ROWS]; // by row of the tile; only those of found rows mean anything
     const CpuIndex *index;
+    unsigned unfiltered_tiles; // to come
 } Searching;
 
 static void drop_row(TileBits *live, size_t row, bool drop) {
@@ -137,6 +140,18 @@ static void match_candidates(Searching *searching, const Operand *needles, size_
         found->words[rows[i] / 64] |= (uint64_t)(matches[rows[i]] != NO_ROW) << rows[i] % 64;
 }
 
+// A filter that lets most rows through costs more than it saves, and so it rests for a while.
+static void filter_tile(Searching *searching, TileBits *live) {
+    if (searching->unfiltered_tiles) {
+        searching->unfiltered_tiles--;
+        return;
+    }
+    uint32_t before = tile_popcount(live);
+    ISA_NAME(probe_kernels).filter(searching->index, searching->codes, live);
+    if (tile_popcount(live) > before * 2 / 3)
+        searching->unfiltered_tiles = FILTER_REST_TILES;
+}
+
 // Leaves only the rows that have a match set in `live`.
 static void search_tile(Searching *searching, const Operand *needles, size_t tile, TileBits *live) {
     const CpuIndex *index = searching->index;
@@ -145,6 +160,8 @@ static void search_tile(Searching *searching, const Operand *needles, size_t til
     if (!tile_any(live))
         return;
     code_tile(searching, needles, tile, live);
+    if (index->filter)
+        filter_tile(searching, live);
     if (!index->directory) {
         ISA_NAME(probe_kernels).members(index, searching->codes, live);
         return;
@@ -175,12 +192,7 @@ static uint32_t *search_entries(Searching *searching, const Operand *needle, Are
 
 // Rows and codes are below 2^31, so NO_ROW alone is negative.
 static void drop_no_rows(const uint32_t *rows, TileBits *live) {
-    const Lanes32 none = (Lanes32){0} + (int32_t)NO_ROW;
-    FOR_EACH_WORD (word) {
-        const Lanes32 *lanes = (const Lanes32 *)(rows + 64 * word);
-        live->words[word] &=
-            greater_32(lanes, none) | (uint64_t)greater_32(lanes + STEP_REGISTERS, none) << 32;
-    }
+    keep_above(rows, -1, live);
 }
 
 static void translate_tile(Searching *searching, const Operand *needle,

@@ -7,10 +7,10 @@ enum {
     CACHED_BITMAP_BITS = 1 << 23,
     CODES_PER_BUCKET = LINE_CODES / 2,
     BUCKET_BITS_PER_CODE = 8 * sizeof(SetBucket) / CODES_PER_BUCKET,
-    // A filter is worth its read while it stays in the level 2 cache.
-    MOST_FILTER_WORDS = 1 << 17,
-    MOST_CODES_PER_FILTER_WORD = 16,
-    LEAST_CODES_PER_FILTER_WORD = 2,
+    // A filter is generous while it fits the level 2 cache, and after that as small as is of use.
+    CACHED_FILTER_BITS = 1 << 23,
+    MOST_FILTER_BITS_PER_CODE = 16,
+    LEAST_FILTER_BITS_PER_CODE = 4,
     BLOCK = 1 << 16, // codes or words that a thread takes at once
     PREFETCH_DISTANCE = 16,
 };
@@ -37,9 +37,13 @@ static void *zeroed_words(CpuIndex *index, size_t count, unsigned threads, Error
     return words.items;
 }
 
+// Past the end, the last.
+static uint64_t code_at(const CpuIndex *index, size_t i) {
+    return index->table->codes[MIN(i, index->table->code_count - 1)];
+}
+
 static uint64_t offset_at(const CpuIndex *index, size_t i) {
-    const KeyTable *table = index->table;
-    return table->codes[MIN(i, table->code_count - 1)] - table->least_code;
+    return code_at(index, i) - index->table->least_code;
 }
 
 static void mark_members(void *context, size_t block) {
@@ -118,14 +122,32 @@ static bool build_directory(CpuIndex *index, unsigned threads, Error *error) {
     return true;
 }
 
-static bool build_filter(CpuIndex *index, Error *error) {
-    uint32_t count = index->table->code_count;
-    index->filter_words = MIN(count / LEAST_CODES_PER_FILTER_WORD + 1, MOST_FILTER_WORDS);
-    TRY(index->filter = ARENA_ZEROED(&index->arena, uint64_t, index->filter_words, error));
-    for (size_t i = 0; i < count; i++) {
-        uint64_t hash = offset_hash(offset_at(index, i));
-        index->filter[hash_place(hash, index->filter_words)] |= filter_bits(hash);
+static uint32_t *filter_word(const CpuIndex *index, uint32_t hash) {
+    return index->filter + (hash >> index->filter_shift);
+}
+
+static void fill_filter(void *context, size_t block) {
+    const CpuIndex *index = context;
+    FOR_EACH_IN_BLOCK(i, block, index->table->code_count) {
+        __builtin_prefetch(filter_word(index, filter_hash(code_at(index, i + PREFETCH_DISTANCE))),
+                           1);
+        uint32_t hash = filter_hash(code_at(index, i));
+        uint32_t bits =
+            1U << filter_bit(hash, 0) | 1U << filter_bit(hash, 1) | 1U << filter_bit(hash, 2);
+        __atomic_fetch_or(filter_word(index, hash), bits, __ATOMIC_RELAXED);
     }
+}
+
+static bool build_filter(CpuIndex *index, unsigned threads, Error *error) {
+    uint64_t count = index->table->code_count;
+    uint64_t bits = MAX(MIN(count * MOST_FILTER_BITS_PER_CODE, CACHED_FILTER_BITS),
+                        count * LEAST_FILTER_BITS_PER_CODE);
+    unsigned word_bits = MAX(bit_width((bits - 1) / 32), 1U);
+    index->filter_shift = 32 - word_bits;
+    TRY(index->filter = zeroed_words(index, (size_t)1 << (word_bits - 1), threads, error));
+    // Threads that share a cached filter would only take its lines from each other.
+    parallel_each(divide_up(count, BLOCK), bits > CACHED_FILTER_BITS ? threads : 1, fill_filter,
+                  index);
     return true;
 }
 
@@ -134,9 +156,7 @@ static bool build_index(CpuIndex *index, unsigned threads, Error *error) {
     index->span = table->greatest_code - table->least_code;
     TRY(table->rows ? build_directory(index, threads, error) : build_set(index, threads, error));
     bool needs_equal_code = table->match != MATCH_FLOOR || table->hashed;
-    return index->members || !needs_equal_code ||
-           table->code_count > MOST_FILTER_WORDS * MOST_CODES_PER_FILTER_WORD ||
-           build_filter(index, error);
+    return index->members || !needs_equal_code || build_filter(index, threads, error);
 }
 
 KeyIndex *cpu_open_index(Backend *backend, const KeyTable *table, Error *error) {

@@ -32,24 +32,28 @@ static void test_bitmap(const CpuIndex *index, const uint64_t *codes, TileBits *
 }
 
 static void test_filter(const CpuIndex *index, const uint64_t *codes, TileBits *live) {
-    _Alignas(REGISTER_BYTES) uint64_t bits[TILE_ROWS], words[TILE_ROWS];
-    uint64_t least = index->table->least_code;
+    _Alignas(REGISTER_BYTES) uint32_t hashes[TILE_ROWS], words[TILE_ROWS];
+    const uint32_t *filter = index->filter;
+    unsigned shift = index->filter_shift;
     for (size_t row = 0; row < TILE_ROWS; row++) {
-        uint64_t hash = offset_hash(codes[row] - least);
-        bits[row] = filter_bits(hash);
-        words[row] = hash_place(hash, index->filter_words);
+        hashes[row] = filter_hash(codes[row]);
+        words[row] = hashes[row] >> shift;
     }
-    FOR_EACH_ROW_OF_LIVE_WORDS(row, live)
-    words[row] = index->filter[words[row]];
+    if (tile_popcount(live) > TILE_ROWS / 2)
+        for (size_t row = 0; row < TILE_ROWS; row++)
+            words[row] = filter[words[row]];
+    else
+        FOR_EACH_WORD (word)
+            FOR_EACH_SET_ROW (row, word, live->words[word])
+                words[row] = filter[words[row]];
     for (size_t row = 0; row < TILE_ROWS; row++)
-        bits[row] = (bits[row] & ~words[row]) == 0;
-    keep_nonzero(bits, live);
+        words[row] = words[row] >> filter_bit(hashes[row], 0) &
+                     words[row] >> filter_bit(hashes[row], 1) &
+                     words[row] >> filter_bit(hashes[row], 2) & 1;
+    keep_above(words, 0, live);
 }
 
-static void list_candidates(const CpuIndex *index, const uint64_t *codes, TileBits *live,
-                            Candidates *restrict out) {
-    if (index->filter)
-        test_filter(index, codes, live);
+static void list_candidates(const uint64_t *codes, const TileBits *live, Candidates *restrict out) {
     if (tile_popcount(live) == TILE_ROWS) {
         for (uint32_t row = 0; row < TILE_ROWS; row++)
             out->rows[row] = row;
@@ -113,7 +117,7 @@ static void find_members(const CpuIndex *index, const uint64_t *codes, TileBits 
         return;
     }
     Candidates candidates;
-    list_candidates(index, codes, live, &candidates);
+    list_candidates(codes, live, &candidates);
     probe_buckets(index, &candidates, live);
 }
 
@@ -159,7 +163,7 @@ static void drop_below_least(const CpuIndex *index, const uint64_t *codes, TileB
 static void rank_codes(const CpuIndex *index, const uint64_t *codes, TileBits *live,
                        Candidates *restrict out) {
     drop_below_least(index, codes, live);
-    list_candidates(index, codes, live, out);
+    list_candidates(codes, live, out);
     const uint64_t *sorted = index->table->codes;
     const uint32_t *directory = index->directory;
     uint64_t least = index->table->least_code, span = index->span;
@@ -181,4 +185,4 @@ static void rank_codes(const CpuIndex *index, const uint64_t *codes, TileBits *l
     }
 }
 
-const ProbeKernels ISA_NAME(probe_kernels) = {find_members, rank_codes};
+const ProbeKernels ISA_NAME(probe_kernels) = {test_filter, find_members, rank_codes};
