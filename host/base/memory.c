@@ -11,9 +11,11 @@ bool memory_charge(Memory *memory, size_t size, Error *error) {
     size_t used = __atomic_add_fetch(&memory->used, size, __ATOMIC_RELAXED);
     if (memory->limit && used > memory->limit) {
         memory_refund(memory, size);
-        return FAIL(error,
-                    "the job needs at least %zu MiB of memory but may use %zu MiB; raise --memory",
-                    divide_up(used, MIB), memory->limit / MIB);
+        error_set(error,
+                  "the job needs at least %zu MiB of memory but may use %zu MiB; raise --memory",
+                  divide_up(used, MIB), memory->limit / MIB);
+        error->kind = ERROR_MEMORY;
+        return false;
     }
     size_t peak = __atomic_load_n(&memory->peak, __ATOMIC_RELAXED);
     while (peak < used && !__atomic_compare_exchange_n(&memory->peak, &peak, used, true,

@@ -21,20 +21,18 @@ static Extent column_extent(void *context, size_t column) {
     const Metadata *metadata = context;
     const Plan *plan = metadata->batch->scan->plan;
     size_t stored = plan->dataset->schema.count;
-    Statistics statistics = {0};
+    const Search *search = column < stored ? NULL : plan_search_of(plan, column);
+    for (size_t key = 0; search && key < search->needle_count; key++) {
+        const Expr *needle = search->needles[key].expr;
+        if (needle->kind != EXPR_COLUMN || needle->column >= stored)
+            continue;
+        Extent extent = column_extent(context, needle->column);
+        if (!key_bounds_may_match(&search->lookup->bounds, key, &extent))
+            return (Extent){.may_be_null = true};
+    }
+    Statistics statistics = search ? (Statistics){0} : stored_statistics(metadata, column);
     uint32_t rows =
         column == metadata->finer_column ? metadata->finer_rows : metadata->work->chunk.rows;
-    if (column < stored) {
-        statistics = stored_statistics(metadata, column);
-    } else {
-        const Search *search = plan_search_of(plan, column);
-        const Expr *needle = search->needles[0].expr;
-        if (search->needle_count == 1 && needle->kind == EXPR_COLUMN && needle->column < stored) {
-            Statistics of_needle = stored_statistics(metadata, needle->column);
-            if (!lookup_may_match(search->lookup, &of_needle))
-                return (Extent){.may_be_null = true};
-        }
-    }
     return extent_of_statistics(plan->schema.fields[column].type, &statistics, rows);
 }
 

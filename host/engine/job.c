@@ -99,11 +99,11 @@ static bool prepare_scan(Attempt *attempt, Error *error) {
     Run *run = attempt->run;
     const Dataset *dataset = attempt->dataset;
     Plan *plan = &attempt->plan;
-    TRY(plan_bind(plan, run->job, attempt->dataset, error) &&
-        prune_files(plan, needs_every_row(run), run->report, error));
+    bool bound = plan_bind(plan, run->job, attempt->dataset, error);
     for (size_t i = 0; i < plan->search_count; i++)
         run->can_start_again &= plan->searches[i].lookup->repeatable;
-    TRY((!dataset->has_total_rows || masks_check_length(&run->masks, dataset->total_rows, error)) &&
+    TRY(bound && prune_files(plan, needs_every_row(run), run->report, error) &&
+        (!dataset->has_total_rows || masks_check_length(&run->masks, dataset->total_rows, error)) &&
         open_backend(attempt, error) && begin_outputs(attempt, error));
 
     Scan *scan = &attempt->scan;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "host/expr/excerpt.h"
 #include "host/expr/wide_ops.h"
 #include "host/table/calendar.h"
 #include "host/table/value_parse.h"
@@ -18,7 +19,8 @@ bool key_type_suits(Type key, Type needle) {
     if (key.kind == TYPE_OPAQUE)
         return false;
     return key.kind == needle.kind || key.kind == TYPE_NULL || needle.kind == TYPE_NULL ||
-           type_domain(key) == DOMAIN_TEXT || (is_numeric(key) && is_numeric(needle)) ||
+           key.kind == TYPE_STRING || (key.kind == TYPE_BINARY && needle.kind == TYPE_STRING) ||
+           (is_numeric(key) && is_numeric(needle)) ||
            (is_on_calendar(key) && is_on_calendar(needle));
 }
 
@@ -83,20 +85,22 @@ static bool to_real(Type key, Scalar *value, Type needle, Rounding rounding) {
     return order == 0 || rounding != ROUND_NEVER;
 }
 
-static bool convert_value(Type key, Scalar *value, Type needle, Rounding rounding, bool *kept,
-                          Error *error) {
-    if (type_domain(key) == DOMAIN_TEXT) {
-        Text text = value->text;
-        return (*kept = parse_value(needle, text, value)) ||
-               FAIL(error, "the key '%.*s' is no %s", (int)MIN(text.size, 80U), text.data,
-                    type_name(needle).text);
-    }
+// False if it becomes NULL.
+static bool convert_number(Type key, Scalar *value, Type needle, Rounding rounding) {
     if (type_domain(needle) == DOMAIN_REAL)
-        *kept = to_real(key, value, needle, rounding);
-    else
-        *kept = !(type_domain(key) == DOMAIN_REAL && isnan(value->real)) &&
-                to_integer(key, value, needle, rounding);
-    return true;
+        return to_real(key, value, needle, rounding);
+    if (type_domain(key) != DOMAIN_REAL || !isnan(value->real))
+        return to_integer(key, value, needle, rounding);
+    // No needle is at or below an end that is NaN.
+    value->integer = INT128_LEAST;
+    return rounding == ROUND_DOWN;
+}
+
+static bool parse_key(Scalar *value, Type needle, size_t row, Error *error) {
+    Text text = value->text;
+    return parse_value(needle, text, value) ||
+           FAIL(error, "row %zu: the key '%s' is not a valid %s", row + 1, excerpt_of(text).text,
+                type_name(needle).text);
 }
 
 static bool needs_no_change(Type key, Type needle) {
@@ -107,8 +111,8 @@ static bool needs_no_change(Type key, Type needle) {
             type_is_signed(key) == type_is_signed(needle));
 }
 
-bool convert_keys(const Vector *keys, Type needle, Rounding rounding, Arena *arena, Vector *out,
-                  Error *error) {
+bool convert_keys(const Vector *keys, size_t first_row, Type needle, Rounding rounding,
+                  Arena *arena, Vector *out, Error *error) {
     Vector source = *keys;
     if (source.type.kind == TYPE_NULL || needle.kind == TYPE_NULL)
         return vector_constant(needle, NULL, source.rows, arena, out, error) &&
@@ -128,10 +132,12 @@ bool convert_keys(const Vector *keys, Type needle, Rounding rounding, Arena *are
     for (uint32_t row = 0; row < source.rows; row++) {
         Scalar value = {0};
         bool kept = vector_is_valid(&source, row);
-        if (kept) {
+        if (kept)
             value = vector_get(&source, row);
-            TRY(convert_value(source.type, &value, needle, rounding, &kept, error));
-        }
+        if (kept && type_domain(source.type) == DOMAIN_TEXT)
+            TRY(parse_key(&value, needle, first_row + row, error));
+        else if (kept)
+            kept = convert_number(source.type, &value, needle, rounding);
         plain_set(type, values, row, kept ? value : (Scalar){0});
         if (kept)
             bitmap_set(validity, row);

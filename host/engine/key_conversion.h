@@ -13,6 +13,6 @@ typedef enum Rounding {
 bool key_type_suits(Type key, Type needle);
 
 // Both vectors are plain, and may be one. NaN stays, or becomes NULL. Text that does not parse as
-// the needles' type is an error.
-MUST_USE bool convert_keys(const Vector *keys, Type needle, Rounding rounding, Arena *arena,
-                           Vector *out, Error *error);
+// the needles' type is an error, which numbers the rows from `first_row`.
+MUST_USE bool convert_keys(const Vector *keys, size_t first_row, Type needle, Rounding rounding,
+                           Arena *arena, Vector *out, Error *error);

@@ -14,53 +14,71 @@ void key_table_start(KeyTable *table, const Type *needles) {
     table->hashed = table->key_count > 1 || !is_one_word(needles[0]);
 }
 
+// One chunk's share of a set's codes, with room for all its rows.
+typedef struct Gathered {
+    size_t start;
+    uint32_t count;
+    uint64_t least;
+    uint64_t greatest;
+} Gathered;
+
 typedef struct Gathering {
-    const KeyTable *table;
+    uint64_t *codes;
     Type needle;
     const Chunk *chunks;
-    size_t column;
     Memory *memory;
-    size_t *starts; // of each chunk's codes, which have room for all its rows
-    uint32_t *counts;
+    Gathered *shares;
 } Gathering;
+
+static void gather_codes(const Vector *keys, uint64_t *restrict codes, Gathered *share) {
+    const KeyTable one_number = {.key_count = 1};
+    const Operand operand = operand_of(keys);
+    Gathered own = {share->start, 0, UINT64_MAX, 0};
+    for (uint32_t row = 0; row < keys->rows; row++) {
+        uint64_t code = 0;
+        if (!key_code(&one_number, &operand, row, &code))
+            continue;
+        codes[own.count++] = code;
+        own.least = MIN(own.least, code);
+        own.greatest = MAX(own.greatest, code);
+    }
+    *share = own;
+}
 
 static bool gather_chunk(void *context, size_t index, unsigned thread, Error *error) {
     (void)thread;
     const Gathering *gathering = context;
+    Gathered *share = &gathering->shares[index];
     Arena scratch = {.memory = gathering->memory};
     Vector keys;
-    bool converted = convert_keys(&gathering->chunks[index].vectors[gathering->column],
-                                  gathering->needle, ROUND_NEVER, &scratch, &keys, error);
-    if (converted) {
-        const KeyTable one_number = {.key_count = 1};
-        const Operand operand = operand_of(&keys);
-        uint64_t *codes = gathering->table->codes + gathering->starts[index];
-        uint32_t count = 0;
-        for (uint32_t row = 0; row < keys.rows; row++)
-            count += key_code(&one_number, &operand, row, codes + count);
-        gathering->counts[index] = count;
-    }
+    bool converted = convert_keys(gathering->chunks[index].vectors, share->start, gathering->needle,
+                                  ROUND_NEVER, &scratch, &keys, error);
+    if (converted)
+        gather_codes(&keys, gathering->codes + share->start, share);
     arena_free(&scratch);
     return converted;
 }
 
 bool key_table_gather(KeyTable *table, Type needle, const Chunk *chunks, size_t chunk_count,
-                      size_t column, unsigned threads, Arena *arena, Error *error) {
-    Gathering gathering = {table, needle, chunks, column, arena->memory, NULL, NULL};
-    TRY((gathering.starts = ARENA_ARRAY(arena, size_t, chunk_count, error)) &&
-        (gathering.counts = ARENA_ARRAY(arena, uint32_t, chunk_count, error)));
+                      unsigned threads, Arena *arena, Error *error) {
+    Gathered *shares = ARENA_ARRAY(arena, Gathered, chunk_count, error);
+    TRY(shares);
     size_t rows = 0;
     for (size_t i = 0; i < chunk_count; i++) {
-        gathering.starts[i] = rows;
+        shares[i].start = rows;
         rows += chunks[i].rows;
     }
     TRY((table->codes = ARENA_ARRAY(arena, uint64_t, rows, error)) &&
-        parallel_for(chunk_count, threads, gather_chunk, &gathering, error));
-    for (size_t i = 0; i < chunk_count; i++) {
-        if (table->code_count != gathering.starts[i])
-            memmove(table->codes + table->code_count, table->codes + gathering.starts[i],
-                    gathering.counts[i] * sizeof *table->codes);
-        table->code_count += gathering.counts[i];
+        parallel_for(chunk_count, threads, gather_chunk,
+                     &(Gathering){table->codes, needle, chunks, arena->memory, shares}, error));
+    table->least_code = UINT64_MAX;
+    for (const Gathered *share = shares; share < shares + chunk_count; share++) {
+        if (table->code_count != share->start)
+            memmove(table->codes + table->code_count, table->codes + share->start,
+                    share->count * sizeof *table->codes);
+        table->code_count += share->count;
+        table->least_code = MIN(table->least_code, share->least);
+        table->greatest_code = MAX(table->greatest_code, share->greatest);
     }
     table->row_count = table->code_count;
     return true;
@@ -139,6 +157,10 @@ static bool settle_runs(Ordering *ordering, uint32_t count, Arena *arena, Error 
         if (starts)
             starts[table->code_count] = table->row_count;
     }
+    if (count) {
+        table->least_code = table->codes[0];
+        table->greatest_code = table->codes[table->code_count - 1];
+    }
     return true;
 }
 
@@ -179,7 +201,7 @@ static bool sort_rows(Ordering *ordering, const KeyTable *by, uint32_t *count, B
 static bool add_key_column(const Vector *own, Type needle, Rounding rounding, Backend *keeper,
                            Arena *arena, Operand *operand, Error *error) {
     Vector converted;
-    TRY(convert_keys(own, needle, rounding, arena, &converted, error));
+    TRY(convert_keys(own, 0, needle, rounding, arena, &converted, error));
     *operand = operand_of(&converted);
     return !keeper || !keeper->ops->keep_vector ||
            keeper->ops->keep_vector(keeper, &converted, error);

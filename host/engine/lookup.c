@@ -15,7 +15,7 @@ static Match match_of(const Step *step) {
 }
 
 bool lookup_blame_needles(const Lookup *lookup, Error *error) {
-    if (lookup->has_provisional_needle && error->kind == ERROR_FINAL)
+    if (lookup->has_provisional_needle && lookup->repeatable && error->kind == ERROR_FINAL)
         error->kind = ERROR_TYPE_MISFIT;
     return false;
 }
@@ -25,8 +25,7 @@ static bool open_buckets(Lookup *lookup, const Step *step, Field needle, Error *
     size_t reachable = 0;
     TRY((lookup->edges = ARENA_ZEROED(arena, Scalar, step->edges.count + 1, error)) &&
         (lookup->columns = ARENA_ZEROED(arena, LookupColumn, 1, error)) &&
-        (needle.type.kind == TYPE_NULL ||
-         bind_bucket_edges(step->edges.items, step->edges.count, needle.type, arena,
+        (bind_bucket_edges(step->edges.items, step->edges.count, needle.type, arena,
                            lookup->edges + 1, &reachable, error) ||
          lookup_blame_needles(lookup, error)));
     // The first bucket starts at the least of all values.
@@ -35,10 +34,14 @@ static bool open_buckets(Lookup *lookup, const Step *step, Field needle, Error *
     else if (type_domain(needle.type) == DOMAIN_INTEGER)
         lookup->edges[0].integer = type_least(needle.type);
     lookup->estimated_keys = reachable + 1;
-    lookup->repeatable = true;
     lookup->column_count = 1;
     lookup->columns[0].field.type = type_of(TYPE_INT32);
     return (lookup->columns[0].field.name = arena_format(arena, error, "%s_bucket", needle.name));
+}
+
+// Not even one value, so nothing shows how many columns it was meant to have.
+static bool is_blank(const Schema *schema) {
+    return schema->count == 0 || (schema->count == 1 && schema->fields[0].type.kind == TYPE_NULL);
 }
 
 static bool find_key(const Lookup *lookup, const char *given, const char *needle, size_t *column,
@@ -46,14 +49,18 @@ static bool find_key(const Lookup *lookup, const char *given, const char *needle
     const Schema *schema = &lookup->dataset->schema;
     if (given)
         return schema_resolve(schema, given, column, error);
-    if (needle && schema_resolve(schema, needle, column, error))
+    if (schema_resolve(schema, needle, column, error))
         return true;
     *column = 0;
     if (lookup->dataset->stored_column_count == 1 && lookup->table.key_count == 1)
         return true;
-    return FAIL(error, "which of its %zu columns holds the keys%s%s? Name it, as in %s:%s",
-                schema->count, needle ? " for " : "", needle ? needle : "", lookup->path,
-                schema->fields[0].name);
+    if (schema->count == 1)
+        return FAIL(error, "it has one column, but the key has %u", lookup->table.key_count);
+    if (lookup->table.key_count > 1)
+        return FAIL(error, "it has no column \"%s\"; name each key, as in %s:%s,%s", needle,
+                    lookup->path, schema->fields[0].name, schema->fields[1].name);
+    return FAIL(error, "which of its %zu columns holds the keys for \"%s\"? Name it, as in %s:%s",
+                schema->count, needle, lookup->path, schema->fields[0].name);
 }
 
 static bool suit_key(Lookup *lookup, size_t column, Field needle, Error *error) {
@@ -69,27 +76,44 @@ static bool suit_key(Lookup *lookup, size_t column, Field needle, Error *error) 
     return lookup_blame_needles(lookup, error);
 }
 
-static bool choose_columns(Lookup *lookup, const Step *step, const Field *needles, Error *error) {
-    const Schema *schema = &lookup->dataset->schema;
+static bool choose_keys(Lookup *lookup, const Step *step, const Field *needles, bool *is_key,
+                        Error *error) {
     size_t keys = lookup->table.key_count;
-    bool *is_key = ARENA_ZEROED(&lookup->arena, bool, schema->count, error);
-    TRY(is_key && (lookup->key_columns = ARENA_ARRAY(&lookup->arena, size_t, keys + 1, error)) &&
-        (lookup->columns = ARENA_ZEROED(&lookup->arena, LookupColumn, schema->count, error)));
-    lookup->has_ends = step->end_key != NULL;
     for (size_t i = 0; i < keys + lookup->has_ends; i++) {
         const char *given = i == keys          ? step->end_key
                             : step->keys.count ? step->keys.items[i]
                                                : NULL;
         Field needle = needles[MIN(i, keys - 1)];
-        TRY(find_key(lookup, given, needle.name, &lookup->key_columns[i], error) &&
-            suit_key(lookup, lookup->key_columns[i], needle, error));
-        is_key[lookup->key_columns[i]] = true;
+        size_t column = 0;
+        TRY(find_key(lookup, given, needle.name, &column, error));
+        if (is_key[column])
+            return FAIL(error, "its column \"%s\" is named twice as a key",
+                        lookup->dataset->schema.fields[column].name);
+        TRY(suit_key(lookup, column, needle, error));
+        is_key[column] = true;
+        lookup->key_columns[i] = column;
     }
-    for (size_t column = 0; lookup->table.match != MATCH_MEMBER && column < schema->count; column++)
+    return true;
+}
+
+static bool choose_columns(Lookup *lookup, const Step *step, const Field *needles, Error *error) {
+    const Schema *schema = &lookup->dataset->schema;
+    size_t keys = lookup->table.key_count;
+    bool is_set = lookup->table.match == MATCH_MEMBER;
+    bool *is_key = ARENA_ZEROED(&lookup->arena, bool, schema->count, error);
+    TRY(is_key && (lookup->key_columns = ARENA_ZEROED(&lookup->arena, size_t, keys + 1, error)) &&
+        (lookup->columns = ARENA_ZEROED(&lookup->arena, LookupColumn, schema->count, error)));
+    if (is_blank(schema) && !is_set)
+        return FAIL(error, "it is empty, and has no column to add");
+    if (is_blank(schema) && (keys > 1 || !schema->count))
+        return true;
+    lookup->has_ends = step->end_key != NULL;
+    TRY(choose_keys(lookup, step, needles, is_key, error));
+    for (size_t column = 0; !is_set && column < schema->count; column++)
         if (!is_key[column])
             lookup->columns[lookup->column_count++] =
                 (LookupColumn){.field = schema->fields[column], .source = column};
-    return lookup->table.match == MATCH_MEMBER || lookup->column_count ||
+    return is_set || lookup->column_count ||
            FAIL(error, "it has no column to add beside its key; --in tests for membership");
 }
 
@@ -103,7 +127,7 @@ static bool open_key_file(Lookup *lookup, const Step *step, const Field *needles
     for (size_t i = 0; i < step->keys.count; i++)
         names[count++] = step->keys.items[i];
     for (size_t i = 0; i < lookup->table.key_count; i++)
-        names[count++] = needles[i].name ? needles[i].name : step->name;
+        names[count++] = needles[i].name;
     ReadOptions own = {.key_names = names,
                        .key_name_count = count,
                        .infer_from_all_rows = options->infer_from_all_rows,
@@ -116,24 +140,23 @@ static bool open_key_file(Lookup *lookup, const Step *step, const Field *needles
     lookup->repeatable = dataset->repeatable;
     lookup->estimated_keys =
         dataset->has_total_rows ? dataset->total_rows : dataset->total_bytes / BYTES_PER_TEXT_KEY;
-    if (dataset->schema.count == 0 && lookup->table.match == MATCH_MEMBER)
-        return true;
-    if (dataset->schema.count == 0)
-        return FAIL(error, "%s: it is empty, and has no column to add", lookup->path);
     return choose_columns(lookup, step, needles, error) || FAIL_AT(error, "%s", lookup->path);
+}
+
+static bool check_has_order(const Field *needle, Error *error) {
+    Type type = needle->type;
+    return type_is_number(type) || type_is_temporal(type) || type.kind == TYPE_IPV4 ||
+           type.kind == TYPE_NULL ||
+           FAIL(error,
+                "\"%s\" is %s%s%s%s, but must be a number or a time; for dotted addresses, pass "
+                "--type %s=ipv4",
+                needle->name, type_name(type).text, needle->hint ? " (" : "",
+                needle->hint ? needle->hint : "", needle->hint ? ")" : "", needle->name);
 }
 
 static bool start_lookup(Lookup *lookup, const Step *step, const Field *needles, size_t count,
                          const ReadOptions *options, Error *error) {
-    if (step->keys.count && step->keys.count != count)
-        return FAIL(error, "%zu keys are named for %zu columns", step->keys.count, count);
-    Type last = needles[count - 1].type;
-    if (step->kind == STEP_ASOF && !type_is_number(last) && !type_is_temporal(last) &&
-        last.kind != TYPE_IPV4 && last.kind != TYPE_NULL)
-        return FAIL(error,
-                    "\"%s\" is %s, but must be a number or a time; for dotted addresses, pass "
-                    "--type %s=ipv4",
-                    needles[count - 1].name, type_name(last).text, needles[count - 1].name);
+    TRY(step->kind != STEP_ASOF || check_has_order(&needles[count - 1], error));
     TRY(lookup->needles = ARENA_ARRAY(&lookup->arena, Type, count, error));
     for (size_t i = 0; i < count; i++) {
         lookup->needles[i] = needles[i].type;
@@ -150,25 +173,11 @@ Lookup *lookup_open(const Step *step, const Field *needles, size_t needle_count,
     Arena arena = {.memory = options->memory};
     Lookup *lookup = ARENA_ARRAY(&arena, Lookup, 1, error);
     TRY(lookup);
-    *lookup = (Lookup){.arena = arena};
+    *lookup = (Lookup){.repeatable = true, .arena = arena};
     if (start_lookup(lookup, step, needles, needle_count, options, error))
         return lookup;
     lookup_close(lookup);
     return NULL;
-}
-
-bool lookup_may_match(const Lookup *lookup, const Statistics *needle) {
-    const KeyTable *table = &lookup->table;
-    if (!table->code_count)
-        return false;
-    if (table->hashed || !needle->has_bounds)
-        return true;
-    Vector of_needles = {.type = lookup->needles[0]};
-    Operand operand = operand_of(&of_needles);
-    Domain domain = type_domain(of_needles.type);
-    return number_code(&operand, value_of_scalar(domain, needle->greatest)) >= table->least_code &&
-           (table->match == MATCH_FLOOR ||
-            number_code(&operand, value_of_scalar(domain, needle->least)) <= table->greatest_code);
 }
 
 void lookup_close(Lookup *lookup) {

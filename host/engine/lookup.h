@@ -4,6 +4,7 @@
 
 #include "host/backend/backend.h"
 #include "host/engine/dataset.h"
+#include "host/engine/key_bounds.h"
 
 // A column that a lookup can add.
 typedef struct LookupColumn {
@@ -22,6 +23,7 @@ typedef struct Lookup {
     uint64_t estimated_keys; // from the file's metadata or size
     // After lookup_build.
     KeyTable table;
+    KeyBounds bounds;
     KeyIndex *index;
     Backend *backend;
 
@@ -35,8 +37,8 @@ typedef struct Lookup {
     Arena arena;
 } Lookup;
 
-// Reads only the file's schema. `needles` are the columns to look for, one for each of the step's;
-// a set has one, whose name may be NULL. Of `options`, only what is not about the inputs' own
+// Reads only the file's schema. `needles` are the columns to look for, one for each of the step's,
+// and one for a set. Of `options`, only what is not about the inputs' own
 // formats and types applies.
 MUST_USE Lookup *lookup_open(const Step *step, const Field *needles, size_t needle_count,
                              const ReadOptions *options, Error *error);
@@ -47,9 +49,6 @@ MUST_USE bool lookup_build(Lookup *lookup, Backend *backend, Error *error);
 // For a key or an edge that does not suit its needle: makes the failure ERROR_TYPE_MISFIT if later
 // rows could give the needle a wider type. It is false.
 bool lookup_blame_needles(const Lookup *lookup, Error *error);
-
-// After lookup_build: false only if no key of one number lies within these statistics' bounds.
-bool lookup_may_match(const Lookup *lookup, const Statistics *needle);
 
 // Before the backend closes.
 void lookup_close(Lookup *lookup);

@@ -10,8 +10,7 @@ enum { MOST_DISTINCT_VALUES = 1 << 16 };
 typedef struct Loaded {
     Arena arena;
     size_t *place; // of each of the file's columns, in a chunk
-    Chunk *chunks;
-    size_t count;
+    WholeTable table;
 } Loaded;
 
 static bool load_file(const Lookup *lookup, Loaded *loaded, Error *error) {
@@ -28,25 +27,21 @@ static bool load_file(const Lookup *lookup, Loaded *loaded, Error *error) {
             columns[count++] = column;
         }
     }
-    TRY(dataset_read_all(lookup->dataset, columns, count, &loaded->arena, &loaded->chunks,
-                         &loaded->count, error));
-    uint64_t rows = 0;
-    for (size_t i = 0; i < loaded->count; i++)
-        rows += loaded->chunks[i].rows;
-    return rows <= INT32_MAX ||
+    TRY(dataset_read_all(lookup->dataset, columns, count, &loaded->arena, &loaded->table, error));
+    return loaded->table.rows <= INT32_MAX ||
            FAIL(error, "%s: a key file can have at most %d rows", lookup->path, INT32_MAX);
 }
 
 static bool whole_column(Lookup *lookup, Loaded *loaded, size_t column, Vector *whole,
                          Error *error) {
-    if (!loaded->count)
+    if (!loaded->table.count)
         return vector_of_scalars(lookup->dataset->schema.fields[column].type, NULL, 0,
                                  &lookup->arena, whole, error);
-    Vector *parts = ARENA_ARRAY(&loaded->arena, Vector, loaded->count, error);
+    Vector *parts = ARENA_ARRAY(&loaded->arena, Vector, loaded->table.count, error);
     TRY(parts);
-    for (size_t i = 0; i < loaded->count; i++)
-        parts[i] = loaded->chunks[i].vectors[loaded->place[column]];
-    return vector_concatenate(parts, loaded->count, &lookup->arena, whole, error);
+    for (size_t i = 0; i < loaded->table.count; i++)
+        parts[i] = loaded->table.chunks[i].vectors[loaded->place[column]];
+    return vector_concatenate(parts, loaded->table.count, &lookup->arena, whole, error);
 }
 
 static bool keep(Backend *backend, const void *buffer, size_t size, Error *error) {
@@ -88,8 +83,9 @@ static bool prepare_column(Lookup *lookup, LookupColumn *column, const Vector *v
 static bool build_table(Lookup *lookup, Loaded *loaded, Error *error) {
     KeyTable *table = &lookup->table;
     if (table->match == MATCH_MEMBER && !table->hashed)
-        return key_table_gather(table, lookup->needles[0], loaded->chunks, loaded->count, 0,
-                                lookup->backend->threads, &lookup->arena, error);
+        return key_table_gather(table, lookup->needles[0], loaded->table.chunks,
+                                loaded->table.count, lookup->backend->threads, &lookup->arena,
+                                error);
     size_t count = table->key_count + lookup->has_ends;
     Vector *keys = ARENA_ARRAY(&lookup->arena, Vector, count, error);
     TRY(keys);
@@ -106,14 +102,37 @@ static bool build_table(Lookup *lookup, Loaded *loaded, Error *error) {
     return true;
 }
 
+static bool open_index(Lookup *lookup, Error *error) {
+    return key_bounds_find(&lookup->bounds, &lookup->table, lookup->needles, &lookup->arena,
+                           error) &&
+           (lookup->index =
+                lookup->backend->ops->open_index(lookup->backend, &lookup->table, error));
+}
+
+// The allocation that failed says little of what the rest would have taken.
+static void say_memory_needed(const Lookup *lookup, const WholeTable *file, Error *error) {
+    enum { SET_BYTES_PER_ROW = 26, ORDER_BYTES_PER_ROW = 32, BYTES_PER_THREAD = 16 * MIB };
+    const KeyTable *table = &lookup->table;
+    uint64_t bytes =
+        table->match == MATCH_MEMBER && !table->hashed
+            ? file->rows * SET_BYTES_PER_ROW
+            : file->rows * (ORDER_BYTES_PER_ROW + lookup->column_count * sizeof(uint32_t)) +
+                  2 * file->bytes;
+    bytes += lookup->backend->threads * (uint64_t)BYTES_PER_THREAD;
+    error_append(error, " (this file needs about %zu MiB)", divide_up(bytes, MIB));
+}
+
 static bool build_from_file(Lookup *lookup, Error *error) {
-    if (!lookup->dataset->schema.count)
-        return true;
     Loaded loaded = {.arena = {.memory = lookup->arena.memory}};
-    bool built = load_file(lookup, &loaded, error) &&
-                 (build_table(lookup, &loaded, error) || FAIL_AT(error, "%s", lookup->path));
+    bool built = !lookup->dataset->schema.count ||
+                 (load_file(lookup, &loaded, error) &&
+                  (build_table(lookup, &loaded, error) || FAIL_AT(error, "%s", lookup->path)));
     arena_free(&loaded.arena);
-    return built || lookup_blame_needles(lookup, error);
+    if (built && (open_index(lookup, error) || FAIL_AT(error, "%s", lookup->path)))
+        return true;
+    if (error->kind == ERROR_MEMORY && loaded.table.rows)
+        say_memory_needed(lookup, &loaded.table, error);
+    return lookup_blame_needles(lookup, error);
 }
 
 // Edges that are one value in the column's type make empty buckets: only the last of them is a key.
@@ -138,14 +157,6 @@ static bool build_buckets(Lookup *lookup, Error *error) {
 
 bool lookup_build(Lookup *lookup, Backend *backend, Error *error) {
     lookup->backend = backend;
-    TRY(lookup->edges ? build_buckets(lookup, error) : build_from_file(lookup, error));
-    const KeyTable *table = &lookup->table;
-    uint64_t least = UINT64_MAX, greatest = 0;
-    for (uint32_t i = 0; i < table->code_count; i++) {
-        least = MIN(least, table->codes[i]);
-        greatest = MAX(greatest, table->codes[i]);
-    }
-    lookup->table.least_code = least;
-    lookup->table.greatest_code = greatest;
-    return (lookup->index = backend->ops->open_index(backend, table, error));
+    return lookup->edges ? build_buckets(lookup, error) && open_index(lookup, error)
+                         : build_from_file(lookup, error);
 }

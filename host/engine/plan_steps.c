@@ -87,6 +87,27 @@ static const Step *set_named(const Job *job, const char *name) {
     return NULL;
 }
 
+// A set's file may name its keys as the needle is named, or the one column that it comes from.
+static bool describe_needle(Plan *plan, const Step *set, const Expr *needle, Field *field,
+                            Error *error) {
+    bool *used = ARENA_ZEROED(&plan->arena, bool, plan->schema.count, error);
+    TRY(used);
+    expr_mark_columns(needle, used);
+    *field = (Field){.name = set->name, .type = needle->type};
+    for (size_t column = 0, sources = 0; column < plan->schema.count; column++) {
+        const Field *named = &plan->schema.fields[column];
+        if (plan->definitions[column] == needle || (used[column] && needle->kind == EXPR_COLUMN)) {
+            *field = *named;
+            break;
+        }
+        if (used[column]) {
+            field->name = sources++ ? set->name : named->name;
+            field->provisional |= named->provisional;
+        }
+    }
+    return true;
+}
+
 static bool find_set(void *context, const char *name, const Expr *needle, size_t *column,
                      Error *error) {
     Plan *plan = context;
@@ -100,8 +121,8 @@ static bool find_set(void *context, const char *name, const Expr *needle, size_t
             continue;
         const Expr *earlier = search->needles[0].expr;
         *column = search->found_column;
-        if (earlier->kind == EXPR_COLUMN && needle->kind == EXPR_COLUMN &&
-            earlier->column == needle->column)
+        if (earlier == needle || (earlier->kind == EXPR_COLUMN && needle->kind == EXPR_COLUMN &&
+                                  earlier->column == needle->column))
             return true;
         if (!search->lookup->repeatable)
             return FAIL(error,
@@ -109,10 +130,10 @@ static bool find_set(void *context, const char *name, const Expr *needle, size_t
                         "save it to a file",
                         name);
     }
-    Field field = needle->kind == EXPR_COLUMN ? plan->schema.fields[needle->column]
-                                              : (Field){.type = needle->type};
+    Field field;
     *column = plan->schema.count;
-    return add_search(plan, step, &needle, &field, 1, error);
+    return describe_needle(plan, step, needle, &field, error) &&
+           add_search(plan, step, &needle, &field, 1, error);
 }
 
 Scope plan_scope(Plan *plan) {
@@ -138,8 +159,6 @@ bool plan_bind_steps(Plan *plan, Error *error) {
     for (const Step *step = job->steps; step != job->steps + job->step_count; step++) {
         bool adds_search =
             step->kind == STEP_LOOKUP || step->kind == STEP_ASOF || step->kind == STEP_BUCKET;
-        if (step->kind == STEP_SET && set_named(job, step->name) != step)
-            return FAIL(error, "--set: \"%s\" is named twice", step->name);
         if ((adds_search && !add_column_search(plan, step, error)) ||
             (step->kind == STEP_ADD && !add_computed_column(plan, step, error)))
             return FAIL_AT(error, "%s", step_flag(step));

@@ -13,6 +13,7 @@ typedef struct Reading {
     pthread_mutex_t lock;
     Chunk *chunks;
     size_t count;
+    uint64_t rows, bytes, stored_bytes; // of the chunks so far
     bool ended;
     size_t failed_part;
     Error error;
@@ -60,13 +61,25 @@ static bool copy_part(const Reading *reading, TablePart *part, Arena *arena, Chu
     return true;
 }
 
+static void add_chunk(Reading *reading, size_t number, Chunk chunk, const Part *part) {
+    reading->chunks[number] = chunk;
+    reading->rows += chunk.rows;
+    reading->stored_bytes += part->stored_bytes;
+    for (size_t i = 0; chunk.rows && i < chunk.count; i++) {
+        const Vector *vector = &chunk.vectors[i];
+        reading->bytes += vector_data_bytes(vector);
+        if (type_domain(vector->type) == DOMAIN_TEXT)
+            reading->bytes += ((const uint64_t *)vector->data)[chunk.rows];
+    }
+}
+
 static bool read_parts(void *context, size_t index, unsigned thread, Error *error) {
     (void)thread;
     Reading *reading = context;
     Arena scratch = {.memory = reading->arena->memory};
     for (bool found = true, succeeded = true; found && succeeded; arena_reset(&scratch)) {
         TablePart part;
-        Chunk chunk;
+        Chunk chunk = {0};
         size_t number = 0;
         succeeded = claim(reading, &scratch, &part, &number, &found, error);
         if (succeeded && found) {
@@ -75,7 +88,7 @@ static bool read_parts(void *context, size_t index, unsigned thread, Error *erro
         }
         pthread_mutex_lock(&reading->lock);
         if (succeeded && found)
-            reading->chunks[number] = chunk;
+            add_chunk(reading, number, chunk, &part.part);
         if (!succeeded && number < reading->failed_part) {
             reading->failed_part = number;
             reading->error = *error;
@@ -87,8 +100,21 @@ static bool read_parts(void *context, size_t index, unsigned thread, Error *erro
     return true;
 }
 
+static void guess_size(const Reading *reading, WholeTable *whole) {
+    const Dataset *dataset = reading->dataset;
+    if (dataset->has_total_rows)
+        whole->rows = dataset->total_rows;
+    else if (reading->stored_bytes)
+        whole->rows =
+            (uint64_t)((Uint128)reading->rows * dataset->total_bytes / reading->stored_bytes);
+    whole->bytes = reading->rows ? whole->rows * divide_up(reading->bytes, reading->rows)
+                                 : whole->rows * reading->request.count * sizeof(uint64_t) +
+                                       dataset->total_bytes;
+}
+
 bool dataset_read_all(Dataset *dataset, const size_t *columns, size_t column_count, Arena *arena,
-                      Chunk **chunks, size_t *chunk_count, Error *error) {
+                      WholeTable *whole, Error *error) {
+    *whole = (WholeTable){0};
     unsigned threads = dataset_useful_threads(dataset, 0);
     ThreadArenas *arenas = ARENA_ZEROED(arena, ThreadArenas, 1, error);
     TRY(arenas && (arenas->items = ARENA_ARRAY(arena, Arena, threads, error)));
@@ -104,12 +130,12 @@ bool dataset_read_all(Dataset *dataset, const size_t *columns, size_t column_cou
         parallel_for(threads, threads, read_parts, &reading, error));
     if (reading.failed_part != SIZE_MAX) {
         *error = reading.error;
+        guess_size(&reading, whole);
         return false;
     }
-    *chunks = reading.chunks;
-    *chunk_count = 0;
+    *whole = (WholeTable){reading.chunks, 0, reading.rows, reading.bytes};
     for (size_t i = 0; i < reading.count; i++)
         if (reading.chunks[i].rows)
-            reading.chunks[(*chunk_count)++] = reading.chunks[i];
+            whole->chunks[whole->count++] = reading.chunks[i];
     return true;
 }

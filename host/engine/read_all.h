@@ -3,6 +3,14 @@
 
 #include "host/engine/dataset.h"
 
-// Gives plain vectors, a chunk for each part that has rows, in order. `columns` ascend.
+typedef struct WholeTable {
+    Chunk *chunks; // of plain vectors: one for each part that has rows, in order
+    size_t count;
+    // After a failure, these are guessed from what was read, or else 0.
+    uint64_t rows;
+    uint64_t bytes;
+} WholeTable;
+
+// `columns` ascend.
 MUST_USE bool dataset_read_all(Dataset *dataset, const size_t *columns, size_t column_count,
-                               Arena *arena, Chunk **chunks, size_t *chunk_count, Error *error);
+                               Arena *arena, WholeTable *whole, Error *error);

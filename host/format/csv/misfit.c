@@ -82,6 +82,10 @@ bool fail_misfit(const Column *column, const Dialect *dialect, const Passage *pa
                  Error *error) {
     if (!explain(column, dialect, value, error) && !column->is_final)
         error->kind = ERROR_TYPE_MISFIT;
-    return FAIL_AT(error, "line %" PRIu64 ", column \"%s\"", passage_line(passage, value.data),
-                   column->name);
+    uint64_t line = passage_line(passage, value.data);
+    // Only a key file goes without a header unasked.
+    if (line == 1 && !dialect->has_header && !dialect->options->no_header)
+        error_append(error, "; if it is the header, name it as the key, as in FILE:%s",
+                     excerpt(value).text);
+    return FAIL_AT(error, "line %" PRIu64 ", column \"%s\"", line, column->name);
 }
