@@ -66,13 +66,15 @@ void cpu_close_counter(Counter *counter) {
     arena_free(&arena);
 }
 
-// All the threads' queues together take at most an eighth of the memory.
-static size_t burst_words(const CpuCounter *cpu) {
-    size_t bytes = cpu->layout.spelled || cpu->layout.measure_count ? 48 * KIB : 16 * KIB;
+// So that all the threads together take at most an eighth of the memory for one purpose.
+static size_t affordable(const CpuCounter *cpu, size_t bytes) {
     const Memory *memory = cpu->layout.memory;
-    if (memory && memory->limit)
-        bytes = MIN(bytes, memory->limit / 8 / cpu->threads / PARTITIONS);
-    return bytes / sizeof(uint64_t);
+    return memory && memory->limit ? MIN(bytes, memory->limit / 8 / cpu->threads) : bytes;
+}
+
+static size_t burst_words(const CpuCounter *cpu) {
+    size_t bytes = cpu->layout.spelled || cpu->layout.measure_count ? 12 * MIB : 4 * MIB;
+    return affordable(cpu, bytes) / PARTITIONS / sizeof(uint64_t);
 }
 
 static CountWorker *new_worker(CpuCounter *cpu, unsigned number, Error *error) {
@@ -80,6 +82,7 @@ static CountWorker *new_worker(CpuCounter *cpu, unsigned number, Error *error) {
     TRY(worker);
     char *columns = (char *)worker + round_up(sizeof *worker, MEMORY_SLACK);
     *worker = (CountWorker){.own = group_table(&cpu->layout),
+                            .own_bytes = affordable(cpu, 32 * MIB),
                             .queues = {.layout = &cpu->layout,
                                        .partitions = cpu->partitions,
                                        .burst_words = burst_words(cpu),
@@ -109,7 +112,7 @@ static bool keep_rows(Operand *operand, const uint32_t *rows, uint32_t count, Ar
     compact_rows(&task, rows);
     operand->data = task.items;
     operand->rows = count;
-    operand->packed = false;
+    operand->packed = operand->width == 0;
     if (task.row_numbers) {
         operand->encoding = ENCODING_DICTIONARY;
     } else if (is_plain) {
@@ -158,19 +161,26 @@ static bool count_task(CountWorker *worker, const CountTask *task, Arena *scratc
     for (uint32_t i = 0; i < shape->key_count; i++)
         keys[i] = operand_of(&task->keys[i]);
     task->tally->overflowed = 0;
-    CountInput input = {task->rows, task->selection,          keys,   task->values,
-                        NULL,       &task->tally->overflowed, scratch};
+    uint32_t code_counts[COUNTER_MAX_KEYS];
+    CountInput input = {.rows = task->rows,
+                        .selection = task->selection,
+                        .keys = keys,
+                        .code_counts = code_counts,
+                        .values = task->values,
+                        .overflowed = &task->tally->overflowed,
+                        .scratch = scratch};
     TRY(input.registers = ARENA_ARRAY(scratch, Register *, shape->measure_count, error));
     for (uint32_t i = 0; i < shape->measure_count; i++)
         TRY(input.registers[i] = registers_for(&task->values[i], scratch, error));
 
     if (task->selection && task->selected < task->rows / SPARSE_SHARE)
         TRY(keep_selected(shape, task, keys, &input, error));
-    const CodeCountKernels *codes = code_count_kernels();
     uint32_t most = MAX(MIN(task->selected / 2, MOST_COMBINATIONS), ALWAYS_FEW_COMBINATIONS);
-    if (codes->has_few(keys, shape->key_count, most))
-        return codes->count(worker, &input, error);
-    return worker_count_rows(worker, &input, error);
+    bool are_few = false;
+    TRY(recode_kernels()->find_few(&input, shape->key_count, most, keys, code_counts, &are_few,
+                                   error));
+    TRY((are_few ? code_count_kernels()->count : worker_count_rows)(worker, &input, error));
+    return queues_release_text(&worker->queues, error);
 }
 
 bool cpu_count(Executor *executor, Counter *counter, const CountTask *tasks, size_t count,

@@ -1,32 +1,9 @@
 #include "host/cpu/count_codes.h"
 
+#include "host/cpu/count_subtotals.h"
 #include "host/table/lanes.h"
 
-enum {
-    MOST_COMPARED = REGISTER_BYTES / 2,
-    // Neighbouring rows count in different copies, so that they need not wait for each other.
-    COPIES = 4,
-    MOST_COPIED = 2048,
-};
-
-// How many codes a key has. NULL, if it has a validity, is one more after them.
-static uint64_t code_count(const Operand *key) {
-    if (key->encoding == ENCODING_PLAIN || key->width > 32)
-        return UINT32_MAX;
-    uint64_t codes = (uint64_t)1 << key->width;
-    return key->encoding == ENCODING_DICTIONARY ? MIN(codes, key->value_count) : codes;
-}
-
-static uint64_t radix_of(const Operand *key) {
-    return code_count(key) + (key->validity != NULL);
-}
-
-static bool has_few(const Operand *keys, uint32_t key_count, uint32_t most) {
-    uint64_t combinations = 1;
-    for (uint32_t i = 0; i < key_count && combinations <= most; i++)
-        combinations *= radix_of(&keys[i]);
-    return combinations <= most;
-}
+enum { MOST_COMPARED = REGISTER_BYTES / 2, MOST_COPIED = 512 };
 
 // A combination's slot has the keys' codes as its digits, the last key's lowest.
 typedef struct CodeCounts {
@@ -37,7 +14,12 @@ typedef struct CodeCounts {
     uint32_t *counts;   // COPIES arrays
     size_t copy_stride; // 0 if they are one
     uint64_t *records;
+    Subtotals *subtotals; // for each measure; without cells where its values go to the records
 } CodeCounts;
+
+static uint32_t radix_of(const CodeCounts *counts, uint32_t key) {
+    return counts->input->code_counts[key] + (counts->input->keys[key].validity != NULL);
+}
 
 static void replace_unset(const uint64_t *tile_bits, uint32_t filler, uint32_t *restrict codes) {
     Lanes lane_bits;
@@ -53,20 +35,20 @@ static void replace_unset(const uint64_t *tile_bits, uint32_t filler, uint32_t *
     }
 }
 
-static void load_digits(const Operand *key, size_t tile, uint32_t *digits) {
-    uint32_t codes = (uint32_t)code_count(key);
+static void load_digits(const CodeCounts *counts, uint32_t index, size_t tile, uint32_t *digits) {
+    const Operand *key = &counts->input->keys[index];
+    uint32_t codes = counts->input->code_counts[index];
     ISA_NAME(load_kernels).codes(key, tile, codes - 1, digits);
     if (key->validity)
         replace_unset(key->validity + tile * TILE_WORDS, codes, digits);
 }
 
 static void load_slots(const CodeCounts *counts, size_t tile, uint32_t *restrict slots) {
-    const Operand *keys = counts->input->keys;
-    load_digits(keys, tile, slots);
-    for (const Operand *key = keys + 1; key < keys + counts->key_count; key++) {
+    load_digits(counts, 0, tile, slots);
+    for (uint32_t key = 1; key < counts->key_count; key++) {
         _Alignas(REGISTER_BYTES) uint32_t digits[TILE_ROWS];
-        load_digits(key, tile, digits);
-        uint32_t radix = (uint32_t)radix_of(key);
+        load_digits(counts, key, tile, digits);
+        uint32_t radix = radix_of(counts, key);
         for (size_t row = 0; row < TILE_ROWS; row++)
             slots[row] = slots[row] * radix + digits[row];
     }
@@ -120,22 +102,38 @@ static bool count_one_group(const CodeCounts *counts, size_t tile, const TileBit
     return true;
 }
 
-static bool fold_measures(const CodeCounts *counts, size_t tile, const TileBits *selected,
-                          uint32_t *slots, Error *error) {
+static bool fold_in_records(const CodeCounts *counts, uint32_t measure, size_t tile,
+                            const TileBits *selected, const uint32_t *slots, Error *error) {
     const CountInput *input = counts->input;
     const TotalKernels *kernels = &ISA_NAME(total_kernels);
-    uint32_t rows[TILE_ROWS];
+    uint32_t rows[TILE_ROWS], listed[TILE_ROWS];
     size_t count = tile_list_rows(selected, rows);
-    for (size_t i = 0; count < TILE_ROWS && i < count; i++)
-        slots[i] = slots[rows[i]];
-    for (uint32_t measure = 0; measure < counts->layout->measure_count; measure++) {
-        Totals totals = totals_of(counts, measure);
-        Register *values = input->registers[measure];
-        *input->overflowed |=
-            !kernels->evaluate(&input->values[measure], totals.fold, tile, selected, values);
-        TRY(kernels->fold_rows(totals, slots, values, rows, count, error));
+    for (size_t i = 0; i < count; i++)
+        listed[i] = slots[rows[i]];
+    Totals totals = totals_of(counts, measure);
+    Register *values = input->registers[measure];
+    *input->overflowed |=
+        !kernels->evaluate(&input->values[measure], totals.fold, tile, selected, values);
+    return kernels->fold_rows(totals, listed, values, rows, count, error);
+}
+
+static void fold_in_subtotals(const CodeCounts *counts, uint32_t measure, size_t tile,
+                              const TileBits *selected, const uint32_t *slots) {
+    const CountInput *input = counts->input;
+    const Subtotals *subtotals = &counts->subtotals[measure];
+    Register *values = input->registers[measure];
+    *input->overflowed |=
+        !ISA_NAME(total_kernels)
+             .run(&input->values[measure], subtotals->fold, tile, selected, values);
+    TileBits present;
+    FOR_EACH_WORD (word)
+        present.words[word] = ~(values->null.words[word] & selected->words[word]);
+    _Alignas(REGISTER_BYTES) uint32_t without_nulls[TILE_ROWS];
+    if (tile_popcount(&present) < TILE_ROWS) {
+        slots = memcpy(without_nulls, slots, sizeof without_nulls);
+        replace_unset(present.words, counts->slots, without_nulls);
     }
-    return true;
+    ISA_NAME(subtotal_kernels).add(subtotals, slots, values->low);
 }
 
 static bool count_tile(const CodeCounts *counts, size_t tile, Error *error) {
@@ -154,7 +152,13 @@ static bool count_tile(const CodeCounts *counts, size_t tile, Error *error) {
         count_by_comparing(counts, slots);
     else
         count_by_storing(counts, slots);
-    return !counts->layout->measure_count || fold_measures(counts, tile, &selected, slots, error);
+    for (uint32_t measure = 0; measure < counts->layout->measure_count; measure++) {
+        if (counts->subtotals[measure].cells)
+            fold_in_subtotals(counts, measure, tile, &selected, slots);
+        else
+            TRY(fold_in_records(counts, measure, tile, &selected, slots, error));
+    }
+    return true;
 }
 
 // A tile of one key column, for the groups of some slots.
@@ -164,9 +168,9 @@ typedef struct Digits {
 } Digits;
 
 // Takes the lowest digit off each of `slots`.
-static Operand column_of_digits(const Operand *key, uint32_t *slots, uint32_t count,
-                                Digits *digits) {
-    uint32_t codes = (uint32_t)code_count(key), radix = (uint32_t)radix_of(key);
+static Operand column_of_digits(const CodeCounts *counts, uint32_t key, uint32_t *slots,
+                                uint32_t count, Digits *digits) {
+    uint32_t codes = counts->input->code_counts[key], radix = radix_of(counts, key);
     tile_fill(&digits->validity, true);
     for (size_t i = 0; i < count; i++) {
         digits->codes[i] = slots[i] % radix;
@@ -174,7 +178,7 @@ static Operand column_of_digits(const Operand *key, uint32_t *slots, uint32_t co
         if (digits->codes[i] == codes)
             bitmap_clear(digits->validity.words, i);
     }
-    Operand column = *key;
+    Operand column = counts->input->keys[key];
     column.data = digits->codes;
     column.validity = digits->validity.words;
     column.rows = count;
@@ -199,8 +203,25 @@ static bool add_used_slots(const CodeCounts *counts, CountWorker *worker, Error 
         }
         Operand columns[COUNTER_MAX_KEYS];
         for (uint32_t i = counts->key_count; i-- > 0;)
-            columns[i] = column_of_digits(&counts->input->keys[i], used, count, &digits[i]);
+            columns[i] = column_of_digits(counts, i, used, count, &digits[i]);
         TRY(worker_add_groups(worker, columns, records, count, error));
+    }
+    return true;
+}
+
+static bool allocate_counts(CodeCounts *counts, Error *error) {
+    const CountInput *input = counts->input;
+    uint32_t measures = counts->layout->measure_count;
+    size_t cells = (COPIES - 1) * counts->copy_stride + counts->slots + 1;
+    size_t words = counts->slots * record_words(counts->layout);
+    TRY(counts->counts = ARENA_ZEROED(input->scratch, uint32_t, cells, error));
+    TRY(counts->records = ARENA_ZEROED(input->scratch, uint64_t, words, error));
+    TRY(counts->subtotals = ARENA_ARRAY(input->scratch, Subtotals, measures, error));
+    for (uint32_t measure = 0; measure < measures; measure++) {
+        Subtotals *subtotals = &counts->subtotals[measure];
+        *subtotals = (Subtotals){counts->layout->folds[measure], NULL, counts->copy_stride};
+        if (counts->slots > 1 && !has_high_words(&input->values[measure]))
+            TRY(subtotals->cells = ARENA_ZEROED(input->scratch, Subtotal, cells, error));
     }
     return true;
 }
@@ -208,15 +229,16 @@ static bool add_used_slots(const CodeCounts *counts, CountWorker *worker, Error 
 static bool count_codes(CountWorker *worker, const CountInput *input, Error *error) {
     CodeCounts counts = {input, worker->own.layout, worker->speller.shape->key_count, .slots = 1};
     for (uint32_t i = 0; i < counts.key_count; i++)
-        counts.slots *= (uint32_t)radix_of(&input->keys[i]);
+        counts.slots *= radix_of(&counts, i);
     counts.copy_stride = counts.slots <= MOST_COPIED ? counts.slots + 1 : 0;
-    TRY(counts.counts = ARENA_ZEROED(input->scratch, uint32_t,
-                                     (COPIES - 1) * counts.copy_stride + counts.slots + 1, error));
-    TRY(counts.records = ARENA_ZEROED(input->scratch, uint64_t,
-                                      counts.slots *record_words(counts.layout), error));
+    TRY(allocate_counts(&counts, error));
     for (size_t tile = 0; tile < tile_count(input->rows); tile++)
         TRY(count_tile(&counts, tile, error));
+    for (uint32_t measure = 0; measure < counts.layout->measure_count; measure++)
+        if (counts.subtotals[measure].cells)
+            ISA_NAME(subtotal_kernels)
+                .finish(&counts.subtotals[measure], counts.slots, totals_of(&counts, measure));
     return add_used_slots(&counts, worker, error);
 }
 
-const CodeCountKernels ISA_NAME(code_count_kernels) = {has_few, count_codes};
+const CodeCountKernels ISA_NAME(code_count_kernels) = {count_codes};

@@ -102,9 +102,11 @@ static bool lay_out_spellings(Speller *speller, const Operand *columns, const ui
 }
 
 static uint64_t hash_spelling(const uint64_t *spelling) {
-    uint64_t hash = spelling[0] * 0xD6E8FEB86659FD93ULL;
-    for (size_t word = 1; word < spelling_words(spelling); word++)
-        hash = hash_mix(hash, spelling[word]);
+    uint64_t hash = 0;
+    for (size_t word = 0; word < spelling_words(spelling); word++) {
+        Uint128 product = (Uint128)(hash ^ spelling[word]) * 0x9E3779B97F4A7C15ULL;
+        hash = (uint64_t)product ^ (uint64_t)(product >> 64);
+    }
     return hash;
 }
 

@@ -1,9 +1,13 @@
 #include "host/cpu/count_partitions.h"
 
+enum { WEIGHT_SHIFT = 64 - PARTITION_BITS, HEAVIEST_QUEUED = PARTITIONS };
+
 static bool add_records(GroupTable *table, Keys keys, const uint64_t *weights,
                         const uint64_t *const *records, Error *error) {
     uint32_t slots[TILE_ROWS];
-    TRY(table_has_room(table, keys) || table_make_room(table, keys, error));
+    const ArrayLimits limits = {.waste = 4, .bytes = SIZE_MAX};
+    TRY(table_has_room(table, keys) ||
+        table_reshape(table, table_shape_for(table, keys, limits), error));
     TRY(table_count(table, keys, weights, slots, error));
     return table_fold(table, slots, records, keys.count, error);
 }
@@ -22,23 +26,38 @@ static bool is_tag_alone(const RecordLayout *layout) {
     return !layout->spelled && !layout->measure_count;
 }
 
-static bool add_queued(GroupTable *table, const uint64_t *next, const uint64_t *end, Error *error) {
+// Moves the rows that each tag carries to `weights`. False if all are one, and nothing was moved.
+static bool take_weights(uint64_t *tags, size_t count, uint64_t *weights) {
+    uint64_t any = 0;
+    for (size_t i = 0; i < count; i++)
+        any |= tags[i];
+    TRY(any >> WEIGHT_SHIFT);
+    for (size_t i = 0; i < count; i++) {
+        weights[i] = (tags[i] >> WEIGHT_SHIFT) + 1;
+        tags[i] &= low_bits(WEIGHT_SHIFT);
+    }
+    return true;
+}
+
+static bool add_queued(GroupTable *table, uint64_t *next, const uint64_t *end, Error *error) {
     const RecordLayout layout = *table->layout;
-    uint64_t tags[TILE_ROWS];
+    uint64_t gathered[TILE_ROWS], weights[TILE_ROWS];
     const uint64_t *records[TILE_ROWS], *spellings[TILE_ROWS];
     while (next < end) {
-        Keys keys = {0, tags, spellings};
+        uint64_t *tags = gathered;
+        size_t count = 0;
         if (is_tag_alone(&layout)) {
-            keys = (Keys){MIN((size_t)(end - next), TILE_ROWS), next, spellings};
-            next += keys.count;
+            tags = next;
+            next += count = MIN((size_t)(end - next), TILE_ROWS);
         }
-        for (; next < end && keys.count < TILE_ROWS; keys.count++) {
-            tags[keys.count] = *next;
-            records[keys.count] = next;
-            spellings[keys.count] = next += record_words(&layout);
+        for (; next < end && count < TILE_ROWS; count++) {
+            tags[count] = *next;
+            records[count] = next;
+            spellings[count] = next += record_words(&layout);
             next += layout.spelled ? spelling_words(next) : 0;
         }
-        TRY(add_records(table, keys, NULL, records, error));
+        TRY(add_records(table, (Keys){count, tags, spellings},
+                        take_weights(tags, count, weights) ? weights : NULL, records, error));
     }
     return true;
 }
@@ -79,25 +98,33 @@ __attribute__((noinline)) static bool make_room(Queues *queues, size_t index, si
     return true;
 }
 
+// Queues a key with `rows` rows, and returns its record for the caller to put the Totals in.
+ALWAYS_INLINE uint64_t *add_key(Queues *queues, uint32_t measures, uint64_t tag,
+                                const uint64_t *spelling, uint64_t rows, Error *error) {
+    size_t index = partition_of(tag);
+    size_t key_words = spelling ? spelling_words(spelling) : 0;
+    size_t words = total_word(measures) + key_words;
+    Queue *queue = &queues->queues[index];
+    if (__builtin_expect((size_t)(queue->end - queue->next) < words, 0))
+        TRY(make_room(queues, index, words, error));
+    uint64_t *record = queue->next;
+    queue->next = record + words;
+    // The processor cannot follow so many streams by itself.
+    __builtin_prefetch(record + words + MEMORY_SLACK / sizeof *record, 1);
+    record[0] = (rows - 1) << WEIGHT_SHIFT | tag >> PARTITION_BITS;
+    for (size_t word = 0; word < key_words; word++)
+        record[total_word(measures) + word] = spelling[word];
+    return record;
+}
+
 ALWAYS_INLINE bool add_rows(Queues *queues, uint32_t measures, bool spelled, Keys keys,
                             Register *const *values, const uint32_t *rows, Error *error) {
     for (size_t i = 0; i < keys.count; i++) {
-        uint64_t tag = keys.tags[i];
-        size_t index = partition_of(tag);
-        size_t key_words = spelled ? spelling_words(keys.spellings[i]) : 0;
-        size_t words = total_word(measures) + key_words;
-        Queue *queue = &queues->queues[index];
-        if (__builtin_expect((size_t)(queue->end - queue->next) < words, 0))
-            TRY(make_room(queues, index, words, error));
-        uint64_t *record = queue->next;
-        queue->next = record + words;
-        // The processor cannot follow so many streams by itself.
-        __builtin_prefetch(record + words + MEMORY_SLACK / sizeof *record, 1);
-        record[0] = tag >> PARTITION_BITS;
+        uint64_t *record =
+            add_key(queues, measures, keys.tags[i], spelled ? keys.spellings[i] : NULL, 1, error);
+        TRY(record);
         for (uint32_t measure = 0; measure < measures; measure++)
             *(Total *)(record + total_word(measure)) = total_of_row(values[measure], rows[i]);
-        for (size_t word = 0; word < key_words; word++)
-            record[total_word(measures) + word] = keys.spellings[i][word];
     }
     return true;
 }
@@ -108,6 +135,26 @@ bool queues_add(Queues *queues, Keys keys, Register *const *values, const uint32
     if (is_tag_alone(layout))
         return add_rows(queues, 0, false, keys, values, rows, error);
     return add_rows(queues, layout->measure_count, layout->spelled, keys, values, rows, error);
+}
+
+bool queues_add_group(Queues *queues, uint64_t tag, const uint64_t *spelling, uint64_t rows,
+                      const uint64_t *record, Error *error) {
+    if (rows > HEAVIEST_QUEUED)
+        return partition_merge(&queues->partitions[partition_of(tag)], tag, spelling, rows, record,
+                               error);
+    uint32_t measures = queues->layout->measure_count;
+    uint64_t *queued = add_key(queues, measures, tag, spelling, rows, error);
+    TRY(queued);
+    for (size_t word = total_word(0); word < total_word(measures); word++)
+        queued[word] = record[word];
+    return true;
+}
+
+bool queues_release_text(Queues *queues, Error *error) {
+    for (uint32_t measure = 0; measure < queues->layout->measure_count; measure++)
+        if (queues->layout->folds[measure] >= FOLD_LEAST_TEXT)
+            return queues_flush(queues, error);
+    return true;
 }
 
 bool queues_flush(Queues *queues, Error *error) {

@@ -35,8 +35,8 @@ ALWAYS_INLINE uint64_t whole_tag(size_t partition, uint64_t high_bits) {
 MUST_USE bool partition_merge(Partition *partition, uint64_t tag, const uint64_t *spelling,
                               uint64_t rows, const uint64_t *record, Error *error);
 
-// Rows on their way to a partition. Each is a record with its tag in place of a count, and then its
-// spelling.
+// Rows on their way to a partition: records, each followed by its spelling. The first word has the
+// high bits of the tag, and above them how many rows there are beyond one.
 typedef struct Queue {
     uint64_t *next;
     uint64_t *end;
@@ -53,8 +53,12 @@ typedef struct Queues {
 } Queues;
 
 // Queues a row for each key, with each measure's value from that one of `rows`. The text of a value
-// is not copied, so it must last until the queues are flushed.
+// is not copied, so it must last until it is released.
 MUST_USE bool queues_add(Queues *queues, Keys keys, Register *const *values, const uint32_t *rows,
                          Error *error);
+// The same for a group, given as to partition_merge.
+MUST_USE bool queues_add_group(Queues *queues, uint64_t tag, const uint64_t *spelling,
+                               uint64_t rows, const uint64_t *record, Error *error);
+MUST_USE bool queues_release_text(Queues *queues, Error *error);
 MUST_USE bool queues_flush(Queues *queues, Error *error);
 void queues_free(Queues *queues);

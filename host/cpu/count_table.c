@@ -2,8 +2,7 @@
 
 #include "host/backend/search.h"
 
-// An array may take this many times the bytes that its groups would in a full hash table.
-enum { ARRAY_ALLOWANCE = 4, LOOK_AHEAD = 8 };
+enum { LOOK_AHEAD = 8 };
 
 GroupTable group_table(const RecordLayout *layout) {
     return (GroupTable){.layout = layout,
@@ -11,13 +10,16 @@ GroupTable group_table(const RecordLayout *layout) {
                         .text = {.memory = layout->memory}};
 }
 
-static size_t slot_bytes(size_t slots, size_t stride, bool is_array) {
-    return slots * (stride * sizeof(uint64_t) + is_array);
+size_t shape_bytes(TableShape shape) {
+    return shape.slots * (shape.stride * sizeof(uint64_t) + shape.is_array);
+}
+
+static size_t slot_bytes(const GroupTable *table) {
+    return shape_bytes((TableShape){table->recent, table->first_tag, table->slots, table->stride});
 }
 
 static void free_slots(GroupTable *table) {
-    memory_free(table->layout->memory, table->records,
-                slot_bytes(table->slots, table->stride, table->recent));
+    memory_free(table->layout->memory, table->records, slot_bytes(table));
 }
 
 void table_free(GroupTable *table) {
@@ -25,10 +27,6 @@ void table_free(GroupTable *table) {
     buffer_free(&table->spellings);
     arena_free(&table->text);
     *table = group_table(table->layout);
-}
-
-size_t table_bytes(const GroupTable *table) {
-    return slot_bytes(table->slots, table->stride, table->recent) + table->spellings.size;
 }
 
 // Linear probing slows down when it is fuller.
@@ -39,10 +37,13 @@ static size_t most_groups(size_t slots) {
 bool table_has_room(const GroupTable *table, Keys keys) {
     if (!table->recent)
         return table->hashed_groups + keys.count <= most_groups(table->slots);
-    for (size_t i = 0; i < keys.count; i++)
-        if (keys.tags[i] - table->first_tag >= table->slots)
-            return false;
-    return true;
+    // A slot outside sets the top bit of one of the two, and this vectorises.
+    uint64_t signs = 0, last = table->slots - 1;
+    for (size_t i = 0; i < keys.count; i++) {
+        uint64_t slot = keys.tags[i] - table->first_tag;
+        signs |= slot | (last - slot);
+    }
+    return !(signs & SIGN_BIT);
 }
 
 ALWAYS_INLINE uint32_t home_slot(const GroupTable *table, uint64_t tag) {
@@ -71,14 +72,30 @@ static Census take_census(const GroupTable *table, Keys keys) {
 }
 
 // Tags that have outgrown an array are likely to drift further the same way.
-static void shape_array(const GroupTable *old, Census census, GroupTable *grown) {
+static TableShape shape_array(const GroupTable *old, Census census) {
     uint64_t span = census.greatest - census.least + 1;
     bool sinks = old->recent && (int64_t)(census.least - old->first_tag) < 0;
     bool rises = old->recent && (int64_t)(census.greatest - old->first_tag - old->slots) >= 0;
     uint64_t below = span / (sinks ? 2 : 64), above = span / (rises ? 2 : 64);
-    grown->first_tag = census.least - below;
-    grown->slots = below + span + above;
-    grown->stride = record_words(old->layout);
+    return (TableShape){true, census.least - below, below + span + above,
+                        record_words(old->layout)};
+}
+
+TableShape table_shape_for(const GroupTable *table, Keys keys, ArrayLimits limits) {
+    const RecordLayout *layout = table->layout;
+    size_t words = record_words(layout);
+    Census census = {table->hashed_groups + keys.count, 0, UINT64_MAX};
+    if (!layout->spelled)
+        census = take_census(table, keys);
+    if (census.greatest - census.least < limits.waste * census.groups * (words + 1) / words) {
+        TableShape array = shape_array(table, census);
+        if (shape_bytes(array) <= limits.bytes)
+            return array;
+    }
+    TableShape hashed = {.slots = 4, .stride = words + 1 + layout->spelled};
+    while (most_groups(hashed.slots) < census.groups)
+        hashed.slots *= 2;
+    return hashed;
 }
 
 static void move_groups(const GroupTable *from, GroupTable *to) {
@@ -102,27 +119,15 @@ static void move_groups(const GroupTable *from, GroupTable *to) {
     }
 }
 
-bool table_make_room(GroupTable *table, Keys keys, Error *error) {
-    const RecordLayout *layout = table->layout;
-    size_t words = record_words(layout);
-    Census census = {table->hashed_groups + keys.count, 0, UINT64_MAX};
-    if (!layout->spelled)
-        census = take_census(table, keys);
+bool table_reshape(GroupTable *table, TableShape shape, Error *error) {
     GroupTable grown = *table;
+    TRY(grown.records = memory_allocate(table->layout->memory, shape_bytes(shape), error));
+    memset(grown.records, 0, shape_bytes(shape));
+    grown.stride = shape.stride;
+    grown.slots = shape.slots;
+    grown.recent = shape.is_array ? (uint8_t *)table_record(&grown, grown.slots) : NULL;
+    grown.first_tag = shape.first_tag;
     grown.hashed_groups = 0;
-    bool is_array =
-        census.greatest - census.least < ARRAY_ALLOWANCE * census.groups * (words + 1) / words;
-    if (is_array) {
-        shape_array(table, census, &grown);
-    } else {
-        grown.stride = words + 1 + layout->spelled;
-        for (grown.slots = 4; most_groups(grown.slots) < census.groups;)
-            grown.slots *= 2;
-    }
-    size_t size = slot_bytes(grown.slots, grown.stride, is_array);
-    TRY(grown.records = memory_allocate(layout->memory, size, error));
-    memset(grown.records, 0, size);
-    grown.recent = is_array ? (uint8_t *)table_record(&grown, grown.slots) : NULL;
     move_groups(table, &grown);
     free_slots(table);
     *table = grown;

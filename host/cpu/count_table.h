@@ -41,8 +41,6 @@ GroupTable group_table(const RecordLayout *layout);
 // Leaves it empty and usable.
 void table_free(GroupTable *table);
 
-size_t table_bytes(const GroupTable *table);
-
 ALWAYS_INLINE uint64_t *table_record(const GroupTable *table, size_t slot) {
     return table->records + slot * table->stride;
 }
@@ -70,8 +68,27 @@ static inline Totals table_totals(GroupTable *table, uint32_t measure) {
 // Whether the keys fit as it is, even if all are new.
 bool table_has_room(const GroupTable *table, Keys keys);
 
-// Makes that so. Slots change.
-MUST_USE bool table_make_room(GroupTable *table, Keys keys, Error *error);
+typedef struct TableShape {
+    bool is_array;
+    uint64_t first_tag;
+    size_t slots;
+    size_t stride;
+} TableShape;
+
+size_t shape_bytes(TableShape shape);
+
+// The most that an array may take: so many times the bytes that its groups would in a full hash
+// table, and so many in all.
+typedef struct ArrayLimits {
+    size_t waste;
+    size_t bytes;
+} ArrayLimits;
+
+// A shape in which the table would have room for the keys.
+TableShape table_shape_for(const GroupTable *table, Keys keys, ArrayLimits limits);
+
+// Slots change.
+MUST_USE bool table_reshape(GroupTable *table, TableShape shape, Error *error);
 
 // Adds a row to each key's group, or else as many as `weights` says, and gives its slot.
 MUST_USE bool table_count(GroupTable *table, Keys keys, const uint64_t *weights, uint32_t *slots,

@@ -29,6 +29,10 @@ ALWAYS_INLINE size_t total_word(size_t measure) {
     return 1 + measure * TOTAL_WORDS;
 }
 
+static inline bool has_high_words(const Program *program) {
+    return program->value_kind == VALUE_WIDE || program->value_kind == VALUE_TEXT;
+}
+
 // Of a register that `evaluate` has filled.
 ALWAYS_INLINE Total total_of_row(const Register *values, size_t row) {
     return (Total){values->low[row], values->high[row], !bitmap_get(values->null.words, row)};
@@ -46,9 +50,12 @@ typedef struct Totals {
 typedef struct TotalKernels {
     // Leaves a tile's values in the first of `registers`, NULL in the rows that the measure leaves
     // out. False if one overflowed.
+    bool (*run)(const Program *program, Fold fold, size_t tile, const TileBits *selected,
+                Register *registers);
+    // The same, with high words for every kind of value.
     bool (*evaluate)(const Program *program, Fold fold, size_t tile, const TileBits *selected,
                      Register *registers);
-    // The same, and folds them all into the first record.
+    // Runs it, and folds all the values into the first record.
     bool (*fold_tile)(Totals totals, const Program *program, size_t tile, const TileBits *selected,
                       Register *registers, uint32_t *overflowed, Error *error);
     bool (*fold_rows)(Totals totals, const uint32_t *slots, const Register *values,

@@ -46,23 +46,17 @@ ALWAYS_INLINE bool fold_one(Fold fold, Total *total, Total other, Arena *text, E
     return true;
 }
 
-// Returns `call`, with `fold` a constant in it.
-#define RETURN_FOR_EACH_FOLD(which, call)                                                          \
-    switch (which) {                                                                               \
-        FOLD_CASE(FOLD_INTEGER_SUM, call)                                                          \
-        FOLD_CASE(FOLD_REAL_SUM, call)                                                             \
-        FOLD_CASE(FOLD_LEAST, call)                                                                \
-        FOLD_CASE(FOLD_GREATEST, call)                                                             \
-    default: {                                                                                     \
-        const Fold fold = which;                                                                   \
-        return call;                                                                               \
-    }                                                                                              \
-    }
-#define FOLD_CASE(name, call)                                                                      \
-    case name: {                                                                                   \
-        const Fold fold = name;                                                                    \
-        return call;                                                                               \
-    }
+// Returns `function(fold, ...)`, with a numeric `fold` as a constant.
+#define RETURN_BY_FOLD(function, fold, ...)                                                        \
+    do {                                                                                           \
+        switch (fold) {                                                                            \
+        case FOLD_INTEGER_SUM: return function(FOLD_INTEGER_SUM, __VA_ARGS__);                     \
+        case FOLD_REAL_SUM: return function(FOLD_REAL_SUM, __VA_ARGS__);                           \
+        case FOLD_LEAST: return function(FOLD_LEAST, __VA_ARGS__);                                 \
+        case FOLD_GREATEST: return function(FOLD_GREATEST, __VA_ARGS__);                           \
+        default: return function(fold, __VA_ARGS__);                                               \
+        }                                                                                          \
+    } while (0)
 
 ALWAYS_INLINE Total *total_at(Totals totals, const uint32_t *slots, size_t i, size_t count) {
     enum { AHEAD = 12 };
@@ -83,13 +77,13 @@ ALWAYS_INLINE bool fold_rows_as(Fold fold, Totals totals, const uint32_t *slots,
 }
 
 static bool fold_rows(Totals totals, const uint32_t *slots, const Register *values,
-                      const uint32_t *rows, size_t count, Error *error){
-    RETURN_FOR_EACH_FOLD(totals.fold,
-                         fold_rows_as(fold, totals, slots, values, rows, count, error))}
+                      const uint32_t *rows, size_t count, Error *error) {
+    RETURN_BY_FOLD(fold_rows_as, totals.fold, totals, slots, values, rows, count, error);
+}
 
 ALWAYS_INLINE
-    bool fold_records_as(Fold fold, Totals totals, const uint32_t *slots,
-                         const uint64_t *const *records, size_t word, size_t count, Error *error) {
+bool fold_records_as(Fold fold, Totals totals, const uint32_t *slots,
+                     const uint64_t *const *records, size_t word, size_t count, Error *error) {
     for (size_t i = 0; i < count; i++) {
         Total other = *(const Total *)(records[i] + word);
         if (other.state)
@@ -100,8 +94,7 @@ ALWAYS_INLINE
 
 static bool fold_records(Totals totals, const uint32_t *slots, const uint64_t *const *records,
                          size_t word, size_t count, Error *error) {
-    RETURN_FOR_EACH_FOLD(totals.fold,
-                         fold_records_as(fold, totals, slots, records, word, count, error))
+    RETURN_BY_FOLD(fold_records_as, totals.fold, totals, slots, records, word, count, error);
 }
 
 // Reals become integers that ascend as they do, read as signed; NaNs become NULL.
@@ -117,7 +110,6 @@ static void order_reals(Register *values) {
     }
 }
 
-// As `evaluate`, but `high` is kept only for wide integers and text.
 static bool run_measure(const Program *program, Fold fold, size_t tile, const TileBits *selected,
                         Register *registers) {
     ISA_NAME(value_kernels)
@@ -131,10 +123,6 @@ static bool run_measure(const Program *program, Fold fold, size_t tile, const Ti
     if (program->value_kind == VALUE_REAL && fold != FOLD_REAL_SUM)
         order_reals(registers);
     return !overflowed;
-}
-
-static bool has_high_words(const Program *program) {
-    return program->value_kind == VALUE_WIDE || program->value_kind == VALUE_TEXT;
 }
 
 static bool evaluate(const Program *program, Fold fold, size_t tile, const TileBits *selected,
@@ -210,7 +198,7 @@ static bool fold_tile(Totals totals, const Program *program, size_t tile, const 
                       Register *registers, uint32_t *overflowed, Error *error) {
     *overflowed |= !run_measure(program, totals.fold, tile, selected, registers);
     if (has_high_words(program))
-        RETURN_FOR_EACH_FOLD(totals.fold, fold_all_as(fold, totals, registers, error))
+        RETURN_BY_FOLD(fold_all_as, totals.fold, totals, registers, error);
     if (tile_popcount(&registers->null) == TILE_ROWS)
         return true;
     Value reduced = reduce(totals.fold, registers);
@@ -218,4 +206,5 @@ static bool fold_tile(Totals totals, const Program *program, size_t tile, const 
                     totals.text, error);
 }
 
-const TotalKernels ISA_NAME(total_kernels) = {evaluate, fold_tile, fold_rows, fold_records};
+const TotalKernels ISA_NAME(total_kernels) = {run_measure, evaluate, fold_tile, fold_rows,
+                                              fold_records};

@@ -1,10 +1,10 @@
 #include "host/cpu/count_worker.h"
 
 enum {
-    OWN_SLOTS = 1 << 15,
-    OWN_BYTES = 2 << 20,
+    LARGE_OWN_SLOTS = 1 << 18,
+    SMALL_OWN_SLOTS = 1 << 13,
+    OWN_ARRAY_WASTE = 64,
     TRIAL_ROWS = 1 << 15,
-    LEAST_HIT_SHARE = 8, // one row in so many
     FIRST_REST_ROWS = 1 << 20,
     LONGEST_REST_ROWS = 1 << 25,
 };
@@ -17,18 +17,33 @@ typedef struct KeyList {
     const uint64_t *spellings[TILE_ROWS];
 } KeyList;
 
+static Keys keys_of_list(const CountWorker *worker, const KeyList *list) {
+    return (Keys){list->count, list->tags, worker->own.layout->spelled ? list->spellings : NULL};
+}
+
+// Lets the worker's own table grow for the keys, or else marks it as full.
+static bool make_own_room(CountWorker *worker, Keys keys, Error *error) {
+    GroupTable *own = &worker->own;
+    worker->is_full |= own->spellings.size > worker->own_bytes / 2;
+    if (worker->is_full || table_has_room(own, keys))
+        return true;
+    TableShape shape =
+        table_shape_for(own, keys, (ArrayLimits){OWN_ARRAY_WASTE, worker->own_bytes});
+    size_t most_slots = worker->stays_small ? SMALL_OWN_SLOTS : LARGE_OWN_SLOTS;
+    worker->is_full = own->slots && !shape.is_array &&
+                      (shape.slots > most_slots || shape_bytes(shape) > worker->own_bytes);
+    return worker->is_full || table_reshape(own, shape, error);
+}
+
 // Counts the keys that the worker's own table takes. Leaves in `rows` and `slots` only theirs, and
 // lists the others as `missed`.
 static bool count_own(CountWorker *worker, Keys keys, const uint64_t *weights, uint32_t *rows,
                       uint32_t *slots, KeyList *missed, Error *error) {
     GroupTable *own = &worker->own;
     missed->count = 0;
-    bool has_room = table_has_room(own, keys);
-    if (table_bytes(own) < OWN_BYTES ? has_room || own->slots < OWN_SLOTS
-                                     : has_room && !keys.spellings) {
-        TRY(has_room || table_make_room(own, keys, error));
+    TRY(make_own_room(worker, keys, error));
+    if (!worker->is_full)
         return table_count(own, keys, weights, slots, error);
-    }
     table_count_known(own, keys, weights, slots);
     size_t hits = 0, misses = 0;
     for (size_t i = 0; i < keys.count; i++) {
@@ -44,12 +59,6 @@ static bool count_own(CountWorker *worker, Keys keys, const uint64_t *weights, u
     return true;
 }
 
-static bool merge_group(CountWorker *worker, uint64_t tag, const uint64_t *spelling, uint64_t rows,
-                        const uint64_t *record, Error *error) {
-    return partition_merge(&worker->queues.partitions[partition_of(tag)], tag, spelling, rows,
-                           record, error);
-}
-
 static bool merge_untagged(CountWorker *worker, const uint64_t *record, Error *error) {
     return !record[0] ||
            partition_merge(&worker->queues.partitions[UNTAGGED], 0, NULL, record[0], record, error);
@@ -59,25 +68,38 @@ static bool empty_own(CountWorker *worker, Error *error) {
     GroupTable *own = &worker->own;
     for (size_t slot = 0; slot < own->slots; slot++)
         if (table_rows(own, slot))
-            TRY(merge_group(worker, table_tag(own, slot),
-                            own->layout->spelled ? table_spelling(own, slot) : NULL,
-                            table_rows(own, slot), table_record(own, slot), error));
+            TRY(queues_add_group(&worker->queues, table_tag(own, slot),
+                                 own->layout->spelled ? table_spelling(own, slot) : NULL,
+                                 table_rows(own, slot), table_record(own, slot), error));
+    TRY(queues_release_text(&worker->queues, error));
     table_free(own);
+    worker->is_full = false;
     return true;
 }
 
+// A miss in a large table costs as much as a hit saves. A small one stays in the cache, and is
+// worth having for a few frequent keys.
 static bool judge_own(CountWorker *worker, size_t tried, size_t missed, Error *error) {
     worker->rows_tried += tried;
     worker->rows_missed += missed;
     if (worker->rows_tried < TRIAL_ROWS)
         return true;
-    bool pays = worker->rows_tried - worker->rows_missed >= worker->rows_tried / LEAST_HIT_SHARE;
+    bool pays = worker->rows_missed <= worker->rows_tried / 8 * (worker->stays_small ? 7 : 3);
     worker->rows_tried = worker->rows_missed = 0;
     if (pays)
         return true;
-    worker->last_rest = MIN(MAX(2 * worker->last_rest, FIRST_REST_ROWS), LONGEST_REST_ROWS);
-    worker->rest_left = worker->last_rest;
+    if (worker->stays_small) {
+        worker->last_rest = MIN(MAX(2 * worker->last_rest, FIRST_REST_ROWS), LONGEST_REST_ROWS);
+        worker->rest_left = worker->last_rest;
+    }
+    worker->stays_small = true;
     return empty_own(worker, error);
+}
+
+static bool is_resting(CountWorker *worker, size_t keys) {
+    TRY(worker->rest_left);
+    worker->rest_left -= MIN(worker->rest_left, keys);
+    return true;
 }
 
 static bool count_tagged(CountWorker *worker, const CountInput *input, size_t tile,
@@ -88,10 +110,8 @@ static bool count_tagged(CountWorker *worker, const CountInput *input, size_t ti
         return true;
     Keys keys;
     TRY(keys_of_rows(&worker->speller, input->keys, tile, rows, count, &keys, error));
-    if (worker->rest_left) {
-        worker->rest_left -= MIN(worker->rest_left, count);
+    if (is_resting(worker, count))
         return queues_add(&worker->queues, keys, input->registers, rows, error);
-    }
     KeyList missed;
     TRY(count_own(worker, keys, NULL, rows, slots, &missed, error));
     const RecordLayout *layout = worker->own.layout;
@@ -99,8 +119,8 @@ static bool count_tagged(CountWorker *worker, const CountInput *input, size_t ti
         TRY(layout->kernels->fold_rows(table_totals(&worker->own, measure), slots,
                                        input->registers[measure], rows, count - missed.count,
                                        error));
-    TRY(queues_add(&worker->queues, (Keys){missed.count, missed.tags, missed.spellings},
-                   input->registers, missed.rows, error));
+    TRY(queues_add(&worker->queues, keys_of_list(worker, &missed), input->registers, missed.rows,
+                   error));
     return judge_own(worker, count, missed.count, error);
 }
 
@@ -142,10 +162,17 @@ bool worker_count_rows(CountWorker *worker, const CountInput *input, Error *erro
             TRY(count_untagged(layout, input, tile, &selected, untagged, error));
         TRY(count_tagged(worker, input, tile, &selected, error));
     }
-    for (uint32_t measure = 0; measure < layout->measure_count; measure++)
-        if (layout->folds[measure] >= FOLD_LEAST_TEXT)
-            TRY(queues_flush(&worker->queues, error));
     return merge_untagged(worker, untagged, error);
+}
+
+static bool queue_groups(CountWorker *worker, Keys keys, const uint32_t *rows,
+                         const uint64_t *const *records, Error *error) {
+    for (size_t i = 0; i < keys.count; i++) {
+        const uint64_t *record = records[rows[i]];
+        TRY(queues_add_group(&worker->queues, keys.tags[i],
+                             keys.spellings ? keys.spellings[i] : NULL, record[0], record, error));
+    }
+    return true;
 }
 
 bool worker_add_groups(CountWorker *worker, const Operand *columns, const uint64_t *const *records,
@@ -165,22 +192,21 @@ bool worker_add_groups(CountWorker *worker, const Operand *columns, const uint64
     if (tagged == 0)
         return true;
     Keys keys;
-    KeyList missed;
     TRY(keys_of_rows(&worker->speller, columns, 0, rows, tagged, &keys, error));
+    if (is_resting(worker, tagged))
+        return queue_groups(worker, keys, rows, records, error);
+    KeyList missed;
     TRY(count_own(worker, keys, weights, rows, slots, &missed, error));
     const uint64_t *taken[TILE_ROWS];
     for (size_t i = 0; i < tagged - missed.count; i++)
         taken[i] = records[rows[i]];
-    TRY(table_fold(&worker->own, slots, taken, tagged - missed.count, error));
-    for (size_t i = 0; i < missed.count; i++) {
-        const uint64_t *record = records[missed.rows[i]];
-        TRY(merge_group(worker, missed.tags[i], missed.spellings[i], record[0], record, error));
-    }
-    return true;
+    return table_fold(&worker->own, slots, taken, tagged - missed.count, error) &&
+           queue_groups(worker, keys_of_list(worker, &missed), missed.rows, records, error) &&
+           judge_own(worker, tagged, missed.count, error);
 }
 
 bool worker_hand_over(CountWorker *worker, Error *error) {
-    return queues_flush(&worker->queues, error) && empty_own(worker, error);
+    return empty_own(worker, error) && queues_flush(&worker->queues, error);
 }
 
 void worker_free(CountWorker *worker) {

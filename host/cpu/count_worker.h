@@ -1,4 +1,4 @@
-// One thread's part of a counter. A small table of its own takes the keys that come first, which
+// One thread's part of a counter. A table of its own takes the keys that come first, which
 // are all of them if there are few, and the frequent ones if they are skewed. The rest go to the
 // partitions.
 #pragma once
@@ -7,7 +7,11 @@
 
 typedef struct CountWorker {
     GroupTable own;
-    // Where its own table misses nearly every row, it is emptied and rests for a while.
+    size_t own_bytes; // about the most that it may take
+    bool is_full;
+    // A table that misses many rows is emptied and stays small. If it then misses nearly all, it
+    // rests for a while.
+    bool stays_small;
     size_t rows_tried;
     size_t rows_missed;
     size_t rest_left;
@@ -21,6 +25,7 @@ typedef struct CountInput {
     uint32_t rows;
     const uint64_t *selection;
     const Operand *keys;
+    const uint32_t *code_counts; // of each key, if they are few
     const Program *values;
     Register **registers; // for each measure
     uint32_t *overflowed;
