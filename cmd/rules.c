@@ -5,12 +5,17 @@
 #define LONGEST_FILE (16 * MIB)
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
+enum { MOST_RULES = 10000 };
+
 bool add_rule(Job *job, const char *text, const char *place, Arena *arena, Error *error) {
     Definition rule = {.place = place};
     Text name;
     TRY(cut_assignment(text, "NAME=EXPR", &name, &rule.text, error));
     TRY(rule.name = parse_new_name(name, arena, error));
     rule.text = trim_spaces(text_of(rule.text)).data;
+    if (job->rule_count == MOST_RULES)
+        return FAIL(error, "a command takes at most %d rules; split them among several",
+                    MOST_RULES);
     for (size_t i = 0; i < job->rule_count; i++)
         if (strcmp(job->rules[i].name, rule.name) == 0)
             return FAIL(error, "there is already a rule '%.200s', from %s; rename one", rule.name,
@@ -28,6 +33,16 @@ static char *copy_text(Source *source, Arena *arena, Error *error) {
     return arena_copy(arena, text, error);
 }
 
+// A line ends in LF, CRLF or CR. After the last, `rest` is NULL.
+static char *cut_line(char **rest) {
+    char *end = strpbrk(*rest, "\r\n");
+    bool is_pair = end && end[0] == '\r' && end[1] == '\n';
+    char *line = strsep(rest, "\r\n");
+    if (is_pair)
+        ++*rest;
+    return line;
+}
+
 bool add_rules_of_file(Job *job, const char *path, Arena *arena, Error *error) {
     Source *source = source_open(path, NULL, error);
     char *rest = source ? copy_text(source, arena, error) : NULL;
@@ -38,7 +53,7 @@ bool add_rules_of_file(Job *job, const char *path, Arena *arena, Error *error) {
         rest += strlen(BYTE_ORDER_MARK);
     size_t earlier_rules = job->rule_count;
     for (size_t number = 1; rest; number++) {
-        Text line = trim_spaces(text_of(strsep(&rest, "\n")));
+        Text line = trim_spaces(text_of(cut_line(&rest)));
         if (!line.size || line.data[0] == '#')
             continue;
         const char *text = arena_copy(arena, line, error);

@@ -79,6 +79,13 @@ void work_want(Work *work, const Term *term) {
             work->states[term->needs.items[i]] = COLUMN_WANTED;
 }
 
+void batch_want_in_selected(Batch *batch, const Term *terms, size_t count) {
+    FOR_EACH_WORK(work, batch) {
+        for (size_t i = 0; work->selection.count && i < count; i++)
+            work_want(work, &terms[i]);
+    }
+}
+
 static RowSet rows_that_matter(const Batch *batch, const Work *work) {
     return batch->scan->narrows ? work->selection : (RowSet){NULL, work->chunk.rows};
 }

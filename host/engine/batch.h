@@ -46,6 +46,7 @@ typedef struct Batch {
 MUST_USE bool batch_begin(Batch *batch, Error *error);
 MUST_USE bool batch_select(Batch *batch, Error *error);
 MUST_USE bool batch_count(Batch *batch, Error *error);
+MUST_USE bool batch_check_rules(Batch *batch, Error *error);
 MUST_USE bool batch_write(Batch *batch, Error *error);
 MUST_USE bool batch_verify(Batch *batch, Error *error);
 MUST_USE bool batch_end(Batch *batch, Error *error);
@@ -53,6 +54,7 @@ MUST_USE bool batch_end(Batch *batch, Error *error);
 // What the steps share.
 
 void work_want(Work *work, const Term *term);
+void batch_want_in_selected(Batch *batch, const Term *terms, size_t count);
 
 // Loads or searches for every wanted column, in the rows that can still matter. With `may_compact`,
 // a stored column may come with only the selected rows.
@@ -68,6 +70,10 @@ MUST_USE bool batch_evaluate(Batch *batch, const Term *term, const RowSet *rows,
 
 MUST_USE bool batch_fetch(Batch *batch, const void *buffer, Error *error);
 MUST_USE bool batch_wait(Batch *batch, Error *error);
+
+// For each of the rows that failed, the names of the rules that it did not pass, with `;` between.
+MUST_USE bool batch_list_failed_rules(Batch *batch, const Work *work, RowSet failed, Vector *names,
+                                      Error *error);
 
 // Fails if the tally reports an overflow.
 MUST_USE bool check_overflow(const Tally *tally, const char *source, Error *error);

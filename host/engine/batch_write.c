@@ -83,33 +83,6 @@ static bool number_rows(const Work *work, RowSet rows, Arena *arena, Vector *num
     return true;
 }
 
-// The names of the rules that each row did not pass, with `;` between them.
-static bool list_failed_rules(const Job *job, const Work *work, RowSet rows, Arena *arena,
-                              Vector *lists, Error *error) {
-    size_t words = bitmap_bytes(work->chunk.rows) / sizeof(uint64_t), size = 0;
-    for (size_t rule = 0; rule < job->rule_count; rule++) {
-        size_t passed = bitmap_count(work->rule_bitmaps + rule * words, work->chunk.rows);
-        size += (work->selection.count - passed) * (strlen(job->rules[rule].name) + 1);
-    }
-    uint64_t *offsets = vector_allocate(type_of(TYPE_STRING), rows.count, arena, lists, error);
-    char *bytes = arena_allocate(arena, size, 1, error), *end = bytes;
-    TRY(offsets && bytes);
-    lists->bytes = bytes;
-    *offsets = 0;
-    for (uint32_t row = 0; row < work->chunk.rows; row++) {
-        if (!bitmap_get(rows.bitmap, row))
-            continue;
-        for (size_t rule = 0; rule < job->rule_count; rule++) {
-            if (bitmap_get(work->rule_bitmaps + rule * words, row))
-                continue;
-            end = stpcpy(end, job->rules[rule].name);
-            *end++ = ';';
-        }
-        *++offsets = (uint64_t)(--end - bytes);
-    }
-    return true;
-}
-
 static bool make_own_column(Share *share, size_t column, Error *error) {
     Batch *batch = share->batch;
     bool is_row_number = column == 0 && share->projection->row_number;
@@ -119,8 +92,7 @@ static bool make_own_column(Share *share, size_t column, Error *error) {
         Vector *vector = &share->slices[i].chunk.vectors[column];
         TRY(is_row_number
                 ? number_rows(&batch->works[i], share->rows[i], batch->arena, vector, error)
-                : list_failed_rules(batch->scan->plan->job, &batch->works[i], share->rows[i],
-                                    batch->arena, vector, error));
+                : batch_list_failed_rules(batch, &batch->works[i], share->rows[i], vector, error));
     }
     return true;
 }

@@ -62,7 +62,8 @@ typedef struct Plan {
     Term *measures;
     const Expr **rules;
     Term all_rules;
-    Schema summary; // empty if the result is rows
+    size_t *rule_ranges; // for each column, how many ranges the rules compare it with
+    Schema summary;      // empty if the result is rows
 } Plan;
 
 // On failure too, the plan needs plan_free.

@@ -9,6 +9,13 @@ static bool add_summary_column(Plan *plan, const char *name, Type type, Error *e
     return schema_add(&plan->summary, (Field){.name = name, .type = type}, &plan->arena, error);
 }
 
+static void count_ranges(const Expr *expr, size_t *ranges) {
+    if (expr->kind == EXPR_RANGE && expr->operands[0]->kind == EXPR_COLUMN)
+        ranges[expr->operands[0]->column]++;
+    for (size_t i = 0; i < expr->operand_count; i++)
+        count_ranges(expr->operands[i], ranges);
+}
+
 static bool bind_rules(Plan *plan, Error *error) {
     const Job *job = plan->job;
     TRY(plan->rules = ARENA_ARRAY(&plan->arena, const Expr *, job->rule_count, error));
@@ -21,6 +28,8 @@ static bool bind_rules(Plan *plan, Error *error) {
     Expr *all = ARENA_ARRAY(&plan->arena, Expr, 1, error);
     TRY(all);
     *all = (Expr){.kind = EXPR_AND, .operands = plan->rules, .operand_count = job->rule_count};
+    TRY(plan->rule_ranges = ARENA_ZEROED(&plan->arena, size_t, plan->schema.count, error));
+    count_ranges(all, plan->rule_ranges);
     Type count = type_of(TYPE_INT64);
     return plan_term(plan, all, &plan->all_rules, error) &&
            add_summary_column(plan, "rule", type_of(TYPE_STRING), error) &&

@@ -125,7 +125,8 @@ static bool work_on_batch(Scan *scan, Batch *batch, Error *error) {
     if (scan->plan->job->action == ACTION_VERIFY)
         TRY(batch_verify(batch, error));
     else
-        TRY(batch_select(batch, error) && batch_count(batch, error) && batch_write(batch, error));
+        TRY(batch_select(batch, error) && batch_count(batch, error) &&
+            batch_check_rules(batch, error) && batch_write(batch, error));
     add_to_report(scan, batch);
     return true;
 }

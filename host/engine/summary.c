@@ -18,10 +18,11 @@ static bool write_groups(const Scan *scan, Output *output, Arena *arena, Error *
     const Plan *plan = scan->plan;
     Limit top = plan->job->top;
     Groups groups, ordered;
-    return scan->backend->ops->finish_counter(scan->counter, top.value, &groups, error) &&
-           groups_order(&groups, plan->shape.key_count, top, scan->backend->threads, arena,
-                        &ordered, error) &&
-           output_write_chunks(output, ordered.chunks, ordered.count, error);
+    if (!scan->backend->ops->finish_counter(scan->counter, top.value, &groups, error) ||
+        !groups_order(&groups, plan->shape.key_count, top, scan->backend->threads, arena, &ordered,
+                      error))
+        return plan->shape.key_count && FAIL_AT(error, "--count-by");
+    return output_write_chunks(output, ordered.chunks, ordered.count, error);
 }
 
 static bool write_rules(const Scan *scan, Output *output, Arena *arena, Error *error) {

@@ -95,6 +95,10 @@ MUST_USE bool vector_of_scalars(Type type, const Scalar *values, uint32_t rows, 
 // The same rows, plain. A plain vector is not copied. `out` may be `vector` here and below.
 MUST_USE bool vector_flatten(const Vector *vector, Arena *arena, Vector *out, Error *error);
 
+// For a vector that many ranges will test: short codes go into an array, and numbers leave a
+// dictionary that is not sorted. Any other vector stays as it is.
+MUST_USE bool vector_unpack(Vector *vector, Arena *arena, Error *error);
+
 // Each row's entry in a dictionary vector's dictionary, all in range, padded to a whole tile.
 MUST_USE uint32_t *vector_entry_numbers(const Vector *vector, Arena *arena, Error *error);
 
