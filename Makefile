@@ -113,6 +113,18 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.c.o $(UNIT_SUPPORT) $(HOST)
 	@mkdir -p $(@D)
 	$(LINK) $(CHECK_LIBS)
 
+BACKEND_SUITE := $(call objects,$(wildcard tests/backend/*.c)) $(UNIT_SUPPORT)
+GPU_SUBJECT := tests/backend/subjects/gpu.cu $(DEVICE_SOURCES)
+
+$(BUILD)/backend-test-cpu: $(BACKEND_SUITE) $(call objects,tests/backend/subjects/cpu.c) $(HOST)
+	$(LINK) $(CHECK_LIBS)
+
+$(BUILD)/backend-test: $(BACKEND_SUITE) $(call objects,$(GPU_SUBJECT)) $(HOST)
+	$(LINK) $(CHECK_LIBS) $(CUDA_LIBS)
+
+$(BUILD)/backend-test-emu: $(BACKEND_SUITE) $(call emulated,$(GPU_SUBJECT)) $(HOST)
+	$(LINK) $(CHECK_LIBS)
+
 $(BUILD)/warp-test: $(call objects,$(wildcard tests/warp/*.cu))
 	$(LINK) $(CHECK_LIBS) $(CUDA_LIBS)
 
@@ -125,7 +137,7 @@ PYTHON ?= $(VENV)/bin/python
 PYTEST = $(PYTHON) -m pytest tests/cli -q -n auto --maxprocesses 8 --build=$(BUILD)
 COMPUTE_SANITIZER ?= $(or $(shell command -v compute-sanitizer),$(CUDA_HOME)/bin/compute-sanitizer)
 # Each is built for a GPU, and with -emu after its name for the emulator.
-DEVICE_TESTS := $(BUILD)/warp-test
+DEVICE_TESTS := $(BUILD)/warp-test $(BUILD)/backend-test
 run_each = @for program in $(1); do $$program || exit; done
 
 .PHONY: demo test test-unit test-emu test-cli test-gpu sanitize-gpu
@@ -135,7 +147,7 @@ demo: all
 
 test: test-unit test-emu test-cli
 
-test-unit: $(UNIT_TESTS)
+test-unit: $(UNIT_TESTS) $(BUILD)/backend-test-cpu
 	$(call run_each,$^)
 
 test-emu: $(DEVICE_TESTS:%=%-emu)
@@ -152,6 +164,7 @@ test-gpu: $(BUILD)/bitfilter $(DEVICE_TESTS)
 
 sanitize-gpu: $(DEVICE_TESTS)
 	for tool in memcheck racecheck synccheck; do for program in $^; do \
+	    CK_FORK=no BITFILTER_TEST_SHORT=1 \
 	    $(COMPUTE_SANITIZER) --tool $$tool --error-exitcode 1 $$program || exit; \
 	done; done
 
@@ -227,13 +240,16 @@ $(call objects,$(ALL_SOURCES)) $(call emulated,$(filter %.cu,$(ALL_SOURCES))) $(
 $(BUILD)/bench-generate: $(call objects,tests/bench/generate.c) $(HOST)
 	$(LINK)
 
+$(BUILD)/bench-kernels: $(call objects,$(call sources,tests/bench/kernels) $(DEVICE_SOURCES)) $(HOST)
+	$(LINK) $(CUDA_LIBS)
+
 # Each of these is optional, and lists have commas: `tests/bench/run.py --help` has the choices.
 BENCH_OPTIONS = $(ROWS:%=--rows=%) $(JOBS:%=--jobs=%) $(FORMATS:%=--formats=%) \
     $(DEVICES:%=--devices=%) $(PEERS:%=--peers=%) $(TARGETS:%=--targets=%) \
     $(REPEATS:%=--repeats=%) $(SCRATCH:%=--scratch=%)
 
 .PHONY: bench
-bench: $(BUILD)/bitfilter $(BUILD)/bench-generate
+bench: $(BUILD)/bitfilter $(BUILD)/bench-generate $(if $(filter 1,$(CUDA)),$(BUILD)/bench-kernels)
 	$(or $(wildcard $(PYTHON)),python3) tests/bench/run.py --build=$(BUILD) $(BENCH_OPTIONS)
 
 clean:

@@ -1,6 +1,6 @@
 #include "host/expr/value_ops.h"
-#include "tests/unit/cpu_executor.h"
-#include "tests/unit/random_programs.h"
+#include "tests/backend/random_programs.h"
+#include "tests/backend/suite.h"
 
 static Truth test_row(const Program *program, const Test *test, uint32_t row, bool *overflowed) {
     if (test->op == TEST_CONSTANT)
@@ -51,12 +51,14 @@ static void expect_same_as_rows(Executor *executor, Builder *builder) {
     SelectTask task = {.program = *program,
                        .rows = rows,
                        .within = random_within(builder->dice, rows),
-                       .bitmaps = random_bytes(builder->dice, results * bitmap_bytes(rows)),
-                       .tallies = random_bytes(builder->dice, results * sizeof(Tally))};
+                       .bitmaps =
+                           result_buffer(executor, builder->dice, results * bitmap_bytes(rows)),
+                       .tallies = result_buffer(executor, builder->dice, results * sizeof(Tally))};
     SelectTask tasks[] = {task, task};
     tasks[1].bitmaps = NULL;
-    tasks[1].tallies = random_bytes(builder->dice, results * sizeof(Tally));
+    tasks[1].tallies = result_buffer(executor, builder->dice, results * sizeof(Tally));
     REQUIRE(executor->backend->ops->select(executor, tasks, COUNT_OF(tasks), &error));
+    fetch(executor, task.bitmaps);
     const Test *first = program->tests;
     for (uint32_t result = 0; result < results; result++) {
         const uint64_t *bitmap = task.bitmaps + result * bitmap_bytes(rows) / sizeof *bitmap;
@@ -79,7 +81,7 @@ static void expect_same_as_rows(Executor *executor, Builder *builder) {
         while (first++->op != TEST_RESULT)
             continue;
     }
-    arena_reset(&builder->dice->arena);
+    end_round(executor, builder->dice);
 }
 
 static void end_result(Builder *builder) {
@@ -125,21 +127,21 @@ static void build_code_set(Builder *builder, unsigned width, bool packed) {
     build_test(builder, test);
 }
 
-static void check_every_layout(int isa, unsigned widest,
+static void check_every_layout(int variant, unsigned widest,
                                void (*build)(Builder *builder, unsigned width, bool packed)) {
-    Executor *executor = open_cpu(isa);
+    Executor *executor = open_executor(open_backend(variant));
     Dice dice = {0};
     for (unsigned width = 1; width <= widest; width++) {
         bool fits_array = width >= 8 && (width & (width - 1)) == 0;
-        for (unsigned round = 0; round < (fits_array ? 60U : 20U); round++) {
+        for (unsigned round = 0; round < rounds(fits_array ? 90 : 30); round++) {
             Builder builder = {.dice = &dice, .rows = random_rows(&dice)};
-            build(&builder, width, round < 20);
+            build(&builder, width, round < rounds(30));
             end_result(&builder);
             expect_same_as_rows(executor, &builder);
         }
     }
     arena_free(&dice.arena);
-    close_cpu(executor);
+    close_executor(executor);
 }
 
 START_TEST(ranges_agree_with_single_codes_at_every_width) {
@@ -190,39 +192,40 @@ static void build_logic(Builder *builder, unsigned depth) {
 }
 
 START_TEST(logic_agrees_with_one_row_at_a_time) {
-    Executor *executor = open_cpu(_i);
+    Executor *executor = open_executor(open_backend(_i));
     Dice dice = {0};
-    for (unsigned round = 0; round < 300; round++) {
+    for (unsigned round = 0; round < rounds(300); round++) {
         Builder builder = {.dice = &dice, .rows = random_rows(&dice)};
-        for (unsigned result = 0; result <= round % 2; result++) {
+        for (unsigned result = 0; result < (round % 16 ? 1 + round % 2 : 35); result++) {
             build_logic(&builder, random_below(&dice, TEST_STACK_DEPTH + 1));
             end_result(&builder);
         }
         expect_same_as_rows(executor, &builder);
     }
     arena_free(&dice.arena);
-    close_cpu(executor);
+    close_executor(executor);
 }
 
 START_TEST(value_tests_agree_with_one_row_at_a_time) {
-    Executor *executor = open_cpu(_i);
+    Executor *executor = open_executor(open_backend(_i));
     Dice dice = {0};
-    for (unsigned round = 0; round < 3000; round++) {
+    for (unsigned round = 0; round < rounds(3000); round++) {
         Builder builder = {.dice = &dice, .rows = random_rows(&dice)};
         build_value_test(&builder);
         end_result(&builder);
         expect_same_as_rows(executor, &builder);
     }
     arena_free(&dice.arena);
-    close_cpu(executor);
+    close_executor(executor);
 }
 
 START_TEST(every_short_like_pattern_agrees_with_one_row_at_a_time) {
     enum { LENGTH = 6 };
     static const uint8_t items[4] = {LIKE_ANY_RUN, LIKE_ANY_ONE, 'a', 'b'};
-    Executor *executor = open_cpu(_i);
+    Executor *executor = open_executor(open_backend(_i));
     Dice dice = {0};
-    for (unsigned choices = 0; choices < 1U << 2 * LENGTH; choices++) {
+    for (unsigned choices = 0; choices < 1U << 2 * LENGTH;
+         choices += 4 * (subject_slowness - 1) + 1) {
         char bytes[LENGTH];
         for (unsigned i = 0; i < LENGTH; i++)
             bytes[i] = (char)items[choices >> 2 * i & 3];
@@ -239,13 +242,13 @@ START_TEST(every_short_like_pattern_agrees_with_one_row_at_a_time) {
         expect_same_as_rows(executor, &builder);
     }
     arena_free(&dice.arena);
-    close_cpu(executor);
+    close_executor(executor);
 }
 
-void add_tests(TCase *tests) {
-    ADD_ISA_TEST(tests, ranges_agree_with_single_codes_at_every_width);
-    ADD_ISA_TEST(tests, code_sets_agree_with_single_codes_at_every_width);
-    ADD_ISA_TEST(tests, logic_agrees_with_one_row_at_a_time);
-    ADD_ISA_TEST(tests, value_tests_agree_with_one_row_at_a_time);
-    ADD_ISA_TEST(tests, every_short_like_pattern_agrees_with_one_row_at_a_time);
+void add_select_tests(TCase *tests) {
+    ADD_TEST(tests, ranges_agree_with_single_codes_at_every_width);
+    ADD_TEST(tests, code_sets_agree_with_single_codes_at_every_width);
+    ADD_TEST(tests, logic_agrees_with_one_row_at_a_time);
+    ADD_TEST(tests, value_tests_agree_with_one_row_at_a_time);
+    ADD_TEST(tests, every_short_like_pattern_agrees_with_one_row_at_a_time);
 }

@@ -1,4 +1,4 @@
-#include "tests/unit/random_programs.h"
+#include "tests/backend/random_programs.h"
 
 #include <stdlib.h>
 

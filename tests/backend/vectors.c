@@ -1,7 +1,7 @@
-// The CPU backend's operations that make vectors: compute and compact.
+// The operations that make vectors: compute and compact.
 #include "host/expr/value_ops.h"
-#include "tests/unit/cpu_executor.h"
-#include "tests/unit/random_programs.h"
+#include "tests/backend/random_programs.h"
+#include "tests/backend/suite.h"
 
 static void expect_text(Text text, Value value, uint32_t row) {
     EXPECT(text.size == text_size(value), "row %u has %zu bytes", row, text.size);
@@ -12,9 +12,12 @@ static void expect_text(Text text, Value value, uint32_t row) {
 static void expect_same_as_rows(Executor *executor, Builder *builder, Type type) {
     const Program *program = &builder->program;
     Vector result = {.type = type, .rows = builder->rows};
-    Tally tally = {.overflowed = 1};
-    ComputeTask task = {*program, random_within(builder->dice, builder->rows), &result, &tally};
+    Tally *tally = result_buffer(executor, builder->dice, sizeof *tally);
+    ComputeTask task = {*program, random_within(builder->dice, builder->rows), &result, tally};
     REQUIRE(executor->backend->ops->compute(executor, &task, 1, &error));
+    fetch(executor, result.data);
+    fetch(executor, result.validity);
+    fetch(executor, result.bytes);
     bool overflowed = false;
     for (uint32_t row = 0; row < builder->rows; row++) {
         Value value = value_flagged(VALUE_IS_NULL);
@@ -35,15 +38,14 @@ static void expect_same_as_rows(Executor *executor, Builder *builder, Type type)
         EXPECT(memcmp((const char *)result.data + row * width, &expected, width) == 0,
                "row %u of %s", row, type_name(type).text);
     }
-    EXPECT(!tally.overflowed == !overflowed, "overflowed is %u", tally.overflowed);
-    arena_reset(&builder->dice->arena);
-    arena_reset(&executor->arena);
+    EXPECT(!tally->overflowed == !overflowed, "overflowed is %u", tally->overflowed);
+    end_round(executor, builder->dice);
 }
 
 START_TEST(computed_values_agree_with_one_row_at_a_time) {
-    Executor *executor = open_cpu(_i);
+    Executor *executor = open_executor(open_backend(_i));
     Dice dice = {0};
-    for (unsigned round = 0; round < 3000; round++) {
+    for (unsigned round = 0; round < rounds(3000); round++) {
         Type type = sample_types[round % SAMPLE_TYPE_COUNT];
         Builder builder = {.dice = &dice, .rows = random_rows(&dice)};
         ValueKind kinds[] = {[DOMAIN_INTEGER] = random_below(&dice, 2) ? VALUE_NARROW : VALUE_WIDE,
@@ -54,13 +56,13 @@ START_TEST(computed_values_agree_with_one_row_at_a_time) {
         expect_same_as_rows(executor, &builder, type);
     }
     arena_free(&dice.arena);
-    close_cpu(executor);
+    close_executor(executor);
 }
 
 START_TEST(the_deepest_value_has_registers_enough) {
-    Executor *executor = open_cpu(_i);
+    Executor *executor = open_executor(open_backend(_i));
     Dice dice = {0};
-    for (unsigned round = 0; round < 10; round++) {
+    for (unsigned round = 0; round < rounds(10); round++) {
         Builder builder = {.dice = &dice, .rows = 100};
         for (int i = 0; i <= VALUE_STACK_DEPTH; i++)
             build_value(&builder, VALUE_NARROW, 0);
@@ -70,7 +72,7 @@ START_TEST(the_deepest_value_has_registers_enough) {
         expect_same_as_rows(executor, &builder, type_of(TYPE_INT64));
     }
     arena_free(&dice.arena);
-    close_cpu(executor);
+    close_executor(executor);
 }
 
 static void expect_selected_rows(const Vector *result, const Vector *source,
@@ -87,9 +89,9 @@ static void expect_selected_rows(const Vector *result, const Vector *source,
 START_TEST(compaction_keeps_the_selected_rows_in_order) {
     enum { COLUMNS = 4 };
     static const unsigned percents[] = {0, 1, 10, 50, 90, 100};
-    Executor *executor = open_cpu(_i);
+    Executor *executor = open_executor(open_backend(_i));
     Dice dice = {0};
-    for (unsigned round = 0; round < 300; round++) {
+    for (unsigned round = 0; round < rounds(300); round++) {
         Vector sources[COLUMNS], results[COLUMNS];
         CompactTask tasks[COLUMNS];
         uint64_t *selection = NULL;
@@ -103,19 +105,20 @@ START_TEST(compaction_keeps_the_selected_rows_in_order) {
             Type type = sample_types[random_below(&dice, SAMPLE_TYPE_COUNT)];
             sources[i] = random_vector(&dice, type, rows);
             REQUIRE(compact_task(&sources[i], selection, (uint32_t)bitmap_count(selection, rows),
-                                 &dice.arena, &tasks[i], &results[i], &error));
+                                 &executor->arena, &tasks[i], &results[i], &error));
         }
         REQUIRE(executor->backend->ops->compact(executor, tasks, COLUMNS, &error));
+        fetch(executor, NULL);
         for (size_t i = 0; i < COLUMNS; i++)
             expect_selected_rows(&results[i], &sources[i], tasks[i].selection);
-        arena_reset(&dice.arena);
+        end_round(executor, &dice);
     }
     arena_free(&dice.arena);
-    close_cpu(executor);
+    close_executor(executor);
 }
 
-void add_tests(TCase *tests) {
-    ADD_ISA_TEST(tests, computed_values_agree_with_one_row_at_a_time);
-    ADD_ISA_TEST(tests, the_deepest_value_has_registers_enough);
-    ADD_ISA_TEST(tests, compaction_keeps_the_selected_rows_in_order);
+void add_vector_tests(TCase *tests) {
+    ADD_TEST(tests, computed_values_agree_with_one_row_at_a_time);
+    ADD_TEST(tests, the_deepest_value_has_registers_enough);
+    ADD_TEST(tests, compaction_keeps_the_selected_rows_in_order);
 }
