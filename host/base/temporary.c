@@ -4,10 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "host/base/path.h"
@@ -45,7 +45,7 @@ sigset_t temporaries_lock(Temporaries *temporaries) {
     pthread_sigmask(SIG_BLOCK, &all, &before);
     // A mutex is not safe in a signal handler, but a flag and a short sleep are.
     while (temporaries && __atomic_test_and_set(&temporaries->locked, __ATOMIC_ACQUIRE))
-        (void)poll(NULL, 0, 1);
+        (void)nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
     return before;
 }
 
