@@ -10,6 +10,11 @@ static void explain_inputs(const Plan *plan, const Notes *out) {
     else
         note(out, "input:   %s (%s) and %zu more", first->name, first->reader->format->name,
              dataset->input_count - 1);
+    size_t ruled_out = 0;
+    for (size_t i = 0; i < dataset->input_count; i++)
+        ruled_out += dataset->inputs[i].is_ruled_out;
+    if (ruled_out)
+        note(out, "skip:    %zu of them, by their paths", ruled_out);
     if (dataset->has_total_rows)
         note(out, "table:   %" PRIu64 " rows, %zu columns", dataset->total_rows,
              dataset->schema.count);

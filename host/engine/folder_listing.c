@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <search.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -118,8 +117,8 @@ static bool add_file(Listing *listing, const char *path, const struct stat *stat
     return append_path(listing->files, path, listing->arena, error);
 }
 
-static bool add_entry(Listing *listing, const char *folder, int descriptor,
-                      const struct dirent *entry, Error *error) {
+static bool add_entry(Listing *listing, const char *folder, const struct dirent *entry,
+                      Error *error) {
     TRY(refuse_logged_table(folder, entry->d_name, error));
     if (entry->d_name[0] == '.' || entry->d_name[0] == '_')
         return true;
@@ -128,7 +127,7 @@ static bool add_entry(Listing *listing, const char *folder, int descriptor,
     TRY(path);
     struct stat status = {.st_mode = (mode_t)DTTOIF(entry->d_type)};
     bool is_known = entry->d_type == DT_DIR || (entry->d_type == DT_REG && !listing->output_count);
-    if (!is_known && fstatat(descriptor, entry->d_name, &status, 0) != 0)
+    if (!is_known && stat(path, &status) != 0)
         return FAIL_SYSTEM(error, "%s: cannot open", path);
     if (S_ISDIR(status.st_mode))
         return append_path(&listing->folders, path, listing->arena, error);
@@ -139,9 +138,9 @@ static bool add_entry(Listing *listing, const char *folder, int descriptor,
     return add_file(listing, path, &status, error);
 }
 
-static bool visit_once(Listing *listing, const char *folder, int descriptor, Error *error) {
+static bool visit_once(Listing *listing, const char *folder, Error *error) {
     struct stat status;
-    if (fstat(descriptor, &status) != 0)
+    if (stat(folder, &status) != 0)
         return FAIL_SYSTEM(error, "%s: cannot read", folder);
     Identity *identity = ARENA_ARRAY(listing->arena, Identity, 1, error);
     TRY(identity);
@@ -157,13 +156,13 @@ static bool visit_once(Listing *listing, const char *folder, int descriptor, Err
 }
 
 static bool add_entries(Listing *listing, const char *folder, DIR *entries, Error *error) {
-    TRY(visit_once(listing, folder, dirfd(entries), error));
+    TRY(visit_once(listing, folder, error));
     for (;;) {
         errno = 0;
         const struct dirent *entry = readdir(entries);
         if (!entry)
             return errno == 0 || FAIL_SYSTEM(error, "%s: cannot read", folder);
-        TRY(add_entry(listing, folder, dirfd(entries), entry, error));
+        TRY(add_entry(listing, folder, entry, error));
     }
 }
 

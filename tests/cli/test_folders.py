@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import feather
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -358,6 +359,11 @@ def test_path_columns_compute_like_any_other(on_device, put):
     assert result.lines == ["tag,count,total", "a,2,30", "b,4,72"]
 
 
+@pytest.mark.usefixtures("days")
+def test_explain_counts_the_skipped_files(bitfilter):
+    assert "3 of them, by their paths" in bitfilter("in", "-p", "day = 2", "--explain").stderr
+
+
 def test_the_rows_of_a_skipped_file_are_not_read(bitfilter, put):
     put("in/day=1/a.csv", "x\n1\n")
     put("in/day=2/a.csv.gz", gzip.compress(b"x\n" + b"1234567\n" * 200_000)[:-5])
@@ -449,6 +455,14 @@ def test_nested_columns_that_differ_block_only_their_own_use(bitfilter, put):
     bitfilter("in", "--verify")
     assert len(bitfilter("in", "--schema").lines) == 5
     bitfilter.fails("in", "-o", "out.parquet", says=["in/a.parquet", "in/b.parquet", "--select"])
+
+
+def test_nested_columns_of_two_formats_do_not_mix(bitfilter, put, tmp_path):
+    table = pa.table({"x": [1], "tags": [[1, 2]]})
+    put("in/a.parquet", table)
+    feather.write_feather(table, tmp_path / "in/b.arrow")
+    assert bitfilter("in", "-s", "x").lines == ["x", "1", "1"]
+    bitfilter.fails("in", "-o", "out.parquet", says=["in/a.parquet", "in/b.arrow", "--select"])
 
 
 def test_a_key_column_must_be_in_every_file_or_its_path(bitfilter, put):

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import feather
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
 TABLE = "x,k,y\n1,a,1.50\n2,b,\n3,a,7\n"
@@ -144,17 +145,20 @@ def test_others_read_the_folder_equal(bitfilter, tmp_path, reader):
     assert theirs.select(table.column_names).cast(table.schema).sort_by("row") == table
 
 
-def test_nested_columns_are_carried(bitfilter, tmp_path):
+@pytest.mark.parametrize("to", ["parquet", "arrow"])
+def test_nested_columns_are_carried(bitfilter, tmp_path, to):
     lists, structs = [[1], None, [], [2, None]], [{"a": "x"}, {"a": "y"}, None, {"a": "x"}]
     table = pa.table({"row": range(4), "list": lists, "s": structs, "k": [0, 1, 0, 1]})
-    pq.write_table(table, tmp_path / "in.parquet")
-    bitfilter("in.parquet", "--partition-by", "k,s.a", "-o", "out")
+    (pq.write_table if to == "parquet" else feather.write_feather)(table, tmp_path / "in")
+    bitfilter("in", "--partition-by", "k,s.a", "--to", to, "-o", "out")
     assert sorted(os.listdir(tmp_path / "out/k=1")) == ["s.a=x", "s.a=y"]
-    assert read_back(bitfilter, "out").sort_by("row").to_pylist() == table.to_pylist()
-    bitfilter.fails("in.parquet", "--partition-by", "list", "-o", "no", says=["list", "computed"])
+    bitfilter("out", "--to", to, "-o", "back")
+    back = ds.dataset(tmp_path / "back", format=to).to_table()
+    assert back.sort_by("row").to_pylist() == table.to_pylist()
+    bitfilter.fails("in", "--partition-by", "list", "-o", "no", says=["list", "computed"])
 
 
-@pytest.mark.parametrize("to", ["parquet", "col", "csv"])
+@pytest.mark.parametrize("to", ["parquet", "arrow", "col", "csv"])
 def test_selected_rows_keep_their_order_under_computed_keys(on_device, tmp_path, to):
     table = random_table(5000, 5)
     pq.write_table(table, tmp_path / "in.parquet", row_group_size=1500)
