@@ -1,5 +1,7 @@
 #include "host/format/arrow/body.h"
 
+#include "host/table/decode.h"
+
 bool body_note(const Body *body, Note note) {
     return buffer_append(&body->piece->details, &note, sizeof note, body->error);
 }
@@ -84,19 +86,21 @@ bool body_add_offsets(const Body *body, size_t width, const uint64_t *offsets, s
 
 // Returns how many bytes the values take that are too long to be inline.
 static size_t fill_views(const Vector *vector, StringView *views) {
+    const char *readable = vector_text_end(vector);
     size_t end = 0;
-    memset(views, 0, vector->rows * sizeof *views);
     for (uint32_t row = 0; row < vector->rows; row++) {
         Text text = vector_text(vector, row);
-        StringView *view = &views[row];
-        view->size = (uint32_t)text.size;
-        if (text.size <= VIEW_INLINE_BYTES) {
-            memcpy((char *)view + offsetof(StringView, prefix), text.data, text.size);
-            continue;
+        uint64_t start = text_first_bytes(text, readable);
+        StringView view = {(uint32_t)text.size, (uint32_t)start, .buffer = (uint32_t)(start >> 32)};
+        if (text.size > VIEW_INLINE_BYTES) {
+            view.buffer = 0;
+            view.offset = (uint32_t)end;
+            end += text.size;
+        } else if (text.size > sizeof start) {
+            Text rest = {text.data + sizeof start, text.size - sizeof start};
+            view.offset = (uint32_t)text_first_bytes(rest, readable);
         }
-        memcpy(view->prefix, text.data, sizeof view->prefix);
-        view->offset = (uint32_t)end;
-        end += text.size;
+        views[row] = view;
     }
     return end;
 }

@@ -114,7 +114,7 @@ typedef struct Block {
 // A short value starts at `prefix`, and takes the place of what follows too.
 typedef struct StringView {
     uint32_t size;
-    char prefix[4];
+    uint32_t prefix;
     uint32_t buffer;
     uint32_t offset;
 } StringView;

@@ -21,11 +21,32 @@ static bool fail_outside(const Packer *packer) {
 
 static bool put_payload(const Packer *packer, Window *window, size_t row, bool *is_null);
 
+// Most lists are of numbers without NULLs.
+ALWAYS_INLINE bool put_numbers(const Packer *packer, const char *values, size_t width,
+                               size_t count) {
+    const ItemTag tag = (ItemTag)width + 1;
+    Buffer *out = packer->out;
+    size_t size = count * (sizeof tag + width);
+    TRY(size <= out->capacity - out->size || buffer_reserve(out, size, packer->error));
+    char *end = out->data + out->size;
+    for (size_t i = 0; i < count; i++)
+        end = mempcpy(mempcpy(end, &tag, sizeof tag), values + i * width, width);
+    out->size += size;
+    return true;
+}
+
 // `first` counts from the start of the array, not of the window.
 static bool put_items(const Packer *packer, Window *window, uint64_t first, uint64_t count) {
     uint64_t row = first - window->first;
     if (count && (row > window->rows || count > window->rows - row))
         return fail_outside(packer);
+    size_t width = window->node->width;
+    if (count && window->node->shape == SHAPE_FIXED && !window->validity &&
+        (width == 4 || width == 8)) {
+        const char *values = (const char *)window->values + row * width;
+        return width == 4 ? put_numbers(packer, values, 4, count)
+                          : put_numbers(packer, values, 8, count);
+    }
     Buffer *out = packer->out;
     for (uint64_t end = row + count; row < end; row++) {
         ItemTag tag = 0;

@@ -24,36 +24,48 @@ ALWAYS_INLINE void set_integer(void *values, size_t width, size_t row, Int128 va
     memcpy((char *)values + row * width, extended, width);
 }
 
-// Whether all that matter are within `greatest` of zero. The others become zero.
-ALWAYS_INLINE bool resize_known(const void *from, size_t from_width, void *restrict to,
-                                size_t to_width, const uint64_t *validity, size_t rows,
-                                Int128 greatest) {
+// Whether all that are not NULL are within `greatest` of zero. The others become zero.
+ALWAYS_INLINE bool resize_each(const void *from, size_t from_width, void *restrict to,
+                               size_t to_width, const uint64_t *validity, size_t rows,
+                               Int128 greatest) {
     for (size_t row = 0; row < rows; row++) {
         Int128 value = integer_at(from, from_width, row);
         bool fits =
             (Uint128)value + (Uint128)greatest <= 2 * (Uint128)greatest &&
             (from_width < DECIMAL256_BYTES || ((const Int128 *)from)[2 * row + 1] == value >> 127);
-        if (__builtin_expect(!fits, false)) {
-            TRY(!is_valid(validity, row));
-            value = 0;
-        }
-        set_integer(to, to_width, row, value);
+        TRY(fits || !is_valid(validity, row));
+        set_integer(to, to_width, row, fits ? value : 0);
     }
     return true;
 }
 
+// The usual decimals, in a loop that vectorises. False if any row is out of range, even a NULL.
+static bool narrow_all(const int64_t *words, size_t rows, int64_t greatest, int64_t *restrict to) {
+    uint64_t signs = 0, excess = 0;
+    for (size_t row = 0; row < rows; row++) {
+        uint64_t value = (uint64_t)words[2 * row];
+        excess |= (uint64_t)words[2 * row + 1] + (value >> 63);
+        signs |= ((uint64_t)greatest + value) | ((uint64_t)greatest - value);
+        to[row] = (int64_t)value;
+    }
+    return !excess && signs <= INT64_MAX;
+}
+
 static bool resize(const void *from, size_t from_width, void *to, size_t to_width,
                    const uint64_t *validity, size_t rows, Int128 greatest) {
+    if (from_width == 16 && to_width == 8 && greatest <= INT64_MAX / 2 &&
+        narrow_all(from, rows, (int64_t)greatest, to))
+        return true;
 #define RESIZE_CASE(FROM, TO)                                                                      \
     if (from_width == (FROM) && to_width == (TO))                                                  \
-    return resize_known(from, FROM, to, TO, validity, rows, greatest)
+    return resize_each(from, FROM, to, TO, validity, rows, greatest)
     RESIZE_CASE(16, 8);
     RESIZE_CASE(8, 16);
     RESIZE_CASE(16, 16);
     RESIZE_CASE(8, 8);
     RESIZE_CASE(4, 8);
     RESIZE_CASE(8, 4);
-    return resize_known(from, from_width, to, to_width, validity, rows, greatest);
+    return resize_each(from, from_width, to, to_width, validity, rows, greatest);
 }
 
 static bool load_days(const ArrowNode *node, const int64_t *stored, const uint64_t *validity,
