@@ -153,6 +153,24 @@ def test_an_ordered_dictionary_keeps_all_its_entries_in_order(bitfilter, kind):
         assert output["c"].to_pylist() == (["high", "low"] if "!=" in predicate else [])
 
 
+def test_a_lookup_adds_columns_in_their_own_arrow_types(bitfilter):
+    level = coded([1, 0], ["low", "high"], ordered=True)["c"]
+    table = pa.table({"k": [1, 2], "level": level, "tags": [[1], [2, 3]]})
+    path = saved(bitfilter, table, "stream")
+    output = rewritten(bitfilter, "--lookup", f"k={path}", stdin="k\n2\n5\n")
+    assert output.schema == table.schema
+    assert output.to_pydict() == {"k": [2, 5], "level": ["low", None], "tags": [[2, 3], None]}
+
+
+def test_partitions_are_arrow_files_that_read_back(bitfilter, nested):
+    table = nested.slice(0, 40).drop_columns("strict").sort_by("pick")
+    bitfilter(saved(bitfilter, table), "--partition-by", "pick", "--to", "arrow", "-o", "parts")
+    paths = sorted((bitfilter.folder / "parts").glob("*/*"), key=lambda p: int(p.parent.name[5:]))
+    assert all(path.read_bytes().startswith(b"ARROW1") for path in paths)
+    output = rewritten(bitfilter, *paths, "-s", ",".join(table.column_names[1:]))
+    assert_kept(output, table.drop_columns("pick"))
+
+
 def test_a_full_dictionary_is_replaced_in_a_stream_and_explained_in_a_file(bitfilter):
     batches = [coded(range(100), [f"{batch}-{n}" for n in range(100)]) for batch in range(3)]
     path = saved(bitfilter, batches, "stream")

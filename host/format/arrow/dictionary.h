@@ -9,7 +9,7 @@ typedef struct DictionarySlot {
     int64_t id;
     const ArrowNode *values;
     struct Dictionary *current;
-    DictionaryView first; // as the first record batch sees it; only if it is ordered
+    Vector first_payloads; // the entries that the first batch sees; only if it is ordered
 } DictionarySlot;
 
 // Its dictionary is empty at first. It lives as long as the arena.

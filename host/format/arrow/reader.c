@@ -217,11 +217,13 @@ static bool count_rows(ArrowReader *reader, Error *error) {
     return true;
 }
 
-// A rewrite needs these before its first row.
+// A rewrite needs these before its first row, when the source may be suspended.
 static bool keep_ordered_dictionaries(ArrowReader *reader, const ArrowNode *node, Error *error) {
+    DictionarySlot *slot = node->dictionary;
+    DictionaryView view;
     if (node->is_ordered)
-        TRY(advance(reader, error) && dictionary_view(node->dictionary, false, &reader->arena,
-                                                      &node->dictionary->first, error));
+        TRY(advance(reader, error) && dictionary_view(slot, false, &reader->arena, &view, error) &&
+            dictionary_entries(view, slot->values, true, &slot->first_payloads, error));
     for (size_t i = 0; i < node->child_count; i++)
         TRY(keep_ordered_dictionaries(reader, &node->children[i], error));
     return true;
