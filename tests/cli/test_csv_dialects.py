@@ -172,12 +172,19 @@ def test_empty_and_repeated_names_become_distinct(bitfilter):
     assert rows_of(result) == [{"c1_1": 1, "a": 2, "a_3_3": 3, "a_3": 4, "c1": 5}]
 
 
-def test_the_delimiter_can_be_named(bitfilter, tmp_path):
+def test_the_delimiter_can_be_named(bitfilter):
     assert rows_of(bitfilter("-d", " ", "--to", "jsonl", stdin='a b\n1,2 "x y"\n')) == [
         {"a": "1,2", "b": "x y"}
     ]
-    (tmp_path / "in.tsv").write_text("a,b\n1,2\n")
-    assert rows_of(bitfilter("in.tsv", "--to", "jsonl")) == [{"a,b": "1,2"}]
+
+
+def test_a_tsv_file_with_commas_is_one_column_and_gets_a_note(bitfilter, tmp_path):
+    (tmp_path / "in.tsv").write_text("a,b\nx,y\n")
+    result = bitfilter("in.tsv", "--to", "jsonl")
+    assert (rows_of(result), "-d ','" in result.stderr) == ([{"a,b": "x,y"}], True)
+    for flags, row in (["-d", ","], {"a": "x", "b": "y"}), (["--from", "tsv"], {"a,b": "x,y"}):
+        result = bitfilter("in.tsv", "--to", "jsonl", *flags)
+        assert (rows_of(result), result.stderr) == ([row], "")
 
 
 @pytest.mark.parametrize("encoding", ["windows-1252", "utf-16", "utf-16be"])

@@ -55,3 +55,12 @@ def test_the_flags_for_inputs_do_not_apply_to_key_files(bitfilter, tmp_path):
         "1:a",
         "03:c",
     ]
+
+
+@pytest.mark.parametrize("key", [" ann", "ann\t", "ann\xa0"])
+def test_spaces_around_a_text_key_get_a_note_unless_it_is_quoted(bitfilter, tmp_path, key):
+    for keys in f"name\n007\n{key}\n", f"why,name\n a,007\nb,{key}\n":
+        result = erased(bitfilter, tmp_path, "name", keys)
+        assert (result.lines, result.stderr.count("\n")) == (["usr", "3"], 1)
+        assert "line 3 " in result.stderr
+    assert erased(bitfilter, tmp_path, "name", f'"{key}"\n').stderr == ""

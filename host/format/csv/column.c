@@ -181,7 +181,7 @@ void evidence_gather(Evidence *evidence, const Rows *rows, size_t column, const 
     }
 }
 
-static void keep_earlier(Witness *witness, const Witness *other) {
+void witness_keep_earlier(Witness *witness, const Witness *other) {
     if (other->line && (!witness->line || other->line < witness->line))
         *witness = *other;
 }
@@ -189,8 +189,8 @@ static void keep_earlier(Witness *witness, const Witness *other) {
 void evidence_merge(Evidence *evidence, const Evidence *more) {
     evidence->ruled_out |= more->ruled_out;
     evidence->seen |= more->seen;
-    keep_earlier(&evidence->no_number, &more->no_number);
-    keep_earlier(&evidence->no_type, &more->no_type);
+    witness_keep_earlier(&evidence->no_number, &more->no_number);
+    witness_keep_earlier(&evidence->no_type, &more->no_type);
 }
 
 bool evidence_has_values(const Evidence *evidence) {

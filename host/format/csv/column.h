@@ -4,11 +4,13 @@
 #include "host/format/csv/rows.h"
 #include "host/format/csv/spelling.h"
 
-// A value that ruled something out.
+// A value to show in a message.
 typedef struct Witness {
     uint64_t line; // 0 if there is none
     Excerpt value;
 } Witness;
+
+void witness_keep_earlier(Witness *witness, const Witness *other);
 
 // What some of a column's values allow. All zero is no values.
 typedef struct Evidence {

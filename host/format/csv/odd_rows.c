@@ -50,6 +50,35 @@ void odd_rows_track(OddRows *odd, uint64_t block, const Rows *rows) {
     pthread_mutex_unlock(&odd->lock);
 }
 
+static bool has_stray_space(Text field) {
+    static const char no_break_space[2] = {'\xC2', '\xA0'};
+    if (trim_spaces(field).size < field.size)
+        return !field_content(field).was_quoted;
+    return field.size >= 2 && (memcmp(field.data, no_break_space, 2) == 0 ||
+                               memcmp(field.data + field.size - 2, no_break_space, 2) == 0);
+}
+
+void odd_rows_track_keys(OddRows *odd, const Rows *rows, size_t column) {
+    for (uint32_t row = 0; row < rows->count; row++) {
+        Text field = rows_field(rows, row, column);
+        if (!has_stray_space(field))
+            continue;
+        Witness key = {passage_line(&rows->passage, field.data), excerpt(field)};
+        pthread_mutex_lock(&odd->lock);
+        witness_keep_earlier(&odd->spaced_key, &key);
+        pthread_mutex_unlock(&odd->lock);
+        return;
+    }
+}
+
+void note_spaced_key(const OddRows *odd, const char *input, const Notes *notes) {
+    if (odd->spaced_key.line)
+        note(notes,
+             "%s: the key '%s' on line %" PRIu64 " matches only text with the same spaces around "
+             "it; remove them, or confirm them with double quotes",
+             input, odd->spaced_key.value.text, odd->spaced_key.line);
+}
+
 void note_empty_rows(const OddRows *odd, const char *input, const Notes *notes) {
     if (odd->empty_line && odd->empty_place < odd->last_place)
         note(notes,

@@ -5,6 +5,8 @@
 #include "host/format/csv/load.h"
 #include "host/format/csv/text_column.h"
 
+#include <strings.h>
+
 // A block and its fields' offsets stay in a core's own cache over the several passes.
 #define BLOCK_BYTES (512 * KIB)
 
@@ -82,8 +84,16 @@ static bool open_part(Part *part, Error *error) {
     return true;
 }
 
+static bool holds_text_keys(const CsvReader *reader, const Column *column) {
+    const ReadOptions *options = reader->options;
+    bool is_key = options->key_name_count && reader->base.schema.count == 1;
+    for (size_t i = 0; i < options->key_name_count; i++)
+        is_key |= strcasecmp(options->key_names[i], column->name) == 0;
+    return is_key && column->type.kind == TYPE_STRING && !reader->dialect.is_padded;
+}
+
 static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error *error) {
-    const CsvReader *reader = (const CsvReader *)part->reader;
+    CsvReader *reader = (CsvReader *)part->reader;
     RowChoice choice = {.count = part->rows, .selection = request->selection};
     if (request->selection && request->may_compact) {
         uint32_t *rows = ARENA_ARRAY(part->arena, uint32_t, part->rows, error);
@@ -97,6 +107,8 @@ static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error 
         ColumnLoad column = {csv_part_rows(part), &reader->dialect, &reader->columns[position],
                              position, choice};
         TRY(load_column(&column, part->arena, &vectors[i], error));
+        if (holds_text_keys(reader, column.column))
+            odd_rows_track_keys(&reader->odd_rows, column.rows, position);
     }
     return true;
 }
@@ -120,6 +132,10 @@ static void adopt_type(Reader *base, size_t position, Type type, bool declared) 
 static void note_doubts(const CsvReader *reader) {
     const Notes *notes = reader->options->notes;
     const char *input = source_name(reader->input.source);
+    if (reader->options->key_name_count) {
+        note_spaced_key(&reader->odd_rows, input, notes);
+        return;
+    }
     note_empty_rows(&reader->odd_rows, input, notes);
     if (reader->has_ended)
         note_totals(&reader->odd_rows, reader->columns, input, notes);
@@ -131,7 +147,7 @@ static void note_doubts(const CsvReader *reader) {
 static void close_reader(Reader *base) {
     CsvReader *reader = (CsvReader *)base;
     const ReadOptions *options = reader->options;
-    if (reader->next_block && !options->key_name_count)
+    if (reader->next_block)
         note_doubts(reader);
     pthread_mutex_destroy(&reader->odd_rows.lock);
     relay_destroy(&reader->relay);
@@ -151,6 +167,24 @@ const CsvReader *as_csv_reader(const Reader *reader) {
     return reader && reader->ops == &ops ? (const CsvReader *)reader : NULL;
 }
 
+static void note_misleading_extension(const CsvReader *reader) {
+    const ReadOptions *options = reader->options;
+    const Record *first = &reader->prefix.layout.first;
+    if (reader->base.format != &format_tsv || options->format || options->text.delimiter ||
+        options->key_name_count || first->width != 1)
+        return;
+    Content line = field_content(record_field(first, 0));
+    for (const char *other = ";,|"; *other && !line.was_quoted; other++) {
+        if (text_holds(line.text, *other)) {
+            note(options->notes,
+                 "%s: read as one column, since its name means tabs and its first line has none; "
+                 "-d '%c' splits it, and --from tsv confirms it",
+                 source_name(reader->input.source), *other);
+            return;
+        }
+    }
+}
+
 static bool read_header(CsvReader *reader, Source *source, Error *error) {
     const ReadOptions *options = reader->options;
     char delimiter = options->text.delimiter;
@@ -161,6 +195,7 @@ static bool read_header(CsvReader *reader, Source *source, Error *error) {
     TRY(text_input_open(&reader->input, source, options->text.encoding, options->memory, error));
     TRY(prefix_read(&reader->input, delimiter, options, &reader->arena, &reader->prefix, error));
     const Layout *layout = &reader->prefix.layout;
+    note_misleading_extension(reader);
     reader->dialect = layout->dialect;
     reader->relay.delimiter = layout->dialect.delimiter;
     reader->relay.line = reader->prefix.data.first_line;
