@@ -48,7 +48,7 @@ CUDA_COMPILE = $(if $(NVCC),$(NVCC),$(error CUDA=1 needs nvcc, which is not on P
 STATIC_LIBS := z deflate zstd lz4 snappy brotlienc brotlidec brotlicommon pcre2-8 utf8proc
 LIBS := -Wl,-Bstatic $(STATIC_LIBS:%=-l%) -Wl,-Bdynamic -lm
 CUDA_LIBS = -L$(CUDA_HOME)/lib64 -lcudart_static -ldl -lrt
-CHECK_LIBS = $(shell pkg-config --static --libs check)
+CHECK_LIBS = -Wl,-Bstatic $(filter-out -lm -lrt,$(shell pkg-config --static --libs check)) -Wl,-Bdynamic
 LINK = $(CXX) -pthread -static-libstdc++ -static-libgcc -Wl,--gc-sections $(SANITIZERS) $(LDFLAGS) \
     -o $@ $(filter %.o %.a,$^) $(LIBS)
 

@@ -27,6 +27,13 @@ static void reserve_standard_descriptors(void) {
             (void)open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
 }
 
+// CUDA's teardown is slow, and the kernel does it anyway. But sanitizers report at a tidy exit.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define TIDIES_UP true
+#else
+#define TIDIES_UP false
+#endif
+
 static void tune_process(void) {
     // Blocks that are freed stay mapped for the next part, which saves faulting them in again.
     mallopt(M_MMAP_THRESHOLD, 32 * MIB);
@@ -91,6 +98,7 @@ static Status run_job(const Request *request) {
     Job job = request->job;
     job.terminal_width = terminal_width(STDOUT_FILENO);
     job.colour = job.terminal_width && terminal_takes_colour();
+    job.ends_process = !TIDIES_UP;
     job.notes.say = print_note;
     job.explain.say = request_has(request, OPTION_EXPLAIN) ? print_explanation : NULL;
     job.progress = &bar.progress;
@@ -132,9 +140,7 @@ int main(int count, char **arguments) {
     Status status = run(&request, count, arguments);
     arena_free(&request.arena);
     (void)fflush(stderr);
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    return (int)status; // they report at exit
-#else
-    _exit((int)status); // CUDA's teardown is slow, and the kernel does it anyway
-#endif
+    if (!TIDIES_UP)
+        _exit((int)status);
+    return (int)status;
 }

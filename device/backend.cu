@@ -30,6 +30,10 @@ static bool gpu_keep_vector(Backend *backend, const Vector *vector, Error *error
 
 static void gpu_close(Backend *backend) {
     Gpu *gpu = gpu_of(backend);
+    while (GpuExecutor *idle = gpu->idle) {
+        gpu->idle = idle->next_idle;
+        free_executor(idle);
+    }
     pool_free(&gpu->kept_memory);
     buffer_map_free(&gpu->kept);
     (void)cudaStreamDestroy(gpu->queue.stream);
@@ -93,7 +97,9 @@ static Backend *open_gpu(int number, Error *error) {
     *gpu = {{&gpu_ops},
             number,
             {&gpu->base, static_cast<unsigned>(properties.multiProcessorCount), stream},
-            {"the key sets and lookup tables"}};
+            {"the key sets and lookup tables"},
+            {},
+            PTHREAD_MUTEX_INITIALIZER};
     gpu->base.batch_bytes = batch_bytes;
     (void)snprintf(gpu->base.name, sizeof gpu->base.name, "GPU %d (%.100s)", number,
                    properties.name);

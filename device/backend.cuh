@@ -4,7 +4,11 @@
 #include "device/buffer_map.cuh"
 #include "device/pool.cuh"
 
+#include <pthread.h>
+
 namespace bitfilter {
+
+struct GpuExecutor;
 
 struct Gpu {
     Backend base;
@@ -12,6 +16,25 @@ struct Gpu {
     Queue queue; // for what happens before and after the executors' work
     DevicePool kept_memory;
     BufferMap kept;
+    // Closed executors wait here for reuse: their memory is slow to pin and to release.
+    pthread_mutex_t idle_lock;
+    GpuExecutor *idle;
+};
+
+// Holds a mutex until the end of its scope.
+class Lock {
+  public:
+    explicit Lock(pthread_mutex_t *held) : mutex(held) {
+        pthread_mutex_lock(mutex);
+    }
+    Lock(const Lock &) = delete;
+    Lock &operator=(const Lock &) = delete;
+    ~Lock() {
+        pthread_mutex_unlock(mutex);
+    }
+
+  private:
+    pthread_mutex_t *mutex;
 };
 
 inline Gpu *gpu_of(Backend *backend) {

@@ -31,7 +31,7 @@ static bool add_measure(const Counting &counting, uint32_t measure, Error *error
     Counter *counter = counting.counter;
     const MeasureTask *tasks = place_measure(counting, measure, error);
     TRY(tasks);
-    const Lock lock(counter);
+    const Lock lock(&counter->lock);
     if (folding_of(counter->shape->measures[measure]).fold != Fold::extreme_value)
         return launch_tasks(executor, tasks, counting.grid, error, measure_kernel, counter->totals);
 
@@ -53,7 +53,7 @@ static bool add_counts(const Counting &counting, uint32_t rows, Error *error) {
     // A block's shared counters must see enough rows to be worth emptying.
     constexpr unsigned tiles_per_warp = 16;
     Counter *counter = counting.counter;
-    const Lock lock(counter);
+    const Lock lock(&counter->lock);
     return admit_rows(counter, counting.executor->queue, rows, error) &&
            launch_tasks(counting.executor, counting.groups,
                         {counting.grid.tasks, counting.grid.most_rows, tiles_per_warp}, error,

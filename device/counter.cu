@@ -6,8 +6,6 @@ namespace bitfilter {
 constexpr const char *the_groups = "the groups";
 constexpr uint32_t least_capacity = 1 << 10, greatest_capacity = 1 << 30;
 constexpr size_t least_heap = 64 * KIB;
-// What kernels ask for in vain counts a repeated key many times, so it is only a guide.
-constexpr uint32_t greatest_growth = 16;
 
 Folding folding_of(const Measure &measure) {
     const Domain domain = type_domain(measure.type);
@@ -122,8 +120,9 @@ bool start_counter(Counter *counter, const Queue &queue, Window window, Error *e
                set_capacity(counter, queue, least_capacity, error);
 }
 
-static uint64_t grown_size(uint64_t size, uint64_t asked) {
-    return MIN(uint64_t{1} << bit_width(asked - 1), greatest_growth * size);
+// Growing costs a pass over the rows in hand, so small things grow in large steps.
+static uint64_t grown_size(uint64_t size) {
+    return size * (size < 1 << 22 ? 16 : 2);
 }
 
 bool make_room(Counter *counter, const Queue &queue, bool *was_full, Error *error) {
@@ -136,8 +135,7 @@ bool make_room(Counter *counter, const Queue &queue, bool *was_full, Error *erro
     if (!(*was_full = lacks_records || lacks_heap))
         return true;
 
-    TRY(!lacks_heap ||
-        start_heap_block(counter, grown_size(table.heap.capacity, asked.heap_bytes), error));
+    TRY(!lacks_heap || start_heap_block(counter, grown_size(table.heap.capacity), error));
     const TableUsage used = {counter->record_count, lacks_heap ? 0 : asked.heap_bytes};
     TRY(copy_to_device(queue, table.usage, &used, sizeof used, error));
     if (lacks_records && table.capacity == greatest_capacity) {
@@ -146,7 +144,7 @@ bool make_room(Counter *counter, const Queue &queue, bool *was_full, Error *erro
         error->kind = ERROR_DEVICE_MEMORY;
         return false;
     }
-    const uint64_t capacity = MIN(grown_size(table.capacity, asked.records), greatest_capacity);
+    const uint64_t capacity = MIN(grown_size(table.capacity), greatest_capacity);
     return !lacks_records ||
            (set_capacity(counter, queue, static_cast<uint32_t>(capacity), error) &&
             drain(queue, error));

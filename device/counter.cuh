@@ -4,8 +4,6 @@
 #include "device/executor.cuh"
 #include "device/kernels/totals.cuh"
 
-#include <pthread.h>
-
 struct Counter {
     bitfilter::Gpu *gpu;
     const CounterShape *shape;
@@ -28,22 +26,6 @@ struct Counter {
 };
 
 namespace bitfilter {
-
-// Holds a counter's lock until the end of its scope.
-class Lock {
-  public:
-    explicit Lock(Counter *counter) : mutex(&counter->lock) {
-        pthread_mutex_lock(mutex);
-    }
-    Lock(const Lock &) = delete;
-    Lock &operator=(const Lock &) = delete;
-    ~Lock() {
-        pthread_mutex_unlock(mutex);
-    }
-
-  private:
-    pthread_mutex_t *mutex;
-};
 
 // The keys from `base` on that get groups without the hash table.
 struct Window {

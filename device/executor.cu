@@ -52,9 +52,27 @@ static void remove_mirror(void *context, void *block) {
     executor->mirrors.size -= sizeof *mirror;
 }
 
+static void forget_buffers(GpuExecutor *executor) {
+    executor->upload = {};
+    executor->fetches.size = 0;
+    buffer_map_clear(&executor->buffers);
+    for (Mirror &mirror : Items<Mirror>{executor->mirrors})
+        mirror.results_end = 0;
+    pool_reset(&executor->scratch);
+}
+
+static GpuExecutor *take_idle(Gpu *gpu) {
+    const Lock lock(&gpu->idle_lock);
+    GpuExecutor *idle = gpu->idle;
+    gpu->idle = idle ? idle->next_idle : nullptr;
+    return idle;
+}
+
 Executor *gpu_open_executor(Backend *backend, Memory *memory, Error *error) {
     Queue queue = gpu_of(backend)->queue;
     TRY_CUDA(cudaSetDevice(gpu_of(backend)->number));
+    if (GpuExecutor *idle = take_idle(gpu_of(backend)))
+        return &idle->base;
     TRY_CUDA(cudaStreamCreateWithFlags(&queue.stream, cudaStreamNonBlocking));
     auto *executor =
         static_cast<GpuExecutor *>(memory_allocate(memory, sizeof(GpuExecutor), error));
@@ -67,11 +85,25 @@ Executor *gpu_open_executor(Backend *backend, Memory *memory, Error *error) {
                  {arena_block_bytes, add_mirror, remove_mirror, executor}};
     executor->mirrors.memory = executor->fetches.memory = executor->buffers.memory = memory;
     executor->scratch.what = "the rows in hand";
+    // Pinning is slow, and the first allocation may be made under a lock that all threads need.
+    if (!arena_allocate(&executor->base.arena, 1, 1, error)) {
+        free_executor(executor);
+        return nullptr;
+    }
     return &executor->base;
 }
 
 void gpu_close_executor(Executor *base) {
-    GpuExecutor *executor = gpu_executor_of(base);
+    Gpu *gpu = gpu_of(base->backend);
+    forget_buffers(gpu_executor_of(base));
+    arena_reset(&base->arena);
+    const Lock lock(&gpu->idle_lock);
+    gpu_executor_of(base)->next_idle = gpu->idle;
+    gpu->idle = gpu_executor_of(base);
+}
+
+void free_executor(GpuExecutor *executor) {
+    Executor *base = &executor->base;
     arena_free(&base->arena);
     pool_free(&executor->scratch);
     (void)cudaStreamDestroy(executor->queue.stream);
@@ -172,12 +204,7 @@ bool gpu_wait(Executor *base, Error *error) {
 bool gpu_reset(Executor *base, Error *error) {
     GpuExecutor *executor = gpu_executor_of(base);
     const bool drained = drain(executor->queue, error);
-    executor->upload = {};
-    executor->fetches.size = 0;
-    buffer_map_clear(&executor->buffers);
-    for (Mirror &mirror : Items<Mirror>{executor->mirrors})
-        mirror.results_end = 0;
-    pool_reset(&executor->scratch);
+    forget_buffers(executor);
     return drained;
 }
 

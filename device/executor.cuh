@@ -35,6 +35,7 @@ struct GpuExecutor {
     Transfer upload;    // not started yet
     Buffer fetches;     // of Transfer, to start at the next wait
     DevicePool scratch; // until the next reset
+    GpuExecutor *next_idle;
 };
 
 inline GpuExecutor *gpu_executor_of(Executor *executor) {
@@ -43,6 +44,7 @@ inline GpuExecutor *gpu_executor_of(Executor *executor) {
 
 Executor *gpu_open_executor(Backend *backend, Memory *memory, Error *error);
 void gpu_close_executor(Executor *executor);
+void free_executor(GpuExecutor *executor);
 bool gpu_send(Executor *executor, const Vector *vector, Error *error);
 bool gpu_fetch(Executor *executor, const void *buffer, Error *error);
 bool gpu_wait(Executor *executor, Error *error);

@@ -116,7 +116,7 @@ static bool assign_groups(GpuExecutor *executor, Counter *counter, const Assignm
                           Grid grid, Error *error) {
     // Other threads should not wait for the lock while this one waits for its rows.
     TRY(start_uploads(executor, error) && drain(executor->queue, error));
-    const Lock lock(counter);
+    const Lock lock(&counter->lock);
     bool is_repeat = false;
     do {
         TRY(launch_tasks(executor, assignments, grid, error, assign_kernel, counter->table,
@@ -129,7 +129,7 @@ static bool assign_groups(GpuExecutor *executor, Counter *counter, const Assignm
 // The window never changes afterwards, so a copy of the table has it.
 static bool started_table(GpuExecutor *executor, Counter *counter, const CountTask *tasks,
                           size_t count, GroupTable *table, Error *error) {
-    const Lock lock(counter);
+    const Lock lock(&counter->lock);
     Window window;
     TRY(counter->has_started || (choose_window(counter, tasks, count, &window, error) &&
                                  start_counter(counter, executor->queue, window, error)));

@@ -108,14 +108,16 @@ bool gpu_search(Executor *base, const KeyIndex *index, const SearchTask *tasks, 
     SearchTask *placed = arena_duplicate(executor, tasks, count, error);
     TRY(placed);
     Grid grid = {count, 0, 4};
+    bool is_linear = !table.ends;
     for (SearchTask *task = placed; task < placed + count; task++) {
+        is_linear &= has_linear_codes(table, *task->needles);
         TRY(place_bitmap(executor, &task->within, task->rows, error) &&
             place_operands(executor, &task->needles, table.key_count, error) &&
             place_outputs(executor, table, task, error));
         grid.most_rows = MAX(grid.most_rows, task->rows);
     }
     return launch_tasks(executor, placed, grid, error,
-                        table.hashed ? search_kernel<true> : search_kernel<false>, table,
+                        is_linear ? search_kernel<true> : search_kernel<false>, table,
                         index->sorted);
 }
 

@@ -39,16 +39,31 @@ __device__ __forceinline__ uint32_t packed_in_range_by_width(const uint32_t *til
     }
 }
 
-// `specialised` spends code and registers on the narrow widths, for a kernel that does little else.
+// Judges a tile's codes some steps at a time, whose loads are all on their way before the first
+// vote.
+template <unsigned batch, typename Reader, typename Judge>
+__device__ __forceinline__ uint32_t judge_codes(Reader read, Judge judge) {
+    decltype(read(0, 0)) codes[batch];
+    return warp::compute_predicate_at_warp_stride<batch>([&](unsigned step) {
+        if (step % batch == 0) {
+#pragma unroll
+            for (unsigned i = 0; i < batch; i++)
+                codes[i] = read(step + i, warp::lane_id());
+        }
+        return judge(codes[step % batch]);
+    });
+}
+
+// `specialised` spends code and registers on speed, for a kernel that does little else.
 template <bool specialised>
 __device__ __forceinline__ uint32_t codes_in_range(Codes codes, uint32_t tile, uint64_t low,
                                                    uint64_t span) {
-    const unsigned lane = warp::lane_id();
+    constexpr unsigned batch = specialised ? 16 : 4;
     const uint64_t mask = low_bits(codes.width);
     const auto in_range = [&](auto read) {
         using Code = decltype(read(0, 0) + 0U);
-        return warp::compute_predicate_at_warp_stride<specialised ? 16 : 4>([&](unsigned step) {
-            return ((read(step, lane) - static_cast<Code>(low)) & static_cast<Code>(mask)) <=
+        return judge_codes<batch>(read, [&](Code code) {
+            return ((code - static_cast<Code>(low)) & static_cast<Code>(mask)) <=
                    static_cast<Code>(span);
         });
     };
@@ -68,8 +83,8 @@ __device__ __forceinline__ uint32_t codes_in_set(Codes codes, uint32_t tile, con
                                                  uint32_t last) {
     const auto *words = reinterpret_cast<const uint32_t *>(set);
     return with_narrow_reader(codes, tile, [&](auto read) {
-        return warp::compute_predicate_at_warp_stride<8>([&](unsigned step) {
-            const uint32_t code = min(uint32_t{read(step, warp::lane_id())}, last);
+        return judge_codes<8>(read, [&](uint32_t code) {
+            code = min(code, last);
             return __ldg(words + code / 32) >> code % 32 & 1;
         });
     });

@@ -34,14 +34,32 @@ __launch_bounds__(block_threads) void count_tiles_kernel(const Compaction *__res
     });
 }
 
+// A lane loads `batch` items before it stores any, so that the loads overlap.
+template <unsigned batch, typename Item, typename Reader>
+__device__ __forceinline__ void move_batch(RowList list, Reader read, Item *target,
+                                           unsigned start) {
+    Item items[batch];
+#pragma unroll
+    for (unsigned i = 0; i < batch; i++) {
+        const unsigned row = list[min(start + i * TILE_LANES + warp::lane_id(), list.count - 1)];
+        items[i] = static_cast<Item>(read(row / TILE_LANES, row % TILE_LANES));
+    }
+#pragma unroll
+    for (unsigned i = 0; i < batch; i++)
+        if (start + i * TILE_LANES + warp::lane_id() < list.count)
+            (target + start + warp::lane_id())[i * TILE_LANES] = items[i];
+}
+
 template <typename Item, typename Reader>
 __device__ __forceinline__ void move_items(RowList list, Reader read, void *items, uint32_t first) {
-    Item *__restrict__ target = static_cast<Item *>(items) + first;
-#pragma unroll 4
-    for (unsigned index = warp::lane_id(); index < list.count; index += warp::warp_size) {
-        const unsigned row = list[index];
-        target[index] = static_cast<Item>(read(row / TILE_LANES, row % TILE_LANES));
-    }
+    constexpr unsigned batch = 4;
+    Item *target = static_cast<Item *>(items) + first;
+    unsigned start = 0;
+#pragma unroll 1
+    for (; start + TILE_LANES < list.count; start += batch * TILE_LANES)
+        move_batch<batch>(list, read, target, start);
+    if (start < list.count)
+        move_batch<1>(list, read, target, start);
 }
 
 __device__ __forceinline__ void move_tile(const Compaction &task, uint32_t tile, RowList list,

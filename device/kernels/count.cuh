@@ -44,19 +44,41 @@ __device__ __forceinline__ void count_few(const RowGroups &task, uint32_t *share
             atomicAdd(counts + task.group_at(index), shared[index]);
 }
 
-// Each place belongs to the first index that asks for it.
+// Counters for the indexes of a sample of the block's rows. Each place has one owner at most.
 struct CountCache {
     static constexpr unsigned place_bits = 11, places = 1 << place_bits;
     static constexpr uint32_t unowned = UINT32_MAX;
     uint32_t *owners;
     uint32_t *counts;
 
+    static __device__ __forceinline__ unsigned place_of(uint32_t index) {
+        return index * 0x9E3779B1U >> (32 - place_bits);
+    }
+
+    // Every thread of the block must call.
+    __device__ __forceinline__ void start(const RowGroups &task) const {
+        for (unsigned place = threadIdx.x; place < places; place += block_threads) {
+            owners[place] = unowned;
+            counts[place] = 0;
+        }
+        __syncthreads();
+        const uint32_t tile = blockIdx.x * block_warps + warp::warp_id();
+        if (tile < tile_count(task.rows)) {
+            const uint32_t selected = rows_within(task.selection, task.rows, tile);
+            uint32_t indexes[steps_at_once];
+            task.find_indexes(tile, 0, warp::lane_id(), indexes);
+#pragma unroll
+            for (unsigned step = 0; step < steps_at_once; step++)
+                if (has_row_at(selected, step))
+                    atomicCAS(owners + place_of(indexes[step]), unowned, indexes[step]);
+        }
+        __syncthreads();
+    }
+
     __device__ __forceinline__ bool add(uint32_t index) const {
-        const unsigned place = index * 0x9E3779B1U >> (32 - place_bits);
-        const uint32_t owner = atomicCAS(owners + place, unowned, index);
-        const bool is_owner = owner == unowned || owner == index;
+        const bool is_owner = owners[place_of(index)] == index;
         if (is_owner)
-            atomicAdd(counts + place, 1U);
+            atomicAdd(counts + place_of(index), 1U);
         return is_owner;
     }
 };
@@ -66,14 +88,10 @@ static_assert(2 * CountCache::places <= shared_counters);
 __device__ __forceinline__ void count_many(const RowGroups &task, uint32_t *shared,
                                            uint32_t *counts) {
     const CountCache cache = {shared, shared + CountCache::places};
-    for (unsigned place = threadIdx.x; place < CountCache::places; place += block_threads) {
-        cache.owners[place] = CountCache::unowned;
-        cache.counts[place] = 0;
-    }
-    __syncthreads();
+    cache.start(task);
     for_each_index(task, [&](uint32_t index, bool is_selected) {
         const bool is_left = is_selected && !cache.add(index);
-        // Sorted keys come in runs, which the cache soon has no room for.
+        // Sorted keys come in runs, which the sample knows nothing of.
         const bool repeats = warp::shuffle_xor(index, 1) == index;
         if (warp::some_lanes_satisfy(is_left && repeats)) {
             const warp::LaneMask lanes = warp::lanes_satisfying(is_left);

@@ -11,7 +11,7 @@ constexpr uint32_t no_group = UINT32_MAX;
 // What atomics take for 64 bits.
 using Word = unsigned long long;
 
-// Kernels count past the limits, which tells the host that there was no room, and for how much.
+// Kernels count past the limits, which tells the host that there was no room.
 struct TableUsage {
     uint32_t records;
     Word heap_bytes;
@@ -125,6 +125,11 @@ __device__ __forceinline__ uint32_t add_record(const GroupTable &table, Key key)
     return number;
 }
 
+__device__ __forceinline__ bool is_full(const GroupTable &table) {
+    return load_fresh(&table.usage->records) > table.capacity ||
+           load_fresh(&table.usage->heap_bytes) > table.heap.capacity;
+}
+
 // The key's group, which is added if it is new; or no_group if there is no room for that.
 template <typename Key>
 __device__ __forceinline__ uint32_t group_of_key(const GroupTable &table, Key key) {
@@ -139,8 +144,12 @@ __device__ __forceinline__ uint32_t group_of_key(const GroupTable &table, Key ke
     for (uint64_t index = hash;;) {
         Word *slot = table.slots + (index & slot_mask(table));
         Word held = load_fresh(slot);
-        if (held == empty_slot || held == claimed_slot)
+        if (held == empty_slot || held == claimed_slot) {
+            // Else every new key would queue for one of a few slots, only to be refused.
+            if (is_full(table))
+                return no_group;
             held = atomicCAS(slot, empty_slot, claimed_slot);
+        }
         if (held == empty_slot) {
             const uint32_t record = add_record(table, key);
             __threadfence();

@@ -1,88 +1,125 @@
 // The search kernel: finds each row's key in a table. host/backend/search.h says what a match is.
 #pragma once
 
+#include "device/kernels/codes.cuh"
 #include "device/kernels/sorted_codes.cuh"
 
 namespace bitfilter {
 
-struct Needle {
-    uint64_t code;
-    bool can_match;
+// Integers that are plain or offsets have the code (item ^ flips) + addend, which is quick to load.
+SHARED_INLINE bool has_linear_codes(const KeyTable &table, const Operand &key) {
+    return !table.hashed && key.domain == DOMAIN_INTEGER && key.encoding != ENCODING_DICTIONARY &&
+           key.width != 0;
+}
+
+// Each kind of needles fills in the searches of some steps in a row.
+
+struct LinearNeedles {
+    Codes codes;
+    uint64_t flips;
+    uint64_t addend;
+
+    __device__ __forceinline__ LinearNeedles(const KeyTable &, const Operand *key)
+        : codes(codes_of(*key)) {
+        const bool is_plain = key->encoding == ENCODING_PLAIN;
+        flips = is_plain && key->is_signed ? uint64_t{1} << (key->width - 1) : 0;
+        addend = (is_plain ? 0 - flips : static_cast<uint64_t>(key->base)) +
+                 (key->is_signed ? SIGN_BIT : 0);
+    }
+
+    __device__ __forceinline__ void operator()(uint32_t tile, unsigned first_step,
+                                               Searches &searches) const {
+        const auto load = [&](auto read) {
+            FOR_EACH_NEEDLE (i)
+                searches.needle[i] = (read(first_step + i, warp::lane_id()) ^ flips) + addend;
+        };
+        if (codes.width > 32)
+            with_wide_reader(codes, tile, load);
+        else
+            with_narrow_reader(codes, tile, load);
+    }
 };
 
-// The needles of any key.
-struct HashedNeedles {
+struct AnyNeedles {
     const KeyTable &table;
     const Operand *keys;
 
-    __device__ __forceinline__ Needle operator()(uint32_t row) const {
-        Needle needle;
-        needle.can_match = key_code(&table, keys, row, &needle.code);
-        return needle;
+    __device__ __forceinline__ void operator()(uint32_t tile, unsigned first_step,
+                                               Searches &searches) const {
+#pragma unroll 1
+        for (unsigned i = 0; i < needles_at_once; i++) {
+            searches.needle[i] = 0;
+            searches.is_wanted[i] =
+                searches.is_wanted[i] &&
+                key_code(&table, keys, row_at(tile, first_step + i), &searches.needle[i]);
+        }
     }
 };
 
-// The needles of one number, with its operand in registers. The rows are not NULL.
-struct NumberNeedles {
-    Operand key;
+// Leaves each search's match in its `rank`.
+__device__ __forceinline__ void find_matches(const KeyTable &table, const Operand *needles,
+                                             uint32_t first_row, Searches &searches) {
+    FOR_EACH_NEEDLE (i)
+        searches.rank[i] = key_match(&table, needles, first_row + i * TILE_LANES, searches.rank[i],
+                                     searches.is_equal[i]);
+}
 
-    __device__ __forceinline__ Needle operator()(uint32_t row) const {
-        const Value value = key.encoding == ENCODING_PLAIN
-                                ? operand_entry(&key, row)
-                                : operand_decode(&key, operand_code(&key, row));
-        return {number_code(&key, value), key.domain != DOMAIN_REAL || !isnan(value_real(value))};
-    }
-};
+__device__ __forceinline__ void store_bits(uint64_t *bitmap, uint32_t first_row,
+                                           const uint32_t (&matches)[needles_at_once]) {
+    static_assert(needles_at_once == 4);
+    const auto found = [&](unsigned i) { return warp::lanes_satisfying(matches[i] != NO_ROW); };
+    const uint4 words = {found(0), found(1), found(2), found(3)};
+    if (warp::lane_id() == 0)
+        *reinterpret_cast<uint4 *>(bitmap + first_row / 64) = words;
+}
 
-__device__ __forceinline__ void store_outputs(const SearchTask &task, uint32_t row,
-                                              uint32_t match) {
-    for (const SearchOutput *output = task.outputs; output < task.outputs + task.output_count;
-         output++) {
-        const uint32_t code =
-            match == NO_ROW || !output->code_of_row ? match : __ldg(output->code_of_row + match);
-        output->codes[row] = code == NO_ROW ? 0 : code;
-        const uint32_t valid = warp::lanes_satisfying(code != NO_ROW);
-        if (warp::lane_id() == 0)
-            reinterpret_cast<uint32_t *>(output->validity)[row / TILE_LANES] = valid;
+__device__ __forceinline__ void store_matches(const SearchTask &task, uint32_t first_row,
+                                              const Searches &searches) {
+    uint32_t codes[needles_at_once];
+    FOR_EACH_NEEDLE (i)
+        codes[i] = searches.rank[i];
+    store_bits(task.found, first_row, codes);
+    for (uint32_t number = 0; number < task.output_count; number++) {
+        const SearchOutput output = task.outputs[number];
+        FOR_EACH_NEEDLE (i) {
+            const uint32_t match = searches.rank[i];
+            codes[i] =
+                match != NO_ROW && output.code_of_row ? __ldg(output.code_of_row + match) : match;
+        }
+        FOR_EACH_NEEDLE (i)
+            (output.codes + first_row)[i * TILE_LANES] = codes[i] == NO_ROW ? 0 : codes[i];
+        store_bits(output.validity, first_row, codes);
     }
 }
 
-template <typename Needles>
-__device__ __forceinline__ void search_tiles(const KeyTable &table, const Ranker &ranker,
-                                             const SearchTask &task, const Needles &needles) {
+// Linear needles in a table without ends get a kernel of their own, which needs far fewer
+// registers.
+template <bool is_linear>
+__global__ __launch_bounds__(block_threads, is_linear ? 4 : 2) void search_kernel(
+    KeyTable table, const SortedCodes index, const SearchTask *__restrict__ tasks) {
+    if (is_linear) {
+        table.hashed = false;
+        table.ends = nullptr;
+    }
+    const SearchTask &task = tasks[blockIdx.y];
+    const Ranker rank = load_ranker(index);
+    const std::conditional_t<is_linear, LinearNeedles, AnyNeedles> load_needles{table,
+                                                                                task.needles};
     for_each_tile(task.rows, [&](uint32_t tile) {
         const uint32_t wanted =
             rows_within(task.within, task.rows, tile) & load_word(task.needles->validity, tile);
-        const auto needle_at = [&](unsigned step) {
-            return has_row_at(wanted, step) && step < TILE_STEPS ? needles(row_at(tile, step))
-                                                                 : Needle{0, false};
-        };
-        // The next needle is on its way while this one is searched for.
-        Needle next = needle_at(0);
-        const uint32_t found = warp::compute_predicate_at_warp_stride<1>([&](unsigned step) {
-            const Needle needle = next;
-            next = needle_at(step + 1);
-            const uint32_t row = row_at(tile, step);
-            const Rank rank = ranker(needle.code, needle.can_match);
-            const uint32_t match = key_match(&table, task.needles, row, rank.at_most, rank.equal);
-            store_outputs(task, row, match);
-            return match != NO_ROW;
-        });
-        store_word(task.found, tile, found);
+        const bool is_whole = warp::all_lanes_satisfy(wanted == ~0U);
+#pragma unroll 1
+        for (unsigned first = 0; first < TILE_STEPS; first += needles_at_once) {
+            Searches searches;
+            FOR_EACH_NEEDLE (i)
+                searches.is_wanted[i] = is_whole || has_row_at(wanted, first + i);
+            load_needles(tile, first, searches);
+            rank(searches);
+            find_matches(table, task.needles, row_at(tile, first), searches);
+            store_matches(task, row_at(tile, first), searches);
+        }
     });
-}
-
-template <bool hashed>
-__global__
-__launch_bounds__(block_threads) void search_kernel(KeyTable table, const SortedCodes index,
-                                                    const SearchTask *__restrict__ tasks) {
-    table.hashed = hashed; // as a constant
-    const SearchTask &task = tasks[blockIdx.y];
-    const Ranker ranker = load_ranker(index);
-    if constexpr (hashed)
-        search_tiles(table, ranker, task, HashedNeedles{table, task.needles});
-    else
-        search_tiles(table, ranker, task, NumberNeedles{*task.needles});
 }
 
 } // namespace bitfilter

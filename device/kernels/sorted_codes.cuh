@@ -43,8 +43,10 @@ struct SortedCodes {
 static __global__ __launch_bounds__(block_threads) void segments_kernel(const SortedCodes index) {
     for_each_item(warp::warp_size << index.lane_bits, [&](uint32_t segment) {
         const unsigned place = index.place_of(segment);
-        uint64_t first = UINT64_MAX, last = UINT64_MAX;
-        if (segment < index.segment_count) {
+        // The places past the last segment repeat it.
+        segment = min(segment, index.segment_count - 1);
+        uint64_t first = 0, last = 0;
+        if (index.count != 0) {
             first = index.codes[segment * index.segment_size];
             last = index.codes[min((segment + 1) * index.segment_size, index.count) - 1];
         }
@@ -72,9 +74,17 @@ static __global__ __launch_bounds__(block_threads) void directory_kernel(const S
     });
 }
 
-struct Rank {
-    uint32_t at_most; // how many codes are not above the needle
-    bool equal;       // whether the last of them is the needle
+// A lane searches for this many needles side by side, so that their reads overlap.
+constexpr unsigned needles_at_once = 4;
+
+#define FOR_EACH_NEEDLE(i) _Pragma("unroll") for (unsigned i = 0; i < needles_at_once; i++)
+
+struct Searches {
+    uint64_t needle[needles_at_once];
+    bool is_wanted[needles_at_once]; // if not, it reads no global memory, and gets rank 0
+    bool is_equal[needles_at_once];  // whether the last of `rank` codes is the needle
+    uint32_t rank[needles_at_once];  // how many codes are not above the needle
+    uint32_t end[needles_at_once];   // while the search goes on, the rank is at most this
 };
 
 // One warp's view of the index.
@@ -83,40 +93,69 @@ struct Ranker {
     const Segments &segments;
     uint64_t straw;
 
-    // All lanes must call. One that is not `wanted` reads no global memory, and gets rank 0.
-    __device__ __forceinline__ Rank operator()(uint64_t needle, bool wanted) const {
-        const unsigned above = warp::multisearch(needle, straw).lane;
-        if (!wanted || above == 0 || index.count == 0)
-            return {0, false};
-        unsigned place = above - 1;
-        for (unsigned stride = (warp::warp_size / 2) << index.lane_bits; stride >= warp::warp_size;
-             stride /= 2)
-            place += segments.first_codes[place + stride] <= needle ? stride : 0;
-        // Only the greatest of all needles reaches the padding.
-        const unsigned segment =
-            min(place % warp::warp_size << index.lane_bits | place / warp::warp_size,
-                index.segment_count - 1);
-        place = index.place_of(segment);
-        const uint64_t first_code = segments.first_codes[place];
-        if (index.segment_buckets == 0)
-            return {segment + 1, first_code == needle};
-        return in_bucket(needle,
-                         segment * index.segment_buckets +
-                             index.bucket_of(needle, first_code, segments.buckets_per_code[place]));
+    // All lanes must call.
+    __device__ __forceinline__ void operator()(Searches &searches) const {
+        find_segments(searches);
+        if (index.segment_buckets != 0) {
+            find_buckets(searches);
+            find_codes(searches);
+        }
     }
 
   private:
-    __device__ __forceinline__ Rank in_bucket(uint64_t needle, uint32_t bucket) const {
-        Rank rank = {__ldg(index.directory + bucket), false};
-        for (uint32_t end = __ldg(index.directory + bucket + 1); rank.at_most < end;) {
-            const uint32_t middle = (rank.at_most + end) / 2;
-            const uint64_t code = __ldg(index.codes + middle);
-            if (code <= needle)
-                rank = {middle + 1, code == needle};
-            if (code >= needle)
-                end = middle;
+    // Ranks the needles among the segments' first codes, and leaves the segment's place in `end`.
+    __device__ __forceinline__ void find_segments(Searches &searches) const {
+        FOR_EACH_NEEDLE (i) {
+            const unsigned above = warp::multisearch(searches.needle[i], straw).lane;
+            searches.is_wanted[i] &= above != 0 && index.count != 0;
+            searches.end[i] = (above - 1) % warp::warp_size;
         }
-        return rank;
+        for (unsigned stride = (warp::warp_size / 2) << index.lane_bits; stride >= warp::warp_size;
+             stride /= 2) {
+            FOR_EACH_NEEDLE (i)
+                if (segments.first_codes[searches.end[i] + stride] <= searches.needle[i])
+                    searches.end[i] += stride;
+        }
+        FOR_EACH_NEEDLE (i) {
+            const unsigned segment = searches.end[i] % warp::warp_size << index.lane_bits |
+                                     searches.end[i] / warp::warp_size;
+            searches.rank[i] = searches.is_wanted[i] ? min(segment + 1, index.segment_count) : 0;
+            searches.is_equal[i] = searches.is_wanted[i] &&
+                                   segments.first_codes[searches.end[i]] == searches.needle[i];
+        }
+    }
+
+    __device__ __forceinline__ void find_buckets(Searches &searches) const {
+        FOR_EACH_NEEDLE (i) {
+            const uint32_t *bucket =
+                index.directory +
+                ((searches.rank[i] - 1) * index.segment_buckets +
+                 index.bucket_of(searches.needle[i], segments.first_codes[searches.end[i]],
+                                 segments.buckets_per_code[searches.end[i]]));
+            searches.rank[i] = searches.is_wanted[i] ? __ldg(bucket) : 0;
+            searches.end[i] = searches.is_wanted[i] ? __ldg(bucket + 1) : 0;
+        }
+    }
+
+    __device__ __forceinline__ void find_codes(Searches &searches) const {
+        for (bool goes_on = true; goes_on;) {
+            uint64_t codes[needles_at_once];
+            FOR_EACH_NEEDLE (i)
+                codes[i] = searches.rank[i] < searches.end[i]
+                               ? __ldg(index.codes + (searches.rank[i] + searches.end[i]) / 2)
+                               : 0;
+            goes_on = false;
+            FOR_EACH_NEEDLE (i) {
+                const uint32_t middle = (searches.rank[i] + searches.end[i]) / 2;
+                const bool is_open = searches.rank[i] < searches.end[i];
+                searches.is_equal[i] |= is_open && codes[i] == searches.needle[i];
+                searches.rank[i] =
+                    is_open && codes[i] <= searches.needle[i] ? middle + 1 : searches.rank[i];
+                searches.end[i] =
+                    is_open && codes[i] >= searches.needle[i] ? middle : searches.end[i];
+                goes_on |= searches.rank[i] < searches.end[i];
+            }
+        }
     }
 };
 

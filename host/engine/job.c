@@ -160,15 +160,20 @@ static bool run_attempt(Attempt *attempt, Error *error) {
     return true;
 }
 
+static void close_backend(Attempt *attempt) {
+    if (attempt->scan.counter)
+        attempt->backend->ops->close_counter(attempt->scan.counter);
+    plan_free(&attempt->plan);
+    if (attempt->backend)
+        attempt->backend->ops->close(attempt->backend);
+}
+
 static bool attempt_job(Run *run, Error *error) {
     Attempt attempt = {.run = run, .arena = {.memory = &run->memory}};
     bool succeeded = run_attempt(&attempt, error);
     destinations_end_attempt(&run->destinations);
-    if (attempt.scan.counter)
-        attempt.backend->ops->close_counter(attempt.scan.counter);
-    plan_free(&attempt.plan);
-    if (attempt.backend)
-        attempt.backend->ops->close(attempt.backend);
+    if (!succeeded || !run->job->ends_process)
+        close_backend(&attempt);
     dataset_close(attempt.dataset);
     arena_free(&attempt.arena);
     return succeeded;

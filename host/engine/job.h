@@ -101,6 +101,7 @@ typedef struct Job {
     int gpu_number;
     unsigned threads;         // 0 for the default
     size_t memory_limit;      // 0 for the default
+    bool ends_process;        // so what is slow to release is left to the system
     Notes notes;              // remarks on the inputs
     Notes explain;            // the lines of --explain
     Progress *progress;       // optional
