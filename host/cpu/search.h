@@ -12,6 +12,14 @@ typedef struct SetBucket {
     uint64_t slots[LINE_CODES];
 } SetBucket;
 
+// One of the equal parts of a table's span. Its slots cover just its own codes, and are about as
+// many, so that neither a far outlier nor the uneven codes of floats crowd a few slots.
+typedef struct Region {
+    uint64_t least_code;
+    uint32_t first_slot;
+    uint32_t shift;
+} Region;
+
 // A table that has codes has one of `members`, `buckets` and `directory`.
 typedef struct CpuIndex {
     const KeyTable *table;
@@ -22,14 +30,23 @@ typedef struct CpuIndex {
     SetBucket *buckets; // what a full one has no room for is in the next
     uint32_t bucket_count;
 
-    uint32_t *directory; // how many codes have an offset below `slot << shift`
-    unsigned shift;
+    uint32_t *directory; // how many codes lie in the slots before each
+    Region *regions;     // and one after the last
+    unsigned region_shift;
     bool rows_ascend; // the i-th code is that of row i
 
     uint32_t *filter;      // optional: a Bloom filter, with all of a code's bits in one word
     unsigned filter_shift; // from a filter_hash to its word
     Arena arena;
 } CpuIndex;
+
+// It never descends as the code, which is at least the table's least, ascends.
+ALWAYS_INLINE uint32_t directory_slot(const CpuIndex *index, uint64_t code) {
+    uint64_t offset = MIN(code - index->table->least_code, index->span);
+    const Region *region = index->regions + (offset >> index->region_shift);
+    uint64_t step = (MAX(code, region->least_code) - region->least_code) >> region->shift;
+    return region->first_slot + (uint32_t)MIN(step, region[1].first_slot - region->first_slot - 1);
+}
 
 ALWAYS_INLINE uint64_t offset_hash(uint64_t offset) {
     uint64_t hash = (offset ^ offset >> 32) * 0x9E3779B97F4A7C15ULL;

@@ -11,6 +11,8 @@ enum {
     CACHED_FILTER_BITS = 1 << 23,
     MOST_FILTER_BITS_PER_CODE = 16,
     LEAST_FILTER_BITS_PER_CODE = 4,
+    CODES_PER_REGION = 16,
+    MOST_REGION_BITS = 11,
     BLOCK = 1 << 16, // codes or words that a thread takes at once
     PREFETCH_DISTANCE = 16,
 };
@@ -99,19 +101,53 @@ static bool build_set(CpuIndex *index, unsigned threads, Error *error) {
 static void fill_directory(void *context, size_t block) {
     const CpuIndex *index = context;
     FOR_EACH_IN_BLOCK(i, block, index->table->code_count) {
-        uint64_t slot = i ? (offset_at(index, i - 1) >> index->shift) + 1 : 0;
-        while (slot <= offset_at(index, i) >> index->shift)
-            index->directory[slot++] = (uint32_t)i;
+        uint32_t slot = i ? directory_slot(index, code_at(index, i - 1)) + 1 : 0;
+        for (uint32_t own = directory_slot(index, code_at(index, i)); slot <= own; slot++)
+            index->directory[slot] = (uint32_t)i;
     }
 }
 
+// The shift that leaves a span at most `bits` bits.
+static unsigned shift_to(uint64_t span, unsigned bits) {
+    return MAX(bit_width(span), bits) - bits;
+}
+
+// How many codes lie in the regions up to this one.
+static uint32_t region_end(const CpuIndex *index, size_t region) {
+    uint32_t first = 0;
+    for (uint32_t end = index->table->code_count; first < end;) {
+        uint32_t middle = first + (end - first) / 2;
+        if (offset_at(index, middle) >> index->region_shift <= region)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
+}
+
 // Evenly spread codes come one to four to a slot.
+static bool lay_out_regions(CpuIndex *index, uint32_t *slots, Error *error) {
+    unsigned bits = bit_width(index->table->code_count / CODES_PER_REGION);
+    index->region_shift = shift_to(index->span, MIN(bits + 1, (unsigned)MOST_REGION_BITS));
+    size_t count = (index->span >> index->region_shift) + 1;
+    TRY(index->regions = ARENA_ZEROED(&index->arena, Region, count + 1, error));
+    for (uint32_t number = 0, first = 0, end = 0; number < count; number++, first = end) {
+        Region *region = index->regions + number;
+        end = region_end(index, number);
+        region->least_code = code_at(index, first);
+        uint64_t span = first < end ? code_at(index, end - 1) - region->least_code : 0;
+        region->shift = shift_to(span, MAX(bit_width(end - first), 2U) - 1);
+        region[1].first_slot = region->first_slot + (uint32_t)(span >> region->shift) + 1;
+    }
+    *slots = index->regions[count].first_slot;
+    return true;
+}
+
 static bool build_directory(CpuIndex *index, unsigned threads, Error *error) {
     const KeyTable *table = index->table;
-    unsigned slot_bits = MAX(bit_width(table->code_count), 10U) - 1;
-    index->shift = MAX(bit_width(index->span), slot_bits) - slot_bits;
-    size_t slots = (index->span >> index->shift) + 1;
-    TRY(index->directory = ARENA_ARRAY(&index->arena, uint32_t, slots + 1, error));
+    uint32_t slots = 0;
+    TRY(lay_out_regions(index, &slots, error) &&
+        (index->directory = ARENA_ARRAY(&index->arena, uint32_t, slots + (size_t)1, error)));
     parallel_each(divide_up(table->code_count, BLOCK), threads, fill_directory, index);
     index->directory[slots] = table->code_count;
 

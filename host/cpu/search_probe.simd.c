@@ -166,12 +166,10 @@ static void rank_codes(const CpuIndex *index, const uint64_t *codes, TileBits *l
     list_candidates(codes, live, out);
     const uint64_t *sorted = index->table->codes;
     const uint32_t *directory = index->directory;
-    uint64_t least = index->table->least_code, span = index->span;
-    unsigned shift = index->shift;
     size_t count = out->count;
     uint32_t sizes[TILE_ROWS], *ranks = out->ranks;
     for (size_t i = 0; i < count; i++)
-        ranks[i] = (uint32_t)(MIN(out->codes[i] - least, span) >> shift);
+        ranks[i] = directory_slot(index, out->codes[i]);
     for (size_t i = 0; i < count; i++) {
         const uint32_t *slot = directory + ranks[i];
         sizes[i] = slot[1] - slot[0];
