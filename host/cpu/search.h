@@ -34,6 +34,9 @@ typedef struct CpuIndex {
     Region *regions;     // and one after the last
     unsigned region_shift;
     bool rows_ascend; // the i-th code is that of row i
+    // Optional, for MATCH_FLOOR where each hashed run has one value of all keys but the last, a
+    // number: the code of that number for each of the table's `rows`.
+    uint64_t *last_codes;
 
     uint32_t *filter;      // optional: a Bloom filter, with all of a code's bits in one word
     unsigned filter_shift; // from a filter_hash to its word
@@ -85,6 +88,9 @@ typedef struct ProbeKernels {
     void (*members)(const CpuIndex *index, const uint64_t *codes, TileBits *live);
     // With one: clears the rows whose rank is 0, and lists the others.
     void (*rank)(const CpuIndex *index, const uint64_t *codes, TileBits *live, Candidates *out);
+    // With `last_codes`: given each candidate's run in `ranks` and its last key in `codes`, makes
+    // its rank the number of the table's rows up to its floor in that run.
+    void (*rank_in_runs)(const CpuIndex *index, Candidates *candidates);
 } ProbeKernels;
 
 typedef struct SearchKernels {

@@ -91,7 +91,8 @@ static void keep_equal_codes(const KeyTable *table, Candidates *restrict candida
     candidates->count = kept;
 }
 
-static void prefetch_values(const Operand *plain, const uint32_t *rows, size_t count) {
+// Inlined, because the compiler drops a call to a function that only prefetches.
+ALWAYS_INLINE void prefetch_values(const Operand *plain, const uint32_t *rows, size_t count) {
     bool is_text = plain->domain == DOMAIN_TEXT;
     size_t width = is_text ? sizeof(uint64_t) : plain->value_width;
     for (size_t i = 0; i < count; i++)
@@ -101,7 +102,7 @@ static void prefetch_values(const Operand *plain, const uint32_t *rows, size_t c
 }
 
 // Walks ahead of key_match, one step for all of the candidates at a time.
-static void prefetch_matches(const KeyTable *table, const uint32_t *ranks, size_t count) {
+ALWAYS_INLINE void prefetch_matches(const KeyTable *table, const uint32_t *ranks, size_t count) {
     uint32_t rows[TILE_ROWS];
     for (size_t i = 0; i < count; i++)
         rows[i] = table->hashed ? table->run_starts[ranks[i] - 1] : ranks[i] - 1;
@@ -111,6 +112,34 @@ static void prefetch_matches(const KeyTable *table, const uint32_t *ranks, size_
         prefetch_values(table->keys + key, rows, count);
     if (table->ends)
         prefetch_values(table->ends, rows, count);
+}
+
+// As key_match for each candidate, but with their searches of the last key in step.
+static void match_floors_in_runs(Searching *searching, const Operand *needles, size_t tile) {
+    const KeyTable *table = searching->index->table;
+    Candidates *candidates = &searching->candidates;
+    const Operand *last = needles + table->key_count - 1;
+    uint32_t firsts[TILE_ROWS], first_row = (uint32_t)(tile * TILE_ROWS);
+    for (size_t i = 0; i < candidates->count; i++) {
+        firsts[i] = table->run_starts[--candidates->ranks[i]];
+        candidates->codes[i] =
+            number_code(last, operand_load(last, first_row + candidates->rows[i]));
+    }
+    ISA_NAME(probe_kernels).rank_in_runs(searching->index, candidates);
+    for (size_t i = 0; i < candidates->count; i++)
+        searching->matches[candidates->rows[i]] =
+            candidates->ranks[i] > firsts[i] ? table->rows[candidates->ranks[i] - 1] : NO_ROW;
+    for (size_t i = 0; i < candidates->count; i++) {
+        uint32_t *match = searching->matches + candidates->rows[i],
+                 row = first_row + candidates->rows[i];
+        if (*match == NO_ROW)
+            continue;
+        Value end = table->ends ? operand_load(table->ends, *match) : value_flagged(VALUE_IS_NULL);
+        if (key_order(needles, row, table->keys, table->rows[firsts[i]], table->key_count - 1) ||
+            !(end.flags ||
+              value_less_equal(operand_kind(table->ends), operand_load(last, row), end)))
+            *match = NO_ROW;
+    }
 }
 
 static void match_candidates(Searching *searching, const Operand *needles, size_t tile,
@@ -123,7 +152,9 @@ static void match_candidates(Searching *searching, const Operand *needles, size_
         keep_equal_codes(table, candidates);
     const uint32_t *rows = candidates->rows, *ranks = candidates->ranks;
     size_t count = candidates->count;
-    if (table->hashed || table->ends) {
+    if (searching->index->last_codes) {
+        match_floors_in_runs(searching, needles, tile);
+    } else if (table->hashed || table->ends) {
         prefetch_matches(table, ranks, count);
         for (size_t i = 0; i < count; i++)
             matches[rows[i]] =

@@ -158,6 +158,33 @@ static bool build_directory(CpuIndex *index, unsigned threads, Error *error) {
     return true;
 }
 
+static bool runs_differ_only_in_a_number(const KeyTable *table) {
+    const Operand *keys = table->keys, *last = keys + table->key_count - 1;
+    TRY(last->domain != DOMAIN_TEXT && last->value_width <= sizeof(uint64_t));
+    for (const uint32_t *run = table->run_starts; run < table->run_starts + table->code_count;
+         run++)
+        TRY(!key_order(keys, table->rows[run[0]], keys, table->rows[run[1] - 1],
+                       table->key_count - 1));
+    return true;
+}
+
+static void fill_last_codes(void *context, size_t block) {
+    const CpuIndex *index = context;
+    const KeyTable *table = index->table;
+    const Operand *last = table->keys + table->key_count - 1;
+    FOR_EACH_IN_BLOCK(i, block, table->row_count)
+    index->last_codes[i] = number_code(last, operand_entry(last, table->rows[i]));
+}
+
+static bool build_last_codes(CpuIndex *index, unsigned threads, Error *error) {
+    const KeyTable *table = index->table;
+    if (table->match != MATCH_FLOOR || !table->hashed || !runs_differ_only_in_a_number(table))
+        return true;
+    TRY(index->last_codes = ARENA_ARRAY(&index->arena, uint64_t, table->row_count, error));
+    parallel_each(divide_up(table->row_count, BLOCK), threads, fill_last_codes, index);
+    return true;
+}
+
 static uint32_t *filter_word(const CpuIndex *index, uint32_t hash) {
     return index->filter + (hash >> index->filter_shift);
 }
@@ -191,6 +218,7 @@ static bool build_index(CpuIndex *index, unsigned threads, Error *error) {
     const KeyTable *table = index->table;
     index->span = table->greatest_code - table->least_code;
     TRY(table->rows ? build_directory(index, threads, error) : build_set(index, threads, error));
+    TRY(build_last_codes(index, threads, error));
     bool needs_equal_code = table->match != MATCH_FLOOR || table->hashed;
     return index->members || !needs_equal_code || build_filter(index, threads, error);
 }

@@ -152,6 +152,31 @@ ALWAYS_INLINE uint32_t count_at_most(const uint64_t *sorted, uint32_t size, uint
     return (uint32_t)__builtin_ctzll(above);
 }
 
+// Each rank starts as the first of `sizes` sorted codes, and rises past those not above its own.
+static void rank_in_ranges(const uint64_t *sorted, Candidates *restrict candidates,
+                           uint32_t *restrict sizes) {
+    narrow_ranges(sorted, candidates, sizes);
+    uint32_t *ranks = candidates->ranks;
+    for (size_t i = 0, count = candidates->count; i < count; i++) {
+        const uint64_t *ahead = sorted + ranks[MIN(i + PREFETCH_DISTANCE, count - 1)];
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(ahead + LINE_CODES - 1);
+        ranks[i] += count_at_most(sorted + ranks[i], sizes[i], candidates->codes[i]);
+    }
+}
+
+// Each rank starts as the number of its range among `starts`.
+static void rank_in_parts(const uint64_t *sorted, const uint32_t *starts,
+                          Candidates *restrict candidates) {
+    uint32_t sizes[TILE_ROWS], *ranks = candidates->ranks;
+    for (size_t i = 0; i < candidates->count; i++) {
+        const uint32_t *start = starts + ranks[i];
+        sizes[i] = start[1] - start[0];
+        ranks[i] = start[0];
+    }
+    rank_in_ranges(sorted, candidates, sizes);
+}
+
 static void drop_below_least(const CpuIndex *index, const uint64_t *codes, TileBits *live) {
     _Alignas(REGISTER_BYTES) uint64_t reaches[TILE_ROWS];
     uint64_t least = index->table->least_code;
@@ -164,23 +189,13 @@ static void rank_codes(const CpuIndex *index, const uint64_t *codes, TileBits *l
                        Candidates *restrict out) {
     drop_below_least(index, codes, live);
     list_candidates(codes, live, out);
-    const uint64_t *sorted = index->table->codes;
-    const uint32_t *directory = index->directory;
-    size_t count = out->count;
-    uint32_t sizes[TILE_ROWS], *ranks = out->ranks;
-    for (size_t i = 0; i < count; i++)
-        ranks[i] = directory_slot(index, out->codes[i]);
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t *slot = directory + ranks[i];
-        sizes[i] = slot[1] - slot[0];
-        ranks[i] = slot[0];
-    }
-    narrow_ranges(sorted, out, sizes);
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(sorted + ranks[MIN(i + PREFETCH_DISTANCE, count - 1)]);
-        __builtin_prefetch(sorted + ranks[MIN(i + PREFETCH_DISTANCE, count - 1)] + LINE_CODES - 1);
-        ranks[i] += count_at_most(sorted + ranks[i], sizes[i], out->codes[i]);
-    }
+    for (size_t i = 0; i < out->count; i++)
+        out->ranks[i] = directory_slot(index, out->codes[i]);
+    rank_in_parts(index->table->codes, index->directory, out);
 }
 
-const ProbeKernels ISA_NAME(probe_kernels) = {test_filter, find_members, rank_codes};
+static void rank_in_runs(const CpuIndex *index, Candidates *candidates) {
+    rank_in_parts(index->last_codes, index->table->run_starts, candidates);
+}
+
+const ProbeKernels ISA_NAME(probe_kernels) = {test_filter, find_members, rank_codes, rank_in_runs};

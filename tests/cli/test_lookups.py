@@ -140,6 +140,18 @@ def test_compound_keys_match_exactly_but_for_the_last_of_asof(on_device, bitfilt
         searches.add("--asof", needles, "d,s,t", floor_rows(rows, keys), **file)
         expected = floor_rows(rows, keys, ends)
         searches.add("--asof", needles, "d,s,t..e", expected, **file, e=("i8", ends))
+    # Without the desk, no two groups share a hash.
+    keys = distinct([key[1:] for key in keys])
+    symbol, at = zip(*keys, strict=True)
+    ends = [rng.choice([None, (t or 0) + 1]) for t in at]
+    expected = floor_rows([row[1:] for row in rows], keys, ends)
+    file = {"s": ("string", symbol), "t": ("f32", at), "e": ("i8", ends)}
+    searches.add("--asof", "symbol,at", "s,t..e", expected, **file)
+    # A desk that has the hash of the only one in the file.
+    expected = floor_rows([(row[0], row[2]) for row in rows], [(desks[2], -5), (desks[2], 5)])
+    searches.add(
+        "--asof", "desk,at", "d,t", expected, d=("huge", desks[2:3] * 2), t=("i8", [-5, 5])
+    )
     searches.check(on_device)
 
 
