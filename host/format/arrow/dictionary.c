@@ -111,7 +111,7 @@ static size_t text_size(const Vector *vector) {
 static bool make_room(Decoded *decoded, const Vector *more, Arena *arena, Error *error) {
     Vector *vector = &decoded->vector;
     size_t rows = (size_t)vector->rows + more->rows, bytes = text_size(vector) + text_size(more);
-    if (rows > decoded->row_capacity) {
+    if (!vector->data || rows > decoded->row_capacity) {
         Vector larger;
         size_t capacity = rows + vector->rows;
         void *data = vector_allocate(vector->type, (uint32_t)capacity, arena, &larger, error);

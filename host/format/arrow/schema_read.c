@@ -98,7 +98,7 @@ static bool read_indexing(Parser *parser, FlatTable indexing, ArrowNode *node) {
     TRY(values);
     *values = *node;
     FlatTable index_type = flat_table(indexing, INDEXING_TYPE);
-    *node = (ArrowNode){.name = values->name};
+    *node = (ArrowNode){.name = values->name, .id = ARROW_INT};
     TRY(index_type.position ? read_type(parser, ARROW_INT, index_type, node)
                             : arrow_node_of_type(type_of(TYPE_INT32), node, parser->error));
     node->name = values->name;

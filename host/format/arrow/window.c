@@ -186,9 +186,7 @@ static bool open_window(const Opener *opener, const ArrowNode *node, Uint128 fir
     TRY(begin_window(opener, node, first, rows, window));
     if (!rows)
         return true;
-    if (node->child_count && node->shape != SHAPE_DICTIONARY)
-        TRY(window->children =
-                ARENA_ARRAY(opener->arena, Window, node->child_count, opener->error));
+    TRY(window->children = ARENA_ARRAY(opener->arena, Window, node->child_count, opener->error));
     return open_shape(opener, window);
 }
 
