@@ -93,6 +93,15 @@ def test_dictionaries_grow_by_deltas(bitfilter, kind):
     assert bitfilter(stdin=data).stdout == bitfilter("in").stdout
 
 
+def test_parts_of_one_launch_may_see_a_dictionary_at_different_sizes(on_device):
+    entries = [f"w{n}" for n in range(120)]
+    batches = [coded([n - 1] * 200, entries[:n]) for n in range(1, 121)]
+    path = saved(on_device, batches, "stream", emit_dictionary_deltas=True)
+    lines = on_device(path, "--add", "size=length(c)", "--count-by", "size,c").lines
+    assert lines[1:] == [f"{len(entry)},{entry},200" for entry in entries]
+    assert on_device(path, "-p", "c LIKE 'w%9'", "-c").text == "2400\n"
+
+
 def test_a_stream_may_replace_its_dictionary(on_device):
     batches = [coded([0, 1], ["a", "b"]), coded([None], []), coded([1, 0, 0], ["c", "a"])]
     data = encoded(batches, "stream")

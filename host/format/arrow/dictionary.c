@@ -117,7 +117,7 @@ static bool make_room(Decoded *decoded, const Vector *more, Arena *arena, Error 
         void *data = vector_allocate(vector->type, (uint32_t)capacity, arena, &larger, error);
         uint64_t *validity = bitmap_new(capacity, true, arena, error);
         TRY(data && validity);
-        if (vector->rows)
+        if (vector->data)
             memcpy(data, vector->data, vector_data_bytes(vector));
         bitmap_copy(validity, 0, decoded->validity, 0, vector->rows);
         vector->data = data;
