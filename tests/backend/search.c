@@ -73,41 +73,48 @@ static uint32_t plain_match(Match match, const uint64_t *codes, uint32_t count, 
     return found ? count - at_most : NO_ROW;
 }
 
-static void check_table(Backend *backend, Dice *dice, Match match, Spread spread, uint32_t size) {
-    const uint64_t *codes = NULL;
-    uint32_t count = 0, rows = 1 + random_rows(dice);
-    KeyTable table = random_table(dice, match, spread, size, &codes, &count);
+void expect_matches(Backend *backend, Dice *dice, const KeyTable *table, const Operand *needles,
+                    const uint32_t *expected) {
+    uint32_t rows = needles->rows;
     KeyIndex *index = NULL;
-    REQUIRE(index = backend->ops->open_index(backend, &table, &error));
+    REQUIRE(index = backend->ops->open_index(backend, table, &error));
     Executor *executor = open_executor(backend);
-    Vector needles = random_needles(dice, codes, count, rows);
-    Operand operand = operand_of(&needles);
     SearchOutput output = {
         .codes = result_buffer(executor, dice, round_up(rows, TILE_ROWS) * sizeof(uint32_t)),
         .validity = result_buffer(executor, dice, bitmap_bytes(rows))};
-    SearchTask task = {rows,     random_within(dice, rows),
-                       &operand, result_buffer(executor, dice, bitmap_bytes(rows)),
-                       &output,  match != MATCH_MEMBER};
+    SearchTask task = {rows,    random_within(dice, rows),
+                       needles, result_buffer(executor, dice, bitmap_bytes(rows)),
+                       &output, table->match != MATCH_MEMBER};
     REQUIRE(backend->ops->search(executor, index, &task, 1, &error));
     fetch(executor, task.found);
     fetch(executor, output.codes);
     fetch(executor, output.validity);
     for (uint32_t row = 0; row < 8 * bitmap_bytes(rows); row++) {
-        bool wanted = row < rows && vector_is_valid(&needles, row) &&
-                      (!task.within || bitmap_get(task.within, row));
-        uint32_t expected =
-            wanted ? plain_match(match, codes, count, ((const uint64_t *)needles.data)[row])
-                   : NO_ROW;
-        bool found = expected != NO_ROW;
+        bool found =
+            row < rows && (!task.within || bitmap_get(task.within, row)) && expected[row] != NO_ROW;
         EXPECT(bitmap_get(task.found, row) == found &&
                    (!task.output_count ||
                     (bitmap_get(output.validity, row) == found &&
-                     (row >= rows || output.codes[row] == (found ? expected : 0)))),
-               "match %d, spread %d, %u codes: row %u", match, spread, count, row);
+                     (row >= rows || output.codes[row] == (found ? expected[row] : 0)))),
+               "match %d, %u codes: row %u", table->match, table->code_count, row);
     }
     end_round(executor, dice);
     backend->ops->close_executor(executor);
     backend->ops->close_index(index);
+}
+
+static void check_table(Backend *backend, Dice *dice, Match match, Spread spread, uint32_t size) {
+    const uint64_t *codes = NULL;
+    uint32_t count = 0, rows = 1 + random_rows(dice);
+    KeyTable table = random_table(dice, match, spread, size, &codes, &count);
+    Vector needles = random_needles(dice, codes, count, rows);
+    uint32_t *expected = random_bytes(dice, rows * sizeof *expected);
+    for (uint32_t row = 0; row < rows; row++)
+        expected[row] =
+            vector_is_valid(&needles, row)
+                ? plain_match(match, codes, count, ((const uint64_t *)needles.data)[row])
+                : NO_ROW;
+    expect_matches(backend, dice, &table, (Operand[]){operand_of(&needles)}, expected);
 }
 
 START_TEST(searches_agree_with_a_binary_search) {

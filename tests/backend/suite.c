@@ -6,6 +6,7 @@ void add_tests(TCase *tests) {
     add_select_tests(tests);
     add_vector_tests(tests);
     add_search_tests(tests);
+    add_key_tests(tests);
     add_count_tests(tests);
 }
 

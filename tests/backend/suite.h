@@ -17,6 +17,7 @@ extern const unsigned subject_slowness;
 void add_select_tests(TCase *tests);
 void add_vector_tests(TCase *tests);
 void add_search_tests(TCase *tests);
+void add_key_tests(TCase *tests);
 void add_count_tests(TCase *tests);
 
 // This many rounds on real hardware, and fewer on a slow subject or with BITFILTER_TEST_SHORT set.
@@ -39,3 +40,7 @@ void end_round(Executor *executor, Dice *dice);
 
 // NULL for all rows, or a bitmap from empty to nearly full.
 const uint64_t *random_within(Dice *dice, uint32_t rows);
+
+// Indexes the table, searches some of the rows, checks what each finds, and ends the round.
+void expect_matches(Backend *backend, Dice *dice, const KeyTable *table, const Operand *needles,
+                    const uint32_t *expected);
