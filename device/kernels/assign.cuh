@@ -31,10 +31,15 @@ __launch_bounds__(block_threads) void assign_kernel(const __grid_constant__ Grou
                                                     bool is_repeat,
                                                     const Assignment *__restrict__ tasks) {
     const Assignment &task = tasks[blockIdx.y];
+    const bool waits_for_room = is_full(table);
     for_each_item(task.entries, [&](uint32_t entry) {
         if ((task.selection && !bitmap_get(task.selection, entry)) ||
             (is_repeat && task.groups[entry] != no_group))
             return;
+        if (waits_for_room) {
+            task.groups[entry] = no_group;
+            return;
+        }
         // Most keys have one column, which is then read once.
         const Value first = canonical_key(table.kinds[0], task.key(entry, 0));
         task.groups[entry] = group_of_key(table, [&](uint32_t column) {
