@@ -110,8 +110,8 @@ static uint64_t hash_spelling(const uint64_t *spelling) {
     return hash;
 }
 
-bool keys_of_rows(Speller *speller, const Operand *columns, size_t tile, const uint32_t *rows,
-                  size_t count, Keys *keys, Error *error) {
+bool spell_rows(Speller *speller, const Operand *columns, size_t tile, const uint32_t *rows,
+                size_t count, Error *error) {
     const CounterShape *shape = speller->shape;
     for (uint32_t index = 0; index < shape->key_count; index++) {
         const Operand *column = &columns[index];
@@ -119,7 +119,6 @@ bool keys_of_rows(Speller *speller, const Operand *columns, size_t tile, const u
         speller->load->values(column, is_narrow ? VALUE_NARROW : operand_kind(column), tile,
                               &speller->columns[index]);
     }
-    *keys = (Keys){count, speller->tags, NULL};
     if (!keys_are_spelled(shape)) {
         tag_numbers(columns, speller->columns->low, rows, count, speller->tags);
         return true;
@@ -130,7 +129,6 @@ bool keys_of_rows(Speller *speller, const Operand *columns, size_t tile, const u
         spell_column(speller, columns, index, rows, count, cursors);
     for (size_t i = 0; i < count; i++)
         speller->tags[i] = hash_spelling(speller->spellings[i]);
-    keys->spellings = speller->spellings;
     return true;
 }
 

@@ -33,9 +33,15 @@ typedef struct Speller {
     const uint64_t *spellings[TILE_ROWS];
 } Speller;
 
-// The keys of the listed rows of a tile. A key that is not spelled must not be NULL.
-MUST_USE bool keys_of_rows(Speller *speller, const Operand *columns, size_t tile,
-                           const uint32_t *rows, size_t count, Keys *keys, Error *error);
+// Makes the keys of the listed rows of a tile. A key that is not spelled must not be NULL.
+MUST_USE bool spell_rows(Speller *speller, const Operand *columns, size_t tile,
+                         const uint32_t *rows, size_t count, Error *error);
+
+// The `count` keys that were made last.
+static inline Keys spelled_keys(const Speller *speller, size_t count) {
+    return (Keys){count, speller->tags,
+                  keys_are_spelled(speller->shape) ? speller->spellings : NULL};
+}
 
 Scalar number_of_tag(Type type, uint64_t tag);
 

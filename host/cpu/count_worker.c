@@ -108,8 +108,8 @@ static bool count_tagged(CountWorker *worker, const CountInput *input, size_t ti
     size_t count = tile_list_rows(selected, rows);
     if (count == 0)
         return true;
-    Keys keys;
-    TRY(keys_of_rows(&worker->speller, input->keys, tile, rows, count, &keys, error));
+    TRY(spell_rows(&worker->speller, input->keys, tile, rows, count, error));
+    Keys keys = spelled_keys(&worker->speller, count);
     if (is_resting(worker, count))
         return queues_add(&worker->queues, keys, input->registers, rows, error);
     KeyList missed;
@@ -182,7 +182,7 @@ bool worker_add_groups(CountWorker *worker, const Operand *columns, const uint64
     size_t tagged = 0;
     for (uint32_t row = 0; row < count; row++) {
         if (!worker->own.layout->spelled &&
-            (!worker->speller.shape->key_count || operand_load(columns, row).flags)) {
+            (!worker->speller.shape->key_count || !bitmap_get(columns->validity, row))) {
             TRY(merge_untagged(worker, records[row], error));
         } else {
             weights[tagged] = records[row][0];
@@ -191,8 +191,8 @@ bool worker_add_groups(CountWorker *worker, const Operand *columns, const uint64
     }
     if (tagged == 0)
         return true;
-    Keys keys;
-    TRY(keys_of_rows(&worker->speller, columns, 0, rows, tagged, &keys, error));
+    TRY(spell_rows(&worker->speller, columns, 0, rows, tagged, error));
+    Keys keys = spelled_keys(&worker->speller, tagged);
     if (is_resting(worker, tagged))
         return queue_groups(worker, keys, rows, records, error);
     KeyList missed;

@@ -35,7 +35,8 @@ typedef struct CountInput {
 // Works for any keys, by looking each row's up.
 MUST_USE bool worker_count_rows(CountWorker *worker, const CountInput *input, Error *error);
 
-// Adds groups that are already counted: `records`, whose keys are the first rows of `columns`.
+// Adds groups that are already counted: `records`, whose keys are the first rows of `columns`,
+// each of which has a validity.
 MUST_USE bool worker_add_groups(CountWorker *worker, const Operand *columns,
                                 const uint64_t *const *records, size_t count, Error *error);
 

@@ -53,7 +53,7 @@ bool batch_count(Batch *batch, Error *error) {
     for (uint32_t i = 0; i < measure_count; i++)
         TRY(batch_prepare_term(batch, &plan->measures[i], error));
 
-    RowSet rows[BATCH_MAX_PARTS];
+    RowSet rows[BATCH_MAX_PARTS] = {0};
     for (size_t i = 0; i < batch->count; i++)
         rows[i] = batch->works[i].selection;
     const Vector *keys = evaluate_keys(batch, rows, error);

@@ -101,7 +101,7 @@ static bool evaluate_column(Share *share, size_t column, Vector *values, Error *
     const Term *term = &share->projection->terms[column];
     if (!term->expr)
         return make_own_column(share, column, error);
-    RowSet rows[BATCH_MAX_PARTS];
+    RowSet rows[BATCH_MAX_PARTS] = {0};
     for (size_t i = 0; i < share->batch->count; i++)
         rows[i] = needs_vector(&share->slices[i], column) ? share->rows[i] : (RowSet){0};
     TRY(batch_evaluate(share->batch, term, rows, values, error));

@@ -280,7 +280,7 @@ def test_a_sum_is_a_wide_decimal_or_a_float64(bitfilter, mixed):
     ]
 
 
-@pytest.mark.parametrize("name", ["out.col", "out.parquet", "out.tsv", "out.csv.gz"])
+@pytest.mark.parametrize("name", ["out.col", "out.parquet", "out.arrow", "out.tsv", "out.csv.gz"])
 @pytest.mark.parametrize("predicate", ["TRUE", "qty > 9"])
 def test_a_written_summary_reads_back(bitfilter, name, predicate):
     flags = ["-p", predicate, "--count-by", "city", "--sum", "qty", "--min", "price"]
