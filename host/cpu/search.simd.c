@@ -24,7 +24,7 @@ static void drop_nans(const Register *values, TileBits *live) {
     const double *reals = (const double *)values->low;
     uint64_t any = 0;
     for (size_t row = 0; row < TILE_ROWS; row++)
-        any |= reals[row] != reals[row];
+        any |= isnan(reals[row]) != 0;
     for (size_t row = 0; any && row < TILE_ROWS; row++)
         drop_row(live, row, isnan(reals[row]));
 }
@@ -120,16 +120,17 @@ static void match_floors_in_runs(Searching *searching, const Operand *needles, s
     Candidates *candidates = &searching->candidates;
     const Operand *last = needles + table->key_count - 1;
     uint32_t firsts[TILE_ROWS], first_row = (uint32_t)(tile * TILE_ROWS);
-    for (size_t i = 0; i < candidates->count; i++) {
+    size_t count = candidates->count;
+    for (size_t i = 0; i < count; i++) {
         firsts[i] = table->run_starts[--candidates->ranks[i]];
         candidates->codes[i] =
             number_code(last, operand_load(last, first_row + candidates->rows[i]));
     }
     ISA_NAME(probe_kernels).rank_in_runs(searching->index, candidates);
-    for (size_t i = 0; i < candidates->count; i++)
+    for (size_t i = 0; i < count; i++)
         searching->matches[candidates->rows[i]] =
             candidates->ranks[i] > firsts[i] ? table->rows[candidates->ranks[i] - 1] : NO_ROW;
-    for (size_t i = 0; i < candidates->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         uint32_t *match = searching->matches + candidates->rows[i],
                  row = first_row + candidates->rows[i];
         if (*match == NO_ROW)

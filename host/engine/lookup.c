@@ -20,6 +20,15 @@ bool lookup_blame_needles(const Lookup *lookup, Error *error) {
     return false;
 }
 
+bool lookup_fail_reading(const Lookup *lookup, Error *error) {
+    if (error->kind != ERROR_MEMORY && strstr(error->message, " --"))
+        error_append(error,
+                     " (flags do not apply to a key file, so convert it first: bitfilter FLAGS %s "
+                     "-o keys.col)",
+                     lookup->path);
+    return false;
+}
+
 static bool open_buckets(Lookup *lookup, const Step *step, Field needle, Error *error) {
     Arena *arena = &lookup->arena;
     size_t reachable = 0;
@@ -135,7 +144,8 @@ static bool open_key_file(Lookup *lookup, const Step *step, const Field *needles
                        .memory = options->memory,
                        .notes = options->notes};
     lookup->path = step->path;
-    TRY(lookup->dataset = dataset_open((Names){&lookup->path, 1}, (Names){0}, &own, error));
+    TRY((lookup->dataset = dataset_open((Names){&lookup->path, 1}, (Names){0}, &own, error)) ||
+        lookup_fail_reading(lookup, error));
     const Dataset *dataset = lookup->dataset;
     lookup->repeatable = dataset->repeatable;
     lookup->estimated_keys =

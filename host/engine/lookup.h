@@ -50,5 +50,8 @@ MUST_USE bool lookup_build(Lookup *lookup, Backend *backend, Error *error);
 // rows could give the needle a wider type. It is false.
 bool lookup_blame_needles(const Lookup *lookup, Error *error);
 
+// After a reader's failure, whose advice to pass a flag would not help by itself. It is false.
+bool lookup_fail_reading(const Lookup *lookup, Error *error);
+
 // Before the backend closes.
 void lookup_close(Lookup *lookup);

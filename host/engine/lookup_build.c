@@ -27,7 +27,8 @@ static bool load_file(const Lookup *lookup, Loaded *loaded, Error *error) {
             columns[count++] = column;
         }
     }
-    TRY(dataset_read_all(lookup->dataset, columns, count, &loaded->arena, &loaded->table, error));
+    TRY(dataset_read_all(lookup->dataset, columns, count, &loaded->arena, &loaded->table, error) ||
+        lookup_fail_reading(lookup, error));
     return loaded->table.rows <= INT32_MAX ||
            FAIL(error, "%s: a key file can have at most %d rows", lookup->path, INT32_MAX);
 }

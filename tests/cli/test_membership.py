@@ -205,7 +205,10 @@ def test_key_files_of_every_format(bitfilter, tmp_path):
     pq.write_table(stored, tmp_path / "k.parquet", row_group_size=1)
     bitfilter("k.parquet", "-s", "key", "-o", "k.col")
     (tmp_path / "t.csv").write_text("id\n" + "".join(f"{n}\n" for n in range(12)))
-    for name in [*texts, "k.gz", "k.npy", "k.col", "k.parquet:key", "k.parquet:digits", "-"]:
+    bitfilter("k.col", "-o", "k.arrow")
+    bitfilter("k.parquet", "-s", "key,digits", "--partition-by", "digits", "-o", "folder")
+    others = ["k.gz", "k.npy", "k.col", "k.arrow", "k.parquet:key", "k.parquet:digits", "folder"]
+    for name in [*texts, *others, "-"]:
         result = bitfilter("--in", f"id={name}", "t.csv", stdin="5\n9\n2\n")
         assert result.lines == ["id", "2", "5", "9"], name
 
@@ -263,6 +266,7 @@ def test_row_groups_that_no_key_can_match_are_skipped(bitfilter, tmp_path, flags
         ("id,day=k", "a,b\n1,2\n", ["name each key", "k:a,b"]),
         ("id,day=k:a,a", "a,b\n1,2\n", ['"a" is named twice']),
         ("id=k", "id,b\n1,2\n3\n", ["k: line 3"]),
+        ("id=k", "1\n2,3\n4\n", ["k: line 2", "convert it first: bitfilter FLAGS k -o keys.col"]),
         ("id=missing", "", ["missing", "No such file"]),
         ("idd=k", "1\n", ["--in", "idd"]),
     ],
