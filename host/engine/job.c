@@ -172,6 +172,8 @@ static bool attempt_job(Run *run, Error *error) {
     Attempt attempt = {.run = run, .arena = {.memory = &run->memory}};
     bool succeeded = run_attempt(&attempt, error);
     destinations_end_attempt(&run->destinations);
+    for (size_t i = 0; i < attempt.plan.search_count; i++)
+        lookup_close_file(attempt.plan.searches[i].lookup);
     if (!succeeded || !run->job->ends_process)
         close_backend(&attempt);
     dataset_close(attempt.dataset);

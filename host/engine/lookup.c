@@ -190,10 +190,15 @@ Lookup *lookup_open(const Step *step, const Field *needles, size_t needle_count,
     return NULL;
 }
 
+void lookup_close_file(Lookup *lookup) {
+    dataset_close(lookup->dataset);
+    lookup->dataset = NULL;
+}
+
 void lookup_close(Lookup *lookup) {
     if (lookup->index)
         lookup->backend->ops->close_index(lookup->index);
-    dataset_close(lookup->dataset);
+    lookup_close_file(lookup);
     Arena arena = lookup->arena;
     arena_free(&arena);
 }

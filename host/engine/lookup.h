@@ -53,5 +53,8 @@ bool lookup_blame_needles(const Lookup *lookup, Error *error);
 // After a reader's failure, whose advice to pass a flag would not help by itself. It is false.
 bool lookup_fail_reading(const Lookup *lookup, Error *error);
 
+// Once the names and types of its columns are done with. A reader's last notes come only then.
+void lookup_close_file(Lookup *lookup);
+
 // Before the backend closes.
 void lookup_close(Lookup *lookup);
