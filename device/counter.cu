@@ -69,6 +69,8 @@ bool affordable_window(const Counter *counter, size_t *groups, Error *error) {
 // Gives an array `count` items, keeping its first `kept` and zeroing the others.
 template <typename T>
 static bool enlarge(const Queue &queue, T **items, size_t kept, size_t count, Error *error) {
+    if (count == 0)
+        return true;
     auto *larger = static_cast<T *>(device_allocate(count * sizeof(T), the_groups, error));
     TRY(larger);
     const auto fill = [&] {
@@ -122,7 +124,7 @@ bool start_counter(Counter *counter, const Queue &queue, Window window, Error *e
 
 // Growing costs a pass over the rows in hand, so small things grow in large steps.
 static uint64_t grown_size(uint64_t size) {
-    return size * (size < 1 << 22 ? 16 : 2);
+    return size * (size < 1 << 22 ? 16 : size < 1 << 26 ? 4 : 2);
 }
 
 bool make_room(Counter *counter, const Queue &queue, bool *was_full, Error *error) {

@@ -13,7 +13,7 @@ namespace bitfilter {
 // While the codes and a bucket for each fit the cache, a search seldom reads two of them. Beyond
 // that it is the directory alone that should fit, and a bucket's codes share a read from memory.
 constexpr uint32_t most_codes_in_cache = 1 << 21;
-constexpr uint32_t codes_per_bucket_beyond = 4;
+constexpr uint32_t codes_per_bucket_beyond = 8;
 
 static bool build_levels(const Queue &queue, KeyIndex *index, Error *error) {
     SortedCodes &sorted = index->sorted;

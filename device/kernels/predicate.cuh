@@ -48,16 +48,17 @@ struct WarpTallies {
     }
 };
 
-template <bool specialised>
+template <Demand demand>
 __device__ __forceinline__ Pair test_operand(const Operand *operands, const Test &test,
                                              uint32_t tile) {
     const Operand &operand = operands[test.operand];
+    const Codes codes = codes_of(operand);
     const uint32_t valid = load_word(operand.validity, tile);
     uint32_t is_true = ~0U;
     if (test.op == TEST_RANGE)
-        is_true = codes_in_range<specialised>(codes_of(operand), tile, test.low, test.span);
+        is_true = codes_in_range<demand>(codes, tile, {test.low, test.span});
     else if (test.op == TEST_CODE_SET)
-        is_true = codes_in_set(codes_of(operand), tile, operands[test.other].validity,
+        is_true = codes_in_set(codes, tile, operands[test.other].validity,
                                static_cast<uint32_t>(test.span));
     return {is_true & valid, ~valid};
 }
@@ -94,7 +95,7 @@ __device__ __forceinline__ void store_result(const SelectTask &task, uint32_t re
                    word);
 }
 
-template <bool runs_values>
+template <Demand demand>
 __device__ __forceinline__ void run_tests(const SelectTask &task, uint32_t tile, uint32_t open,
                                           WarpTallies &tallies) {
     const Program &program = task.program;
@@ -103,10 +104,10 @@ __device__ __forceinline__ void run_tests(const SelectTask &task, uint32_t tile,
     Pair pair = {0, 0};
     bool overflowed = false;
     for (uint32_t next = 0; next < program.test_count; next++) {
-        const Test &test = program.tests[next];
+        const Test test = program.tests[next];
         const uint32_t op = test.op;
         if (op == TEST_PRESENT || op == TEST_RANGE || op == TEST_CODE_SET) {
-            pair = test_operand<!runs_values>(program.operands, test, tile);
+            pair = test_operand<demand>(program.operands, test, tile);
         } else if (op == TEST_RESULT) {
             store_result(task, test.operand, tile, pair.is_true & open);
             tallies.add(test.operand, {pair.is_true & open, pair.unknown & open});
@@ -133,24 +134,24 @@ __device__ __forceinline__ void run_tests(const SelectTask &task, uint32_t tile,
             pair = {pair.unknown, 0};
         } else if (op == TEST_CONSTANT) {
             pair = {test.low == TRUTH_TRUE ? ~0U : 0, test.low == TRUTH_UNKNOWN ? ~0U : 0};
-        } else if constexpr (runs_values) {
+        } else if constexpr (demand == Demand::values) {
             pair = test_value(program, test, tile, open, overflowed);
         }
     }
 }
 
-// Value instructions need so many registers that programs without them get a kernel of their own.
 // The tallies start at zero.
-template <bool runs_values>
-__global__
-__launch_bounds__(block_threads,
-                  runs_values ? 3 : 4) void predicate_kernel(const SelectTask *__restrict__ tasks) {
-    const SelectTask &task = tasks[blockIdx.y];
+template <Demand demand>
+__global__ __launch_bounds__(block_threads,
+                             demand == Demand::narrow_codes
+                                 ? 4
+                                 : 3) void predicate_kernel(const SelectTask *__restrict__ tasks) {
+    const SelectTask task = tasks[blockIdx.y];
     WarpTallies tallies = {task.tallies};
     for_each_tile(task.rows, [&](uint32_t tile) {
         const uint32_t open = rows_within(task.within, task.rows, tile);
         if (warp::some_lanes_satisfy(open != 0))
-            run_tests<runs_values>(task, tile, open, tallies);
+            run_tests<demand>(task, tile, open, tallies);
         else
             for (uint32_t result = 0; result < task.program.result_count; result++)
                 store_result(task, result, tile, 0);

@@ -137,23 +137,15 @@ struct Ranker {
         }
     }
 
+    // One needle at a time: side by side, they push each other's lines out of the nearest cache.
     __device__ __forceinline__ void find_codes(Searches &searches) const {
-        for (bool goes_on = true; goes_on;) {
-            uint64_t codes[needles_at_once];
-            FOR_EACH_NEEDLE (i)
-                codes[i] = searches.rank[i] < searches.end[i]
-                               ? __ldg(index.codes + (searches.rank[i] + searches.end[i]) / 2)
-                               : 0;
-            goes_on = false;
-            FOR_EACH_NEEDLE (i) {
+        FOR_EACH_NEEDLE (i) {
+            while (searches.rank[i] < searches.end[i]) {
                 const uint32_t middle = (searches.rank[i] + searches.end[i]) / 2;
-                const bool is_open = searches.rank[i] < searches.end[i];
-                searches.is_equal[i] |= is_open && codes[i] == searches.needle[i];
-                searches.rank[i] =
-                    is_open && codes[i] <= searches.needle[i] ? middle + 1 : searches.rank[i];
-                searches.end[i] =
-                    is_open && codes[i] >= searches.needle[i] ? middle : searches.end[i];
-                goes_on |= searches.rank[i] < searches.end[i];
+                const uint64_t code = __ldg(index.codes + middle);
+                searches.is_equal[i] |= code == searches.needle[i];
+                searches.rank[i] = code <= searches.needle[i] ? middle + 1 : searches.rank[i];
+                searches.end[i] = code >= searches.needle[i] ? middle : searches.end[i];
             }
         }
     }

@@ -10,16 +10,8 @@ namespace bitfilter {
 constexpr unsigned block_warps = 8;
 constexpr unsigned block_threads = block_warps * warp::warp_size;
 
-// Blocks have one dimension here, which spares the primitives the arithmetic for three.
-__device__ __forceinline__ void assume_flat_block() {
-#ifdef __CUDA_ARCH__
-    __builtin_assume(threadIdx.y == 0 && threadIdx.z == 0);
-#endif
-}
-
 template <typename Function>
 __device__ __forceinline__ void for_each_tile(uint32_t rows, Function function) {
-    assume_flat_block();
     const auto tiles = static_cast<uint32_t>(tile_count(rows));
     for (uint32_t tile = blockIdx.x * block_warps + warp::warp_id(); tile < tiles;
          tile += gridDim.x * block_warps)
