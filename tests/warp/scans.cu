@@ -62,6 +62,17 @@ struct ComposeLines {
     }
 };
 
+struct ComposePeers {
+    static __host__ __device__ unsigned key_of(unsigned thread) {
+        return static_cast<unsigned>(noise(thread) % 3);
+    }
+    using Result = Line;
+    __device__ Line operator()(unsigned thread, LaneMask mask) const {
+        return scan_peers(ComposeLines::line_of(thread), Compose{},
+                          lanes_agreeing_on(key_of(thread), mask), mask);
+    }
+};
+
 } // namespace
 
 TEST(unsigned_sums_and_scans_skip_holes_and_wrap_around) {
@@ -86,6 +97,19 @@ TEST(reduce_combines_in_lane_order) {
         Line line = {1, 0};
         for (const unsigned other : caller.group())
             line = Compose{}(line, ComposeLines::line_of(other));
+        CHECK_EQUAL_AT(caller.thread, results[caller.thread].scale, line.scale);
+        CHECK_EQUAL_AT(caller.thread, results[caller.thread].offset, line.offset);
+    }
+}
+
+TEST(scan_peers_combines_each_group_in_lane_order) {
+    const auto results = probe::run(ComposePeers{});
+    for (const probe::Caller &caller : probe::callers()) {
+        Line line = {1, 0};
+        for (const unsigned other : caller.group())
+            if (other <= caller.thread &&
+                ComposePeers::key_of(other) == ComposePeers::key_of(caller.thread))
+                line = Compose{}(line, ComposeLines::line_of(other));
         CHECK_EQUAL_AT(caller.thread, results[caller.thread].scale, line.scale);
         CHECK_EQUAL_AT(caller.thread, results[caller.thread].offset, line.offset);
     }

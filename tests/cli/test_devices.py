@@ -1,0 +1,122 @@
+"""Which device does the work, and what happens when it is missing or too small."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pytest
+
+MIB = 1 << 20
+
+
+@pytest.fixture
+def emulated(on_device, device):
+    """Only the emulator's GPU can be made small, or taken away."""
+    if device != "emu":
+        pytest.skip("it needs the emulator")
+    return on_device
+
+
+def gpu_of(mebibytes):
+    return {"BITFILTER_EMULATOR_MEMORY": str(mebibytes * MIB)}
+
+
+def save(command, name, values):
+    np.save(command.folder / name, values)
+    return name
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "-p x>5 -c",
+        "-p x>5",
+        "--add y=x*x -s y",
+        "--in x=keys.npy -c",
+        "--bucket x=3,6 -s x_bucket",
+        "--count-by x",
+        "--sum x",
+        "--rule big=x>5",
+    ],
+)
+def test_kernels_do_the_work_on_a_gpu_and_only_there(on_device, device, job):
+    save(on_device, "keys.npy", np.array([2, 7]))
+    stats = on_device(*job.split(), "--stats", save(on_device, "x.npy", np.arange(10))).stderr
+    launches = re.search(r"(\d+) launches", stats)
+    assert (launches is not None and int(launches[1]) > 0) == (device != "cpu")
+
+
+def test_a_table_of_many_parts_gives_the_same_bytes_as_on_the_cpu(on_device, bitfilter, device):
+    rows = 6_000_000 if device == "gpu" else 100_000
+    random = np.random.default_rng(1)
+    table = pa.table(
+        {
+            "id": random.integers(0, 1 << 62, rows // 8).repeat(8),
+            "x": pa.array(random.integers(0, 1000, rows), mask=random.random(rows) < 0.1),
+            "mode": pa.array(["AIR", "RAIL", "SHIP"]).take(random.integers(0, 3, rows)),
+        }
+    )
+    pyarrow.csv.write_csv(table, bitfilter.folder / "t.csv")
+    bitfilter("t.csv", "-o", "t.col")
+    bitfilter("t.col", "-p", "x < 30", "-s", "id", "-o", "keys.col")
+    for job in (
+        "-p x<100 -n --to col",
+        "-p x<100 --not-in id=keys.col --to bitmap",
+        "-p x<200 --count-by id,mode --sum x --max mode",
+    ):
+        arguments = (*job.split(), "-j4", "t.col")
+        assert on_device(*arguments).stdout == bitfilter(*arguments).stdout, job
+
+
+def test_the_weather_gives_the_rows_that_pyarrow_does(on_device, bitfilter, corpus):
+    path = corpus / "real" / "nycflights13_weather.csv"
+    bitfilter(path, "-o", "weather.col")
+    rows = pyarrow.csv.read_csv(path).to_pylist()
+    for predicate, holds in {
+        "temp > 80.5": lambda row: row["temp"] is not None and row["temp"] > 80.5,
+        "origin = 'JFK' AND wind_gust IS NULL": lambda row: (
+            row["origin"] == "JFK" and row["wind_gust"] is None
+        ),
+        "month(time_hour) <> month": lambda row: row["time_hour"].month != row["month"],
+    }.items():
+        arguments = ("-p", predicate, "weather.col", "--to", "arrow")
+        written = on_device(*arguments).stdout
+        assert written == bitfilter(*arguments).stdout
+        assert pa.ipc.open_stream(written).read_all().to_pylist() == list(filter(holds, rows))
+
+
+def test_an_input_may_be_larger_than_the_gpu(emulated):
+    name = save(emulated, "x.npy", np.arange(3 * MIB))
+    assert emulated("-j1", "-p", "x >= 10", "-c", name, env=gpu_of(20)).lines == [str(3 * MIB - 10)]
+
+
+@pytest.mark.parametrize(
+    ("job", "what"), [("--in x=keys.npy -c", "the keys"), ("--count-by x", "the groups")]
+)
+def test_gpu_says_what_did_not_fit(emulated, job, what):
+    save(emulated, "keys.npy", np.arange(MIB))
+    name = save(emulated, "x.npy", np.arange(20_000) << 32)
+    says = (f"cannot hold {what}", "MiB more were needed", "--device cpu")
+    emulated.fails(*job.split(), "-j1", name, env=gpu_of(14), says=says)
+
+
+@pytest.mark.parametrize(
+    ("env", "reason"),
+    [(gpu_of(1), "did not fit the GPU"), ({"BITFILTER_EMULATOR_ABSENT": "1"}, "no usable GPU")],
+)
+def test_auto_finishes_on_the_cpu(emulated, env, reason):
+    # Enough rows, for one thread, that the estimate favours the GPU.
+    rows = 200_000_000
+    with open(emulated.folder / "zeros", "wb") as file:
+        file.truncate(4 * rows)
+    job = "--from raw --type x=int32 --count-by x -j1 --device auto --explain zeros"
+    result = emulated(*job.split(), env=env)
+    assert result.lines == ["x,count", f"0,{rows}"]
+    assert reason in result.stderr
+
+
+def test_a_gpu_that_is_not_there_is_named(on_device, device):
+    if device == "cpu":
+        pytest.skip("it needs a GPU")
+    on_device.fails("--device", "gpu:99", "-c", stdin="x\n1\n", says="cannot use GPU 99")
