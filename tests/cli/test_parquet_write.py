@@ -266,3 +266,54 @@ def test_bytes_do_not_depend_on_the_inputs_encoding_or_the_threads(on_device):
         path = saved(on_device, table, use_dictionary=dictionary, row_group_size=700)
         outputs.add(on_device(path, "-p", "pick < 50", "--to", "parquet", "-j", threads).stdout)
     assert len(outputs) == 1
+
+
+@pytest.mark.parametrize("reader", ["pyarrow", "polars"])
+def test_changed_columns_keep_the_types_that_only_arrow_has(bitfilter, reader):
+    table = annotated_table()
+    table = table.append_column("at", pa.array([0, 1, None], pa.timestamp("ms", "Asia/Tokyo")))
+    table = table.append_column("took", pa.array([5, None, 7], pa.duration("ms")))
+    kept = ["took", "category", "at", "pair", "large"]
+    path = saved(bitfilter, table.select(["pick", *kept[::-1]]))
+    bitfilter(path, "--add", "next=pick+1", "-s", ",".join(["next", *kept]), "-o", "out.parquet")
+    source, output = (read_with(reader, bitfilter.folder / name) for name in (path, "out.parquet"))
+    assert output.column_names == ["next", *kept]
+    assert output.select(kept).schema.types == source.select(kept).schema.types
+    assert output.select(kept).to_pylist() == source.select(kept).to_pylist()
+    assert output["at"].type.tz == "Asia/Tokyo"
+
+
+@pytest.mark.parametrize("stale", [b"", b"/////w==", b"not base64", b"/////xAAAAAAAAAAAAAAAAAA"])
+def test_an_arrow_schema_that_cannot_be_read_is_not_passed_on(bitfilter, stale):
+    table = pa.table({"a": [1], "b": ["x"]})
+    with pq.ParquetWriter(bitfilter.folder / "in.parquet", table.schema, store_schema=False) as out:
+        out.write_table(table)
+        out.add_key_value_metadata({"ARROW:schema": stale})
+    assert rewritten(bitfilter, "in.parquet", "-s", "b").read().to_pydict() == {"b": ["x"]}
+
+
+def as_arrow_stream(table):
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table, max_chunksize=2)
+    return sink.getvalue().to_pybytes()
+
+
+def test_a_zone_from_arrow_keeps_its_name(bitfilter):
+    table = pa.table({"at": pa.array([1, None], pa.timestamp("s", "Europe/Oslo")), "n": [1, 2]})
+    (bitfilter.folder / "in.arrows").write_bytes(as_arrow_stream(table))
+    output = rewritten(bitfilter, "in.arrows").read()
+    assert output["at"].type == pa.timestamp("ms", "Europe/Oslo")
+    assert output.to_pylist() == table.to_pylist()
+
+
+def test_nulls_that_arrow_declared_impossible_are_written(bitfilter):
+    schema = pa.schema([pa.field(name, pa.int64(), False) for name in ("lies", "true")])
+    stream = as_arrow_stream(pa.table([[1, 2, None], [4, 5, 6]], schema))
+    (bitfilter.folder / "in.arrows").write_bytes(stream)
+    output = rewritten(bitfilter, "in.arrows").read()
+    assert output.to_pydict() == {"lies": [1, 2, None], "true": [4, 5, 6]}
+    assert [field.nullable for field in output.schema] == [True, False]
+    bitfilter.fails("-o", "piped.parquet", stdin=stream, says=["'lies'", "--type"])
+    bitfilter("--type", "lies=int64", "-o", "piped.parquet", stdin=stream)
+    assert pq.read_table(bitfilter.folder / "piped.parquet").equals(output)

@@ -14,15 +14,6 @@ static FlatBuilder new_builder(Framer *framer, Error *error) {
     return (FlatBuilder){&framer->header, .error = error};
 }
 
-// Returns the link to the message's header.
-static FlatLink put_message(FlatBuilder *builder, MessageKind kind, size_t body_size) {
-    FlatPlace message = flat_put_table(builder, flat_put_root(builder), MESSAGE_SLOTS);
-    flat_set(builder, message, MESSAGE_VERSION, VERSION_5);
-    flat_set(builder, message, MESSAGE_KIND, kind);
-    flat_set(builder, message, MESSAGE_BODY_SIZE, (int64_t)body_size);
-    return flat_link(builder, message, MESSAGE_HEADER);
-}
-
 // It is padded so that the body's buffers are aligned in the output as a whole.
 static bool write_message(Framer *framer, const FlatBuilder *builder, Error *error) {
     static const char zeros[BUFFER_ALIGNMENT];
@@ -37,7 +28,7 @@ static bool write_message(Framer *framer, const FlatBuilder *builder, Error *err
 bool framer_begin(Framer *framer, Error *error) {
     TRY(!framer->is_file || sink_write(framer->sink, ARROW_MAGIC "\0", PADDED_MAGIC_BYTES, error));
     FlatBuilder builder = new_builder(framer, error);
-    arrow_schema_write(&builder, put_message(&builder, KIND_SCHEMA, 0), framer->root);
+    arrow_schema_write(&builder, arrow_message_write(&builder, KIND_SCHEMA, 0), framer->root);
     return write_message(framer, &builder, error);
 }
 
@@ -64,7 +55,7 @@ static void put_record(FlatBuilder *builder, FlatLink link, const Outline *outli
 bool framer_write_header(Framer *framer, const Outline *outline, Error *error) {
     FlatBuilder builder = new_builder(framer, error);
     MessageKind kind = outline->dictionary ? KIND_DICTIONARY : KIND_RECORD;
-    FlatLink link = put_message(&builder, kind, outline->body_size);
+    FlatLink link = arrow_message_write(&builder, kind, outline->body_size);
     if (outline->dictionary) {
         FlatPlace dictionary = flat_put_table(&builder, link, DICTIONARY_SLOTS);
         flat_set(&builder, dictionary, DICTIONARY_ID, outline->dictionary->dictionary_id);

@@ -195,6 +195,20 @@ static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error 
 
 // ---- Opening
 
+// Arrow's writers do not check that a column which is declared to hold no NULL holds none.
+static void notice_nulls(ArrowReader *reader, FlatTable header) {
+    FlatVector arrays = flat_vector(header, RECORD_ARRAYS, sizeof(ArrayCounts));
+    for (size_t i = 0; i < reader->base.schema.count; i++) {
+        Field *field = &reader->base.schema.fields[i];
+        const ArrowNode *node = reader->nodes[i];
+        for (; field->required && node->parent && node->array < arrays.count; node = node->parent) {
+            ArrayCounts counts;
+            FLAT_ITEM(arrays, node->array, counts);
+            field->required = counts.nulls == 0;
+        }
+    }
+}
+
 static bool count_rows(ArrowReader *reader, Error *error) {
     Inlet *inlet = &reader->inlet;
     if (!source_is_seekable(inlet->source) || inlet->record_blocks.count > MOST_COUNTED_BATCHES)
@@ -208,6 +222,7 @@ static bool count_rows(ArrowReader *reader, Error *error) {
         if (message.kind == KIND_RECORD) {
             batches++;
             TRY(record_rows(message.header, &rows, error) || fail_in_batch(batches, error));
+            notice_nulls(reader, message.header);
         }
         total += rows;
     }

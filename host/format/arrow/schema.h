@@ -18,5 +18,7 @@ MUST_USE bool arrow_metadata_read(FlatTable table, unsigned slot, Arena *arena, 
 // NULL if no field has this id.
 DictionarySlot *arrow_schema_slot(const ArrowSchema *schema, int64_t id);
 
+// Starts a FlatBuffer with a message, and returns the link to its header.
+FlatLink arrow_message_write(FlatBuilder *builder, MessageKind kind, size_t body_size);
 void arrow_schema_write(FlatBuilder *builder, FlatLink link, const ArrowNode *root);
 void arrow_metadata_write(FlatBuilder *builder, FlatPlace table, unsigned slot, Metadata metadata);

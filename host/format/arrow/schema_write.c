@@ -55,3 +55,11 @@ void arrow_schema_write(FlatBuilder *builder, FlatLink link, const ArrowNode *ro
     put_children(builder, flat_link(builder, schema, SCHEMA_FIELDS), root);
     arrow_metadata_write(builder, schema, SCHEMA_METADATA, root->metadata);
 }
+
+FlatLink arrow_message_write(FlatBuilder *builder, MessageKind kind, size_t body_size) {
+    FlatPlace message = flat_put_table(builder, flat_put_root(builder), MESSAGE_SLOTS);
+    flat_set(builder, message, MESSAGE_VERSION, VERSION_5);
+    flat_set(builder, message, MESSAGE_KIND, kind);
+    flat_set(builder, message, MESSAGE_BODY_SIZE, (int64_t)body_size);
+    return flat_link(builder, message, MESSAGE_HEADER);
+}

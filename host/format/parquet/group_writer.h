@@ -54,4 +54,5 @@ MUST_USE bool record_chunk(GroupWriter *group, ChunkRecord record, const Node *l
                            const Statistics *statistics, bool exact, ThriftValue metadata,
                            Error *error);
 
-#define NULL_IN_REQUIRED "it holds a NULL, though its input declares that it cannot"
+#define NULL_IN_REQUIRED                                                                           \
+    "it holds a NULL, though its input declares that it cannot; name it in --type to allow NULLs"

@@ -154,7 +154,7 @@ static bool start(ParquetWriter *writer, Error *error) {
     if (footer->root->leaves == 0)
         return FAIL(error, "a Parquet file needs at least one column");
     TRY(choose_packings(writer, input, error));
-    TRY(output_metadata(schema, input, &writer->metadata, error));
+    TRY(output_metadata(schema, footer->root, input, &writer->arena, &writer->metadata, error));
     if (writer->metadata.size)
         footer->metadata =
             (ThriftValue){THRIFT_LIST, 0, {writer->metadata.data, writer->metadata.size}};

@@ -1,0 +1,56 @@
+#include "host/format/arrow/embedded_schema.h"
+
+#include "host/base/base64.h"
+#include "host/format/arrow/schema.h"
+
+enum { PREFIX_BYTES = 8 };
+
+// One that cannot be read has no columns: the Parquet file is whole without it.
+static ArrowNode read_root(Text message, Arena *arena) {
+    const int32_t mark = CONTINUATION_MARK;
+    if (message.size < PREFIX_BYTES)
+        return (ArrowNode){0};
+    size_t prefix = memcmp(message.data, &mark, sizeof mark) == 0 ? PREFIX_BYTES : sizeof mark;
+    Flat flat = {.bytes = {message.data + prefix, message.size - prefix}};
+    ArrowSchema schema;
+    Error ignored;
+    return arrow_schema_read(flat_table(flat_root(&flat), MESSAGE_HEADER), arena, &schema, &ignored)
+               ? schema.root
+               : (ArrowNode){0};
+}
+
+static bool put_schema(const ArrowNode *root, Buffer *out, Error *error) {
+    int32_t prefix[] = {CONTINUATION_MARK, 0};
+    TRY(buffer_append(out, prefix, sizeof prefix, error));
+    FlatBuilder builder = {out, .error = error};
+    arrow_schema_write(&builder, arrow_message_write(&builder, KIND_SCHEMA, 0), root);
+    TRY(!builder.failed && buffer_align(out, PREFIX_BYTES, error));
+    prefix[1] = (int32_t)(out->size - sizeof prefix);
+    memcpy(out->data, prefix, sizeof prefix);
+    return true;
+}
+
+bool arrow_embed_schema(Text earlier, size_t earlier_count, const EmbeddedColumn *columns,
+                        size_t count, Arena *arena, Text *embedded, Error *error) {
+    *embedded = text_of("");
+    TRY(base64_decode(earlier, arena, &earlier, error));
+    ArrowNode old = read_root(earlier, arena);
+    ArrowNode root = {.metadata = old.metadata, .child_count = count};
+    TRY(root.children = ARENA_ARRAY(arena, ArrowNode, count, error));
+    for (size_t i = 0; i < count; i++) {
+        ArrowNode *node = &root.children[i];
+        if (columns[i].earlier != NO_COLUMN && old.child_count == earlier_count)
+            *node = old.children[columns[i].earlier];
+        else if (columns[i].stored.kind == TYPE_OPAQUE)
+            return true;
+        else
+            TRY(arrow_node_of_type(columns[i].stored, node, error));
+        node->name = text_of(columns[i].field->name);
+        node->nullable = !columns[i].field->required;
+    }
+    Buffer message = {.memory = arena->memory};
+    bool built = put_schema(&root, &message, error) &&
+                 base64_encode((Text){message.data, message.size}, arena, embedded, error);
+    buffer_free(&message);
+    return built;
+}
