@@ -31,6 +31,29 @@ static bool check_distinct(const Job *job, Error *error) {
     return true;
 }
 
+static const Format *role_format(const Job *job, Role role, Codec *whole) {
+    const Format *named = format_of_path(role_path(job, role), whole);
+    if (role == ROLE_RESULT && job->partition_by.count)
+        return job->to ? job->to : format_named("parquet");
+    return job->to && (role == ROLE_RESULT || !named) ? job->to : named;
+}
+
+// Whether its format or its name shows that --compress is meant for it.
+static bool expects_compression(const Job *job, Role role) {
+    Codec whole = CODEC_NONE;
+    const Format *format = role_format(job, role, &whole);
+    return (format && format->has_codecs) || whole != CODEC_NONE ||
+           (role == ROLE_RESULT && job->partition_by.count);
+}
+
+// `summary.csv` stays readable beside `--passed good.parquet --compress zstd`.
+static bool is_spared_compression(const Job *job, Role role) {
+    for (Role other = ROLE_RESULT; other < ROLE_COUNT; other++)
+        if (role_path(job, other) && expects_compression(job, other))
+            return !expects_compression(job, role);
+    return false;
+}
+
 // --compress goes inside a format that has codecs, and around any other.
 static bool split_compression(const Job *job, Destination *destination, Compression *whole,
                               Error *error) {
@@ -56,10 +79,8 @@ static bool open_destination(Destinations *destinations, Role role, Error *error
     const char *name = strcmp(path, "-") ? path : "standard output";
     Destination *destination = &destinations->roles[role];
     Compression whole = {0};
-    destination->format = format_of_path(path, &whole.codec);
-    if (job->to && (role == ROLE_RESULT || !destination->format))
-        destination->format = job->to;
-    if (!split_compression(job, destination, &whole, error))
+    destination->format = role_format(job, role, &whole.codec);
+    if (!is_spared_compression(job, role) && !split_compression(job, destination, &whole, error))
         return FAIL_AT(error, "%s", name);
     TRY(destination->sink = sink_open(path, whole, job->temporaries, destinations->memory, error));
 
@@ -84,7 +105,8 @@ static bool open_destination(Destinations *destinations, Role role, Error *error
 static bool open_folder(Destinations *destinations, Error *error) {
     const Job *job = destinations->job;
     Destination *destination = &destinations->roles[ROLE_RESULT];
-    const Format *format = destination->format = job->to ? job->to : format_named("parquet");
+    Codec named;
+    const Format *format = destination->format = role_format(job, ROLE_RESULT, &named);
     if (!format->open_writer || format->takes_positions || !format->extensions[0])
         return FAIL(error, "--partition-by needs files of rows, such as parquet or csv, and not %s",
                     format->name);

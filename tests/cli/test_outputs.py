@@ -163,3 +163,16 @@ def test_standard_output_by_name_appends_where_the_shell_said(bitfilter, tmp_pat
     with open(tmp_path / "log", "a") as log:
         bitfilter("--to", "csv", "-o", name, stdin=TABLE, stdout=log)
     assert contents(tmp_path) == {"log": "before\n" + TABLE}
+
+
+@pytest.mark.parametrize(
+    ("packed", "codec"), [("good.parquet", "snappy"), ("good.col", "zstd"), ("good.csv.gz", "gzip")]
+)
+def test_compress_spares_plain_text_beside_an_output_that_it_suits(
+    bitfilter, tmp_path, packed, codec
+):
+    outputs = ["--passed", packed, "--failed", "bad.csv", "--compress", codec]
+    result = bitfilter("--rule", "big=x>1", *outputs, stdin="x\n1\n2\n")
+    assert result.lines == ["rule,pass,fail,null", "big,1,1,0"]
+    assert (tmp_path / "bad.csv").read_text() == "x,failed_rules\n1,big\n"
+    assert bitfilter(packed).text == "x\n2\n"
