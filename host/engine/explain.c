@@ -24,9 +24,11 @@ static void explain_inputs(const Plan *plan, const Notes *out) {
 
 static void explain_search(const Search *search, const Notes *out) {
     const Step *step = search->step;
-    note(out, "search:  %s %s%s among %" PRIu32 " keys%s%s%s", step_flag(step),
+    bool is_bucket = step->kind == STEP_BUCKET;
+    note(out, "search:  %s %s%s among %" PRIu32 " %s%s%s%s", step_flag(step),
          search->needles[0].expr->source, search->needle_count > 1 ? ",..." : "",
-         search->lookup->table.row_count, step->path ? " of " : "", step->path ? step->path : "",
+         search->lookup->table.row_count, is_bucket ? "buckets" : "keys", step->path ? " of " : "",
+         step->path ? step->path : "",
          search->used ? "" : " (nothing uses it, so it does not run)");
 }
 

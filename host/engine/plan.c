@@ -148,6 +148,10 @@ static bool bind_rows(Plan *plan, Error *error) {
         size_t column = 0;
         if (!schema_resolve(&plan->schema, job->select.items[i], &column, error))
             return FAIL_AT(error, "--select");
+        size_t earlier = schema_find(&rows->schema, plan->schema.fields[column].name);
+        if (earlier != NO_COLUMN && earlier >= (size_t)job->row_number)
+            return FAIL(error, "--select: \"%s\" is named twice; copy a column with --add",
+                        job->select.items[i]);
         TRY(project_column(plan, rows, column, error));
     }
     for (size_t column = 0; !job->select.count && column < plan->schema.count; column++)
@@ -174,6 +178,8 @@ static bool bind_partition_keys(Plan *plan, Projection *keys, Error *error) {
         TRY(plan_column(plan, names.items[i], &column, error));
         if (schema_find(&keys->schema, plan->schema.fields[column].name) != NO_COLUMN)
             return FAIL(error, "\"%s\" is named twice", names.items[i]);
+        if (!*names.items[i])
+            return FAIL(error, "a folder's key needs a name; give the column one with --add");
         TRY(project_column(plan, keys, column, error));
     }
     return true;

@@ -23,7 +23,9 @@ const Expr *bind_column(size_t column, const Scope *scope, Error *error) {
         return scope->definitions[column];
     const Field *field = &scope->schema->fields[column];
     if (field->type.kind == TYPE_OPAQUE)
-        TRY(FAIL(error, "column '%s' is %s, which cannot be computed on; use another column",
+        TRY(FAIL(error,
+                 "column '%s' is %s, which cannot be computed on; use another column or a struct's "
+                 "leaf (a.b), and choose what is written with --select",
                  field->name, field->type.label ? field->type.label : "of an unknown type"));
     Builder builder = {scope->arena, field->name, error};
     return node_column(&builder, scope->schema, column);

@@ -122,10 +122,20 @@ static void explain_missing(const Schema *schema, const char *name, Error *error
     }
 }
 
+// Parquet and Arrow allow it. A column goes before a struct's leaf that is spelled like it.
+static bool is_name_shared(const Schema *schema, size_t first) {
+    const Field *field = &schema->fields[first];
+    for (const Field *other = field + 1; other < schema->fields + schema->count; other++)
+        if (other->hidden == field->hidden && strcmp(other->name, field->name) == 0)
+            return true;
+    return false;
+}
+
 bool schema_resolve(const Schema *schema, const char *name, size_t *column, Error *error) {
     *column = schema_find(schema, name);
     if (*column != NO_COLUMN)
-        return true;
+        return !is_name_shared(schema, *column) ||
+               FAIL(error, "several columns are named '%.200s'; rename all but one", name);
     for (size_t other = 0; other < schema->count; other++) {
         if (!equal_without_case(schema->fields[other].name, name))
             continue;

@@ -65,11 +65,13 @@ static void close_writer(Writer *base) {
     memory_free(writer->values.held.memory, writer, sizeof *writer);
 }
 
-static bool choose_dtype(const Schema *schema, Dtype *dtype, Error *error) {
+static bool choose_dtype(const WriteOptions *options, Dtype *dtype, Error *error) {
+    const Schema *schema = options->schema;
     if (schema->count != 1)
-        return FAIL(
-            error, "an .npy file holds one column, but the result has %zu; choose it with --select",
-            schema->count);
+        return FAIL(error, "an .npy file holds one column, but the result has %zu; %s",
+                    schema->count,
+                    options->first_input ? "choose it with --select"
+                                         : "pipe it --to col into a bitfilter with --select");
     const Field *field = schema->fields;
     return dtype_of(field->type, dtype) ||
            FAIL(error, "column '%s' is of type %s, which cannot be written as .npy; %s",
@@ -83,7 +85,7 @@ Writer *npy_open_writer(Sink *sink, const WriteOptions *options, Error *error) {
     static const WriterOps ops = {
         .encode = encode, .commit = commit, .finish = finish, .close = close_writer};
     Dtype dtype;
-    TRY(choose_dtype(options->schema, &dtype, error));
+    TRY(choose_dtype(options, &dtype, error));
     NpyWriter *writer = memory_allocate(options->memory, sizeof *writer, error);
     TRY(writer);
     *writer = (NpyWriter){.base.ops = &ops,
