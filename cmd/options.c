@@ -16,7 +16,7 @@ const Option options[OPTION_TOTAL] = {
                      "read this format, whatever the input is like:"},
     [OPTION_TYPE] =
         {SECTION_INPUTS, 0, "type", "COL=TYPE",
-         "the type of a text or raw column, such as int32, decimal(12,2), date, string or ipv4"},
+         "the type of a text, string or raw column: int32, decimal(12,2), date, string or ipv4"},
     [OPTION_DELIMITER] = {SECTION_TEXT, 'd', "delimiter", "C",
                           "the character between fields; '\\t' is a tab"},
     [OPTION_NO_HEADER] = {SECTION_TEXT, 0, "no-header", NULL,

@@ -4,6 +4,7 @@
 #include "host/engine/first_reading.h"
 #include "host/engine/folder_listing.h"
 #include "host/engine/path_columns.h"
+#include "host/engine/stored_text.h"
 
 static bool add_input(Dataset *dataset, const char *path, bool is_listed, Error *error) {
     TRY(ARENA_GROW(&dataset->arena, dataset->inputs, dataset->input_count, error));
@@ -107,7 +108,7 @@ bool dataset_declare_type(Dataset *dataset, size_t column, Type type, Error *err
     Field *field = &dataset->schema.fields[column];
     Type wider;
     bool relabels = field->type.kind == TYPE_UINT32 && type.kind == TYPE_IPV4;
-    if (dataset->typed_by[column] && !relabels &&
+    if (dataset->typed_by[column] && !relabels && !is_parsed_from_text(field->type, type) &&
         !(type_widen(field->type, type, &wider) && type_equal(wider, type)))
         return FAIL(error, "%s stores column \"%s\" as %s, which does not widen to %s",
                     dataset->typed_by[column], field->name, type_name(field->type).text,

@@ -1,6 +1,8 @@
 // Going through the inputs' parts in order, with a bounded number of files open.
 #include "host/engine/dataset.h"
 
+#include "host/engine/stored_text.h"
+
 static bool fits_table(const Dataset *dataset, const Input *input) {
     const Reader *reader = input->reader;
     if (reader->schema.count != input->own_column_count)
@@ -11,9 +13,11 @@ static bool fits_table(const Dataset *dataset, const Input *input) {
         const Field *ours = &dataset->schema.fields[column];
         const Field *theirs = &reader->schema.fields[input->columns[column]];
         Type wider;
+        bool is_parsed = reader->ops->adopt_type || (dataset->declared[column] &&
+                                                     is_parsed_from_text(theirs->type, ours->type));
         if (strcmp(ours->name, theirs->name) != 0 ||
-            !(reader->ops->adopt_type || (type_widen(theirs->type, ours->type, &wider) &&
-                                          type_width(wider) == type_width(ours->type))))
+            !(is_parsed || (type_widen(theirs->type, ours->type, &wider) &&
+                            type_width(wider) == type_width(ours->type))))
             return false;
     }
     return true;

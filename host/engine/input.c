@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "host/format/foreign.h"
+
 // A slow pipe's header and first row may be shorter than a magic number, which has no two lines.
 static bool peek_at_start(Source *source, Text *start, Error *error) {
     size_t size = source_is_repeatable(source) ? FORMAT_MAGIC_BYTES : 1;
@@ -22,15 +24,18 @@ static const Format *format_of_input(Input *input, const ReadOptions *options, E
     const Format *format = start.size ? options->format : NULL;
     if (!format && start.size)
         format = format_with_magic(start);
+    TRY(format || refuse_foreign_format(start, error));
+    Codec codec;
+    const Format *named = format_of_path(input->path, &codec);
+    if (!format && named && named->takes_positions)
+        format = named;
     if (format && !format->open_reader) {
         error_set(error, "%s is not a format of tables that bitfilter reads", format->name);
         return NULL;
     }
     if (format)
         return format;
-    Codec codec;
-    const Format *tsv = format_named("tsv");
-    return format_of_path(input->path, &codec) == tsv ? tsv : format_named("csv");
+    return named == format_named("tsv") ? named : format_named("csv");
 }
 
 bool input_open(Input *input, const ReadOptions *options, Error *error) {

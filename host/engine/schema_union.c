@@ -27,7 +27,8 @@ static bool join_types(Type ours, bool ours_is_text, Type theirs, bool theirs_is
         return true;
     }
     *joined = ours_is_text ? theirs : ours;
-    return (ours_is_text || theirs_is_text) && (numbers || joined->kind == TYPE_STRING);
+    return (ours_is_text || theirs_is_text) &&
+           (numbers || joined->kind == TYPE_STRING || joined->kind == TYPE_IPV4);
 }
 
 static bool same_origin(Origin a, Origin b) {
@@ -66,10 +67,12 @@ bool schema_union_join(SchemaUnion *joined, size_t column, const Field *theirs, 
     if (is_nested_conflict(ours, theirs))
         return record_conflict(joined, column, theirs, source, error);
     Type type;
-    if (!join_types(ours->type, !joined->typed_by[column], theirs->type, is_text, &type))
-        return FAIL(error, "column \"%s\" is %s in %s but %s in %s, and no type holds both",
+    if (!join_types(ours->type, !joined->typed_by[column], theirs->type, is_text, &type)) {
+        const char *hint = ours->hint ? ours->hint : theirs->hint;
+        return FAIL(error, "column \"%s\" is %s in %s but %s in %s, and no type holds both%s%s",
                     ours->name, type_name(ours->type).text, joined->given_by[column],
-                    type_name(theirs->type).text, source);
+                    type_name(theirs->type).text, source, hint ? ": " : "", hint ? hint : "");
+    }
     bool required = ours->required && theirs->required;
     bool provisional = (ours->provisional || theirs->provisional) && type.kind != TYPE_STRING;
     if (!type_equal(type, ours->type)) {

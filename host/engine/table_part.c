@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "host/engine/dataset.h"
+#include "host/engine/stored_text.h"
 
 static const ReaderOps *ops_of(const TablePart *part) {
     return part->part.reader->ops;
@@ -47,6 +48,14 @@ static bool load_constant(const TablePart *part, size_t column, Vector *vector, 
                            part->part.arena, vector, error);
 }
 
+static bool as_table_type(const TablePart *part, const LoadRequest *request, const Vector *own,
+                          Type type, Vector *vector, Error *error) {
+    if (!is_parsed_from_text(own->type, type))
+        return vector_widen(own, type, part->part.arena, vector, error);
+    const uint64_t *selection = own->rows == part->part.rows ? request->selection : NULL;
+    return parse_stored_text(own, selection, type, part->part.arena, vector, error);
+}
+
 static bool load_columns(TablePart *part, const LoadRequest *request, Vector *vectors,
                          Error *error) {
     Arena *arena = part->part.arena;
@@ -72,7 +81,8 @@ static bool load_columns(TablePart *part, const LoadRequest *request, Vector *ve
         else if (type_equal(loaded[at - columns].type, field->type) ||
                  part->dataset->conflicts[request->columns[i]])
             vectors[i] = loaded[at - columns];
-        else if (!vector_widen(&loaded[at - columns], field->type, arena, &vectors[i], error))
+        else if (!as_table_type(part, request, &loaded[at - columns], field->type, &vectors[i],
+                                error))
             return FAIL_AT(error, "column \"%s\"", field->name);
     }
     return true;
@@ -84,6 +94,9 @@ bool table_part_load(TablePart *part, const LoadRequest *request, Vector *vector
 
 static Statistics as_table_statistics(const TablePart *part, size_t column, Statistics statistics) {
     Type own = own_type(part, part->input->columns[column]), type = table_type(part, column);
+    if (is_parsed_from_text(own, type))
+        return (Statistics){.has_null_count = statistics.has_null_count,
+                            .null_count = statistics.null_count};
     return type_equal(own, type) ? statistics : statistics_widen(statistics, own, type);
 }
 

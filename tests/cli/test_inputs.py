@@ -1,8 +1,12 @@
 """Where the table comes from: files, pipes and several of them."""
 
+import bz2
 import gzip
+import lzma
 import os
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 TABLE = "x,y\n1,a\n7,b\n"
@@ -73,3 +77,65 @@ def test_a_cut_gzip_stream_is_an_error_and_not_fewer_rows(bitfilter):
 
 def test_a_closed_standard_input_is_an_error(bitfilter):
     bitfilter.fails(preexec_fn=lambda: os.close(0), says="standard input")
+
+
+@pytest.mark.parametrize(
+    ("contents", "says"),
+    [
+        (b'{"y":"a"}\n{"y":"b"}\n', "JSON"),
+        (b'[\n  {\n    "y": "a"\n  }\n]\n', "JSON"),
+        (b"PK\3\4\x14\0\0\0", "Excel"),
+        (bz2.compress(TABLE.encode()), "bzcat"),
+        (lzma.compress(TABLE.encode()), "xzcat"),
+    ],
+)
+def test_another_format_is_refused_by_name_as_input_and_as_keys(
+    bitfilter, tmp_path, contents, says
+):
+    (tmp_path / "data").write_bytes(contents)
+    bitfilter.fails("data", "-c", says=["data", says])
+    bitfilter.fails("--not-in", "y=data", stdin=TABLE, says=["data", says])
+
+
+def test_text_that_only_resembles_another_format_is_read(bitfilter):
+    for header in ["{id}", "[id]", "PK", "BZh", "Obj"]:
+        assert bitfilter("-c", stdin=f"{header}\n1\n").text == "1\n"
+    assert bitfilter("--from", "csv", "-c", stdin='{"a"}\n1\n').text == "1\n"
+
+
+def test_a_bitmap_is_no_table(bitfilter, tmp_path):
+    (tmp_path / "rows.bitmap").write_bytes(b"a")
+    bitfilter.fails("rows.bitmap", says="bitmap is not a format of tables")
+
+
+ADDRESSES = ["10.0.0.9", "9.0.0.1", None, "10.0.0.10"] * 3
+
+
+@pytest.mark.parametrize("to", ["parquet", "arrow", "col"])
+def test_type_parses_stored_strings(on_device, tmp_path, to):
+    pq.write_table(pa.table({"ip": ADDRESSES}), tmp_path / "source.parquet")
+    on_device("source.parquet", "-o", f"in.{to}", "--device", "cpu")
+    (tmp_path / "ranges.csv").write_text("first,last,net\n10.0.0.10,10.0.0.99,lab\n")
+    asof = ["--type", "ip=ipv4", "--asof", "ip=ranges.csv:first..last"]
+    # By their bytes, all the strings are above this bound, or all below it.
+    result = on_device(*asof, "-p", "ip > '9.9.9.9'", "--count-by", "ip,net", *[f"in.{to}"] * 2)
+    assert result.lines == ["ip,net,count", "10.0.0.9,,6", "10.0.0.10,lab,6"]
+
+
+@pytest.mark.parametrize("dictionary", [False, True])
+def test_a_stored_string_that_does_not_parse_is_named(bitfilter, tmp_path, dictionary):
+    table = pa.table({"n": [1, 2, 3] * 9, "day": ["2024-03-01", "soon", None] * 9})
+    pq.write_table(table, tmp_path / "in.parquet", use_dictionary=dictionary)
+    typed = ["in.parquet", "--type", "day=date"]
+    bitfilter.fails(*typed, says=["in.parquet", '"day"', "'soon' is not a valid date"])
+    assert bitfilter(*typed, "-p", "n != 2", "-m", 2).lines == ["n,day", "1,2024-03-01", "3,"]
+
+
+def test_text_beside_stored_addresses_is_read_as_addresses(bitfilter):
+    bitfilter("--type", "ip=ipv4", "-o", "old.col", stdin="ip\n9.0.0.1\n")
+    assert bitfilter("-", "old.col", "--max", "ip", stdin="ip\n10.0.0.1\n").lines[1] == "2,10.0.0.1"
+
+
+def test_text_that_conflicts_with_a_stored_type_gives_its_line(bitfilter):
+    bitfilter("-o", "old.col", stdin=TABLE)
+    bitfilter.fails("old.col", "-", stdin="x\n3\nn/a\n", says=["old.col", "line 3", "n/a"])
