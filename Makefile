@@ -134,7 +134,8 @@ $(BUILD)/warp-test-emu: $(call emulated,$(wildcard tests/warp/*.cu))
 # ---- Checks
 
 PYTHON ?= $(VENV)/bin/python
-PYTEST = $(PYTHON) -m pytest tests/cli -q -n auto --maxprocesses 8 --build=$(BUILD)
+PYTEST = PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(PYTHON) -m pytest tests/cli -q -p xdist -n auto \
+    --maxprocesses 8 --build=$(BUILD)
 COMPUTE_SANITIZER ?= $(or $(shell command -v compute-sanitizer),$(CUDA_HOME)/bin/compute-sanitizer)
 # Each is built for a GPU, and with -emu after its name for the emulator.
 DEVICE_TESTS := $(BUILD)/warp-test $(BUILD)/backend-test
@@ -208,7 +209,7 @@ endef
 $(foreach isa,$(ISAS),$(eval $(call TIDY_ISA_RULE,$(isa))))
 
 $(BUILD)/tidy/%.cc.ok: %.cc
-	$(call tidy,-std=c++17 $(EMULATED))
+	$(call tidy,-std=c++17 $(EMULATED) -idirafter $(shell $(CXX) -print-file-name=include))
 
 $(BUILD)/tidy/%.cu.ok: %.cu
 	$(call tidy,-std=c++17 -x cuda --cuda-host-only --cuda-path=$(CUDA_HOME) \

@@ -75,14 +75,14 @@ MUST_USE bool place_operand(Operand *operand, Place place) {
     return true;
 }
 
-bool gpu_select(Executor *executor, const SelectTask *tasks, size_t count, Error *error);
-bool gpu_compute(Executor *executor, const ComputeTask *tasks, size_t count, Error *error);
-bool gpu_compact(Executor *executor, const CompactTask *tasks, size_t count, Error *error);
+bool gpu_select(Executor *base, const SelectTask *tasks, size_t count, Error *error);
+bool gpu_compute(Executor *base, const ComputeTask *tasks, size_t count, Error *error);
+bool gpu_compact(Executor *base, const CompactTask *tasks, size_t count, Error *error);
 
 bool gpu_sort(Backend *backend, uint64_t *codes, uint32_t *rows, uint32_t count, Error *error);
 KeyIndex *gpu_open_index(Backend *backend, const KeyTable *table, Error *error);
 void gpu_close_index(KeyIndex *index);
-bool gpu_search(Executor *executor, const KeyIndex *index, const SearchTask *tasks, size_t count,
+bool gpu_search(Executor *base, const KeyIndex *index, const SearchTask *tasks, size_t count,
                 Error *error);
 
 Counter *gpu_open_counter(Backend *backend, const CounterShape *shape, Error *error);

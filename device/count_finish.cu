@@ -66,8 +66,8 @@ static bool fetch_column(const Finish &finish, GpuExecutor *executor, uint32_t f
     Executor *base = &executor->base;
     auto *task = ARENA_ZEROED(&base->arena, ColumnTask<GroupValue>, 1, error);
     TRY(task && (task->column.tally = ARENA_ARRAY(&base->arena, Tally, 1, error)));
-    task->source = {table.window_base, table.window_size,      table.key_count,     table.records,
-                    finish.sizes,      finish.counter->totals, finish.list + first, column};
+    task->source = {table.window_base,      table.window_size,   table.records, finish.sizes,
+                    finish.counter->totals, finish.list + first, column};
     task->column.kind = static_cast<uint8_t>(domain_kind(type_domain(vector->type)));
     Vector pinned = *vector;
     TRY(place_tallies(executor, &task->column.tally, 1, error) &&

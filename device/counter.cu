@@ -37,7 +37,7 @@ Counter *gpu_open_counter(Backend *backend, const CounterShape *shape, Error *er
     *counter = {gpu_of(backend), shape, PTHREAD_MUTEX_INITIALIZER};
     counter->memory.what = the_groups;
     counter->results.memory = backend->memory;
-    counter->table.key_count = shape->key_count;
+    counter->table.records.key_count = shape->key_count;
     for (uint32_t i = 0; i < shape->key_count; i++)
         counter->table.kinds[i] = static_cast<uint8_t>(domain_kind(type_domain(shape->keys[i])));
     if (send_foldings(counter, error))
@@ -48,7 +48,8 @@ Counter *gpu_open_counter(Backend *backend, const CounterShape *shape, Error *er
 
 void gpu_close_counter(Counter *counter) {
     device_free(counter->table.slots);
-    device_free(counter->table.records);
+    device_free(counter->table.records.keys);
+    device_free(counter->table.records.nulls);
     device_free(counter->counts);
     device_free(counter->carried);
     device_free(counter->totals.totals);
@@ -90,13 +91,14 @@ static bool enlarge(const Queue &queue, T **items, size_t kept, size_t count, Er
 static bool set_capacity(Counter *counter, const Queue &queue, uint32_t capacity, Error *error) {
     GroupTable &table = counter->table;
     const size_t kept = counter->has_started ? group_count(counter) : 0;
-    const size_t groups = size_t{table.window_size} + capacity, keys = table.key_count;
+    const size_t groups = size_t{table.window_size} + capacity, keys = table.records.key_count;
     const size_t measures = counter->totals.measure_count;
     TRY_CUDA(cudaDeviceSynchronize());
     TRY(enlarge(queue, &counter->counts, kept, groups, error) &&
         (!counter->carried || enlarge(queue, &counter->carried, kept, groups, error)) &&
         enlarge(queue, &counter->totals.totals, kept * measures, groups * measures, error) &&
-        enlarge(queue, &table.records, counter->record_count * keys, capacity * keys, error) &&
+        enlarge(queue, &table.records.keys, counter->record_count * keys, capacity * keys, error) &&
+        enlarge(queue, &table.records.nulls, counter->record_count, capacity, error) &&
         enlarge(queue, &table.slots, 0, 2 * size_t{capacity}, error));
     table.capacity = capacity;
     return !counter->record_count || launch(queue, grid_of_items(counter->record_count), error,

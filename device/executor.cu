@@ -155,7 +155,7 @@ static void *queue_upload(GpuExecutor *executor, const void *buffer, size_t size
     return upload.device;
 }
 
-const void *input_address(GpuExecutor *executor, const void *buffer, size_t size, Error *error) {
+void *input_address(GpuExecutor *executor, const void *buffer, size_t size, Error *error) {
     for (const BufferMap *map : {&executor->buffers, &gpu_of(executor->base.backend)->kept}) {
         const DeviceBuffer *known = buffer_map_find(map, buffer);
         if (known && known->size >= size)

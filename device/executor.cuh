@@ -43,16 +43,15 @@ inline GpuExecutor *gpu_executor_of(Executor *executor) {
 }
 
 Executor *gpu_open_executor(Backend *backend, Memory *memory, Error *error);
-void gpu_close_executor(Executor *executor);
+void gpu_close_executor(Executor *base);
 void free_executor(GpuExecutor *executor);
 bool gpu_send(Executor *executor, const Vector *vector, Error *error);
-bool gpu_fetch(Executor *executor, const void *buffer, Error *error);
-bool gpu_wait(Executor *executor, Error *error);
-bool gpu_reset(Executor *executor, Error *error);
+bool gpu_fetch(Executor *base, const void *buffer, Error *error);
+bool gpu_wait(Executor *base, Error *error);
+bool gpu_reset(Executor *base, Error *error);
 
 // The device's address of an input, whose contents are there after the next start_uploads.
-MUST_USE const void *input_address(GpuExecutor *executor, const void *buffer, size_t size,
-                                   Error *error);
+MUST_USE void *input_address(GpuExecutor *executor, const void *buffer, size_t size, Error *error);
 
 // The device's address of a buffer that a kernel will fill. With `fetched`, the next wait brings it
 // back.
@@ -65,8 +64,8 @@ MUST_USE bool start_uploads(GpuExecutor *executor, Error *error);
 
 template <typename T>
 MUST_USE bool place_input(GpuExecutor *executor, T **items, size_t count, Error *error) {
-    return !*items || (*items = static_cast<T *>(const_cast<void *>(
-                           input_address(executor, *items, count * sizeof(T), error))));
+    return !*items ||
+           (*items = static_cast<T *>(input_address(executor, *items, count * sizeof(T), error)));
 }
 
 template <typename T>

@@ -51,9 +51,10 @@ static bool choose_window(const Counter *counter, const CountTask *tasks, size_t
 
 static bool is_within_window(const GroupTable &table, const CountTask &task) {
     Range range;
-    return table.key_count == 0 ||
-           (table.key_count == 1 && has_offset_codes(task.keys[0]) && !task.keys[0].validity &&
-            likely_range(task.keys[0], &range) && range.least >= table.window_base &&
+    return table.records.key_count == 0 ||
+           (table.records.key_count == 1 && has_offset_codes(task.keys[0]) &&
+            !task.keys[0].validity && likely_range(task.keys[0], &range) &&
+            range.least >= table.window_base &&
             range.greatest < table.window_base + table.window_size);
 }
 
@@ -80,7 +81,7 @@ static uint32_t make_digits(const Operand *keys, uint32_t key_count, uint64_t mo
 static bool plan_task(GpuExecutor *executor, const GroupTable &table, const CountTask &task,
                       RowGroups *groups, Assignment *assignment, Error *error) {
     Arena *arena = &executor->base.arena;
-    const uint32_t key_count = table.key_count;
+    const uint32_t key_count = table.records.key_count;
     Operand *keys = ARENA_ARRAY(arena, Operand, key_count, error);
     Digit *digits = ARENA_ARRAY(arena, Digit, key_count, error);
     *groups = {task.rows, task.selection, digits, key_count};

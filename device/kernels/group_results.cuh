@@ -56,15 +56,14 @@ static __global__ __launch_bounds__(block_threads) void check_totals_kernel(Tota
 struct GroupValue {
     Int128 window_base;
     uint32_t window_size;
-    uint32_t key_count;
-    const Value *records;
+    Records records;
     GroupSizes sizes;
     Totals totals;
     const uint32_t *list;
     uint32_t column;
 
     __device__ __forceinline__ Value operator()(uint32_t row) const {
-        const uint32_t group = list[row];
+        const uint32_t group = list[row], key_count = records.key_count;
         if (column > key_count) {
             const uint32_t measure = column - key_count - 1;
             return totals.foldings[measure].value_of(*totals.of(group, measure));
@@ -72,7 +71,7 @@ struct GroupValue {
         if (column == key_count)
             return value_of_wide(sizes(group));
         return group < window_size ? value_of_wide(window_base + group)
-                                   : records[size_t{group - window_size} * key_count + column];
+                                   : records.key(group - window_size, column);
     }
 };
 

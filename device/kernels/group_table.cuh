@@ -31,15 +31,30 @@ struct Heap {
     }
 };
 
+// The keys of the groups that were hashed. Most searches need not read which of them are NULL.
+struct Records {
+    uint32_t key_count;
+    ulonglong2 *keys; // key_count for each record: a Value's low and high
+    uint64_t *nulls;  // a bit for each key
+
+    __device__ __forceinline__ ulonglong2 *keys_of(uint32_t record) const {
+        return keys + size_t{record} * key_count;
+    }
+
+    __device__ __forceinline__ Value key(uint32_t record, uint32_t column) const {
+        const ulonglong2 bits = keys_of(record)[column];
+        return {bits.x, bits.y, nulls[record] >> column & 1 ? uint32_t{VALUE_IS_NULL} : 0};
+    }
+};
+
 struct GroupTable {
     Int128 window_base;
     uint32_t window_size;
-    uint32_t key_count;
     uint8_t kinds[COUNTER_MAX_KEYS];
     // A slot is empty, or claimed by a thread that is writing its record, or the high half of a
     // hash beside its record's number plus one. At most half are in use.
     Word *slots;
-    Value *records;    // key_count each; record i is of group window_size + i
+    Records records;   // number i is of group window_size + i
     uint32_t capacity; // of records, a power of two
     Heap heap;
     TableUsage *usage;
@@ -56,14 +71,20 @@ __device__ __forceinline__ Value canonical_key(unsigned kind, Value key) {
 
 // Below, `key(i)` is the value of column number i, and canonical.
 
+struct KeyHash {
+    uint64_t hash; // its top bit says whether there are NULLs
+    uint64_t nulls;
+};
+
 template <typename Key>
-__device__ __forceinline__ uint64_t hash_key(const GroupTable &table, Key key) {
-    uint64_t hash = 0;
-    for (uint32_t i = 0; i < table.key_count; i++) {
+__device__ __forceinline__ KeyHash hash_key(const GroupTable &table, Key key) {
+    uint64_t hash = 0, nulls = 0;
+    for (uint32_t i = 0; i < table.records.key_count; i++) {
         const Value value = key(i);
         hash = value.flags ? hash_mix(hash, i + 1) : hash_value(hash, table.kinds[i], value);
+        nulls |= uint64_t{value.flags != 0} << i;
     }
-    return hash;
+    return {nulls ? hash | SIGN_BIT : hash & ~SIGN_BIT, nulls};
 }
 
 __device__ __forceinline__ Word slot_of(uint64_t hash, uint32_t record) {
@@ -77,19 +98,19 @@ __device__ __forceinline__ uint64_t slot_mask(const GroupTable &table) {
 // Another block may have written it since this one's cache last saw its line.
 template <typename T>
 __device__ __forceinline__ T load_fresh(const T *address) {
-    return __ldcg(address);
+    return *static_cast<const volatile T *>(address);
 }
 
 template <typename Key>
-__device__ __forceinline__ bool record_has_key(const GroupTable &table, uint32_t number, Key key) {
-    const Value *record = table.records + size_t{number} * table.key_count;
-    for (uint32_t i = 0; i < table.key_count; i++) {
-        const Value value = key(i);
-        const Value held = {load_fresh(&record[i].low), load_fresh(&record[i].high),
-                            load_fresh(&record[i].flags)};
+__device__ __forceinline__ bool record_has_key(const GroupTable &table, uint32_t number, Key key,
+                                               uint64_t nulls) {
+    const ulonglong2 *record = table.records.keys_of(number);
+    if (nulls != 0 && load_fresh(table.records.nulls + number) != nulls)
+        return false;
+    for (uint32_t i = 0; i < table.records.key_count; i++) {
+        const Value value = key(i), held = {load_fresh(&record[i].x), load_fresh(&record[i].y), 0};
         const bool is_text = table.kinds[i] == VALUE_TEXT;
-        if (held.flags != value.flags || held.high != value.high ||
-            (!is_text && held.low != value.low))
+        if (held.high != value.high || (!is_text && held.low != value.low))
             return false;
         for (uint64_t at = 0; is_text && at < value.high; at += sizeof(uint64_t))
             if (load_fresh(reinterpret_cast<const uint64_t *>(text_bytes(held) + at)) !=
@@ -101,9 +122,9 @@ __device__ __forceinline__ bool record_has_key(const GroupTable &table, uint32_t
 
 // The new record's number, or no_group if there is no room.
 template <typename Key>
-__device__ __forceinline__ uint32_t add_record(const GroupTable &table, Key key) {
+__device__ __forceinline__ uint32_t add_record(const GroupTable &table, Key key, uint64_t nulls) {
     uint64_t text_size = 0;
-    for (uint32_t i = 0; i < table.key_count; i++)
+    for (uint32_t i = 0; i < table.records.key_count; i++)
         text_size += table.kinds[i] == VALUE_TEXT ? round_up(key(i).high, sizeof(uint64_t)) : 0;
     uint64_t *text = text_size ? table.heap.allocate(text_size) : nullptr;
     if (text_size && !text)
@@ -111,7 +132,7 @@ __device__ __forceinline__ uint32_t add_record(const GroupTable &table, Key key)
     const uint32_t number = warp::active_lanes_atomically_increment(&table.usage->records);
     if (number >= table.capacity)
         return no_group;
-    for (uint32_t i = 0; i < table.key_count; i++) {
+    for (uint32_t i = 0; i < table.records.key_count; i++) {
         Value value = key(i);
         if (table.kinds[i] == VALUE_TEXT) {
             const uint8_t *bytes = text_bytes(value);
@@ -120,8 +141,9 @@ __device__ __forceinline__ uint32_t add_record(const GroupTable &table, Key key)
                 // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): text_size counted it
                 *text++ = text_word(bytes + at, value.high - at);
         }
-        table.records[size_t{number} * table.key_count + i] = value;
+        table.records.keys_of(number)[i] = {value.low, value.high};
     }
+    table.records.nulls[number] = nulls;
     return number;
 }
 
@@ -140,7 +162,7 @@ __device__ __forceinline__ uint32_t group_of_key(const GroupTable &table, Key ke
         if (!value.flags && offset < table.window_size)
             return static_cast<uint32_t>(offset);
     }
-    const uint64_t hash = hash_key(table, key);
+    const auto [hash, nulls] = hash_key(table, key);
     for (uint64_t index = hash;;) {
         Word *slot = table.slots + (index & slot_mask(table));
         Word held = load_fresh(slot);
@@ -151,7 +173,7 @@ __device__ __forceinline__ uint32_t group_of_key(const GroupTable &table, Key ke
             held = atomicCAS(slot, empty_slot, claimed_slot);
         }
         if (held == empty_slot) {
-            const uint32_t record = add_record(table, key);
+            const uint32_t record = add_record(table, key, nulls);
             __threadfence();
             atomicExch(slot, record == no_group ? empty_slot : slot_of(hash, record));
             return record == no_group ? no_group : table.window_size + record;
@@ -160,7 +182,7 @@ __device__ __forceinline__ uint32_t group_of_key(const GroupTable &table, Key ke
         if (held == claimed_slot)
             continue;
         const uint32_t record = static_cast<uint32_t>(held) - 1;
-        if (held == slot_of(hash, record) && record_has_key(table, record, key))
+        if (held == slot_of(hash, record) && record_has_key(table, record, key, nulls))
             return table.window_size + record;
         index++;
     }

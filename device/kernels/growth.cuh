@@ -10,8 +10,8 @@ static __global__
 __launch_bounds__(block_threads) void rehash_kernel(const __grid_constant__ GroupTable table,
                                                     uint32_t count) {
     for_each_item(count, [&](uint32_t record) {
-        const Value *key = table.records + size_t{record} * table.key_count;
-        const uint64_t hash = hash_key(table, [&](uint32_t column) { return key[column]; });
+        const auto key = [&](uint32_t column) { return table.records.key(record, column); };
+        const uint64_t hash = hash_key(table, key).hash;
         for (uint64_t index = hash; atomicCAS(table.slots + (index & slot_mask(table)), empty_slot,
                                               slot_of(hash, record)) != empty_slot;)
             index++;

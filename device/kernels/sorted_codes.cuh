@@ -77,6 +77,7 @@ static __global__ __launch_bounds__(block_threads) void directory_kernel(const S
 // A lane searches for this many needles side by side, so that their reads overlap.
 constexpr unsigned needles_at_once = 4;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared
 #define FOR_EACH_NEEDLE(i) _Pragma("unroll") for (unsigned i = 0; i < needles_at_once; i++)
 
 struct Searches {

@@ -265,7 +265,8 @@ static Syntax *parse_is(Parser *parser) {
         TRY(!negated || advance(parser));
         const Spelling *state = next_among(parser, STATES);
         if (!state)
-            TRY(expected(parser, "NULL, TRUE or FALSE after IS"));
+            (void)expected(parser, "NULL, TRUE or FALSE after IS");
+        TRY(state);
         TRY(node = take_node(parser, state->kind, node));
         node = negated_if(parser, negated, ending_here(parser, node));
     }

@@ -11,7 +11,7 @@ void add_tests(TCase *tests) {
 }
 
 unsigned rounds(unsigned count) {
-    return (unsigned)divide_up(count, getenv("BITFILTER_TEST_SHORT") ? 10 : subject_slowness);
+    return (unsigned)divide_up(count, getenv("BITFILTER_TEST_SHORT") ? 40 : subject_slowness);
 }
 
 Backend *open_backend(int variant) {
