@@ -15,6 +15,8 @@ using Word = unsigned long long;
 struct TableUsage {
     uint32_t records;
     Word heap_bytes;
+    // Whether a key was refused. It is read often, so it keeps away from the atomics' cache line.
+    alignas(128) uint32_t refused;
 };
 
 // Text and other values that outlive their rows. Nothing in it moves.
@@ -148,8 +150,7 @@ __device__ __forceinline__ uint32_t add_record(const GroupTable &table, Key key,
 }
 
 __device__ __forceinline__ bool is_full(const GroupTable &table) {
-    return load_fresh(&table.usage->records) > table.capacity ||
-           load_fresh(&table.usage->heap_bytes) > table.heap.capacity;
+    return load_fresh(&table.usage->refused) != 0;
 }
 
 // The key's group, which is added if it is new; or no_group if there is no room for that.
@@ -174,6 +175,8 @@ __device__ __forceinline__ uint32_t group_of_key(const GroupTable &table, Key ke
         }
         if (held == empty_slot) {
             const uint32_t record = add_record(table, key, nulls);
+            if (record == no_group)
+                atomicExch(&table.usage->refused, 1U);
             __threadfence();
             atomicExch(slot, record == no_group ? empty_slot : slot_of(hash, record));
             return record == no_group ? no_group : table.window_size + record;

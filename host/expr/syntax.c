@@ -264,9 +264,10 @@ static Syntax *parse_is(Parser *parser) {
         bool negated = token_is(parser->token, "NOT");
         TRY(!negated || advance(parser));
         const Spelling *state = next_among(parser, STATES);
-        if (!state)
-            (void)expected(parser, "NULL, TRUE or FALSE after IS");
-        TRY(state);
+        if (!state) {
+            expected(parser, "NULL, TRUE or FALSE after IS");
+            return NULL;
+        }
         TRY(node = take_node(parser, state->kind, node));
         node = negated_if(parser, negated, ending_here(parser, node));
     }

@@ -40,7 +40,7 @@ static Text *items_of(const Body *body, const ArrowNode *node, const Vector *vec
     if (type_domain(vector->type) != DOMAIN_TEXT ||
         (vector->type.kind == TYPE_STRING && node->shape == SHAPE_FIXED)) {
         stored = arena_allocate(body->scratch, vector->rows, node->width, body->error);
-        TRY(store_fixed(body, node, vector, stored));
+        TRY(stored && store_fixed(body, node, vector, stored));
     } else {
         TRY(vector_flatten(vector, body->scratch, &plain, body->error));
     }
