@@ -249,9 +249,12 @@ BENCH_OPTIONS = $(ROWS:%=--rows=%) $(JOBS:%=--jobs=%) $(FORMATS:%=--formats=%) \
     $(DEVICES:%=--devices=%) $(PEERS:%=--peers=%) $(TARGETS:%=--targets=%) \
     $(REPEATS:%=--repeats=%) $(SCRATCH:%=--scratch=%)
 
-.PHONY: bench
+.PHONY: bench bench-general
 bench: $(BUILD)/bitfilter $(BUILD)/bench-generate $(if $(filter 1,$(CUDA)),$(BUILD)/bench-kernels)
 	$(or $(wildcard $(PYTHON)),python3) tests/bench/run.py --build=$(BUILD) $(BENCH_OPTIONS)
+
+bench-general: $(BUILD)/bitfilter
+	$(or $(wildcard $(PYTHON)),python3) tests/bench/general.py --build=$(BUILD) $(BENCH_OPTIONS)
 
 clean:
 	rm -rf $(BUILD)

@@ -10,6 +10,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -25,6 +26,14 @@ Rows = list[tuple[Any, ...]]
 def rule_rows(total: int, *passes: int) -> Rows:
     """The table has no NULLs, so one count settles a rule."""
     return [(name, count, total - count, 0) for name, count in zip(RULES, passes, strict=True)]
+
+
+def ask_duckdb(duckdb: ModuleType, query: str, folder: Path) -> Rows:
+    settings = {"temp_directory": str(folder / "spill")}
+    with duckdb.connect(config=settings) as connection:
+        connection.execute("SET enable_progress_bar = false")
+        rows: Rows = connection.execute(query).fetchall()
+    return rows
 
 
 def in_duckdb(duckdb: ModuleType, job: str, folder: Path, output: Path) -> Rows:
@@ -43,10 +52,7 @@ def in_duckdb(duckdb: ModuleType, job: str, folder: Path, output: Path) -> Rows:
         "rules": f"SELECT count(*), {passes} FROM {table}",
         "csv": f"COPY (FROM '{folder}/table.csv' WHERE x < 100) TO '{output}'",
     }[job]
-    settings = {"temp_directory": str(folder / "spill")}
-    with duckdb.connect(config=settings) as connection:
-        connection.execute("SET enable_progress_bar = false")
-        rows = connection.execute(query).fetchall()
+    rows = ask_duckdb(duckdb, query, folder)
     return rule_rows(*rows[0]) if job == "rules" else rows
 
 
@@ -106,18 +112,23 @@ def in_polars(pl: ModuleType, job: str, folder: Path, output: Path) -> Rows:
 PEERS = {"duckdb": in_duckdb, "polars": in_polars}
 
 
-def main(peer: str, job: str, folder: str, output: str, repeats: str) -> None:
-    library = importlib.import_module(peer)
+def report(work: Callable[[], Rows], output: Path, repeats: int) -> None:
     times: list[float] = []
-    while len(times) < int(repeats) and max(times, default=0) <= ONCE_SECONDS:
-        Path(output).unlink(missing_ok=True)
+    while len(times) < repeats and max(times, default=0) <= ONCE_SECONDS:
+        output.unlink(missing_ok=True)
         signal.alarm(STOP_SECONDS)  # it ends the process, whatever the library is doing
         start = time.perf_counter()
-        rows = PEERS[peer](library, job, Path(folder), Path(output))
+        rows = work()
         times.append(time.perf_counter() - start)
         signal.alarm(0)
     answer = [["" if value is None else str(value) for value in row] for row in rows]
     print(json.dumps({"seconds": statistics.median(times), "answer": answer}))
+
+
+def main(peer: str, job: str, folder: str, output: str, repeats: str) -> None:
+    library = importlib.import_module(peer)
+    work = partial(PEERS[peer], library, job, Path(folder), Path(output))
+    report(work, Path(output), int(repeats))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,149 @@
+"""general_data.py FOLDER ROWS TABLE...: makes the seeded tables that general.py reads.
+
+Each is a folder of files, written side by side by pyarrow, with its default options unless the
+table says otherwise.
+"""
+
+import os
+import sys
+import zlib
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+FILE_CELLS = 12_000_000
+FIRST_DAY = 8036  # 1992-01-02
+MODES = ("AIR", "FOB", "MAIL", "RAIL", "REG AIR", "SHIP", "TRUCK")
+SECTIONS = ("news", "shop", "help", "images", "checkout", "search", "account", "video", "blog")
+
+
+@dataclass(frozen=True)
+class Draw:
+    """What the values of one column in one file come from."""
+
+    random: np.random.Generator
+    first_row: int
+    rows: int
+    scale: int  # the benchmark's rows, which the numbers of distinct keys follow
+
+    def below(self, limit: int) -> Any:
+        return self.random.integers(0, max(limit, 1), self.rows, dtype=np.int32)
+
+    def one_of(self, texts: tuple[str, ...]) -> Any:
+        return pa.array(texts).take(self.below(len(texts)))
+
+    def with_nulls(self, values: Any) -> Any:
+        return pa.array(values, mask=self.below(10) == 0)
+
+    def skewed(self) -> Any:
+        """A ninth are the first key, and a tenth lie beyond the ten millionth."""
+        return self.random.zipf(1.13, self.rows)
+
+
+def scattered(numbers: Any) -> Any:
+    """A 63-bit id for each number."""
+    mixed = (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0xD1342543DE82EF95)
+    mixed = (mixed ^ mixed >> np.uint64(29)) * np.uint64(0xAF251AF3B0F025B5)
+    return (mixed >> np.uint64(1)).astype(np.int64)
+
+
+def joined(*pieces: Any) -> Any:
+    texts = [piece if isinstance(piece, str) else pc.cast(piece, pa.string()) for piece in pieces]
+    return pc.binary_join_element_wise(*texts, "")
+
+
+def address(numbers: Any) -> Any:
+    return joined("u", scattered(numbers) % 10**11, "@mail", numbers % 50, ".example")
+
+
+def url(draw: Draw) -> Any:
+    site = joined("https://www.site", draw.skewed() % 20_000, ".example/")
+    return joined(site, draw.one_of(SECTIONS), "/", draw.below(10**6), "?ref=", draw.below(10**9))
+
+
+COLUMNS: dict[str, Callable[[Draw], Any]] = {
+    "id": lambda draw: 3 * np.arange(draw.first_row, draw.first_row + draw.rows) + draw.below(3),
+    "usr": lambda draw: scattered(draw.below(draw.scale // 3)),
+    "x": lambda draw: draw.below(1000),
+    "amount": lambda draw: draw.random.lognormal(3, 1, draw.rows),
+    "day": lambda draw: pa.array(FIRST_DAY + draw.below(2526), pa.date32()),
+    "mode": lambda draw: draw.one_of(MODES),
+    "hot": lambda draw: scattered(draw.skewed() % draw.scale),
+    "shop": lambda draw: draw.below(draw.scale // 6000),
+    "stock": lambda draw: draw.with_nulls(draw.below(10**6)),
+    "shelf": lambda draw: draw.with_nulls(draw.below(100)),
+    "lat": lambda draw: draw.random.uniform(-90, 90, draw.rows),
+    "lon": lambda draw: draw.random.uniform(-180, 180, draw.rows),
+    "url": url,
+    "email": lambda draw: address(draw.below(draw.scale // 10)),
+}
+WIDE_COLUMNS = tuple(f"c{k}" for k in range(500))
+COLUMNS |= dict.fromkeys(WIDE_COLUMNS, COLUMNS["x"])
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: tuple[str, ...]
+    divisor: int = 1  # of the benchmark's rows
+    files: int = 0  # by default, as many as keep each to FILE_CELLS
+    codec: str = "snappy"
+    is_csv: bool = False
+
+    def file_count(self, scale: int) -> int:
+        return self.files or scale // self.divisor * len(self.columns) // FILE_CELLS + 1
+
+
+EVENTS = ("id", "usr", "x", "amount", "day", "mode")
+TABLES = {
+    "events": Table(EVENTS),
+    "sales": Table(("hot", "shop", "day", "stock", "shelf", "lat", "lon")),
+    "visits": Table(("url", "email", "x", "day", "mode")),
+    "zstd": Table(EVENTS, codec="zstd"),
+    "small": Table(EVENTS, divisor=10, files=1000),
+    "wide": Table(WIDE_COLUMNS, divisor=100),
+    "text": Table(EVENTS, divisor=10, files=1, is_csv=True),
+    # Drawn with repeats from a column's own values: about a tenth of those.
+    "erased": Table(("usr",), divisor=28, files=1),
+    "listed": Table(("email",), divisor=100, files=1),
+}
+
+
+def write_file(folder: Path, name: str, scale: int, number: int) -> None:
+    table = TABLES[name]
+    rows, files = scale // table.divisor, table.file_count(scale)
+    first, end = rows * number // files, rows * (number + 1) // files
+    columns = {}
+    for column in table.columns:
+        random = np.random.default_rng([zlib.crc32(f"{name}.{column}".encode()), number])
+        columns[column] = COLUMNS[column](Draw(random, first, end - first, scale))
+    if table.is_csv:
+        pyarrow.csv.write_csv(pa.table(columns), folder / f"{number:04}.csv")
+    else:
+        pq.write_table(pa.table(columns), folder / f"{number:04}.parquet", compression=table.codec)
+
+
+def main(folder: str, rows: str, *names: str) -> None:
+    unfinished = {name: Path(folder, f"{name}.unfinished") for name in names}
+    with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        writes = []
+        # A table of one file takes longest, so it starts first.
+        for name in sorted(names, key=lambda name: TABLES[name].file_count(int(rows))):
+            unfinished[name].mkdir(parents=True, exist_ok=True)
+            for number in range(TABLES[name].file_count(int(rows))):
+                writes.append(pool.submit(write_file, unfinished[name], name, int(rows), number))
+        for write in writes:
+            write.result()
+    for name, path in unfinished.items():
+        path.rename(path.with_name(name))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
