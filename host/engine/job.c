@@ -219,6 +219,8 @@ bool job_run(const Job *job, JobReport *report, Error *error) {
     bool succeeded = masks_open(&run.masks, job->masks, &run.memory, error) &&
                      destinations_open(&run.destinations, job, &run.memory, error) &&
                      attempt_until_done(&run, error);
+    if (!succeeded && error->kind == ERROR_MEMORY && run.read.threads > affordable)
+        error_append(error, ", or lower --threads");
     destinations_close(&run.destinations);
     masks_close(&run.masks);
     note_filter_free(&filter);

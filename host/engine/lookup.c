@@ -68,8 +68,10 @@ static bool find_key(const Lookup *lookup, const char *given, const char *needle
     if (lookup->table.key_count > 1)
         return FAIL(error, "it has no column \"%s\"; name each key, as in %s:%s,%s", needle,
                     lookup->path, schema->fields[0].name, schema->fields[1].name);
-    return FAIL(error, "which of its %zu columns holds the keys for \"%s\"? Name it, as in %s:%s",
-                schema->count, needle, lookup->path, schema->fields[0].name);
+    return FAIL(error, "which of its %zu columns holds the keys for \"%s\"? Name it, as in %s:%s%s",
+                schema->count, needle, lookup->path, schema->fields[0].name,
+                lookup->dataset->has_text ? "; if each line is one key, put it in double quotes"
+                                          : "");
 }
 
 static bool suit_key(Lookup *lookup, size_t column, Field needle, Error *error) {

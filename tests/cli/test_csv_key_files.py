@@ -64,3 +64,11 @@ def test_spaces_around_a_text_key_get_a_note_unless_it_is_quoted(bitfilter, tmp_
         assert (result.lines, result.stderr.count("\n")) == (["usr", "3"], 1)
         assert "line 3 " in result.stderr
     assert erased(bitfilter, tmp_path, "name", f'"{key}"\n').stderr == ""
+
+
+def test_keys_with_commas_are_told_to_be_quoted(bitfilter, tmp_path):
+    job = ["--in", "name=keys.txt", "-c"]
+    (tmp_path / "keys.txt").write_text("Doe, J\nRoe, K\n")
+    bitfilter.fails(*job, stdin='name\n"Doe, J"\n', says="double quotes")
+    (tmp_path / "keys.txt").write_text('"Doe, J"\n"Roe, K"\n')
+    assert bitfilter(*job, stdin='name\n"Doe, J"\n').text == "1\n"

@@ -146,3 +146,8 @@ def test_gpu_needs_a_gpu_but_auto_does_not(bitfilter):
 
 def test_an_unknown_instruction_set_is_an_error(bitfilter):
     bitfilter.fails("-c", stdin=TABLE, env={"BITFILTER_ISA": "mmx"}, says="BITFILTER_ISA")
+
+
+def test_too_little_memory_for_the_threads_names_them_too(bitfilter):
+    bitfilter.fails("-c", "--memory", "1K", "-j", 4, stdin=TABLE, says="lower --threads")
+    assert "--threads" not in bitfilter("-c", "--memory", "1K", stdin=TABLE, status=2).stderr
