@@ -24,12 +24,12 @@ bool base64_decode(Text text, Arena *arena, Text *bytes, Error *error) {
     char *out = ARENA_ARRAY(arena, char, text.size, error);
     TRY(out);
     *bytes = (Text){out, 0};
+    uint8_t ranks[UINT8_MAX + 1] = {0}; // one more than a digit's value
+    for (uint8_t i = 0; digits[i]; i++)
+        ranks[(uint8_t)digits[i]] = (uint8_t)(i + 1);
     uint32_t bits = 0, held = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        const char *digit = memchr(digits, text.data[i], sizeof digits - 1);
-        if (!digit)
-            break;
-        bits = bits << 6 | (uint32_t)(digit - digits);
+    for (size_t i = 0; i < text.size && ranks[(uint8_t)text.data[i]]; i++) {
+        bits = bits << 6 | (ranks[(uint8_t)text.data[i]] - 1U);
         held += 6;
         if (held >= 8) {
             held -= 8;

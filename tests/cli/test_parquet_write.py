@@ -317,3 +317,21 @@ def test_nulls_that_arrow_declared_impossible_are_written(bitfilter):
     bitfilter.fails("-o", "piped.parquet", stdin=stream, says=["'lies'", "--type"])
     bitfilter("--type", "lies=int64", "-o", "piped.parquet", stdin=stream)
     assert pq.read_table(bitfilter.folder / "piped.parquet").equals(output)
+
+
+def test_files_that_differ_in_an_enum_lose_no_member(bitfilter):
+    polars = pytest.importorskip("polars")
+    for name in "ab":
+        members = polars.Series("e", [name], polars.Enum([name]))
+        members.to_frame().write_parquet(bitfilter.folder / f"{name}.parquet")
+    for second, kind in ("b", polars.String), ("a", polars.Enum(["a"])):
+        bitfilter("a.parquet", f"{second}.parquet", "-o", "out.parquet")
+        output = polars.read_parquet(bitfilter.folder / "out.parquet")["e"]
+        assert (output.to_list(), output.dtype) == (["a", second], kind)
+
+
+def test_a_duration_is_not_written_under_the_unit_of_another_file(bitfilter):
+    for unit in "s", "ms":
+        saved(bitfilter, pa.table({"d": pa.array([1], pa.duration(unit))}), f"{unit}.parquet")
+    assert rewritten(bitfilter, "s.parquet", "ms.parquet").read()["d"].type == pa.int64()
+    assert rewritten(bitfilter, "s.parquet", "s.parquet").read()["d"].type == pa.duration("s")

@@ -1,6 +1,7 @@
 #include "host/format/arrow/embedded_schema.h"
 
 #include "host/base/base64.h"
+#include "host/base/checksum.h"
 #include "host/format/arrow/schema.h"
 
 enum { PREFIX_BYTES = 8 };
@@ -53,4 +54,29 @@ bool arrow_embed_schema(Text earlier, size_t earlier_count, const EmbeddedColumn
                  base64_encode((Text){message.data, message.size}, arena, embedded, error);
     buffer_free(&message);
     return built;
+}
+
+// Polars lists an enum's members in the field's metadata, and reads any other value as NULL.
+static uint64_t add_meaning(const ArrowNode *node, uint64_t meaning) {
+    if (node->id == ARROW_DURATION)
+        meaning = checksum(node->numbers, sizeof *node->numbers, meaning);
+    for (size_t i = 0; node->shape == SHAPE_DICTIONARY && i < node->metadata.count; i++) {
+        Pair pair = node->metadata.pairs[i];
+        if (pair.key.size && memmem(pair.key.data, pair.key.size, "ENUM", strlen("ENUM")))
+            meaning = checksum(pair.value.data, pair.value.size, meaning);
+    }
+    for (size_t i = 0; i < node->child_count; i++)
+        meaning = add_meaning(&node->children[i], meaning);
+    return meaning;
+}
+
+bool arrow_embedded_meanings(Text embedded, size_t count, Memory *memory, uint64_t *meanings,
+                             Error *error) {
+    Arena scratch = {.memory = memory};
+    bool decoded = base64_decode(embedded, &scratch, &embedded, error);
+    ArrowNode root = decoded ? read_root(embedded, &scratch) : (ArrowNode){0};
+    for (size_t i = 0; i < count; i++)
+        meanings[i] = root.child_count == count ? add_meaning(&root.children[i], 0) : 0;
+    arena_free(&scratch);
+    return decoded;
 }

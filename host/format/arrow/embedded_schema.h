@@ -16,3 +16,8 @@ typedef struct EmbeddedColumn {
 // is empty if some column cannot be described.
 MUST_USE bool arrow_embed_schema(Text earlier, size_t earlier_count, const EmbeddedColumn *columns,
                                  size_t count, Arena *arena, Text *embedded, Error *error);
+
+// Sets a number for each of the `count` columns: 0, unless the schema gives its stored values a
+// meaning that other files may not share, as a duration's unit and an enum's members do.
+MUST_USE bool arrow_embedded_meanings(Text embedded, size_t count, Memory *memory,
+                                      uint64_t *meanings, Error *error);

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "host/format/arrow/embedded_schema.h"
+
 static const char *dotted_name(const Node *node, Arena *arena, Error *error) {
     if (!node->parent->parent)
         return arena_copy(arena, node->name, error);
@@ -46,11 +48,22 @@ static bool add_field(Node *node, const Footer *footer, const ReadOptions *optio
     return schema_add(schema, field, arena, error);
 }
 
+// Files that disagree on what a column means must not be written out under the first one's meaning.
+static bool add_meanings(const Footer *footer, Arena *arena, Schema *schema, Error *error) {
+    uint64_t *meanings = ARENA_ARRAY(arena, uint64_t, schema->count, error);
+    TRY(meanings && arrow_embedded_meanings(footer_value(footer, EMBEDDED_SCHEMA_KEY),
+                                            schema->count, arena->memory, meanings, error));
+    for (size_t i = 0; i < schema->count; i++)
+        schema->fields[i].origin.variant ^= meanings[i];
+    return true;
+}
+
 bool fields_of_footer(Footer *footer, const ReadOptions *options, Arena *arena, Schema *schema,
                       Error *error) {
     Node *root = footer->nodes, *end = root + root->size;
     for (Node *node = root + 1; node < end; node += node->size)
         TRY(add_field(node, footer, options, arena, schema, error));
+    TRY(add_meanings(footer, arena, schema, error));
     for (Node *node = root + 1; node < end; node++)
         if (node->parent != root && node_is_flat(node))
             TRY(add_field(node, footer, options, arena, schema, error));

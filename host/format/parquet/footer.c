@@ -167,6 +167,16 @@ bool footer_has_key(const Footer *footer, const char *prefix) {
     return false;
 }
 
+Text footer_value(const Footer *footer, const char *key) {
+    for (ThriftList pairs = thrift_list(footer->metadata); pairs.left;) {
+        ThriftValue fields[PAIR_FIELDS];
+        thrift_fields(thrift_item(&pairs), fields, PAIR_FIELDS);
+        if (fields[PAIR_KEY].type && text_compare(fields[PAIR_KEY].bytes, text_of(key)) == 0)
+            return fields[PAIR_VALUE].bytes;
+    }
+    return text_of("");
+}
+
 Codec packing_codec(int64_t packing) {
     static const Codec codecs[] = {CODEC_NONE,   CODEC_SNAPPY, CODEC_GZIP, CODEC_DEFAULT,
                                    CODEC_BROTLI, CODEC_LZ4,    CODEC_ZSTD, CODEC_LZ4};

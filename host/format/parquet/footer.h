@@ -51,6 +51,9 @@ MUST_USE bool footer_chunk(const Footer *footer, const RowGroup *group, const No
 // Whether the key-value metadata has a key that starts so.
 bool footer_has_key(const Footer *footer, const char *prefix);
 
+// Empty if the key-value metadata lacks the key.
+Text footer_value(const Footer *footer, const char *key);
+
 // CODEC_DEFAULT for one that is not supported.
 Codec packing_codec(int64_t packing);
 

@@ -42,16 +42,6 @@ static size_t put_kept_pairs(ThriftWriter *thrift, ThriftValue metadata, bool sa
     return count;
 }
 
-static Text find_value(ThriftValue metadata, const char *key) {
-    for (ThriftList pairs = thrift_list(metadata); pairs.left;) {
-        ThriftValue fields[PAIR_FIELDS];
-        thrift_fields(thrift_item(&pairs), fields, PAIR_FIELDS);
-        if (fields[PAIR_KEY].type && text_compare(fields[PAIR_KEY].bytes, text_of(key)) == 0)
-            return fields[PAIR_VALUE].bytes;
-    }
-    return text_of("");
-}
-
 static bool names_a_zone(const Schema *schema) {
     for (size_t i = 0; i < schema->count; i++) {
         Type type = schema->fields[i].type;
@@ -83,7 +73,7 @@ static Type stored_type(const Field *field, const Node *node) {
 // Left empty unless it could say more than the footer's own schema.
 static bool describe_for_arrow(const Schema *schema, const Node *root, const ParquetFile *input,
                                Arena *arena, Text *embedded, Error *error) {
-    Text earlier = input ? find_value(input->footer.metadata, EMBEDDED_SCHEMA_KEY) : text_of("");
+    Text earlier = input ? footer_value(&input->footer, EMBEDDED_SCHEMA_KEY) : text_of("");
     if (!earlier.size && !names_a_zone(schema))
         return true;
     EmbeddedColumn *columns = ARENA_ARRAY(arena, EmbeddedColumn, schema->count, error);
