@@ -5,7 +5,7 @@
 
 typedef struct DeviceChoice {
     bool gpu;
-    char reason[200];
+    char reason[256];
 } DeviceChoice;
 
 // For --device auto. It does not touch CUDA.

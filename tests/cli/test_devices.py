@@ -107,13 +107,28 @@ def test_gpu_says_what_did_not_fit(emulated, job, what):
 )
 def test_auto_finishes_on_the_cpu(emulated, env, reason):
     # Enough rows, for one thread, that the estimate favours the GPU.
-    rows = 200_000_000
+    rows = 60_000_000
     with open(emulated.folder / "zeros", "wb") as file:
-        file.truncate(4 * rows)
-    job = "--from raw --type x=int32 --count-by x -j1 --device auto --explain zeros"
-    result = emulated(*job.split(), env=env)
-    assert result.lines == ["x,count", f"0,{rows}"]
+        file.truncate(rows)
+    job = "--from raw --type x=int8 --bucket x=0,5 --count-by x_bucket -j1 --device auto zeros"
+    result = emulated(*job.split(), "--explain", env=env)
+    assert result.lines == ["x_bucket,count", f"1,{rows}"]
     assert reason in result.stderr
+
+
+def test_auto_goes_by_the_groups_and_the_rows_kept_in_a_sample(bitfilter):
+    many = np.random.default_rng(2).integers(0, 1 << 20, 20_000_000, dtype=np.int32)
+    save(bitfilter, "many.npy", many)
+    save(bitfilter, "few.npy", many % 7)
+
+    def why(*job):
+        common = ("--count-by", "x", "--top", "1", "-j1", "--device", "auto", "--explain")
+        explained = bitfilter(*job, *common, env={"CUDA_VISIBLE_DEVICES": ""}).stderr
+        return re.search(r"device: .*because (.*)", explained)[1]
+
+    assert why("many.npy") == "there is no usable GPU"
+    assert "100% kept, 0 keys, about 7 groups" in why("few.npy")
+    assert " 1% kept" in why("many.npy", "-p", "x < 10000")
 
 
 def test_a_gpu_that_is_not_there_is_named(on_device, device):

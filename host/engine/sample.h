@@ -1,0 +1,14 @@
+// A look at a few of a table's parts, to guess what a job will cost.
+#pragma once
+
+#include "host/engine/plan.h"
+
+typedef struct Sample {
+    double kept;      // the share of the rows that pass the conditions which need no search
+    double groups;    // about how many, up to the table's rows
+    double row_bytes; // of the columns that are computed on, as a backend gets them
+} Sample;
+
+// It opens the inputs a second time, so their rows must be known. False if anything fails: the scan
+// will say why.
+bool sample_table(const Plan *plan, Sample *sample);
