@@ -7,25 +7,22 @@ namespace bitfilter {
 // A launch and its wait cost as much as copying a megabyte.
 constexpr size_t batch_bytes = 8 * MIB;
 
-const void *keep_buffer(Gpu *gpu, const void *buffer, size_t size, Error *error) {
-    const DeviceBuffer *known = buffer_map_find(&gpu->kept, buffer);
-    if (known && known->size >= size)
-        return known->device;
-    void *device = pool_allocate(&gpu->kept_memory, size + tile_padding, error);
-    TRY(device && copy_to_device(gpu->queue, device, buffer, size, error) &&
-        buffer_map_add(&gpu->kept, {buffer, device, size, false}, error));
-    return device;
+static Gpu *new_gpu(const Backend &base, int number, Queue queue, Error *error) {
+    auto *gpu = static_cast<Gpu *>(memory_allocate(nullptr, sizeof(Gpu), error));
+    TRY(gpu);
+    queue.backend = &gpu->base;
+    *gpu = {base, gpu, number, queue, {"the key sets and lookup tables"}, nullptr,
+            PTHREAD_MUTEX_INITIALIZER};
+    return gpu;
 }
 
-static bool gpu_keep(Backend *backend, const void *buffer, size_t size, Error *error) {
-    return keep_buffer(gpu_of(backend), buffer, size, error);
-}
-
-static bool gpu_keep_vector(Backend *backend, const Vector *vector, Error *error) {
-    Operand operand = operand_of(vector);
-    return place_operand(&operand, [&](const void *buffer, size_t size) {
-        return keep_buffer(gpu_of(backend), buffer, size, error);
-    });
+static Backend *gpu_share(Backend *backend, Error *error) {
+    Gpu *root = gpu_of(backend);
+    TRY_CUDA(cudaSetDevice(root->number));
+    Gpu *gpu = new_gpu(*backend, root->number, root->queue, error);
+    TRY(gpu);
+    gpu->root = root;
+    return &gpu->base;
 }
 
 static void gpu_close(Backend *backend) {
@@ -34,9 +31,10 @@ static void gpu_close(Backend *backend) {
         gpu->idle = idle->next_idle;
         free_executor(idle);
     }
-    pool_free(&gpu->kept_memory);
-    buffer_map_free(&gpu->kept);
-    (void)cudaStreamDestroy(gpu->queue.stream);
+    release_kept(gpu);
+    buffer_free(&gpu->kept.ranges);
+    if (gpu == gpu->root)
+        (void)cudaStreamDestroy(gpu->queue.stream);
     memory_free(nullptr, gpu, sizeof *gpu);
 }
 
@@ -44,6 +42,7 @@ static constexpr BackendOps make_ops() {
     BackendOps ops = {};
     ops.open_executor = gpu_open_executor;
     ops.close_executor = gpu_close_executor;
+    ops.share = gpu_share;
     ops.close = gpu_close;
     ops.select = gpu_select;
     ops.compute = gpu_compute;
@@ -58,6 +57,7 @@ static constexpr BackendOps make_ops() {
     ops.finish_counter = gpu_finish_counter;
     ops.keep = gpu_keep;
     ops.keep_vector = gpu_keep_vector;
+    ops.keep_blocks = gpu_keep_blocks;
     ops.send = gpu_send;
     ops.fetch = gpu_fetch;
     ops.wait = gpu_wait;
@@ -89,17 +89,12 @@ static Backend *open_gpu(int number, Error *error) {
     cudaStream_t stream = nullptr;
     TRY(reach_device(number, &properties, error));
     TRY_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    auto *gpu = static_cast<Gpu *>(memory_allocate(nullptr, sizeof(Gpu), error));
+    const Queue queue = {nullptr, static_cast<unsigned>(properties.multiProcessorCount), stream};
+    Gpu *gpu = new_gpu({&gpu_ops}, number, queue, error);
     if (!gpu) {
         (void)cudaStreamDestroy(stream);
         return nullptr;
     }
-    *gpu = {{&gpu_ops},
-            number,
-            {&gpu->base, static_cast<unsigned>(properties.multiProcessorCount), stream},
-            {"the key sets and lookup tables"},
-            {},
-            PTHREAD_MUTEX_INITIALIZER};
     gpu->base.batch_bytes = batch_bytes;
     (void)snprintf(gpu->base.name, sizeof gpu->base.name, "GPU %d (%.100s)", number,
                    properties.name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/buffer_map.cuh"
+#include "device/kept.cuh"
 #include "device/pool.cuh"
 
 #include <pthread.h>
@@ -12,13 +13,29 @@ struct GpuExecutor;
 
 struct Gpu {
     Backend base;
+    Gpu *root; // the backend that it was shared from, or itself
     int number;
     Queue queue; // for what happens before and after the executors' work
     DevicePool kept_memory;
-    BufferMap kept;
+    char *kept_blocks;
+
+    // Only the root's are in use.
+    pthread_mutex_t lock;
+    KeptRanges kept;
     // Closed executors wait here for reuse: their memory is slow to pin and to release.
-    pthread_mutex_t idle_lock;
     GpuExecutor *idle;
+};
+
+template <typename T>
+struct Items {
+    const Buffer &buffer;
+
+    T *begin() const {
+        return reinterpret_cast<T *>(buffer.data);
+    }
+    T *end() const {
+        return begin() + buffer.size / sizeof(T);
+    }
 };
 
 // Holds a mutex until the end of its scope.
@@ -43,9 +60,6 @@ inline Gpu *gpu_of(Backend *backend) {
 
 // Kernels may read an operand's data to the end of its last tile.
 constexpr size_t tile_padding = TILE_ROWS * sizeof(Int128);
-
-// The device's copy of a buffer that stays until the backend closes. It is made at the first call.
-MUST_USE const void *keep_buffer(Gpu *gpu, const void *buffer, size_t size, Error *error);
 
 // Calls `place(buffer, size)`, which returns the device's copy or NULL, for each of the operand's
 // buffers, and makes the operand point at the copies.

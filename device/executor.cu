@@ -9,18 +9,6 @@ constexpr size_t widest_gap = 64 * KIB;
 // A copy of this size keeps the link busy while the next is read.
 constexpr size_t upload_bytes = 1 * MIB;
 
-template <typename T>
-struct Items {
-    const Buffer &buffer;
-
-    T *begin() const {
-        return reinterpret_cast<T *>(buffer.data);
-    }
-    T *end() const {
-        return begin() + buffer.size / sizeof(T);
-    }
-};
-
 static Mirror *mirror_holding(const GpuExecutor *executor, const void *buffer) {
     for (Mirror &mirror : Items<Mirror>{executor->mirrors})
         if (reinterpret_cast<uintptr_t>(buffer) - reinterpret_cast<uintptr_t>(mirror.host) <
@@ -62,7 +50,7 @@ static void forget_buffers(GpuExecutor *executor) {
 }
 
 static GpuExecutor *take_idle(Gpu *gpu) {
-    const Lock lock(&gpu->idle_lock);
+    const Lock lock(&gpu->lock);
     GpuExecutor *idle = gpu->idle;
     gpu->idle = idle ? idle->next_idle : nullptr;
     return idle;
@@ -71,8 +59,13 @@ static GpuExecutor *take_idle(Gpu *gpu) {
 Executor *gpu_open_executor(Backend *backend, Memory *memory, Error *error) {
     Queue queue = gpu_of(backend)->queue;
     TRY_CUDA(cudaSetDevice(gpu_of(backend)->number));
-    if (GpuExecutor *idle = take_idle(gpu_of(backend)))
+    Gpu *root = gpu_of(backend)->root;
+    if (GpuExecutor *idle = take_idle(root)) {
+        idle->base.backend = idle->queue.backend = backend;
         return &idle->base;
+    }
+    // It will outlive a backend that is only a share.
+    memory = root == gpu_of(backend) ? memory : root->base.memory;
     TRY_CUDA(cudaStreamCreateWithFlags(&queue.stream, cudaStreamNonBlocking));
     auto *executor =
         static_cast<GpuExecutor *>(memory_allocate(memory, sizeof(GpuExecutor), error));
@@ -94,10 +87,10 @@ Executor *gpu_open_executor(Backend *backend, Memory *memory, Error *error) {
 }
 
 void gpu_close_executor(Executor *base) {
-    Gpu *gpu = gpu_of(base->backend);
+    Gpu *gpu = gpu_of(base->backend)->root;
     forget_buffers(gpu_executor_of(base));
     arena_reset(&base->arena);
-    const Lock lock(&gpu->idle_lock);
+    const Lock lock(&gpu->lock);
     gpu_executor_of(base)->next_idle = gpu->idle;
     gpu->idle = gpu_executor_of(base);
 }
@@ -109,6 +102,7 @@ void free_executor(GpuExecutor *executor) {
     (void)cudaStreamDestroy(executor->queue.stream);
     buffer_free(&executor->mirrors);
     buffer_free(&executor->fetches);
+    buffer_free(&executor->kept.ranges);
     buffer_map_free(&executor->buffers);
     memory_free(base->arena.memory, executor, sizeof *executor);
 }
@@ -156,11 +150,12 @@ static void *queue_upload(GpuExecutor *executor, const void *buffer, size_t size
 }
 
 void *input_address(GpuExecutor *executor, const void *buffer, size_t size, Error *error) {
-    for (const BufferMap *map : {&executor->buffers, &gpu_of(executor->base.backend)->kept}) {
-        const DeviceBuffer *known = buffer_map_find(map, buffer);
-        if (known && known->size >= size)
-            return known->device;
-    }
+    const DeviceBuffer *known = buffer_map_find(&executor->buffers, buffer);
+    if (known && known->size >= size)
+        return known->device;
+    Gpu *gpu = gpu_of(executor->base.backend);
+    if (void *kept = kept_address(gpu, &executor->kept, buffer, size))
+        return kept;
     void *device = queue_upload(executor, buffer, size, error);
     TRY(device && buffer_map_add(&executor->buffers, {buffer, device, size, false}, error));
     return device;

@@ -6,10 +6,6 @@
 
 #include "device/backend.cuh"
 
-extern "C" {
-#include "host/base/buffer.h"
-}
-
 namespace bitfilter {
 
 struct Mirror {
@@ -35,6 +31,7 @@ struct GpuExecutor {
     Transfer upload;    // not started yet
     Buffer fetches;     // of Transfer, to start at the next wait
     DevicePool scratch; // until the next reset
+    KeptRanges kept;
     GpuExecutor *next_idle;
 };
 

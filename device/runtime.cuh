@@ -9,9 +9,12 @@ namespace bitfilter {
 #define TRY_CUDA(call) TRY(cuda_succeeded(call, #call, error))
 
 inline bool cuda_succeeded(cudaError_t status, const char *call, Error *error) {
-    return status == cudaSuccess ||
-           FAIL(error, "the GPU failed in %.*s: %s; --device cpu does without it",
-                static_cast<int>(strcspn(call, "(")), call, cudaGetErrorString(status));
+    if (status == cudaSuccess)
+        return true;
+    error_set(error, "the GPU failed in %.*s: %s; --device cpu does without it",
+              static_cast<int>(strcspn(call, "(")), call, cudaGetErrorString(status));
+    error->kind = ERROR_DEVICE_FAULT;
+    return false;
 }
 
 // Where work is queued.

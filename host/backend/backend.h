@@ -61,6 +61,9 @@ typedef struct Counter Counter;
 typedef struct BackendOps {
     Executor *(*open_executor)(Backend *backend, Memory *memory, Error *error);
     void (*close_executor)(Executor *executor);
+    // A second backend on the same device, at little cost, for a job that runs beside others. The
+    // first, which runs no job itself, outlives it.
+    Backend *(*share)(Backend *backend, Error *error);
     void (*close)(Backend *backend);
 
     bool (*select)(Executor *executor, const SelectTask *tasks, size_t count, Error *error);
@@ -86,10 +89,12 @@ typedef struct BackendOps {
     bool (*finish_counter)(Counter *counter, uint64_t top, Groups *groups, Error *error);
 
     // These are NULL where the backend works in the host's memory.
-    // Before any executor is open: a buffer that tasks will use until the backend closes. Errors of
+    // A buffer that tasks, also those of other shares, will use until the backend closes. Errors of
     // the kind ERROR_DEVICE_MEMORY, here and above, say what did not fit.
     bool (*keep)(Backend *backend, const void *buffer, size_t size, Error *error);
     bool (*keep_vector)(Backend *backend, const Vector *plain, Error *error);
+    // The same, once, for large blocks of many buffers, if they leave room for jobs to run.
+    bool (*keep_blocks)(Backend *backend, const Text *blocks, size_t count, Error *error);
     // Starts a vector on its way to the device, while the caller reads the next.
     bool (*send)(Executor *executor, const Vector *vector, Error *error);
     // Asks for a result's contents. `buffer` is the start of one; any other buffer is left alone.

@@ -21,6 +21,11 @@ static void close_executor(Executor *executor) {
     memory_free(cpu->scratch.memory, cpu, sizeof *cpu);
 }
 
+static Backend *share_backend(Backend *backend, Error *error) {
+    (void)backend;
+    return cpu_backend_open(error);
+}
+
 static void close_backend(Backend *backend) {
     memory_free(NULL, backend, sizeof *backend);
 }
@@ -55,6 +60,7 @@ static bool cpu_search(Executor *executor, const KeyIndex *index, const SearchTa
 static const BackendOps cpu_ops = {
     .open_executor = open_executor,
     .close_executor = close_executor,
+    .share = share_backend,
     .close = close_backend,
     .select = cpu_select,
     .compute = cpu_compute,
