@@ -49,8 +49,9 @@ STATIC_LIBS := z deflate zstd lz4 snappy brotlienc brotlidec brotlicommon pcre2-
 LIBS := -Wl,-Bstatic $(STATIC_LIBS:%=-l%) -Wl,-Bdynamic -lm
 CUDA_LIBS = -L$(CUDA_HOME)/lib64 -lcudart_static -ldl -lrt
 CHECK_LIBS = -Wl,-Bstatic $(filter-out -lm -lrt,$(shell pkg-config --static --libs check)) -Wl,-Bdynamic
-LINK = $(CXX) -pthread -static-libstdc++ -static-libgcc -Wl,--gc-sections $(SANITIZERS) $(LDFLAGS) \
-    -o $@ $(filter %.o %.a,$^) $(LIBS)
+# A server and its clients know each other by the build id.
+LINK = $(CXX) -pthread -static-libstdc++ -static-libgcc -Wl,--gc-sections,--build-id \
+    $(SANITIZERS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(LIBS)
 
 # ---- Objects
 
@@ -136,12 +137,13 @@ $(BUILD)/warp-test-emu: $(call emulated,$(wildcard tests/warp/*.cu))
 PYTHON ?= $(VENV)/bin/python
 PYTEST = PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(PYTHON) -m pytest tests/cli -q -p xdist -n auto \
     --maxprocesses 8 --build=$(BUILD)
+PYTEST_SERVED = $(PYTEST) --served --ignore-glob='*/test_server*'
 COMPUTE_SANITIZER ?= $(or $(shell command -v compute-sanitizer),$(CUDA_HOME)/bin/compute-sanitizer)
 # Each is built for a GPU, and with -emu after its name for the emulator.
 DEVICE_TESTS := $(BUILD)/warp-test $(BUILD)/backend-test
 run_each = @for program in $(1); do $$program || exit; done
 
-.PHONY: demo test test-unit test-emu test-cli test-gpu sanitize-gpu
+.PHONY: demo test test-unit test-emu test-cli test-served test-gpu sanitize-gpu
 
 demo: all
 	$(BUILD)/bitfilter --pred 'x>5' data/in.col
@@ -156,12 +158,18 @@ test-emu: $(DEVICE_TESTS:%=%-emu)
 
 test-cli: $(BUILD)/bitfilter $(BUILD)/bitfilter-emu
 	$(PYTEST) --devices=cpu,emu
+	$(PYTEST_SERVED) -m on_device
+
+# All of the suite through a server, where `make test` has only what a backend computes.
+test-served: $(BUILD)/bitfilter $(BUILD)/bitfilter-emu
+	$(PYTEST_SERVED) --devices=cpu,emu
 
 # The first command fails, saying why, if there is no GPU to use.
 test-gpu: $(BUILD)/bitfilter $(DEVICE_TESTS)
 	$(BUILD)/bitfilter --device gpu --pred 'x>5' --count data/in.col
 	$(call run_each,$(DEVICE_TESTS))
 	$(PYTEST) --devices=gpu
+	$(PYTEST_SERVED) --devices=gpu
 
 sanitize-gpu: $(DEVICE_TESTS)
 	for tool in memcheck racecheck synccheck; do for program in $^; do \
@@ -234,7 +242,7 @@ setup-lint: setup
 
 # Set-up that is named beside other goals comes first, also with -j.
 $(call objects,$(ALL_SOURCES)) $(call emulated,$(filter %.cu,$(ALL_SOURCES))) $(TIDY_STAMPS) \
-    lint-format lint-python test-cli test-gpu: | $(filter setup setup-lint,$(MAKECMDGOALS))
+    lint-format lint-python test-cli test-served test-gpu: | $(filter setup setup-lint,$(MAKECMDGOALS))
 
 # ---- Benchmarks
 
@@ -249,12 +257,17 @@ BENCH_OPTIONS = $(ROWS:%=--rows=%) $(JOBS:%=--jobs=%) $(FORMATS:%=--formats=%) \
     $(DEVICES:%=--devices=%) $(PEERS:%=--peers=%) $(TARGETS:%=--targets=%) \
     $(REPEATS:%=--repeats=%) $(SCRATCH:%=--scratch=%)
 
-.PHONY: bench bench-general
+BENCH_PYTHON = $(or $(wildcard $(PYTHON)),python3)
+
+.PHONY: bench bench-general soak
 bench: $(BUILD)/bitfilter $(BUILD)/bench-generate $(if $(filter 1,$(CUDA)),$(BUILD)/bench-kernels)
-	$(or $(wildcard $(PYTHON)),python3) tests/bench/run.py --build=$(BUILD) $(BENCH_OPTIONS)
+	$(BENCH_PYTHON) tests/bench/run.py --build=$(BUILD) $(BENCH_OPTIONS)
+
+soak: $(BUILD)/bitfilter $(BUILD)/bench-generate
+	$(BENCH_PYTHON) tests/bench/soak.py --build=$(BUILD) $(ROWS:%=--rows=%) $(SCRATCH:%=--scratch=%)
 
 bench-general: $(BUILD)/bitfilter
-	$(or $(wildcard $(PYTHON)),python3) tests/bench/general.py --build=$(BUILD) $(BENCH_OPTIONS)
+	$(BENCH_PYTHON) tests/bench/general.py --build=$(BUILD) $(BENCH_OPTIONS)
 
 clean:
 	rm -rf $(BUILD)

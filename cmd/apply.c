@@ -129,6 +129,7 @@ bool request_apply(Request *request, OptionId id, const char *value, Error *erro
     case OPTION_COMPRESS: return compression_parse(value, &job->compression, error);
     case OPTION_DEVICE: return parse_device(value, &job->device, &job->gpu_number, error);
     case OPTION_THREADS: return set_threads(job, value, error);
+    case OPTION_IDLE_EXIT: return parse_count(value, 1, UINT32_MAX, &request->idle_seconds, error);
     case OPTION_MEMORY: return parse_size(value, &job->memory_limit, error);
     default: apply_switch(request, id); return true;
     }

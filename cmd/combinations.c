@@ -38,6 +38,17 @@ static bool check_actions(const Request *request, Error *error) {
                    "it writes nothing, and answers by its exit status; drop one of them", error);
 }
 
+static bool check_serving(const Request *request, Error *error) {
+    OptionSet settings = options_of(SECTION_INPUTS) | options_of(SECTION_TEXT) | OPTION(DEVICE) |
+                         OPTION(THREADS) | OPTION(MEMORY) | OPTION(IDLE_EXIT);
+    TRY(require(request, OPTION(IDLE_EXIT), OPTION(SERVE), "--serve", error) &&
+        exclude(request, OPTION(SERVE), ~settings,
+                "it only waits for jobs; give that to a second command", error) &&
+        exclude(request, OPTION(SERVER_STATUS), ~(OptionSet)0, "run it by itself", error));
+    return !request_has(request, OPTION_SERVER_STATUS) || !request->job.inputs.count ||
+           FAIL(error, "--server-status takes no inputs; run it by itself");
+}
+
 static bool check_summaries(const Request *request, Error *error) {
     OptionSet rules = OPTION(RULE) | OPTION(RULES);
     TRY(require(request, OPTION(TOP), OPTION(COUNT_BY), "--count-by, whose groups it ranks",
@@ -87,7 +98,7 @@ static bool check_standard_input(const Request *request, Error *error) {
 }
 
 bool request_check(const Request *request, Error *error) {
-    return check_actions(request, error) && check_summaries(request, error) &&
-           check_partitions(request, error) && check_text_options(request, error) &&
-           check_standard_input(request, error);
+    return check_serving(request, error) && check_actions(request, error) &&
+           check_summaries(request, error) && check_partitions(request, error) &&
+           check_text_options(request, error) && check_standard_input(request, error);
 }

@@ -9,6 +9,7 @@
 #include "cmd/names.h"
 #include "cmd/progress.h"
 #include "cmd/request.h"
+#include "cmd/serving.h"
 #include "cmd/signals.h"
 #include "cmd/stats.h"
 #include "cmd/terminal.h"
@@ -102,17 +103,29 @@ static Status run_job(const Request *request) {
     job.notes.say = print_note;
     job.explain.say = request_has(request, OPTION_EXPLAIN) ? print_explanation : NULL;
     job.progress = &bar.progress;
+    Client client = client_new();
+    job.delegate = request_has(request, OPTION_NO_SERVER) ? NULL : &client.delegate;
 
     JobReport report = {0};
     Error error;
     start_progress(request, &bar);
     bool succeeded = job_run(&job, &report, &error);
     progress_bar_stop(&bar);
+    if (succeeded && request_has(request, OPTION_STATS))
+        print_stats(&report, &client, clock_seconds() - started);
+    if (TIDIES_UP)
+        client_close(&client);
     if (!succeeded)
         return report_error(&error);
-    if (request_has(request, OPTION_STATS))
-        print_stats(&report, clock_seconds() - started);
     return job.action == ACTION_VERIFY ? print_verdict(&report) : status_of(&job, &report);
+}
+
+static Status run_server_action(const Request *request) {
+    Error error;
+    bool succeeded =
+        request_check(request, &error) &&
+        (request_has(request, OPTION_SERVE) ? serve(request, &error) : print_server_status(&error));
+    return succeeded ? end_printing() : report_error(&error);
 }
 
 static Status run(Request *request, int count, char **arguments) {
@@ -123,6 +136,8 @@ static Status run(Request *request, int count, char **arguments) {
         return print_about(print_help);
     if (request_has(request, OPTION_VERSION))
         return print_about(print_version);
+    if (request_has(request, OPTION_SERVE) || request_has(request, OPTION_SERVER_STATUS))
+        return run_server_action(request);
     Names *inputs = &request->job.inputs;
     if (!inputs->count && isatty(STDIN_FILENO)) {
         print_short_help(stderr);

@@ -9,6 +9,7 @@ typedef struct Request {
     Arena arena;
     Job job;
     OptionSet given; // of --progress and --no-progress, only the later
+    uint64_t idle_seconds;
     bool rules_read_standard_input;
 } Request;
 

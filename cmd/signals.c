@@ -1,8 +1,11 @@
 #include "cmd/signals.h"
 
+#include <errno.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 static Temporaries temporaries;
+static int stop_requests = -1;
 
 static void unblock(int number) {
     sigset_t only;
@@ -35,4 +38,21 @@ Temporaries *handle_signals(void) {
     unblock(SIGPIPE);
     (void)signal(SIGXFSZ, SIG_IGN);
     return &temporaries;
+}
+
+static void request_stop(int number) {
+    (void)number;
+    int interrupted_errno = errno;
+    (void)eventfd_write(stop_requests, 1);
+    errno = interrupted_errno;
+}
+
+int catch_stop_signals(void) {
+    stop_requests = eventfd(0, EFD_CLOEXEC);
+    struct sigaction action = {.sa_handler = request_stop, .sa_flags = SA_RESTART}, hangup;
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
+    return stop_requests;
 }

@@ -6,3 +6,7 @@
 // From now on SIGINT, SIGTERM, SIGHUP, SIGQUIT and SIGPIPE remove what the returned list holds, and
 // then kill the process as they usually do. Passing the limit on file size is a write error.
 Temporaries *handle_signals(void);
+
+// For a server: from now on SIGINT, SIGTERM and SIGHUP only make this descriptor readable. -1 if
+// there is none to be had.
+int catch_stop_signals(void);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "cmd/messages.h"
 #include "cmd/quantities.h"
 
 static void print_work(const JobReport *report) {
@@ -40,7 +41,23 @@ static void print_times(const JobReport *report, double total_seconds) {
                   quantity_of_seconds(stage[STAGE_WRITE]).text);
 }
 
-void print_stats(const JobReport *report, double total_seconds) {
+static void print_server_use(const Client *client) {
+    if (client->use == SERVER_PASSED_OVER)
+        print_message("server:  passed over: ", client->reason.message);
+    if (client->use != SERVER_USED)
+        return;
+    const CacheReport *cache = &client->answer.closing.cache;
+    (void)fprintf(stderr, "server:  used\ncached:  %" PRIu64 " columns, %" PRIu64 " key tables\n",
+                  cache->found_columns, cache->found_key_tables);
+    (void)fprintf(stderr,
+                  "added:   %" PRIu64 " columns, %" PRIu64 " key tables, %s; %" PRIu64
+                  " files not kept\n",
+                  cache->added_columns, cache->added_key_tables,
+                  quantity_of_bytes((double)cache->added_bytes).text, cache->uncached_files);
+}
+
+void print_stats(const JobReport *report, const Client *client, double total_seconds) {
+    print_server_use(client);
     print_work(report);
     print_times(report, total_seconds);
 }

@@ -1,6 +1,6 @@
 // The lines of --stats.
 #pragma once
 
-#include "host/engine/job.h"
+#include "host/serve/client.h"
 
-void print_stats(const JobReport *report, double total_seconds);
+void print_stats(const JobReport *report, const Client *client, double total_seconds);

@@ -11,7 +11,12 @@ static Gpu *new_gpu(const Backend &base, int number, Queue queue, Error *error) 
     auto *gpu = static_cast<Gpu *>(memory_allocate(nullptr, sizeof(Gpu), error));
     TRY(gpu);
     queue.backend = &gpu->base;
-    *gpu = {base, gpu, number, queue, {"the key sets and lookup tables"}, nullptr,
+    *gpu = {base,
+            gpu,
+            number,
+            queue,
+            {"the key sets and lookup tables"},
+            nullptr,
             PTHREAD_MUTEX_INITIALIZER};
     return gpu;
 }

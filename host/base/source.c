@@ -17,6 +17,7 @@ enum { FOREVER = -1 };
 struct Source {
     Memory *memory;
     int descriptor;
+    int given;        // what stands in for the path, or -1
     int interruption; // an eventfd if the descriptor can make a read wait, else -1
     bool repeatable;
     bool is_standard;
@@ -120,10 +121,15 @@ static bool look_ahead(Source *source, size_t size, int patience, Error *error) 
     return true;
 }
 
-static bool open_descriptor(Source *source, const char *path, Error *error) {
-    bool standard = source->is_standard = strcmp(path, "-") == 0;
-    source->descriptor =
-        standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+static int new_descriptor(const Source *source) {
+    int original = source->is_standard ? STDIN_FILENO : source->given;
+    return original < 0 ? open(source->name, O_RDONLY | O_CLOEXEC)
+                        : fcntl(original, F_DUPFD_CLOEXEC, 0);
+}
+
+static bool open_descriptor(Source *source, Error *error) {
+    bool standard = source->is_standard;
+    source->descriptor = new_descriptor(source);
     if (source->descriptor < 0 || fstat(source->descriptor, &source->opened) != 0)
         return FAIL_SYSTEM(error, "cannot open");
     const struct stat status = source->opened;
@@ -154,32 +160,33 @@ static bool detect_compression(Source *source, Error *error) {
     return (source->expander = expander_open(codec, source->memory, error));
 }
 
-Source *source_open_verbatim(const char *path, Memory *memory, Error *error) {
-    const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
+Source *source_open_given(const char *path, int descriptor, bool expands, Memory *memory,
+                          Error *error) {
+    bool is_standard = descriptor < 0 && strcmp(path, "-") == 0;
+    const char *name = is_standard ? "standard input" : path;
     size_t name_size = strlen(name) + 1;
     Source *source = memory_allocate(memory, sizeof *source + name_size, error);
     TRY(source);
     *source = (Source){.memory = memory,
+                       .given = descriptor,
                        .interruption = -1,
+                       .is_standard = is_standard,
                        .packed = {.memory = memory},
                        .ahead = {.memory = memory}};
     memcpy(source->name, name, name_size);
-    if (open_descriptor(source, path, error))
+    if (open_descriptor(source, error) && (!expands || detect_compression(source, error)))
         return source;
     source_close(source);
     return NULL;
 }
 
 Source *source_open(const char *path, Memory *memory, Error *error) {
-    Source *source = source_open_verbatim(path, memory, error);
-    if (source && detect_compression(source, error))
-        return source;
-    source_close(source);
-    return NULL;
+    return source_open_given(path, -1, true, memory, error);
 }
 
 Source *source_open_again(const Source *source, Error *error) {
-    return source_open(source->is_standard ? "-" : source->name, source->memory, error);
+    return source_open_given(source->is_standard ? "-" : source->name, source->given, true,
+                             source->memory, error);
 }
 
 static void release_stream(Source *source) {
@@ -220,7 +227,7 @@ bool source_resume(Source *source, Error *error) {
     if (!source_is_suspended(source))
         return true;
     struct stat status;
-    source->descriptor = open(source->name, O_RDONLY | O_CLOEXEC);
+    source->descriptor = new_descriptor(source);
     if (source->descriptor < 0)
         return FAIL_SYSTEM(error, "cannot open");
     if (fstat(source->descriptor, &status) == 0 && is_unchanged(&source->opened, &status))

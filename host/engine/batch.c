@@ -45,7 +45,9 @@ bool batch_begin(Batch *batch, Error *error) {
     Scan *scan = batch->scan;
     size_t columns = scan->plan->schema.count;
     uint64_t rows = 0, first_row = 0;
+    batch->is_resident = true;
     FOR_EACH_WORK(work, batch) {
+        batch->is_resident &= table_part_is_resident(&work->part);
         work->chunk = (Chunk){work->part.part.rows, columns, NULL};
         work->selection.count = work->chunk.rows;
         work->first_row = rows;
@@ -107,15 +109,18 @@ static bool load_stored(Batch *batch, Work *work, bool may_compact, Error *error
         if (work->states[column] == COLUMN_WANTED)
             columns[request.count++] = column;
 
-    stopwatch_switch(&batch->stopwatch, STAGE_READ);
+    bool is_resident = table_part_is_resident(&work->part);
+    if (!is_resident)
+        stopwatch_switch(&batch->stopwatch, STAGE_READ);
     TRY(table_part_load(&work->part, &request, vectors, error));
-    stopwatch_switch(&batch->stopwatch, STAGE_COMPUTE);
+    if (!is_resident)
+        stopwatch_switch(&batch->stopwatch, STAGE_COMPUTE);
     work->skipped = false;
     for (size_t i = 0; i < count; i++) {
         work->chunk.vectors[columns[i]] = vectors[i];
         work->states[columns[i]] = COLUMN_READY;
         // What is only written may never be needed on a device.
-        if (ops_of(batch)->send && !may_compact)
+        if (ops_of(batch)->send && !may_compact && !is_resident)
             TRY(ops_of(batch)->send(batch->executor, &vectors[i], error));
     }
     return true;

@@ -23,9 +23,10 @@ typedef struct Work {
     // With rules whose rows are written: where each is true, and where all are.
     const uint64_t *rule_bitmaps;
     RowSet passed;
+    Slice *answered; // with an answer: what it has for each role
 } Work;
 
-enum { BATCH_MAX_PARTS = 64 };
+enum { BATCH_MAX_PARTS = 256 };
 
 typedef struct Batch {
     Scan *scan;
@@ -36,6 +37,7 @@ typedef struct Batch {
     uint64_t number;
     Work works[BATCH_MAX_PARTS];
     size_t count;
+    bool is_resident; // all its parts are
     Parcel parcels[ROLE_COUNT];
 } Batch;
 
@@ -47,6 +49,7 @@ MUST_USE bool batch_begin(Batch *batch, Error *error);
 MUST_USE bool batch_select(Batch *batch, Error *error);
 MUST_USE bool batch_count(Batch *batch, Error *error);
 MUST_USE bool batch_check_rules(Batch *batch, Error *error);
+MUST_USE bool batch_take_answer(Batch *batch, Error *error); // in place of the last three
 MUST_USE bool batch_write(Batch *batch, Error *error);
 MUST_USE bool batch_verify(Batch *batch, Error *error);
 MUST_USE bool batch_end(Batch *batch, Error *error);

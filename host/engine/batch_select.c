@@ -114,6 +114,11 @@ static bool is_open(const Work *work) {
     return !work->settled && work->selection.count;
 }
 
+// A reader may use a selection to load less.
+static bool host_reads_bitmaps(const Batch *batch) {
+    return batch->scan->changes_or_writes_bitmaps || !batch->is_resident;
+}
+
 static bool apply_filter(Batch *batch, const Term *filter, bool needs_bitmaps, Error *error) {
     size_t count = 0, bitmap_size = 0;
     FOR_EACH_WORK(work, batch) {
@@ -143,7 +148,7 @@ static bool apply_filter(Batch *batch, const Term *filter, bool needs_bitmaps, E
                              error));
     }
     TRY(batch->scan->backend->ops->select(batch->executor, tasks, count, error));
-    for (task = tasks; task < tasks + count; task++)
+    for (task = tasks; host_reads_bitmaps(batch) && task < tasks + count; task++)
         TRY(batch_fetch(batch, task->bitmaps, error));
     TRY(batch_wait(batch, error));
     task = tasks;

@@ -4,6 +4,7 @@
 // One output's share of a batch.
 typedef struct Share {
     Batch *batch;
+    Role role;
     const Projection *projection;
     RowSet rows[BATCH_MAX_PARTS];
     Slice slices[BATCH_MAX_PARTS];
@@ -11,6 +12,10 @@ typedef struct Share {
 
 static bool rows_in_role(Batch *batch, const Work *work, Role role, RowSet *rows, Error *error) {
     uint32_t count = work->chunk.rows;
+    if (work->answered) {
+        *rows = (RowSet){work->answered[role].selection, work->answered[role].chunk.rows};
+        return true;
+    }
     *rows = role == ROLE_PASSED ? work->passed : work->selection;
     if (role == ROLE_REST)
         return row_set_minus((RowSet){NULL, count}, work->selection, count, batch->arena, rows,
@@ -19,24 +24,28 @@ static bool rows_in_role(Batch *batch, const Work *work, Role role, RowSet *rows
            row_set_minus(work->selection, work->passed, count, batch->arena, rows, error);
 }
 
-static bool is_stored_column(const Plan *plan, const Term *term) {
-    return term->expr && term->expr->kind == EXPR_COLUMN &&
-           term->expr->column < plan->dataset->schema.count;
+// The half that writes can load any column of its inputs, whatever its type and use.
+static size_t stored_column(const Share *share, const Work *work, size_t column) {
+    const Projection *projection = share->projection;
+    const Plan *plan = share->batch->scan->plan;
+    const Term *term = &projection->terms[column];
+    if (!plan_is_stored_column(plan, term))
+        return NO_COLUMN;
+    if (plan->job->residence)
+        return work->part.input->columns[term->expr->column];
+    bool is_key = column >= projection->schema.count - projection->key_count;
+    return is_key ? NO_COLUMN : table_part_stored_column(&work->part, term->expr->column);
 }
 
 static bool lay_out_slice(Share *share, const Output *output, const Work *work, Slice *slice,
                           Error *error) {
-    const Projection *projection = share->projection;
-    size_t count = projection->schema.count;
+    size_t count = share->projection->schema.count;
     size_t *stored = ARENA_ARRAY(share->batch->arena, size_t, count, error);
-    TRY(stored && (slice->chunk.vectors = ARENA_ZEROED(share->batch->arena, Vector, count, error)));
-    for (size_t i = 0; i < count; i++) {
-        const Term *term = &projection->terms[i];
-        stored[i] =
-            i < count - projection->key_count && is_stored_column(share->batch->scan->plan, term)
-                ? table_part_stored_column(&work->part, term->expr->column)
-                : NO_COLUMN;
-    }
+    slice->chunk.vectors = work->answered ? work->answered[share->role].chunk.vectors
+                                          : ARENA_ZEROED(share->batch->arena, Vector, count, error);
+    TRY(stored && slice->chunk.vectors);
+    for (size_t i = 0; i < count; i++)
+        stored[i] = stored_column(share, work, i);
     slice->chunk.count = count;
     slice->stored_columns = stored;
     slice->stored = output_takes_stored(output, slice);
@@ -47,6 +56,10 @@ static bool needs_vector(const Slice *slice, size_t column) {
     return slice->chunk.vectors && !(slice->stored && slice->stored_columns[column] != NO_COLUMN);
 }
 
+static bool lacks_vector(const Slice *slice, size_t column) {
+    return needs_vector(slice, column) && !slice->chunk.vectors[column].rows;
+}
+
 // What other columns are computed from comes first, since it must keep all its rows.
 static bool load_columns(Share *share, Error *error) {
     Batch *batch = share->batch;
@@ -55,8 +68,8 @@ static bool load_columns(Share *share, Error *error) {
         for (size_t column = 0; column < share->projection->schema.count; column++) {
             const Term *term = &share->projection->terms[column];
             for (size_t i = 0; i < batch->count; i++)
-                if (is_stored_column(scan->plan, term) == only_written &&
-                    needs_vector(&share->slices[i], column))
+                if (plan_is_stored_column(scan->plan, term) == only_written &&
+                    lacks_vector(&share->slices[i], column))
                     work_want(&batch->works[i], term);
         }
         bool may_compact = only_written && scan->has_one_consumer && !scan->plan->job->rule_count;
@@ -87,7 +100,7 @@ static bool make_own_column(Share *share, size_t column, Error *error) {
     Batch *batch = share->batch;
     bool is_row_number = column == 0 && share->projection->row_number;
     for (size_t i = 0; i < batch->count; i++) {
-        if (!needs_vector(&share->slices[i], column))
+        if (!lacks_vector(&share->slices[i], column))
             continue;
         Vector *vector = &share->slices[i].chunk.vectors[column];
         TRY(is_row_number
@@ -103,7 +116,7 @@ static bool evaluate_column(Share *share, size_t column, Vector *values, Error *
         return make_own_column(share, column, error);
     RowSet rows[BATCH_MAX_PARTS] = {0};
     for (size_t i = 0; i < share->batch->count; i++)
-        rows[i] = needs_vector(&share->slices[i], column) ? share->rows[i] : (RowSet){0};
+        rows[i] = lacks_vector(&share->slices[i], column) ? share->rows[i] : (RowSet){0};
     TRY(batch_evaluate(share->batch, term, rows, values, error));
     for (size_t i = 0; i < share->batch->count; i++)
         if (rows[i].count)
@@ -140,9 +153,11 @@ static bool compact_columns(Share *share, Error *error) {
 
 static bool fill_slices(Share *share, const Output *output, Error *error) {
     Batch *batch = share->batch;
-    for (size_t i = 0; i < batch->count; i++)
-        if (share->rows[i].count)
-            TRY(lay_out_slice(share, output, &batch->works[i], &share->slices[i], error));
+    for (size_t i = 0; i < batch->count; i++) {
+        const Work *work = &batch->works[i];
+        if (share->rows[i].count && (!work->answered || work->answered[share->role].chunk.vectors))
+            TRY(lay_out_slice(share, output, work, &share->slices[i], error));
+    }
     Vector *values = ARENA_ARRAY(batch->arena, Vector, batch->count, error);
     TRY(values && load_columns(share, error));
     for (size_t column = 0; column < share->projection->schema.count; column++)
@@ -153,7 +168,7 @@ static bool fill_slices(Share *share, const Output *output, Error *error) {
 static bool write_role(Batch *batch, Role role, Output *output, Error *error) {
     const Plan *plan = batch->scan->plan;
     bool takes_positions = destination_takes_positions(&batch->scan->destinations->roles[role]);
-    Share share = {.batch = batch, .projection = role_projection(plan, role)};
+    Share share = {.batch = batch, .role = role, .projection = role_projection(plan, role)};
     stopwatch_switch(&batch->stopwatch, STAGE_COMPUTE);
     for (size_t i = 0; i < batch->count; i++) {
         Work *work = &batch->works[i];

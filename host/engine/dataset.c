@@ -14,10 +14,12 @@ static bool add_input(Dataset *dataset, const char *path, bool is_listed, Error 
 }
 
 static bool add_path(Dataset *dataset, const char *path, Names outputs, Error *error) {
-    if (!is_folder(path))
+    const GivenFile *given = NULL;
+    TRY(!dataset->options.given || (given = given_files_find(dataset->options.given, path, error)));
+    if (given ? given->descriptor >= 0 : !is_folder(path))
         return add_input(dataset, path, false, error);
-    Names files = {0};
-    TRY(list_folder(path, outputs, &dataset->arena, &files, error));
+    Names files = given ? (Names){given->members, given->member_count} : (Names){0};
+    TRY(given || list_folder(path, outputs, &dataset->arena, &files, error));
     for (size_t i = 0; i < files.count; i++)
         TRY(add_input(dataset, files.items[i], true, error));
     return true;

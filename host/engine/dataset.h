@@ -20,12 +20,14 @@ typedef struct Dataset {
     ReadOptions options;
     ReadOptions reopening;
     bool *declared;        // for each column
+    const bool *computed;  // for each column, once a plan is bound: the job computes on it
     const char **typed_by; // for each column, an input that has types of its own and holds it
     // For each nested column that the inputs do not agree on, the error for using it.
     const char **conflicts;
     unsigned descriptors; // as descriptor_share
 
     size_t current;
+    uint64_t parts_found;
     unsigned inputs_in_use;
     pthread_mutex_t lock; // for opening ahead
     pthread_cond_t opened;
@@ -85,6 +87,11 @@ void table_part_close(TablePart *part);
 
 // The part's own column, if it has the table's type; else NO_COLUMN.
 size_t table_part_stored_column(const TablePart *part, size_t column);
+
+// Whether the backend has the vectors that the job computes on already, whatever the selection.
+static inline bool table_part_is_resident(const TablePart *part) {
+    return part->part.reader->is_resident && !part->input->converts;
+}
 
 // Whether its types are guesses, which only loading a column puts to the test.
 bool table_part_is_text(const TablePart *part);

@@ -72,6 +72,18 @@ static void take_over_input(Dataset *dataset, const Input *input) {
     pthread_mutex_unlock(&dataset->lock);
 }
 
+static void announce_columns(const Dataset *dataset, Input *input) {
+    Reader *reader = input->reader;
+    for (size_t column = 0; column < dataset->schema.count; column++) {
+        size_t own = input->columns[column];
+        if (own == NO_COLUMN || !dataset->computed[column])
+            continue;
+        reader->ops->expect(reader, own);
+        input->converts |=
+            !type_equal(reader->schema.fields[own].type, dataset->schema.fields[column].type);
+    }
+}
+
 static bool begin_input(Dataset *dataset, Input *input, Error *error) {
     take_over_input(dataset, input);
     TRY(reopen_input(dataset, input, error));
@@ -83,6 +95,8 @@ static bool begin_input(Dataset *dataset, Input *input, Error *error) {
             (dataset->declared[column] || !type_equal(reader->schema.fields[own].type, type)))
             reader->ops->adopt_type(reader, own, type, dataset->declared[column]);
     }
+    if (reader->ops->expect)
+        announce_columns(dataset, input);
     input->users = 1;
     __atomic_add_fetch(&dataset->inputs_in_use, 1, __ATOMIC_RELAXED);
     return true;
@@ -113,6 +127,7 @@ bool dataset_next_part(Dataset *dataset, Arena *arena, TablePart *part, bool *fo
         if (!input->reader->ops->next_part(input->reader, &part->part, found, error))
             return FAIL_AT(error, "%s", input->name);
         if (*found) {
+            part->part.number = dataset->parts_found++;
             __atomic_add_fetch(&input->users, 1, __ATOMIC_RELAXED);
             return true;
         }

@@ -1,6 +1,8 @@
 #include "host/engine/destinations.h"
 
 #include "host/base/path.h"
+#include "host/engine/delegation.h"
+#include "host/format/table/table.h"
 
 static const char *const role_flags[] = {"-o", "--rest", "--passed", "--failed"};
 
@@ -119,9 +121,11 @@ static bool open_folder(Destinations *destinations, Error *error) {
 
 bool destinations_open(Destinations *destinations, const Job *job, Memory *memory, Error *error) {
     *destinations = (Destinations){.job = job, .memory = memory};
-    TRY(check_distinct(job, error));
+    TRY(job->residence || check_distinct(job, error));
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
-        if (role == ROLE_RESULT && job->partition_by.count)
+        if (job->residence)
+            destinations->roles[role].format = job->residence->formats[role];
+        else if (role == ROLE_RESULT && job->partition_by.count)
             TRY(open_folder(destinations, error));
         else if (role_path(job, role))
             TRY(open_destination(destinations, role, error));
@@ -147,6 +151,11 @@ bool destination_takes_positions(const Destination *destination) {
     return destination->format && destination->format->takes_positions;
 }
 
+uint32_t destination_shown_rows(const Destination *destination) {
+    bool is_table = !destination->format || destination->format == &format_table;
+    return is_table && destination->sink && sink_is_terminal(destination->sink) ? TERMINAL_ROWS : 0;
+}
+
 static bool is_bare_count(const Job *job, Role role) {
     return role == ROLE_RESULT && job->count && !job->count_by.count && !job->aggregate_count &&
            !job->to && !job->output;
@@ -160,17 +169,28 @@ static const Format *default_format(const Job *job, Role role, const Sink *sink,
     return first_input && first_input->format == tsv ? tsv : format_named("csv");
 }
 
+static bool begin_answer(Destinations *destinations, Role role, const Schema *schema,
+                         unsigned threads, Error *error) {
+    Residence *residence = destinations->job->residence;
+    WriteOptions options = {.schema = schema, .memory = destinations->memory};
+    Writer *writer = residence->open_writer(residence, role, &options, error);
+    return writer &&
+           (destinations->roles[role].output = output_of_writer(writer, &options, threads, error));
+}
+
 bool destination_begin(Destinations *destinations, Role role, const Schema *schema,
                        const Reader *first_input, unsigned threads, Error *error) {
     const Job *job = destinations->job;
     Destination *destination = &destinations->roles[role];
     Sink *sink = destination->sink;
-    if (!sink && !destination->folder)
+    if (!sink && !destination->folder && !destination->format)
         return true;
     if (destination_takes_positions(destination) && !first_input)
         return FAIL(
             error, "%s marks the selected rows, but the result is a summary; choose another format",
             destination->format->name);
+    if (job->residence)
+        return begin_answer(destinations, role, schema, threads, error);
     const Format *format =
         destination->format ? destination->format : default_format(job, role, sink, first_input);
     bool on_terminal = sink && sink_is_terminal(sink);

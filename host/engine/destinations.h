@@ -35,6 +35,9 @@ MUST_USE bool destination_begin(Destinations *destinations, Role role, const Sch
 // Whether its format takes the selection, and no columns.
 bool destination_takes_positions(const Destination *destination);
 
+// As the writer's `shown_rows` will be.
+uint32_t destination_shown_rows(const Destination *destination);
+
 // As for sinks.
 void destinations_expect_rewind(Destinations *destinations);
 MUST_USE bool destinations_rewind(Destinations *destinations, Error *error);

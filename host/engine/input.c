@@ -38,12 +38,18 @@ static const Format *format_of_input(Input *input, const ReadOptions *options, E
     return named == format_named("tsv") ? named : format_named("csv");
 }
 
+static Reader *open_reader(Input *input, const ReadOptions *options, Error *error) {
+    const Format *format = format_of_input(input, options, error);
+    TRY(format);
+    ReaderCache *cache = options->cache;
+    return cache ? cache->open_reader(cache, format, input->source, options, error)
+                 : format->open_reader(input->source, options, error);
+}
+
 bool input_open(Input *input, const ReadOptions *options, Error *error) {
-    const Format *format = NULL;
-    return ((input->source =
-                 format_open_source(options->format, input->path, options->memory, error)) &&
-            (format = format_of_input(input, options, error)) &&
-            (input->reader = format->open_reader(input->source, options, error))) ||
+    return ((input->source = format_open_source(options->format, input->path, options->given,
+                                                options->memory, error)) &&
+            (input->reader = open_reader(input, options, error))) ||
            FAIL_AT(error, "%s", input->name);
 }
 

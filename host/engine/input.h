@@ -24,6 +24,7 @@ typedef struct Input {
 
     bool is_ruled_out;   // its path shows that the predicate holds for none of its rows
     bool is_passed_over; // and nothing else needs them
+    bool converts;       // a column that the job computes on has another type in the table
     bool is_opening;     // some thread is at it
     unsigned users;      // its open parts, and the dataset until it has found the last
 } Input;

@@ -20,6 +20,7 @@ typedef struct Run {
     ReadOptions read;
     Masks masks;
     Destinations destinations;
+    const Answer *answer; // of the delegate
     bool gpu_is_full;
     bool can_start_again;
 } Run;
@@ -40,35 +41,55 @@ static unsigned useful_threads(const Attempt *attempt) {
     return dataset_useful_threads(attempt->dataset, keys);
 }
 
+static Backend *reach_device(Run *run, DeviceChoice *choice, Error *error) {
+    const Job *job = run->job;
+    if (job->residence)
+        return job->residence->backend->ops->share(job->residence->backend, error);
+    Backend *gpu = choice->gpu ? gpu_backend_open(job->gpu_number, error) : NULL;
+    if (gpu && job->device == DEVICE_AUTO)
+        destinations_expect_rewind(&run->destinations);
+    if (choice->gpu && (gpu || job->device == DEVICE_GPU))
+        return gpu;
+    if (choice->gpu)
+        *choice = (DeviceChoice){false, "there is no usable GPU"};
+    return cpu_backend_open(error);
+}
+
+static bool build_lookups(Attempt *attempt, Error *error) {
+    Residence *residence = attempt->run->job->residence;
+    for (size_t i = 0; i < attempt->plan.search_count; i++) {
+        const Search *search = &attempt->plan.searches[i];
+        if (search->used && !(residence && search->step->path
+                                  ? residence->build_lookup(residence, search->lookup, error)
+                                  : lookup_build(search->lookup, attempt->backend, error)))
+            return FAIL_AT(error, "%s", step_flag(search->step));
+    }
+    return true;
+}
+
 static bool open_backend(Attempt *attempt, Error *error) {
     Run *run = attempt->run;
     const Job *job = run->job;
     unsigned threads = useful_threads(attempt);
     DeviceChoice choice = {job->device == DEVICE_GPU, "it was asked for"};
-    if (run->gpu_is_full)
+    if (run->answer || job->residence)
+        choice = (DeviceChoice){false, "the server is on it"};
+    else if (run->gpu_is_full)
         choice = (DeviceChoice){false, "the job did not fit the GPU's memory"};
     else if (job->device == DEVICE_AUTO)
         choice = choose_device(&attempt->plan, threads);
 
     double started = clock_seconds();
-    if (choice.gpu && !(attempt->backend = gpu_backend_open(job->gpu_number, error))) {
-        TRY(job->device == DEVICE_AUTO);
-        choice = (DeviceChoice){false, "there is no usable GPU"};
-    }
-    TRY(choice.gpu || (attempt->backend = cpu_backend_open(error)));
+    TRY(attempt->backend = reach_device(run, &choice, error));
     run->report->start_seconds += clock_seconds() - started;
-    if (choice.gpu && job->device == DEVICE_AUTO)
-        destinations_expect_rewind(&run->destinations);
 
     Backend *backend = attempt->backend;
     backend->threads = run->report->threads = threads;
     backend->memory = &run->memory;
     (void)snprintf(run->report->device, sizeof run->report->device, "%s", backend->name);
-    for (size_t i = 0; i < attempt->plan.search_count; i++) {
-        const Search *search = &attempt->plan.searches[i];
-        if (search->used && !lookup_build(search->lookup, backend, error))
-            return FAIL_AT(error, "%s", step_flag(search->step));
-    }
+    if (run->answer)
+        return true;
+    TRY(build_lookups(attempt, error));
     explain_plan(&attempt->plan, backend, choice.reason);
     return true;
 }
@@ -111,11 +132,22 @@ static bool prepare_scan(Attempt *attempt, Error *error) {
                    .backend = attempt->backend,
                    .masks = &run->masks,
                    .destinations = &run->destinations,
+                   .answer = run->answer,
                    .report = run->report};
-    if (plan->counts_groups)
+    if (plan->counts_groups && !run->answer)
         TRY(scan->counter = scan->backend->ops->open_counter(scan->backend, &plan->shape, error));
     return (scan->rule_totals =
                 ARENA_ZEROED(&attempt->arena, RuleTotal, run->job->rule_count, error));
+}
+
+static bool write_answered_summary(Run *run, Error *error) {
+    const Answer *answer = run->answer;
+    Destination *result = &run->destinations.roles[ROLE_RESULT];
+    return !answer->summary.count ||
+           ((result->output || destination_begin(&run->destinations, ROLE_RESULT, &answer->summary,
+                                                 NULL, run->read.threads, error)) &&
+            output_write_chunks(result->output, answer->summary_rows.chunks,
+                                answer->summary_rows.count, error));
 }
 
 static bool run_attempt(Attempt *attempt, Error *error) {
@@ -124,11 +156,15 @@ static bool run_attempt(Attempt *attempt, Error *error) {
     JobReport *report = run->report;
     double started = clock_seconds();
     *report = (JobReport){0};
+    if (run->answer && !job_writes_rows(job))
+        return write_answered_summary(run, error) &&
+               destinations_publish(&run->destinations, error);
     const char *outputs[ROLE_COUNT];
     TRY(attempt->dataset =
             dataset_open(job->inputs, destination_paths(job, outputs), &run->read, error));
     Dataset *dataset = attempt->dataset;
-    run->can_start_again = dataset->repeatable;
+    // Rows must have the types that the half that writes them finds first.
+    run->can_start_again = dataset->repeatable && !(job->residence && job_writes_rows(job));
     report->files = dataset->input_count;
     if (job->action == ACTION_SCHEMA)
         return description_write(dataset, &run->destinations, &attempt->arena, error) &&
@@ -147,7 +183,9 @@ static bool run_attempt(Attempt *attempt, Error *error) {
     TRY(scan_run(scan, error));
     double scanned = clock_seconds();
     TRY(!scan_was_whole(scan) || masks_check_length(&run->masks, report->rows, error));
-    if (attempt->plan.summary.count)
+    if (run->answer)
+        TRY(write_answered_summary(run, error));
+    else if (attempt->plan.summary.count)
         TRY(summary_write(scan, run->destinations.roles[ROLE_RESULT].output, error));
     TRY(destinations_publish(&run->destinations, error));
 
@@ -174,9 +212,12 @@ static bool attempt_job(Run *run, Error *error) {
     destinations_end_attempt(&run->destinations);
     for (size_t i = 0; i < attempt.plan.search_count; i++)
         lookup_close_file(attempt.plan.searches[i].lookup);
+    dataset_close(attempt.dataset);
+    run->report->peak_memory = run->memory.peak;
+    if (succeeded && run->job->residence)
+        run->job->residence->deliver(run->job->residence, run->report);
     if (!succeeded || !run->job->ends_process)
         close_backend(&attempt);
-    dataset_close(attempt.dataset);
     arena_free(&attempt.arena);
     return succeeded;
 }
@@ -191,6 +232,7 @@ static bool find_remedy(Run *run, const Error *error) {
     if (!remedy || *remedy || !run->can_start_again)
         return false;
     *remedy = true;
+    run->answer = NULL;
     return true;
 }
 
@@ -207,6 +249,33 @@ static bool attempt_until_done(Run *run, Error *error) {
     return true;
 }
 
+// The counts are the answer's, and the work is that of both halves.
+static void add_answer_to_report(const Answer *answer, JobReport *report) {
+    JobReport own = *report;
+    *report = answer->report;
+    report->bytes_read += own.bytes_read;
+    report->peak_memory += own.peak_memory;
+    report->prepare_seconds += own.prepare_seconds;
+    report->scan_seconds += own.scan_seconds;
+    report->finish_seconds += own.finish_seconds;
+    for (Stage stage = STAGE_READ; stage < STAGE_COUNT; stage++)
+        report->stage_seconds[stage] += own.stage_seconds[stage];
+}
+
+static bool run_with_help(Run *run, Error *error) {
+    Delegate *delegate = run->job->delegate;
+    Job settled = *run->job;
+    settled.threads = run->read.threads;
+    settled.memory_limit = run->memory.limit;
+    settled.notes = *run->read.notes;
+    if (delegate && (run->answer = delegate->ask(delegate, &settled, &run->destinations)))
+        run->read.given = run->answer->files;
+    TRY(attempt_until_done(run, error));
+    if (run->answer)
+        add_answer_to_report(run->answer, run->report);
+    return true;
+}
+
 bool job_run(const Job *job, JobReport *report, Error *error) {
     Run run = {.job = job, .report = report, .read = job->read};
     run.memory.limit = job->memory_limit ? job->memory_limit : available_memory();
@@ -216,14 +285,13 @@ bool job_run(const Job *job, JobReport *report, Error *error) {
     NoteFilter filter;
     note_filter_init(&filter, &job->notes);
     run.read.notes = &filter.notes;
-    bool succeeded = masks_open(&run.masks, job->masks, &run.memory, error) &&
+    bool succeeded = masks_open(&run.masks, job->masks, &run.read, error) &&
                      destinations_open(&run.destinations, job, &run.memory, error) &&
-                     attempt_until_done(&run, error);
+                     run_with_help(&run, error);
     if (!succeeded && error->kind == ERROR_MEMORY && run.read.threads > affordable)
         error_append(error, ", or lower --threads");
     destinations_close(&run.destinations);
     masks_close(&run.masks);
     note_filter_free(&filter);
-    report->peak_memory = run.memory.peak;
     return succeeded;
 }

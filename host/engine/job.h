@@ -61,6 +61,10 @@ typedef struct Progress {
     void (*hide)(void *progress); // called, on any thread, before output goes to a terminal
 } Progress;
 
+// See delegation.h.
+typedef struct Delegate Delegate;
+typedef struct Residence Residence;
+
 typedef struct Job {
     Action action;
     Names inputs; // at least one; "-" is standard input
@@ -106,7 +110,18 @@ typedef struct Job {
     Notes explain;            // the lines of --explain
     Progress *progress;       // optional
     Temporaries *temporaries; // optional: for sinks and folders
+    Delegate *delegate;       // optional: who may do all but the writing
+    Residence *residence;     // only if the job is that part of another's
 } Job;
+
+static inline bool job_has_summary(const Job *job) {
+    return job->count || job->count_by.count || job->aggregate_count || job->rule_count;
+}
+
+static inline bool job_writes_rows(const Job *job) {
+    return job->action == ACTION_QUERY &&
+           (job->rest || job->passed || job->failed || !(job_has_summary(job) || job->quiet));
+}
 
 typedef enum Stage { STAGE_READ, STAGE_COMPUTE, STAGE_ENCODE, STAGE_WRITE, STAGE_COUNT } Stage;
 
@@ -114,7 +129,8 @@ typedef struct JobReport {
     uint64_t rows;
     uint64_t selected;
     uint64_t parts;
-    uint64_t skipped_parts; // settled by their statistics
+    uint64_t skipped_parts;  // settled by their statistics
+    uint64_t parts_to_limit; // 0 unless -m or -q ended the scan
     uint64_t files;
     uint64_t skipped_files; // settled by their folders' names
     uint64_t bytes_read;

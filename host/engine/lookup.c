@@ -144,7 +144,8 @@ static bool open_key_file(Lookup *lookup, const Step *step, const Field *needles
                        .infer_from_all_rows = options->infer_from_all_rows,
                        .threads = options->threads,
                        .memory = options->memory,
-                       .notes = options->notes};
+                       .notes = options->notes,
+                       .given = options->given};
     lookup->path = step->path;
     TRY((lookup->dataset = dataset_open((Names){&lookup->path, 1}, (Names){0}, &own, error)) ||
         lookup_fail_reading(lookup, error));
@@ -169,8 +170,10 @@ static bool check_has_order(const Field *needle, Error *error) {
 static bool start_lookup(Lookup *lookup, const Step *step, const Field *needles, size_t count,
                          const ReadOptions *options, Error *error) {
     TRY(step->kind != STEP_ASOF || check_has_order(&needles[count - 1], error));
-    TRY(lookup->needles = ARENA_ARRAY(&lookup->arena, Type, count, error));
+    TRY((lookup->needles = ARENA_ARRAY(&lookup->arena, Type, count, error)) &&
+        (lookup->needle_fields = ARENA_ARRAY(&lookup->arena, Field, count, error)));
     for (size_t i = 0; i < count; i++) {
+        lookup->needle_fields[i] = needles[i];
         lookup->needles[i] = needles[i].type;
         lookup->has_provisional_needle |= needles[i].provisional;
     }
@@ -185,11 +188,19 @@ Lookup *lookup_open(const Step *step, const Field *needles, size_t needle_count,
     Arena arena = {.memory = options->memory};
     Lookup *lookup = ARENA_ARRAY(&arena, Lookup, 1, error);
     TRY(lookup);
-    *lookup = (Lookup){.repeatable = true, .arena = arena};
+    *lookup = (Lookup){.repeatable = true, .step = step, .arena = arena};
     if (start_lookup(lookup, step, needles, needle_count, options, error))
         return lookup;
     lookup_close(lookup);
     return NULL;
+}
+
+Lookup *lookup_open_again(const Lookup *lookup, const ReadOptions *options, Error *error) {
+    Lookup *again =
+        lookup_open(lookup->step, lookup->needle_fields, lookup->table.key_count, options, error);
+    for (size_t i = 0; again && i < MIN(again->column_count, lookup->column_count); i++)
+        again->columns[i].used = lookup->columns[i].used;
+    return again;
 }
 
 void lookup_close_file(Lookup *lookup) {
@@ -198,7 +209,7 @@ void lookup_close_file(Lookup *lookup) {
 }
 
 void lookup_close(Lookup *lookup) {
-    if (lookup->index)
+    if (lookup->index && !lookup->is_borrowed)
         lookup->backend->ops->close_index(lookup->index);
     lookup_close_file(lookup);
     Arena arena = lookup->arena;

@@ -27,6 +27,10 @@ typedef struct Lookup {
     KeyIndex *index;
     Backend *backend;
 
+    bool is_borrowed; // the index is another lookup's
+
+    const Step *step;
+    Field *needle_fields;
     Type *needles;
     bool has_provisional_needle;
     const char *path;
@@ -45,6 +49,13 @@ MUST_USE Lookup *lookup_open(const Step *step, const Field *needles, size_t need
 
 // Reads the keys and the used columns, and gives the backend what it needs to search.
 MUST_USE bool lookup_build(Lookup *lookup, Backend *backend, Error *error);
+
+// A second lookup like one that is open, with the same columns in use, but other options.
+MUST_USE Lookup *lookup_open_again(const Lookup *lookup, const ReadOptions *options, Error *error);
+
+// In place of lookup_build: uses what a lookup of the same kind has built. That one outlives it,
+// but may have closed its file.
+MUST_USE bool lookup_borrow(Lookup *lookup, const Lookup *built, Error *error);
 
 // For a key or an edge that does not suit its needle: makes the failure ERROR_TYPE_MISFIT if later
 // rows could give the needle a wider type. It is false.

@@ -161,3 +161,25 @@ bool lookup_build(Lookup *lookup, Backend *backend, Error *error) {
     return lookup->edges ? build_buckets(lookup, error) && open_index(lookup, error)
                          : build_from_file(lookup, error);
 }
+
+// A type's label belongs to the job that read it, so the borrower's types replace the lender's.
+bool lookup_borrow(Lookup *lookup, const Lookup *built, Error *error) {
+    lookup->is_borrowed = true;
+    lookup->index = built->index;
+    lookup->table = built->table;
+    lookup->bounds = built->bounds;
+    lookup->bounds.needles = lookup->needles;
+    for (size_t i = 0; i < lookup->column_count; i++) {
+        LookupColumn *column = &lookup->columns[i];
+        if (!column->used)
+            continue;
+        Vector *entries = ARENA_ARRAY(&lookup->arena, Vector, 1, error);
+        TRY(entries);
+        column->code_of_row = built->columns[i].code_of_row;
+        column->form = built->columns[i].form;
+        *entries = *column->form.dictionary;
+        column->form.type = entries->type = column->field.type;
+        column->form.dictionary = entries;
+    }
+    return true;
+}

@@ -1,11 +1,12 @@
 #include "host/engine/masks.h"
 
 // A bitmap has no magic, and its first bytes may look like any, so the name decides where it can.
-static bool open_mask(OpenMask *open, const char *path, Memory *memory, Error *error) {
+static bool open_mask(OpenMask *open, const char *path, const ReadOptions *options, Error *error) {
+    Memory *memory = options->memory;
     Codec codec;
     const Format *format = format_of_path(path, &codec);
     Text start;
-    TRY((open->source = format_open_source(format, path, memory, error)) &&
+    TRY((open->source = format_open_source(format, path, options->given, memory, error)) &&
         source_peek(open->source, FORMAT_MAGIC_BYTES, &start, error));
     if (!format)
         format = format_with_magic(start);
@@ -17,11 +18,11 @@ static bool open_mask(OpenMask *open, const char *path, Memory *memory, Error *e
     return (open->mask = format->open_mask(open->source, memory, error));
 }
 
-bool masks_open(Masks *masks, Names paths, Memory *memory, Error *error) {
-    *masks = (Masks){.arena = {.memory = memory}};
+bool masks_open(Masks *masks, Names paths, const ReadOptions *options, Error *error) {
+    *masks = (Masks){.arena = {.memory = options->memory}};
     TRY(!paths.count || (masks->items = ARENA_ZEROED(&masks->arena, OpenMask, paths.count, error)));
     for (size_t i = 0; i < paths.count; i++)
-        if (!open_mask(&masks->items[masks->count++], paths.items[i], memory, error))
+        if (!open_mask(&masks->items[masks->count++], paths.items[i], options, error))
             return FAIL_AT(error, "--mask %s", paths.items[i]);
     return true;
 }

@@ -15,7 +15,7 @@ typedef struct Masks {
 } Masks;
 
 // On failure too, they need masks_close.
-MUST_USE bool masks_open(Masks *masks, Names paths, Memory *memory, Error *error);
+MUST_USE bool masks_open(Masks *masks, Names paths, const ReadOptions *options, Error *error);
 void masks_close(Masks *masks);
 
 // As in Mask.

@@ -104,6 +104,16 @@ Output *output_open_partitions(const PartitionLayout *layout, const WriteOptions
     return NULL;
 }
 
+Output *output_of_writer(Writer *writer, const WriteOptions *options, unsigned threads,
+                         Error *error) {
+    Output *output = new_output(NULL, options, threads, error);
+    if (output)
+        output->writer = writer;
+    else
+        writer->ops->close(writer);
+    return output;
+}
+
 void output_close(Output *output) {
     if (!output)
         return;

@@ -20,6 +20,10 @@ MUST_USE Output *output_open(Sink *sink, const Format *format, const WriteOption
 // The same for a folder, whose writer is a partition_writer.
 MUST_USE Output *output_open_partitions(const PartitionLayout *layout, const WriteOptions *options,
                                         Error *error);
+
+// The same for any writer that commits its pieces itself. The output owns it, on failure too.
+MUST_USE Output *output_of_writer(Writer *writer, const WriteOptions *options, unsigned threads,
+                                  Error *error);
 void output_close(Output *output);
 
 // As in WriterOps.

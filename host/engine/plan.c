@@ -200,15 +200,40 @@ static bool bind_partitioned_rows(Plan *plan, Error *error) {
     return !rows->row_number || check_unique(&partitioned->schema, 0, "--row-number", error);
 }
 
+bool plan_is_stored_column(const Plan *plan, const Term *term) {
+    return term->expr && term->expr->kind == EXPR_COLUMN &&
+           term->expr->column < plan->dataset->schema.count;
+}
+
+static void mark_needs(const Term *terms, size_t count, bool *columns) {
+    for (size_t term = 0; term < count; term++)
+        for (size_t i = 0; i < terms[term].needs.count; i++)
+            columns[terms[term].needs.items[i]] = true;
+}
+
+// As opposed to those that are only written.
+static bool *computed_columns(Plan *plan, Error *error) {
+    bool *columns = ARENA_ARRAY(&plan->arena, bool, plan->schema.count, error);
+    TRY(columns);
+    memset(columns, plan->job->action == ACTION_VERIFY, plan->schema.count);
+    mark_needs(&plan->predicate, 1, columns);
+    mark_needs(&plan->all_rules, 1, columns);
+    mark_needs(plan->keys, plan->shape.key_count, columns);
+    mark_needs(plan->measures, plan->shape.measure_count, columns);
+    const Projection *rows = plan->job->partition_by.count ? &plan->partitioned_rows : &plan->rows;
+    for (size_t i = 0; i < rows->schema.count; i++)
+        mark_needs(&rows->terms[i], !plan_is_stored_column(plan, &rows->terms[i]), columns);
+    return columns;
+}
+
 bool plan_bind(Plan *plan, const Job *job, Dataset *dataset, Error *error) {
     *plan = (Plan){.arena = {.memory = dataset->options.memory}, .job = job, .dataset = dataset};
     TRY(plan_bind_steps(plan, error) && bind_selection(plan, error) &&
         plan_bind_summary(plan, error));
-    bool writes_rows =
-        job->rest || job->passed || job->failed || !(plan->summary.count || job->quiet);
-    return !writes_rows || job->action == ACTION_VERIFY ||
-           (bind_rows(plan, error) && (!job->failed || bind_failed_rows(plan, error)) &&
+    if (job_writes_rows(job))
+        TRY(bind_rows(plan, error) && (!job->failed || bind_failed_rows(plan, error)) &&
             (!job->partition_by.count || bind_partitioned_rows(plan, error)));
+    return (dataset->computed = computed_columns(plan, error));
 }
 
 void plan_free(Plan *plan) {

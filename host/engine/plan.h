@@ -75,6 +75,9 @@ void plan_free(Plan *plan);
 // The search that adds this column, or NULL.
 Search *plan_search_of(const Plan *plan, size_t column);
 
+// Whether it is just one of the table's own columns.
+bool plan_is_stored_column(const Plan *plan, const Term *term);
+
 // For the files that bind a plan.
 Scope plan_scope(Plan *plan);
 MUST_USE bool plan_term(Plan *plan, const Expr *expr, Term *term, Error *error);

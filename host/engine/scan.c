@@ -55,7 +55,17 @@ bool scan_relay(Scan *scan, Relay *relay, uint64_t batch, uint64_t amount, uint6
 }
 
 // Parts whose rows are not known ahead come one at a time, since opening one may wait for another.
+static bool may_follow(const Scan *scan, const TablePart *last, uint64_t rows) {
+    const Reader *reader = last->part.reader;
+    return table_part_is_resident(last) ? rows < scan->resident_batch_rows
+                                        : rows < scan->batch_rows && reader->counts_rows_ahead &&
+                                              source_is_seekable(last->input->source);
+}
+
 static bool claim_parts(Scan *scan, Batch *batch, Error *error) {
+    const Residence *residence = scan->plan->job->residence;
+    if (residence && __atomic_load_n(&residence->is_abandoned, __ATOMIC_RELAXED))
+        return FAIL(error, "nobody waits for the answer");
     uint64_t rows = 0;
     for (bool wants_more = true; wants_more && batch->count < BATCH_MAX_PARTS;) {
         Work *work = &batch->works[batch->count];
@@ -68,8 +78,7 @@ static bool claim_parts(Scan *scan, Batch *batch, Error *error) {
         }
         batch->count++;
         rows += work->part.part.rows;
-        wants_more = rows < scan->batch_rows && work->part.part.reader->counts_rows_ahead &&
-                     source_is_seekable(work->part.input->source) &&
+        wants_more = may_follow(scan, &work->part, rows) &&
                      dataset_has_spare_descriptors(scan->plan->dataset);
     }
     return true;
@@ -124,6 +133,8 @@ static bool work_on_batch(Scan *scan, Batch *batch, Error *error) {
     TRY(batch_begin(batch, error));
     if (scan->plan->job->action == ACTION_VERIFY)
         TRY(batch_verify(batch, error));
+    else if (scan->answer)
+        TRY(batch_take_answer(batch, error) && batch_write(batch, error));
     else
         TRY(batch_select(batch, error) && batch_count(batch, error) &&
             batch_check_rules(batch, error) && batch_write(batch, error));
@@ -197,6 +208,18 @@ static size_t row_width(const Plan *plan) {
     return bytes + plan->job->rule_count / 8;
 }
 
+// Resident columns cost a batch nothing, so only what is made from them limits it.
+static uint64_t resident_batch_rows(const Scan *scan) {
+    enum { SHARES = 4, SEARCHED_BYTES = 5, COMPUTED_BYTES = 16 };
+    const Plan *plan = scan->plan;
+    size_t width = 1 + SEARCHED_BYTES * (plan->schema.count - plan->dataset->schema.count);
+    for (size_t i = 0; i < plan->shape.key_count; i++)
+        width += plan->keys[i].expr->kind == EXPR_COLUMN ? 0 : COMPUTED_BYTES;
+    if (plan->rows.schema.count)
+        width += row_width(plan);
+    return SHARES * scan->backend->batch_bytes / width;
+}
+
 static void settle_strategy(Scan *scan) {
     const Plan *plan = scan->plan;
     const Job *job = plan->job;
@@ -212,10 +235,12 @@ static void settle_strategy(Scan *scan) {
     scan->narrows = !job->invert && !job->rest;
     scan->needs_row_numbers = plan->rows.row_number || scan->masks->count;
     scan->needs_bitmaps = outputs || plan->counts_groups || job->rule_count || scan->limit.given;
+    scan->changes_or_writes_bitmaps = outputs || job->invert || scan->limit.given;
     scan->stops_at_limit = scan->limit.given && !job->rest && !marks_positions;
     scan->has_one_consumer = outputs == 1;
     // With a limit, a fault in a later part must stay unseen on every backend alike.
     scan->batch_rows = scan->limit.given ? 0 : scan->backend->batch_bytes / row_width(plan);
+    scan->resident_batch_rows = scan->limit.given ? 0 : resident_batch_rows(scan);
 }
 
 bool scan_run(Scan *scan, Error *error) {
@@ -225,6 +250,7 @@ bool scan_run(Scan *scan, Error *error) {
     settle_strategy(scan);
     unsigned threads = scan->backend->threads;
     TRY(parallel_for(threads, threads, run_thread, scan, error));
+    scan->report->parts_to_limit = scan_was_whole(scan) ? 0 : scan->end / 2 + 1;
     if (scan->end % 2)
         return true;
     *error = scan->error;

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "host/engine/destinations.h"
+#include "host/engine/delegation.h"
 #include "host/engine/masks.h"
 #include "host/engine/plan.h"
 
@@ -27,16 +27,19 @@ typedef struct Scan {
     RuleTotal *rule_totals; // one for each rule
     const Masks *masks;
     const Destinations *destinations;
+    const Answer *answer; // optional: then it only writes
     JobReport *report;
 
     // Whether rows that a condition has dropped are of no further interest.
     bool narrows;
     bool needs_row_numbers;
     bool needs_bitmaps;
+    bool changes_or_writes_bitmaps; // on the host
     bool stops_at_limit;
     bool has_one_consumer; // so a column that is only written may be loaded compacted
     Limit limit;
     uint64_t batch_rows;
+    uint64_t resident_batch_rows;
 
     pthread_mutex_t claim_lock;
     uint64_t next_batch;

@@ -59,10 +59,14 @@ const Format *format_of_path(const char *path, Codec *whole_file) {
     return NULL;
 }
 
-Source *format_open_source(const Format *format, const char *path, Memory *memory, Error *error) {
+Source *format_open_source(const Format *format, const char *path, const GivenFiles *given,
+                           Memory *memory, Error *error) {
     Codec named;
     (void)format_of_path(path, &named);
-    if (format && format->is_headerless && named == CODEC_NONE)
-        return source_open_verbatim(path, memory, error);
-    return source_open(path, memory, error);
+    bool expands = !format || !format->is_headerless || named != CODEC_NONE;
+    if (!given)
+        return source_open_given(path, -1, expands, memory, error);
+    const GivenFile *file = given_files_find(given, path, error);
+    TRY(file && (file->descriptor >= 0 || FAIL(error, "this is a folder, where a file is needed")));
+    return source_open_given(path, file->descriptor, expands, memory, error);
 }

@@ -42,9 +42,9 @@ const Format *format_with_magic(Text start);
 const Format *format_of_path(const char *path, Codec *whole_file);
 
 // Opens an input of `format`, which may be NULL if that is not known yet. A headerless one is
-// expanded only if its name ends in `.gz` or `.zst`.
-MUST_USE Source *format_open_source(const Format *format, const char *path, Memory *memory,
-                                    Error *error);
+// expanded only if its name ends in `.gz` or `.zst`. With `given`, the path is never opened.
+MUST_USE Source *format_open_source(const Format *format, const char *path, const GivenFiles *given,
+                                    Memory *memory, Error *error);
 
 // All of them, up to a NULL.
 extern const Format *const formats[];

@@ -1,12 +1,14 @@
 // What a format must do to be read. Its errors name the line or column, but not the input.
 #pragma once
 
+#include "host/base/given_files.h"
 #include "host/base/source.h"
 #include "host/table/schema.h"
 #include "host/table/vector.h"
 
 typedef struct Format Format;
 typedef struct Reader Reader;
+typedef struct ReaderCache ReaderCache;
 
 // From --type.
 typedef struct DeclaredType {
@@ -45,7 +47,15 @@ typedef struct ReadOptions {
     unsigned threads;
     Memory *memory;
     const Notes *notes;
+    const GivenFiles *given; // optional: then no path is opened, and no folder listed
+    ReaderCache *cache;      // optional
 } ReadOptions;
+
+// Opens readers in the formats' place, to spare them what it has from earlier jobs.
+struct ReaderCache {
+    Reader *(*open_reader)(ReaderCache *cache, const Format *format, Source *source,
+                           const ReadOptions *options, Error *error);
+};
 
 // A run of rows that loads by itself: a row group, a batch, a block of text. Where an input is cut
 // into parts never depends on the thread count.
@@ -55,6 +65,7 @@ typedef struct Part {
     uint32_t rows;         // may be 0
     uint64_t stored_bytes; // its share of the input, for progress
     void *state;           // the reader's own
+    uint64_t number;       // among all the table's parts; the engine sets it
 } Part;
 
 typedef struct LoadRequest {
@@ -109,6 +120,9 @@ typedef struct ReaderOps {
     // schema. A value that does not fit is ERROR_TYPE_MISFIT, or a final error if `declared`.
     void (*adopt_type)(Reader *reader, size_t column, Type type, bool declared);
 
+    // Optional, before the first part: the job computes on this column.
+    void (*expect)(Reader *reader, size_t column);
+
     void (*close)(Reader *reader);
 } ReaderOps;
 
@@ -118,6 +132,7 @@ struct Reader {
     const Format *format;
     Schema schema;
     bool counts_rows_ahead; // next_part sets `rows`; otherwise open_part does
+    bool is_resident;       // the backend has its vectors already, and they need no selection
     bool has_total_rows;
     uint64_t total_rows;
     uint64_t bytes_read; // added to atomically, for --stats

@@ -11,6 +11,14 @@ bool schema_add(Schema *schema, Field field, Arena *arena, Error *error) {
     return true;
 }
 
+bool schema_add_copy(Schema *schema, Field field, Arena *arena, Error *error) {
+    const char **strings[] = {&field.name, &field.type.label, &field.hint, &field.origin.format};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        TRY(!*strings[i] || (*strings[i] = arena_copy(arena, text_of(*strings[i]), error)));
+    field.origin.detail = NULL;
+    return schema_add(schema, field, arena, error);
+}
+
 size_t schema_find(const Schema *schema, const char *name) {
     for (size_t column = 0; column < schema->count; column++)
         if (strcmp(schema->fields[column].name, name) == 0)

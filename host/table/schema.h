@@ -33,6 +33,9 @@ typedef struct Schema {
 // Appends to a schema that only this function has grown. Strings are not copied.
 MUST_USE bool schema_add(Schema *schema, Field field, Arena *arena, Error *error);
 
+// The same with copies of its strings, and without its origin's detail.
+MUST_USE bool schema_add_copy(Schema *schema, Field field, Arena *arena, Error *error);
+
 // The first column with exactly this name, or NO_COLUMN.
 size_t schema_find(const Schema *schema, const char *name);
 

@@ -23,6 +23,7 @@ from general_jobs import JOBS, Job
 from peers import ONCE_SECONDS, PEERS, STOP_SECONDS
 from process import Arguments, Failure, Run, median_seconds, run
 from run import some_of
+from server import avoid_servers
 
 Answer = list[list[str]]
 
@@ -148,6 +149,7 @@ def time_job(trials: list[Trial], devices: list[str], peers: list[str]) -> dict[
 
 def main() -> int:
     options = parse_options()
+    avoid_servers()
     scratch = (options.scratch or options.build / "bench").resolve()
     jobs = [JOBS[name] for name in options.jobs]
     folders = {rows: scratch / f"general-{rows}-rows" for rows in (options.rows, 10 * options.rows)}

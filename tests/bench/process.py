@@ -63,4 +63,4 @@ def describe(runs: Sequence[Run]) -> str:
     seconds = [each.seconds for each in runs]
     median = median_seconds(runs)
     spread = (max(seconds) - min(seconds)) / median
-    return f"{median:.3f} ~{spread:<4.0%}{max(each.peak_mib for each in runs):5.0f}M"
+    return f"{median:.4f} ~{spread:<4.0%}{max(each.peak_mib for each in runs):5.0f}M"

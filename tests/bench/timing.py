@@ -1,6 +1,7 @@
 """One job on each device and in each peer. A time counts only if the answers agree."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -40,13 +41,14 @@ class Trial:
     def output(self) -> Path:
         return self.data.scratch / f"output.{self.source}"
 
-    def run_once(self, device: str) -> tuple[Run, str]:
+    def run_once(self, device: str, *extra: str) -> tuple[Run, str]:
         """Also gives what identifies the result's bytes."""
         keys = self.data.key_files(self.source)
         arguments = [argument.format(**keys) for argument in self.job.arguments]
         command: Arguments = [
             self.data.bitfilter,
             f"--device={device}",
+            *extra,
             *arguments,
             *self.data.table(self.source),
         ]
@@ -58,9 +60,21 @@ class Trial:
         with self.output.open("rb") as written:
             return result, digest(written)
 
-    def on_devices(self, devices: list[str], repeats: int) -> tuple[dict[str, list[Run]], Answer]:
+    def with_warm_server(self, repeats: int) -> tuple[list[Run], str]:
+        self.run_once("auto")
+        checked, identity = self.run_once("auto", "--stats")
+        if not re.search(r"added: +0 columns, 0 key tables.*; 0 files", checked.stderr):
+            raise Failure(f"the server does not hold all that the job needs: {checked.stderr}")
+        runs = [self.run_once("auto") for _ in range(repeats)]
+        if any(other != identity for _, other in runs):
+            raise Failure("the server's answers differ")
+        return [result for result, _ in runs], identity
+
+    def on_devices(
+        self, devices: list[str], repeats: int, expected: str | None
+    ) -> tuple[dict[str, list[Run]], Answer]:
+        """`expected` is what identifies the server's result, if there is one."""
         runs: dict[str, list[Run]] = {device: [] for device in devices}
-        expected = None
         # Devices take turns, so that a busy moment does not fall on one alone.
         for device in devices * repeats:
             if any(earlier.seconds > ONCE_SECONDS for earlier in runs[device]):
@@ -71,7 +85,7 @@ class Trial:
                 raise Failure(f"on {device}: {failure}") from None
             if expected not in (None, identity):
                 raise Failure(
-                    f"{device} gave {identity!r:.200}, but {devices[0]} {expected!r:.200}"
+                    f"{device} gave {identity!r:.200}, but an earlier run {expected!r:.200}"
                 )
             expected = identity
             runs[device].append(result)

@@ -3,11 +3,13 @@
 import os
 import resource
 import subprocess
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from servers import serving, settle, with_own_socket
 
 ROOT = Path(__file__).resolve().parents[2]
 DEVICES = {
@@ -36,6 +38,7 @@ def pytest_addoption(parser):
         help="where tests with on_device run: cpu, emu and gpu, with commas. "
         "Without cpu, the other tests are left out.",
     )
+    parser.addoption("--served", action="store_true", help="run commands through servers")
     parser.addoption("--random-cases", type=int, default=120, help="for each test of random cases")
     parser.addoption("--random-seed", type=int, default=0, help="where those cases start")
 
@@ -52,7 +55,15 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("device", chosen_devices(metafunc.config))
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "on_device: it runs on each of --devices")
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "device" in item.fixturenames:
+            item.add_marker("on_device")
     if "cpu" not in chosen_devices(config):
         config.hook.pytest_deselected(items=[i for i in items if "device" not in i.fixturenames])
         items[:] = [item for item in items if "device" in item.fixturenames]
@@ -86,6 +97,8 @@ class Command:
     device: str
     folder: Path
     inherited: dict = field(default_factory=lambda: dict(os.environ), repr=False)
+    socket: str = f"{os.devnull}/socket"  # so that no test reaches the user's own server
+    settles: bool = False  # it waits until a server would cache the folder's files
 
     def start(self, *args, env=None, limits=None, **options):
         """A running process, for tests of pipes, terminals and signals.
@@ -94,7 +107,10 @@ class Command:
         """
         if limits:
             options["preexec_fn"] = lambda: set_limits(limits)
-        environment = {**self.inherited, "BITFILTER_DEVICE": self.device, **(env or {})}
+        if self.settles:
+            settle(self.folder)
+        settings = {"BITFILTER_DEVICE": self.device, "BITFILTER_SOCKET": self.socket}
+        environment = {**self.inherited, **settings, **(env or {})}
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(
             [self.program, *map(str, args)],
@@ -136,16 +152,60 @@ def command_on(device, config, folder):
     return Command(Path(config.getoption("--build")).resolve() / program, flag, folder)
 
 
+@pytest.fixture(scope="session")
+def commands(pytestconfig):
+    """Makes the command for a device and a folder. With --served, each device has a server."""
+    servers = {}
+    with ExitStack() as stack:
+
+        def make(device, folder):
+            command = command_on(device, pytestconfig, folder)
+            if not pytestconfig.getoption("--served"):
+                return command
+            if device not in servers:
+                own = stack.enter_context(with_own_socket(replace(command, folder=ROOT)))
+                servers[device] = stack.enter_context(serving(own, "--memory", "256M"))
+            return replace(servers[device].client, folder=folder)
+
+        yield make
+
+
 @pytest.fixture
-def bitfilter(pytestconfig, tmp_path):
+def bitfilter(commands, tmp_path):
     """The command on the CPU, run in tmp_path."""
-    return command_on("cpu", pytestconfig, tmp_path)
+    return commands("cpu", tmp_path)
 
 
 @pytest.fixture
-def on_device(device, pytestconfig, tmp_path):
+def on_device(device, commands, tmp_path):
     """The same on each of --devices. A start on a real GPU is slow, so make few calls."""
-    return command_on(device, pytestconfig, tmp_path)
+    return commands(device, tmp_path)
+
+
+@pytest.fixture
+def alone(bitfilter):
+    """The command on the CPU, with a socket where nothing listens yet."""
+    with with_own_socket(bitfilter) as command:
+        yield command
+
+
+@pytest.fixture
+def server(alone):
+    """A new server on the CPU. The next two fixtures are the same on each of --devices."""
+    with serving(alone) as running:
+        yield running
+
+
+@pytest.fixture
+def device_alone(on_device):
+    with with_own_socket(on_device) as command:
+        yield command
+
+
+@pytest.fixture
+def device_server(device_alone):
+    with serving(device_alone) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

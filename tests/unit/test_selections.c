@@ -45,7 +45,7 @@ static void reopen_as_mask(Fixture *fixture) {
     Error error;
     ASSERT_OK(fixture->writer->ops->finish(fixture->writer, &error));
     ASSERT_OK(sink_finish(fixture->sink, &error) && sink_publish(fixture->sink, &error));
-    ASSERT_OK(fixture->source = source_open_verbatim(fixture->path, NULL, &error));
+    ASSERT_OK(fixture->source = source_open_given(fixture->path, -1, false, NULL, &error));
     ASSERT_OK(fixture->mask =
                   fixture->format->open_mask(fixture->source, &fixture->memory, &error));
 }

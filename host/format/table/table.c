@@ -8,8 +8,6 @@
 #include "host/format/text/lines.h"
 #include "host/table/value_parse.h"
 
-enum { TERMINAL_ROWS = 100 };
-
 typedef struct TableWriter {
     Writer base;
     Arena arena;

@@ -3,4 +3,6 @@
 
 #include "host/format/format.h"
 
+enum { TERMINAL_ROWS = 100 };
+
 extern const Format format_table;

@@ -1,0 +1,60 @@
+#include "cmd/serving.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "cmd/quantities.h"
+#include "cmd/signals.h"
+#include "host/base/harmless.h"
+#include "host/serve/client.h"
+#include "host/serve/server.h"
+
+static void announce(const Server *server) {
+    const Service *service = &server->service;
+    (void)printf("bitfilter is serving on %s with %s; it holds %s of at most %s\n", service->socket,
+                 service->backend->name, quantity_of_bytes((double)service->cache.bytes).text,
+                 quantity_of_bytes((double)service->cache.limit).text);
+    (void)fflush(stdout);
+}
+
+bool serve(const Request *request, Error *error) {
+    Server server;
+    int stop = -1;
+    bool is_ready = server_open(&server, &request->job, error) &&
+                    ((stop = catch_stop_signals()) >= 0 || FAIL_SYSTEM(error, "cannot start"));
+    if (is_ready)
+        announce(&server);
+    bool succeeded = is_ready && server_run(&server, stop, (double)request->idle_seconds, error);
+    server_close(&server);
+    return succeeded;
+}
+
+static void print_item(const HeldItem *item) {
+    char line[1024], harmless[sizeof line * ESCAPE_GROWTH + 1];
+    (void)snprintf(line, sizeof line, "%9s %6" PRIu64 " use%c  %s: %s",
+                   quantity_of_bytes((double)item->bytes).text, item->uses,
+                   item->uses == 1 ? ' ' : 's', item->file, item->what);
+    *print_harmless(harmless, text_of(line)) = '\0';
+    (void)puts(harmless);
+}
+
+static void print_holdings(const ServerStatus *status) {
+    (void)printf("socket:  %s\nprocess: %" PRIu64 "\ndevice:  %s\n", status->socket,
+                 status->process, status->device);
+    (void)printf("jobs:    %" PRIu64 " answered, %" PRIu64 " refused\n", status->answered_jobs,
+                 status->refused_jobs);
+    (void)printf("cache:   %s of %s\n", quantity_of_bytes((double)status->held_bytes).text,
+                 quantity_of_bytes((double)status->most_bytes).text);
+    for (size_t i = 0; i < status->item_count; i++)
+        print_item(&status->items[i]);
+}
+
+bool print_server_status(Error *error) {
+    Arena arena = {0};
+    ServerStatus status;
+    bool answered = client_ask_status(&status, &arena, error);
+    if (answered)
+        print_holdings(&status);
+    arena_free(&arena);
+    return answered;
+}

@@ -1,0 +1,136 @@
+#include "host/serve/cached_reader.h"
+
+#include "host/serve/cached_table.h"
+
+typedef struct CachedReader {
+    Reader base;
+    TableUse table;
+    Source *source;
+    Reader *streaming; // the format's own, if the columns are not cached
+    size_t next_part;
+    Arena arena; // holds this struct too
+} CachedReader;
+
+static const CachedTable *table_of(const CachedReader *reader) {
+    return reader->table.item->value;
+}
+
+static bool settle_how_to_read(CachedReader *reader, Error *error) {
+    TableUse *table = &reader->table;
+    TRY(cached_table_fill(table, &reader->base.is_resident, error));
+    if (!reader->base.is_resident) {
+        cache_use_count(&table->use->report.uncached_files, 1);
+        return (reader->streaming =
+                    cached_table_open(table, reader->source, table->options, error));
+    }
+    // Text is written as it was, and only its own format understands a nested value.
+    for (size_t i = 0; table->use->writes_rows && i < table->schema.count; i++)
+        if (!table_of(reader)->is_text && table->schema.fields[i].type.kind != TYPE_OPAQUE)
+            (void)cached_table_find_column(table, i);
+    return true;
+}
+
+static bool next_part(Reader *base, Part *part, bool *found, Error *error) {
+    CachedReader *reader = (CachedReader *)base;
+    TRY(base->is_resident || reader->streaming || settle_how_to_read(reader, error));
+    if (reader->streaming) {
+        part->reader = reader->streaming;
+        return part->reader->ops->next_part(part->reader, part, found, error);
+    }
+    const CachedTable *table = table_of(reader);
+    if ((*found = reader->next_part < table->part_count)) {
+        CachedPart *cached = part->state = &table->parts[reader->next_part++];
+        part->rows = cached->rows;
+        part->stored_bytes = cached->stored_bytes;
+    }
+    return true;
+}
+
+static bool open_part(Part *part, Error *error) {
+    (void)part;
+    (void)error;
+    return true;
+}
+
+static const Vector *vector_of(const Part *part, size_t column) {
+    const CachedReader *reader = (const CachedReader *)part->reader;
+    const Vector *vectors = reader->table.columns[column].vectors;
+    return vectors ? vectors + ((const CachedPart *)part->state - table_of(reader)->parts) : NULL;
+}
+
+static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error *error) {
+    for (size_t i = 0; i < request->count; i++) {
+        const Vector *vector = vector_of(part, request->columns[i]);
+        if (!vector)
+            return FAIL(error, "internal error: a column that was not expected is needed");
+        vectors[i] = *vector;
+    }
+    return true;
+}
+
+static Statistics statistics(const Part *part, size_t column) {
+    const Vector *vector = vector_of(part, column);
+    return vector ? vector->statistics : (Statistics){0};
+}
+
+static void adopt_type(Reader *base, size_t column, Type type, bool declared) {
+    ColumnUse *use = &((CachedReader *)base)->table.columns[column];
+    base->schema.fields[column].type = type;
+    use->is_adopted = true;
+    use->is_declared |= declared;
+}
+
+static void expect(Reader *base, size_t column) {
+    ((CachedReader *)base)->table.columns[column].is_expected = true;
+}
+
+static void close_reader(Reader *base) {
+    CachedReader *reader = (CachedReader *)base;
+    if (reader->streaming) {
+        cache_use_count(&reader->table.use->bytes_read, reader->streaming->bytes_read);
+        reader->streaming->ops->close(reader->streaming);
+    }
+    Arena arena = reader->arena;
+    arena_free(&arena);
+}
+
+#define SHARED_OPS                                                                                 \
+    .next_part = next_part, .open_part = open_part, .load = load, .statistics = statistics,        \
+    .expect = expect, .close = close_reader
+static const ReaderOps typed_ops = {SHARED_OPS};
+static const ReaderOps text_ops = {SHARED_OPS, .adopt_type = adopt_type};
+
+bool cached_reader_can_send(const Reader *reader, size_t column) {
+    return reader->ops == &typed_ops && reader->schema.fields[column].type.kind != TYPE_OPAQUE &&
+           ((const CachedReader *)reader)->table.columns[column].vectors;
+}
+
+static Reader *new_reader(TableUse table, Source *source, Error *error) {
+    const CachedTable *cached = table.item->value;
+    size_t count = table.schema.count = cached->like.schema.count;
+    Arena arena = {.memory = table.options->memory};
+    CachedReader *reader = ARENA_ARRAY(&arena, CachedReader, 1, error);
+    if (!reader || !(table.schema.fields = ARENA_ARRAY(&arena, Field, count, error)) ||
+        !(table.columns = ARENA_ZEROED(&arena, ColumnUse, count, error))) {
+        arena_free(&arena);
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++)
+        table.schema.fields[i] = cached->like.schema.fields[i];
+    *reader =
+        (CachedReader){.base = cached->like, .table = table, .source = source, .arena = arena};
+    reader->base.ops = cached->is_text ? &text_ops : &typed_ops;
+    reader->base.schema = table.schema;
+    return &reader->base;
+}
+
+Reader *cached_reader_open(ReaderCache *use, const Format *format, Source *source,
+                           const ReadOptions *options, Error *error) {
+    TableUse table = {.use = (CacheUse *)use, .format = format, .options = options};
+    TRY(table.file = given_files_find(options->given, source_name(source), error));
+    cached_table_find(&table, source);
+    if (table.item)
+        return new_reader(table, source, error);
+    cache_use_count(&table.use->report.uncached_files, !options->is_reopened);
+    return format->open_reader(source, options, error);
+}

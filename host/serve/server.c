@@ -1,0 +1,184 @@
+#include "host/serve/server.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "host/base/threads.h"
+#include "host/serve/job_files.h"
+#include "host/serve/packet.h"
+
+// More clients than this run by themselves, and more jobs wait their turn.
+enum { MOST_SESSIONS = 512, MOST_JOBS = 8 };
+enum { HEARTBEAT_MILLISECONDS = 200, FULL_PAUSE_MILLISECONDS = 5 };
+
+// The coarsest clock of a common file system.
+#define SETTLE_SECONDS 2.0
+
+typedef struct Session {
+    Visit visit;
+    pthread_t thread;
+    int wake;
+    bool has_ended; // set atomically
+    struct Session *next;
+} Session;
+
+static bool open_backend(Service *service, const Job *job, Error *error) {
+    service->gpu_number = job->gpu_number;
+    service->backend = job->device == DEVICE_CPU ? NULL : gpu_backend_open(job->gpu_number, error);
+    service->device = service->backend ? DEVICE_GPU : DEVICE_CPU;
+    return service->backend ||
+           (job->device != DEVICE_GPU && (service->backend = cpu_backend_open(error)));
+}
+
+static bool read_settle_seconds(double *seconds, Error *error) {
+    const char *text = getenv("BITFILTER_SETTLE_SECONDS");
+    char *end = NULL;
+    *seconds = text ? strtod(text, &end) : SETTLE_SECONDS;
+    return !text || (end != text && !*end && *seconds > 0 && *seconds <= 3600) ||
+           FAIL(error, "BITFILTER_SETTLE_SECONDS must be a number above 0, and at most 3600");
+}
+
+bool server_open(Server *server, const Job *job, Error *error) {
+    Service *service = &server->service;
+    *server = (Server){.wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    service->threads = job->threads ? job->threads : available_cores();
+    service->socket = server->listener.address.sun_path;
+    service->cache =
+        (Cache){.limit = job->memory_limit ? job->memory_limit : available_memory() / 2,
+                .lock = PTHREAD_MUTEX_INITIALIZER};
+    sem_init(&service->turns, 0, MOST_JOBS);
+    allow_many_descriptors();
+    return listener_claim(&server->listener, error) &&
+           (server->wake >= 0 || FAIL(error, "cannot start: too many files are open")) &&
+           read_settle_seconds(&service->settle_seconds, error) &&
+           open_backend(service, job, error) &&
+           (!job->inputs.count || service_load(service, job, error)) &&
+           listener_open(&server->listener, error);
+}
+
+static void *run_session(void *context) {
+    Session *session = context;
+    visit_serve(&session->visit);
+    __atomic_store_n(&session->has_ended, true, __ATOMIC_RELEASE);
+    (void)eventfd_write(session->wake, 1);
+    return NULL;
+}
+
+static void start_session(Server *server) {
+    int connection = listener_accept(&server->listener);
+    if (connection < 0) {
+        // Without a free descriptor the listener stays ready.
+        (void)poll(NULL, 0, FULL_PAUSE_MILLISECONDS);
+        return;
+    }
+    Session *session = server->session_count < MOST_SESSIONS ? malloc(sizeof *session) : NULL;
+    if (session)
+        *session = (Session){.visit = {.service = &server->service, .connection = connection},
+                             .wake = server->wake,
+                             .next = server->sessions};
+    if (session && pthread_create(&session->thread, NULL, run_session, session) == 0) {
+        server->sessions = session;
+        server->session_count++;
+        return;
+    }
+    close(connection);
+    free(session);
+}
+
+// False after a fault of the device.
+static bool end_session(Server *server, Session **link, Error *error) {
+    Session *session = *link;
+    pthread_join(session->thread, NULL);
+    close(session->visit.connection);
+    bool has_faulted = session->visit.failure.kind == ERROR_DEVICE_FAULT;
+    if (has_faulted)
+        *error = session->visit.failure;
+    *link = session->next;
+    server->session_count--;
+    free(session);
+    return !has_faulted;
+}
+
+static bool has_job(Session *session) {
+    return __atomic_load_n(&session->visit.has_job, __ATOMIC_RELAXED);
+}
+
+static bool reap_sessions(Server *server, double *last_job, Error *error) {
+    eventfd_t ignored;
+    (void)eventfd_read(server->wake, &ignored);
+    for (Session **link = &server->sessions; *link;) {
+        bool has_ended = __atomic_load_n(&(*link)->has_ended, __ATOMIC_ACQUIRE);
+        if (has_job(*link))
+            *last_job = clock_seconds();
+        if (has_ended)
+            TRY(end_session(server, link, error));
+        else
+            link = &(*link)->next;
+    }
+    return true;
+}
+
+static void abandon(Session *session) {
+    __atomic_store_n(&session->visit.residence.is_abandoned, true, __ATOMIC_RELAXED);
+}
+
+// It tells each client that the server lives, and shows which of them no longer do.
+static void send_heartbeats(const Server *server) {
+    for (Session *session = server->sessions; session; session = session->next) {
+        const Progress *progress = &session->visit.progress;
+        Packet beat = {.kind = PACKET_BUSY,
+                       .done_bytes = __atomic_load_n(&progress->done_bytes, __ATOMIC_RELAXED),
+                       .total_bytes = __atomic_load_n(&progress->total_bytes, __ATOMIC_RELAXED),
+                       .rows = __atomic_load_n(&progress->rows, __ATOMIC_RELAXED)};
+        Error error;
+        if (has_job(session) &&
+            !packet_send(session->visit.connection, beat, NULL, 0, false, &error))
+            abandon(session);
+    }
+}
+
+bool server_run(Server *server, int stop, double idle_seconds, Error *error) {
+    enum { STOP, LISTENER, WAKE, AWAITED };
+    double last_job = clock_seconds(), last_beat = 0;
+    for (;;) {
+        struct pollfd awaited[AWAITED] = {[STOP] = {stop, POLLIN, 0},
+                                          [LISTENER] = {server->listener.socket, POLLIN, 0},
+                                          [WAKE] = {server->wake, POLLIN, 0}};
+        bool has_timer = server->sessions || idle_seconds > 0;
+        if (poll(awaited, AWAITED, has_timer ? HEARTBEAT_MILLISECONDS : -1) < 0 && errno != EINTR)
+            return FAIL_SYSTEM(error, "cannot wait for clients");
+        TRY(reap_sessions(server, &last_job, error));
+        double now = clock_seconds();
+        if (awaited[STOP].revents || (idle_seconds > 0 && now - last_job >= idle_seconds))
+            return true;
+        if (now - last_beat >= HEARTBEAT_MILLISECONDS / 1000.0) {
+            send_heartbeats(server);
+            last_beat = now;
+        }
+        if (awaited[LISTENER].revents)
+            start_session(server);
+    }
+}
+
+void server_close(Server *server) {
+    Service *service = &server->service;
+    listener_close(&server->listener);
+    __atomic_store_n(&service->is_stopping, true, __ATOMIC_RELAXED);
+    for (Session *session = server->sessions; session; session = session->next) {
+        abandon(session);
+        shutdown(session->visit.connection, SHUT_RDWR);
+    }
+    for (Error ignored; server->sessions;)
+        (void)end_session(server, &server->sessions, &ignored);
+    while (cache_evict_oldest(&service->cache)) {
+    }
+    if (service->backend)
+        service->backend->ops->close(service->backend);
+    sem_destroy(&service->turns);
+    if (server->wake >= 0)
+        close(server->wake);
+}

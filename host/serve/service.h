@@ -1,0 +1,39 @@
+// What a server does for each connection, and what those share.
+#pragma once
+
+#include <semaphore.h>
+
+#include "host/engine/delegation.h"
+#include "host/serve/cache.h"
+
+typedef struct Service {
+    Backend *backend;
+    DeviceKind device; // never DEVICE_AUTO
+    int gpu_number;
+    unsigned threads; // for each job
+    double settle_seconds;
+    const char *socket;
+    Cache cache;
+    sem_t turns; // for jobs to run
+    // Threads use these atomically.
+    bool is_stopping;
+    uint64_t answered_jobs;
+    uint64_t refused_jobs;
+} Service;
+
+// One connection. Its thread runs visit_serve, and another watches it.
+typedef struct Visit {
+    Residence residence;
+    Service *service;
+    int connection; // -1 when the server loads its own files
+    Progress progress;
+    struct ServedJob *job; // while it runs
+    bool has_job;          // set atomically, once the question has come
+    Error failure;         // why it was refused, if it was
+} Visit;
+
+// Takes the one request, and answers or refuses it.
+void visit_serve(Visit *visit);
+
+// Brings every column of the job's inputs into the cache, as far as they fit.
+MUST_USE bool service_load(Service *service, const Job *job, Error *error);
