@@ -88,6 +88,8 @@ Executor *gpu_open_executor(Backend *backend, Memory *memory, Error *error) {
 
 void gpu_close_executor(Executor *base) {
     Gpu *gpu = gpu_of(base->backend)->root;
+    // After a failure, work may still be on its way.
+    (void)cudaStreamSynchronize(gpu_executor_of(base)->queue.stream);
     forget_buffers(gpu_executor_of(base));
     arena_reset(&base->arena);
     const Lock lock(&gpu->lock);

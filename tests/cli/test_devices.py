@@ -135,3 +135,22 @@ def test_a_gpu_that_is_not_there_is_named(on_device, device):
     if device == "cpu":
         pytest.skip("it needs a GPU")
     on_device.fails("--device", "gpu:99", "-c", stdin="x\n1\n", says="cannot use GPU 99")
+
+
+@pytest.mark.parametrize(
+    "job", ["-p x>1 --add u=upper(s) -o out.csv", "--in s=t.csv --count-by s --min s -o out.csv"]
+)
+def test_a_failure_of_any_cuda_call_is_an_error_or_harmless(emulated, job):
+    (emulated.folder / "t.csv").write_text("x,s\n1,a\n2,b\n3,b\n")
+    output = emulated.folder / "out.csv"
+    emulated(*job.split(), "t.csv")
+    expected, statuses = output.read_text(), []
+    # Only calls that release something may fail unnoticed, and never this many in a row.
+    while statuses[-12:] != [0] * 12:
+        output.write_text("old")
+        failing = {"BITFILTER_EMULATOR_FAILING_CALL": str(len(statuses) + 1)}
+        result = emulated(*job.split(), "t.csv", env=failing, status=None)
+        statuses.append(result.status)
+        assert (result.status, output.read_text()) in ((0, expected), (2, "old")), failing
+        assert result.status == 0 or "GPU" in result.stderr
+    assert statuses.count(2) > 20

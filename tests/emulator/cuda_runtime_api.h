@@ -15,6 +15,7 @@ enum cudaError_t {
     cudaErrorInvalidDevice = 101,
     cudaErrorHostMemoryAlreadyRegistered = 712,
     cudaErrorHostMemoryNotRegistered = 713,
+    cudaErrorUnknown = 999,
 };
 
 enum cudaMemcpyKind {
@@ -86,7 +87,7 @@ namespace emulator {
 // Keeps an error for cudaGetLastError, and returns it.
 cudaError_t report(cudaError_t error);
 
-// cudaErrorNoDevice if the environment has taken the device away.
+// Fails if the environment has taken the device away, or has chosen this call to fail.
 cudaError_t check_device(int device = 0);
 
 size_t device_bytes();

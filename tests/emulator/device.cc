@@ -2,6 +2,7 @@
 #include "cuda_runtime_api.h"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -13,6 +14,8 @@ namespace {
 constexpr int multiprocessor_threads = 1024;
 
 thread_local cudaError_t last_error = cudaSuccess;
+
+std::atomic<uint64_t> calls;
 
 std::mutex limits_mutex;
 std::map<const void *, size_t> shared_limits;
@@ -37,6 +40,8 @@ cudaError_t report(cudaError_t error) {
 cudaError_t check_device(int device) {
     if (setting("BITFILTER_EMULATOR_ABSENT", 0) != 0)
         return report(cudaErrorNoDevice);
+    if (++calls == setting("BITFILTER_EMULATOR_FAILING_CALL", 0))
+        return report(cudaErrorUnknown);
     return report(device == 0 ? cudaSuccess : cudaErrorInvalidDevice);
 }
 
@@ -93,6 +98,7 @@ const char *cudaGetErrorString(cudaError_t error) {
     case cudaErrorInvalidDevice: return "invalid device ordinal";
     case cudaErrorHostMemoryAlreadyRegistered: return "host memory is already registered";
     case cudaErrorHostMemoryNotRegistered: return "host memory is not registered";
+    case cudaErrorUnknown: return "unknown error";
     }
     return "unrecognized error code";
 }

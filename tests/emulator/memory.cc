@@ -110,8 +110,8 @@ cudaError_t cudaHostUnregister(void *pointer) {
 
 cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
-    if (bytes == 0)
-        return check_device();
+    if (const cudaError_t error = check_device(); error != cudaSuccess || bytes == 0)
+        return error;
     check_copy_side(target, bytes, kind != cudaMemcpyDeviceToHost, "a copy's target");
     if (check_copy_side(source, bytes, kind != cudaMemcpyHostToDevice, "a copy's source")) {
         // CUDA stages pageable memory before the call returns.
@@ -132,8 +132,8 @@ cudaError_t cudaMemcpy(void *target, const void *source, size_t bytes, cudaMemcp
 }
 
 cudaError_t cudaMemsetAsync(void *target, int byte, size_t bytes, cudaStream_t stream) {
-    if (bytes == 0)
-        return check_device();
+    if (const cudaError_t error = check_device(); error != cudaSuccess || bytes == 0)
+        return error;
     require_device_range(target, bytes, "a memset's target");
     enqueue(stream, [=] { memset(target, byte, bytes); });
     return cudaSuccess;
