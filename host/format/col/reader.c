@@ -232,10 +232,13 @@ static bool load_neighbours(Part *part, size_t first, size_t count, Vector *vect
 }
 
 static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error *error) {
+    // One read takes no more than will still be in the cache for the checksums.
+    const size_t most_bytes = 256 * KIB, *offsets = ((const Group *)part->state)->offsets;
     for (size_t done = 0, count = 0; done < request->count; done += count) {
         const size_t *columns = request->columns + done;
         count = 1;
-        while (done + count < request->count && columns[count] == columns[0] + count)
+        while (done + count < request->count && columns[count] == columns[0] + count &&
+               offsets[columns[count] + 1] - offsets[columns[0]] <= most_bytes)
             count++;
         TRY(load_neighbours(part, columns[0], count, vectors + done, error));
     }
