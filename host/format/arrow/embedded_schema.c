@@ -6,18 +6,20 @@
 
 enum { PREFIX_BYTES = 8 };
 
+static const ArrowNode no_columns = {.id = ARROW_STRUCT};
+
 // One that cannot be read has no columns: the Parquet file is whole without it.
 static ArrowNode read_root(Text message, Arena *arena) {
     const int32_t mark = CONTINUATION_MARK;
     if (message.size < PREFIX_BYTES)
-        return (ArrowNode){0};
+        return no_columns;
     size_t prefix = memcmp(message.data, &mark, sizeof mark) == 0 ? PREFIX_BYTES : sizeof mark;
     Flat flat = {.bytes = {message.data + prefix, message.size - prefix}};
     ArrowSchema schema;
     Error ignored;
     return arrow_schema_read(flat_table(flat_root(&flat), MESSAGE_HEADER), arena, &schema, &ignored)
                ? schema.root
-               : (ArrowNode){0};
+               : no_columns;
 }
 
 static bool put_schema(const ArrowNode *root, Buffer *out, Error *error) {
@@ -36,7 +38,7 @@ bool arrow_embed_schema(Text earlier, size_t earlier_count, const EmbeddedColumn
     *embedded = text_of("");
     TRY(base64_decode(earlier, arena, &earlier, error));
     ArrowNode old = read_root(earlier, arena);
-    ArrowNode root = {.metadata = old.metadata, .child_count = count};
+    ArrowNode root = {.id = ARROW_STRUCT, .metadata = old.metadata, .child_count = count};
     TRY(root.children = ARENA_ARRAY(arena, ArrowNode, count, error));
     for (size_t i = 0; i < count; i++) {
         ArrowNode *node = &root.children[i];
@@ -74,7 +76,7 @@ bool arrow_embedded_meanings(Text embedded, size_t count, Memory *memory, uint64
                              Error *error) {
     Arena scratch = {.memory = memory};
     bool decoded = base64_decode(embedded, &scratch, &embedded, error);
-    ArrowNode root = decoded ? read_root(embedded, &scratch) : (ArrowNode){0};
+    ArrowNode root = decoded ? read_root(embedded, &scratch) : no_columns;
     for (size_t i = 0; i < count; i++)
         meanings[i] = root.child_count == count ? add_meaning(&root.children[i], 0) : 0;
     arena_free(&scratch);
