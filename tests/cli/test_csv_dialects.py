@@ -215,7 +215,7 @@ def test_invalid_utf8_is_an_error_at_its_line(bitfilter, bad):
 
 
 def test_binary_junk_and_blank_text_are_errors(bitfilter):
-    bitfilter.fails(stdin=b"PK\x03\x04\x14\x00\x00\x00\x08\x00" * 50, says="neither a format")
+    bitfilter.fails(stdin=b"\x7fELF\x14\x00\x00\x00\x08\x00" * 50, says="neither a format")
     bitfilter.fails(stdin="\n \n", says="empty")
 
 
