@@ -39,8 +39,6 @@ static void tune_process(void) {
     // Blocks that are freed stay mapped for the next part, which saves faulting them in again.
     mallopt(M_MMAP_THRESHOLD, 32 * MIB);
     mallopt(M_TRIM_THRESHOLD, 256 * MIB);
-    // This halves the time that CUDA takes to make a context.
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", false);
     // A message leaves in one write.
     (void)setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
 }
@@ -95,6 +93,9 @@ static void start_progress(const Request *request, ProgressBar *bar) {
 
 static Status run_job(const Request *request) {
     double started = clock_seconds();
+    // This halves the time that CUDA takes to make a context. A server would rather have the
+    // queues.
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", false);
     ProgressBar bar = {0};
     Job job = request->job;
     job.terminal_width = terminal_width(STDOUT_FILENO);

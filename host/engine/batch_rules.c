@@ -6,13 +6,9 @@ static bool tally_rules(Batch *batch, Work *work, const SelectTask *task, Error 
     const Job *job = batch->scan->plan->job;
     for (size_t rule = 0; rule < job->rule_count; rule++) {
         const Tally *tally = &task->tallies[rule];
-        RuleTotal *total = &batch->scan->rule_totals[rule];
         const Definition *definition = &job->rules[rule];
         if (!check_overflow(tally, definition->text, error))
             return FAIL_AT(error, "%s: rule %s", definition->place, definition->name);
-        __atomic_add_fetch(&total->passed, tally->true_rows, __ATOMIC_RELAXED);
-        if (tally->unknown_rows)
-            __atomic_add_fetch(&total->unknown, tally->unknown_rows, __ATOMIC_RELAXED);
     }
     if (!task->bitmaps)
         return true;
@@ -24,6 +20,21 @@ static bool tally_rules(Batch *batch, Work *work, const SelectTask *task, Error 
     work->rule_bitmaps = task->bitmaps;
     work->passed = (RowSet){passed, (uint32_t)bitmap_count(passed, task->rows)};
     return true;
+}
+
+// Once for a batch, since all threads add to the same totals.
+static void add_to_totals(const Scan *scan, const Tally *tallies, size_t task_count) {
+    size_t rules = scan->plan->job->rule_count;
+    for (size_t rule = 0; rule < rules; rule++) {
+        RuleTotal sum = {0}, *total = &scan->rule_totals[rule];
+        for (size_t task = 0; task < task_count; task++) {
+            sum.passed += tallies[task * rules + rule].true_rows;
+            sum.unknown += tallies[task * rules + rule].unknown_rows;
+        }
+        __atomic_add_fetch(&total->passed, sum.passed, __ATOMIC_RELAXED);
+        if (sum.unknown)
+            __atomic_add_fetch(&total->unknown, sum.unknown, __ATOMIC_RELAXED);
+    }
 }
 
 // On the host, unpacking a column once is quicker than unpacking it for each of many rules.
@@ -73,6 +84,7 @@ bool batch_check_rules(Batch *batch, Error *error) {
         if (work->selection.count)
             TRY(tally_rules(batch, work, tasks++, error));
     }
+    add_to_totals(batch->scan, tallies, count);
     return true;
 }
 

@@ -210,14 +210,16 @@ static size_t row_width(const Plan *plan) {
 
 // Resident columns cost a batch nothing, so only what is made from them limits it.
 static uint64_t resident_batch_rows(const Scan *scan) {
-    enum { SHARES = 4, SEARCHED_BYTES = 5, COMPUTED_BYTES = 16 };
+    enum { SHARES = 4, SEARCHED_BYTES = 5, COMPUTED_BYTES = 16, LEAST_ROWS = 1 << 22 };
     const Plan *plan = scan->plan;
     size_t width = 1 + SEARCHED_BYTES * (plan->schema.count - plan->dataset->schema.count);
     for (size_t i = 0; i < plan->shape.key_count; i++)
         width += plan->keys[i].expr->kind == EXPR_COLUMN ? 0 : COMPUTED_BYTES;
     if (plan->rows.schema.count)
         width += row_width(plan);
-    return SHARES * scan->backend->batch_bytes / width;
+    // Two batches for each thread keep them all busy to the end.
+    uint64_t even = MAX(plan->dataset->total_rows / (2 * scan->backend->threads), LEAST_ROWS);
+    return MIN(SHARES * scan->backend->batch_bytes / width, even);
 }
 
 static void settle_strategy(Scan *scan) {

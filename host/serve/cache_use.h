@@ -12,6 +12,7 @@ typedef struct CacheUse {
     double settle_seconds;
     const bool *is_stopping; // the server; read atomically
     bool writes_rows;
+    bool found_no_room; // for some file's columns, so that later files do not try
 
     pthread_mutex_t lock;
     Buffer held;         // of CacheItem *

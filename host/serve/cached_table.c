@@ -214,7 +214,7 @@ static bool add_columns(TableUse *table, Error *error) {
 
 bool cached_table_fill(TableUse *table, bool *are_cached, Error *error) {
     CachedTable *cached = table->item->value;
-    if ((*are_cached = find_expected(table)))
+    if ((*are_cached = find_expected(table)) || table->use->found_no_room)
         return true;
     error->kind = ERROR_FINAL;
     pthread_mutex_lock(&cached->filling);

@@ -33,9 +33,11 @@ typedef struct ColumnReading {
     uint64_t kept_bytes;   // likewise
 } ColumnReading;
 
-static bool fail_for_room(const ColumnReading *reading, size_t bytes, Error *error) {
+// Finding this out late has cost much, and evicted much, so it is not to be tried again.
+static bool fail_for_room(const ColumnReading *reading, uint64_t kept_bytes, Error *error) {
     error_set(error, "the cache has no room for it");
-    error->kind = bytes > reading->use->cache->limit / 2 ? ERROR_FINAL : ERROR_MEMORY;
+    error->kind = kept_bytes > reading->use->cache->limit / 2 ? ERROR_FINAL : ERROR_MEMORY;
+    __atomic_store_n(&reading->use->found_no_room, true, __ATOMIC_RELAXED);
     return false;
 }
 
@@ -46,7 +48,7 @@ static bool add_block(ColumnReading *reading, NewColumn *column, size_t least, E
     TRY(block && ARENA_GROW(arena, column->blocks, column->block_count, error));
     column->blocks[column->block_count++] = (Text){block, 0};
     return cache_make_room(reading->use->cache, column->item) ||
-           fail_for_room(reading, reading->kept_bytes + column->room, error);
+           fail_for_room(reading, reading->kept_bytes, error);
 }
 
 static char *take_room(ColumnReading *reading, NewColumn *column, size_t size, Error *error) {
@@ -97,8 +99,7 @@ static bool end_part(ColumnReading *reading, const Part *part, size_t kept_bytes
     if (!stored || stored >= reading->file_size)
         return true;
     size_t to_come = (size_t)((Uint128)kept * (reading->file_size - stored) / stored);
-    return cache_could_hold(reading->use->cache, to_come) ||
-           fail_for_room(reading, kept + to_come, error);
+    return cache_could_hold(reading->use->cache, to_come) || fail_for_room(reading, kept, error);
 }
 
 static bool read_part(ColumnReading *reading, Part *part, Buffer *image, Error *error) {
