@@ -260,3 +260,51 @@ def test_many_clients_with_random_kills_get_right_answers(device_alone, device):
             assert sum(pool.map(run_client, range(160))) > 80
         if device != "gpu":  # CUDA opens files as it goes
             eventually(lambda: server.descriptors() <= idle)
+
+
+def test_it_exits_after_any_fault_of_the_gpu(device_alone, device):
+    if device != "emu":
+        pytest.skip("only the emulator's GPU can be made to fail")
+    name = save(device_alone, "x.npy", np.arange(10))
+    job = (name, "-p", "x > 5", "--in", f"x={name}", "--sum", "x", "--stats")
+    faults = 0
+    for call in range(6, 120, 3):
+        with serving(device_alone, env={"BITFILTER_EMULATOR_FAILING_CALL": str(call)}) as server:
+            result = server.client(*job)
+            assert result.lines[1] == "4,30"
+            if "server:  used" not in result.stderr:
+                faults += 1
+                assert server.process.wait(60) == 2
+                assert b"the GPU failed" in server.process.stderr.read()
+        assert not os.path.exists(device_alone.socket)
+    assert faults > 10
+
+
+@contextmanager
+def as_another_user(folder):
+    """Sockets that listen or connect meanwhile are that user's, who may use the folder."""
+    if os.geteuid() != 0:
+        pytest.skip("only root can be another user")
+    for path in (folder, *folder.iterdir()):
+        path.chmod(0o777)
+    os.seteuid(65534)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+
+
+def test_it_says_nothing_to_another_user(server):
+    with as_another_user(Path(server.client.socket).parent), connect(server) as connection:
+        assert connection.recv(4096) == b""
+
+
+def test_a_client_hands_nothing_to_another_user(alone, job):
+    with new_socket() as listener:
+        with as_another_user(Path(alone.socket).parent):
+            listener.bind(alone.socket)
+            listener.listen()
+        assert alone(*job).lines == ["4"]
+        with listener.accept()[0] as connection:
+            assert connection.recv(4096) == b""
+        alone.fails("--server-status", says="another user's")
