@@ -57,6 +57,7 @@ def pytest_generate_tests(metafunc):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "on_device: it runs on each of --devices")
+    config.addinivalue_line("markers", "unserved: it is about how a command works by itself")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -158,9 +159,9 @@ def commands(pytestconfig):
     servers = {}
     with ExitStack() as stack:
 
-        def make(device, folder):
+        def make(device, folder, test):
             command = command_on(device, pytestconfig, folder)
-            if not pytestconfig.getoption("--served"):
+            if not pytestconfig.getoption("--served") or test.get_closest_marker("unserved"):
                 return command
             if device not in servers:
                 own = stack.enter_context(with_own_socket(replace(command, folder=ROOT)))
@@ -171,15 +172,15 @@ def commands(pytestconfig):
 
 
 @pytest.fixture
-def bitfilter(commands, tmp_path):
+def bitfilter(commands, tmp_path, request):
     """The command on the CPU, run in tmp_path."""
-    return commands("cpu", tmp_path)
+    return commands("cpu", tmp_path, request.node)
 
 
 @pytest.fixture
-def on_device(device, commands, tmp_path):
+def on_device(device, commands, tmp_path, request):
     """The same on each of --devices. A start on a real GPU is slow, so make few calls."""
-    return commands(device, tmp_path)
+    return commands(device, tmp_path, request.node)
 
 
 @pytest.fixture

@@ -189,6 +189,7 @@ def numbers_in(pattern, text):
     return [int(number) for number in re.search(pattern, text).groups()]
 
 
+@pytest.mark.unserved
 def test_statistics_keep_groups_from_being_read(bitfilter, ascending):
     result = bitfilter(ascending, "--stats", "-p", "n BETWEEN 7 AND 8")
     assert result.lines == ["n,word", "7,word 2", "8,word 3"]

@@ -86,6 +86,7 @@ def test_the_weather_gives_the_rows_that_pyarrow_does(on_device, bitfilter, corp
         assert pa.ipc.open_stream(written).read_all().to_pylist() == list(filter(holds, rows))
 
 
+@pytest.mark.unserved
 def test_an_input_may_be_larger_than_the_gpu(emulated):
     name = save(emulated, "x.npy", np.arange(3 * MIB))
     assert emulated("-j1", "-p", "x >= 10", "-c", name, env=gpu_of(20)).lines == [str(3 * MIB - 10)]
@@ -94,6 +95,7 @@ def test_an_input_may_be_larger_than_the_gpu(emulated):
 @pytest.mark.parametrize(
     ("job", "what"), [("--in x=keys.npy -c", "the keys"), ("--count-by x", "the groups")]
 )
+@pytest.mark.unserved
 def test_gpu_says_what_did_not_fit(emulated, job, what):
     save(emulated, "keys.npy", np.arange(MIB))
     name = save(emulated, "x.npy", np.arange(20_000) << 32)
@@ -105,6 +107,7 @@ def test_gpu_says_what_did_not_fit(emulated, job, what):
     ("env", "reason"),
     [(gpu_of(1), "did not fit the GPU"), ({"BITFILTER_EMULATOR_ABSENT": "1"}, "no usable GPU")],
 )
+@pytest.mark.unserved
 def test_auto_finishes_on_the_cpu(emulated, env, reason):
     # Enough rows, for one thread, that the estimate favours the GPU.
     rows = 60_000_000
@@ -116,6 +119,7 @@ def test_auto_finishes_on_the_cpu(emulated, env, reason):
     assert reason in result.stderr
 
 
+@pytest.mark.unserved
 def test_auto_goes_by_the_groups_and_the_rows_kept_in_a_sample(bitfilter):
     many = np.random.default_rng(2).integers(0, 1 << 20, 20_000_000, dtype=np.int32)
     save(bitfilter, "many.npy", many)
@@ -140,6 +144,7 @@ def test_a_gpu_that_is_not_there_is_named(on_device, device):
 @pytest.mark.parametrize(
     "job", ["-p x>1 --add u=upper(s) -o out.csv", "--in s=t.csv --count-by s --min s -o out.csv"]
 )
+@pytest.mark.unserved
 def test_a_failure_of_any_cuda_call_is_an_error_or_harmless(emulated, job):
     (emulated.folder / "t.csv").write_text("x,s\n1,a\n2,b\n3,b\n")
     output = emulated.folder / "out.csv"

@@ -50,6 +50,7 @@ def test_statistics_skip_row_groups(bitfilter):
         assert work_done(bitfilter, path, "-p", predicate)[:2] == (50, 9)
 
 
+@pytest.mark.unserved
 def test_only_needed_columns_and_pages_are_read(bitfilter):
     rows = 400_000
     table = pa.table({"n": np.arange(rows), "other": np.random.default_rng(0).random(rows)})
@@ -69,6 +70,7 @@ def test_only_needed_columns_and_pages_are_read(bitfilter):
 @pytest.mark.parametrize(
     "kind", [pa.int16(), pa.uint32(), pa.int64(), pa.float32(), pa.decimal128(22, 1), pa.string()]
 )
+@pytest.mark.unserved
 def test_bloom_filters_skip_only_absent_values(bitfilter, kind):
     table = pa.table({"x": pa.array([10, 14, 90, 10, 16, 90], pa.int16()).cast(kind)})
     path = saved(bitfilter, table, row_group_size=3, **with_filters("x"))
@@ -103,6 +105,7 @@ def test_bounds_in_an_unknown_order_are_ignored(bitfilter):
     assert work_done(bitfilter, path, "-p", "x = 'B'")[0] == 1
 
 
+@pytest.mark.unserved
 def test_duckdbs_bloom_filters_skip(bitfilter):
     duckdb, path = pytest.importorskip("duckdb"), bitfilter.folder / "in.parquet"
     duckdb.sql(f"COPY (SELECT range % 9 * 2 AS n, 'w' || n AS word FROM range(900)) TO '{path}'")

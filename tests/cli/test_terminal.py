@@ -103,3 +103,17 @@ def test_the_bar_of_a_file_tells_the_share_and_the_time_left(bitfilter, terminal
         terminal.wait_for(b"[##")
         process.kill()
     assert re.search(r"\[#+ +\] +\d\d%  [\d.]+ M rows  [\d.]+ .?B/s  \d+:\d\d", terminal.finish())
+
+
+def test_a_server_sends_the_rows_that_are_shown_and_counts_the_rest(server):
+    (server.client.folder / "t.csv").write_text("x\n" + "1\n2\n" * 600_000)
+    (server.client.folder / "l.csv").write_text("x,name\n1,one\n")
+    screens = []
+    for extra in (("--stats",), ("--stats", "--no-server")):
+        terminal = Terminal()
+        job = ("t.csv", "--lookup", "x=l.csv", "-p", "x < 2", *extra)
+        stats = server.client(*job, stdout=terminal.device).stderr
+        screens.append((terminal.finish(), "server:  used" in stats))
+        os.close(terminal.screen)
+    assert "600,000" in screens[0][0]
+    assert screens == [(screens[1][0], True), (screens[1][0], False)]
