@@ -40,11 +40,26 @@ static CpuCounter *new_counter(const Backend *backend, const CounterShape *shape
     return cpu;
 }
 
-Counter *cpu_open_counter(Backend *backend, const CounterShape *shape, Error *error) {
+static CpuCounter *open_counter(const Backend *backend, const CounterShape *shape, Error *error) {
     Arena arena = {.memory = backend->memory};
     CpuCounter *cpu = new_counter(backend, shape, &arena, error);
     if (!cpu)
         arena_free(&arena);
+    return cpu;
+}
+
+Counter *cpu_open_counter(Backend *backend, const CounterShape *shape, Error *error) {
+    CpuCounter *cpu = open_counter(backend, shape, error);
+    KeyField fields[MOST_PACKED_KEYS] = {0};
+    if (!cpu || !choose_key_fields(shape, fields))
+        return (Counter *)cpu;
+    if (!(cpu->packed = open_counter(backend, shape, error))) {
+        cpu_close_counter((Counter *)cpu);
+        return NULL;
+    }
+    cpu->packed->is_packed = true;
+    cpu->packed->layout.spelled = false;
+    memcpy(cpu->packed->fields, fields, sizeof fields);
     return (Counter *)cpu;
 }
 
@@ -54,6 +69,8 @@ static size_t worker_bytes(const CpuCounter *cpu) {
 
 void cpu_close_counter(Counter *counter) {
     CpuCounter *cpu = (CpuCounter *)counter;
+    if (cpu->packed)
+        cpu_close_counter((Counter *)cpu->packed);
     for (unsigned i = 0; i < cpu->threads; i++) {
         if (cpu->workers[i])
             worker_free(cpu->workers[i]);
@@ -92,6 +109,16 @@ static CountWorker *new_worker(CpuCounter *cpu, unsigned number, Error *error) {
                                         .columns = (Register *)columns,
                                         .words = {.memory = cpu->layout.memory}}};
     return worker;
+}
+
+static CountWorker *worker_of(CpuCounter *cpu, unsigned number, Error *error) {
+    CountWorker **worker = &cpu->workers[number];
+    TRY(*worker || (*worker = new_worker(cpu, number, error)));
+    if (cpu->packed) {
+        TRY((*worker)->packed = worker_of(cpu->packed, number, error));
+        (*worker)->fields = cpu->packed->fields;
+    }
+    return *worker;
 }
 
 // Makes the operand that of the listed rows. Plain text becomes a dictionary over itself.
@@ -180,15 +207,15 @@ static bool count_task(CountWorker *worker, const CountTask *task, Arena *scratc
     TRY(recode_kernels()->find_few(&input, shape->key_count, most, keys, code_counts, &are_few,
                                    error));
     TRY((are_few ? code_count_kernels()->count : worker_count_rows)(worker, &input, error));
-    return queues_release_text(&worker->queues, error);
+    return queues_release_text(&worker->queues, error) &&
+           (!worker->packed || queues_release_text(&worker->packed->queues, error));
 }
 
 bool cpu_count(Executor *executor, Counter *counter, const CountTask *tasks, size_t count,
                Error *error) {
-    CpuCounter *cpu = (CpuCounter *)counter;
-    CountWorker **worker = &cpu->workers[executor->number];
-    TRY(*worker || (*worker = new_worker(cpu, executor->number, error)));
+    CountWorker *worker = worker_of((CpuCounter *)counter, executor->number, error);
+    TRY(worker);
     for (size_t i = 0; i < count; i++)
-        TRY(count_task(*worker, &tasks[i], fresh_scratch(executor), error));
+        TRY(count_task(worker, &tasks[i], fresh_scratch(executor), error));
     return true;
 }

@@ -12,6 +12,10 @@ typedef struct CpuCounter {
     CountWorker **workers; // for each executor, once it has counted
     Arena *results;        // for each thread that finishes
     Arena arena;           // holds this
+    // Optional: a counter of the keys that fit in one number, which has their `fields`.
+    struct CpuCounter *packed;
+    bool is_packed;
+    KeyField fields[MOST_PACKED_KEYS];
 } CpuCounter;
 
 MUST_USE Counter *cpu_open_counter(Backend *backend, const CounterShape *shape, Error *error);

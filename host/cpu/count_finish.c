@@ -31,15 +31,18 @@ typedef struct Listing {
 // The size below which a group cannot be among the `top` largest, and how many are not below it.
 static uint64_t least_size(const Partition *first, const Partition *end, uint64_t top,
                            size_t *kept) {
-    size_t groups_of_size[SIZES_TOLD_APART] = {0};
+    // Most slots have the same few sizes, and neighbours would wait for each other's count.
+    enum { COPIES = 4 };
+    uint32_t groups_of_size[SIZES_TOLD_APART][COPIES] = {0};
     for (const Partition *partition = first; partition < end; partition++) {
         const GroupTable table = partition->table;
         for (size_t slot = 0; slot < table.slots; slot++)
-            groups_of_size[MIN(table_rows(&table, slot), SIZES_TOLD_APART - 1)]++;
+            groups_of_size[MIN(table_rows(&table, slot), SIZES_TOLD_APART - 1)][slot % COPIES]++;
     }
     uint64_t size = SIZES_TOLD_APART;
-    for (*kept = 0; size > 1 && (!top || *kept < top);)
-        *kept += groups_of_size[--size];
+    for (*kept = 0; size > 1 && (!top || *kept < top); size--)
+        for (size_t copy = 0; copy < COPIES; copy++)
+            *kept += groups_of_size[size - 1][copy];
     return size;
 }
 
@@ -65,6 +68,11 @@ static const GroupTable *table_of(const Listing *listing, size_t i) {
     return &listing->cpu->partitions[listing->places[i].partition].table;
 }
 
+static uint64_t tag_of(const Listing *listing, size_t i) {
+    Place place = listing->places[i];
+    return whole_tag(place.partition, table_tag(table_of(listing, i), place.slot));
+}
+
 static bool set_null(Listing *listing, size_t i, Error *error) {
     TRY(listing->validity ||
         (listing->validity = bitmap_new(listing->count, true, listing->results, error)));
@@ -82,14 +90,28 @@ static bool take_column(Listing *listing, Type type, Vector *vector, Error *erro
 
 static bool write_tagged_key(Listing *listing, Type type, Vector *vector, Error *error) {
     for (size_t i = 0; i < listing->count; i++) {
-        Place place = listing->places[i];
-        uint64_t high_bits = table_tag(table_of(listing, i), place.slot);
-        if (place.partition == UNTAGGED)
+        if (listing->places[i].partition == UNTAGGED)
             TRY(set_null(listing, i, error));
         else
-            listing->values[i] = number_of_tag(type, whole_tag(place.partition, high_bits));
+            listing->values[i] = number_of_tag(type, tag_of(listing, i));
     }
     return take_column(listing, type, vector, error);
+}
+
+static bool write_packed_keys(Listing *listing, Vector *vectors, Error *error) {
+    const CpuCounter *cpu = listing->cpu;
+    uint64_t *words = ARENA_ARRAY(listing->scratch, uint64_t, listing->count, error);
+    TRY(words);
+    for (uint32_t column = 0; column < cpu->shape->key_count; column++) {
+        Type type = cpu->shape->keys[column];
+        for (size_t i = 0; i < listing->count; i++) {
+            words[i] = tag_of(listing, i);
+            TRY(unpack_key(cpu->fields[column], type, &words[i], &listing->values[i]) ||
+                set_null(listing, i, error));
+        }
+        TRY(take_column(listing, type, &vectors[column], error));
+    }
+    return true;
 }
 
 static bool write_spelled_keys(Listing *listing, Vector *vectors, Error *error) {
@@ -167,6 +189,8 @@ static bool write_chunk(Listing *listing, Chunk *chunk, Error *error) {
     TRY(vectors);
     if (listing->cpu->layout.spelled)
         TRY(write_spelled_keys(listing, vectors, error));
+    else if (listing->cpu->is_packed)
+        TRY(write_packed_keys(listing, vectors, error));
     else if (shape->key_count)
         TRY(write_tagged_key(listing, shape->keys[0], vectors, error));
     TRY(write_counts(listing, &vectors[shape->key_count], error));
@@ -213,14 +237,18 @@ static size_t shares_of_work(const CpuCounter *cpu) {
 
 bool cpu_finish_counter(Counter *counter, uint64_t top, Groups *groups, Error *error) {
     CpuCounter *cpu = (CpuCounter *)counter;
+    Groups packed = {0};
+    TRY(!cpu->packed || cpu_finish_counter((Counter *)cpu->packed, top, &packed, error));
     unsigned threads = (unsigned)MIN(shares_of_work(cpu), cpu->threads);
     TRY(parallel_for(cpu->threads, threads, finish_worker, cpu, error));
     Finish finish = {cpu, top, NULL, shares_of_work(cpu)};
-    TRY(finish.chunks = ARENA_ARRAY(&cpu->arena, Chunk, finish.chunk_count, error));
+    TRY(finish.chunks = ARENA_ARRAY(&cpu->arena, Chunk, finish.chunk_count + packed.count, error));
     TRY(parallel_for(finish.chunk_count, cpu->threads, finish_chunk, &finish, error));
     *groups = (Groups){finish.chunks, 0};
     for (size_t i = 0; i < finish.chunk_count; i++)
         if (finish.chunks[i].rows)
             finish.chunks[groups->count++] = finish.chunks[i];
+    for (size_t i = 0; i < packed.count; i++)
+        finish.chunks[groups->count++] = packed.chunks[i];
     return true;
 }

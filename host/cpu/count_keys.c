@@ -58,9 +58,7 @@ static void spell_column(Speller *speller, const Operand *columns, uint32_t inde
                          const uint32_t *rows, size_t count, uint64_t **restrict cursors) {
     const Operand column = columns[index];
     const Register *values = &speller->columns[index];
-    const char *end = NULL;
-    if (column.domain == DOMAIN_TEXT)
-        end = column.bytes + ((const uint64_t *)column.values)[column.value_count];
+    const char *end = column.domain == DOMAIN_TEXT ? operand_text_end(&column) : NULL;
     for (size_t i = 0; i < count; i++) {
         Value value = register_get(values, rows[i]);
         if (bitmap_get(values->null.words, rows[i])) {
@@ -110,15 +108,18 @@ static uint64_t hash_spelling(const uint64_t *spelling) {
     return hash;
 }
 
-bool spell_rows(Speller *speller, const Operand *columns, size_t tile, const uint32_t *rows,
-                size_t count, Error *error) {
-    const CounterShape *shape = speller->shape;
-    for (uint32_t index = 0; index < shape->key_count; index++) {
+void speller_load(Speller *speller, const Operand *columns, size_t tile) {
+    for (uint32_t index = 0; index < speller->shape->key_count; index++) {
         const Operand *column = &columns[index];
         bool is_narrow = column->domain == DOMAIN_INTEGER && !is_wide(column);
         speller->load->values(column, is_narrow ? VALUE_NARROW : operand_kind(column), tile,
                               &speller->columns[index]);
     }
+}
+
+bool spell_rows(Speller *speller, const Operand *columns, const uint32_t *rows, size_t count,
+                Error *error) {
+    const CounterShape *shape = speller->shape;
     if (!keys_are_spelled(shape)) {
         tag_numbers(columns, speller->columns->low, rows, count, speller->tags);
         return true;

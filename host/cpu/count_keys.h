@@ -33,9 +33,11 @@ typedef struct Speller {
     const uint64_t *spellings[TILE_ROWS];
 } Speller;
 
-// Makes the keys of the listed rows of a tile. A key that is not spelled must not be NULL.
-MUST_USE bool spell_rows(Speller *speller, const Operand *columns, size_t tile,
-                         const uint32_t *rows, size_t count, Error *error);
+void speller_load(Speller *speller, const Operand *columns, size_t tile);
+
+// Makes the keys of the listed rows of the loaded tile. A key that is not spelled must not be NULL.
+MUST_USE bool spell_rows(Speller *speller, const Operand *columns, const uint32_t *rows,
+                         size_t count, Error *error);
 
 // The `count` keys that were made last.
 static inline Keys spelled_keys(const Speller *speller, size_t count) {

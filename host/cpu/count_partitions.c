@@ -1,6 +1,6 @@
 #include "host/cpu/count_partitions.h"
 
-enum { WEIGHT_SHIFT = 64 - PARTITION_BITS, HEAVIEST_QUEUED = PARTITIONS };
+enum { WEIGHT_SHIFT = 64 - PARTITION_BITS, HEAVIEST_QUEUED = PARTITIONS, READ_AHEAD_WORDS = 256 };
 
 static bool add_records(GroupTable *table, Keys keys, const uint64_t *weights,
                         const uint64_t *const *records, Error *error) {
@@ -51,6 +51,7 @@ static bool add_queued(GroupTable *table, uint64_t *next, const uint64_t *end, E
             next += count = MIN((size_t)(end - next), TILE_ROWS);
         }
         for (; next < end && count < TILE_ROWS; count++) {
+            __builtin_prefetch(next + READ_AHEAD_WORDS);
             tags[count] = *next;
             records[count] = next;
             spellings[count] = next += record_words(&layout);

@@ -2,7 +2,7 @@
 
 #include "host/backend/search.h"
 
-enum { LOOK_AHEAD = 8 };
+enum { LOOK_AHEAD = 32 };
 
 GroupTable group_table(const RecordLayout *layout) {
     return (GroupTable){.layout = layout,
@@ -46,8 +46,21 @@ bool table_has_room(const GroupTable *table, Keys keys) {
     return !(signs & SIGN_BIT);
 }
 
+// By the hash's high bits, so that groups keep their order as the table grows.
 ALWAYS_INLINE uint32_t home_slot(const GroupTable *table, uint64_t tag) {
-    return (uint32_t)(hash_mix(0, tag) & (table->slots - 1));
+    uint64_t hash = tag * 0xD6E8FEB86659FD93ULL;
+    return (uint32_t)((hash ^ hash >> 32) * 0x9E3779B97F4A7C15ULL >>
+                      (64 - __builtin_ctzll(table->slots)));
+}
+
+// Which of a tile's worth of slots have groups. Each is a toss-up, and so no matter for a branch.
+ALWAYS_INLINE size_t list_used(const GroupTable *table, size_t first, uint32_t *restrict used) {
+    size_t count = 0;
+    for (size_t slot = first, end = MIN(first + TILE_ROWS, table->slots); slot < end; slot++) {
+        used[count] = (uint32_t)slot;
+        count += table_rows(table, slot) != 0;
+    }
+    return count;
 }
 
 // The groups of a table and some keys, as if all of those were new.
@@ -63,9 +76,15 @@ ALWAYS_INLINE void census_add(Census *census, uint64_t tag) {
 
 static Census take_census(const GroupTable *table, Keys keys) {
     Census census = {0, UINT64_MAX, 0};
-    for (size_t slot = 0; slot < table->slots; slot++)
-        if (table_rows(table, slot))
-            census_add(&census, table_tag(table, slot));
+    uint32_t used[TILE_ROWS];
+    for (size_t first = 0; first < table->slots; first += TILE_ROWS) {
+        for (size_t i = 0, count = list_used(table, first, used); i < count; i++)
+            census_add(&census, table_tag(table, used[i]));
+        if (!table->recent && census.greatest - census.least > UINT32_MAX && census.groups) {
+            census.groups = table->hashed_groups; // no array is that long
+            break;
+        }
+    }
     for (size_t i = 0; i < keys.count; i++)
         census_add(&census, keys.tags[i]);
     return census;
@@ -98,24 +117,20 @@ TableShape table_shape_for(const GroupTable *table, Keys keys, ArrayLimits limit
     return hashed;
 }
 
-static void move_groups(const GroupTable *from, GroupTable *to) {
-    size_t words = record_words(from->layout);
-    for (size_t slot = 0; slot < from->slots; slot++) {
-        uint64_t rows = table_rows(from, slot);
-        if (!rows)
-            continue;
-        uint64_t tag = table_tag(from, slot);
-        size_t place = to->recent ? tag - to->first_tag : home_slot(to, tag);
-        while (*table_record(to, place))
-            place = (place + 1) & (to->slots - 1);
-        uint64_t *record = table_record(to, place);
-        for (size_t word = 1; word < MIN(from->stride, to->stride); word++)
-            record[word] = table_record(from, slot)[word];
-        record[0] = rows;
-        if (!to->recent) {
+static void move_groups(const GroupTable from, const GroupTable to, const uint32_t *slots,
+                        size_t count) {
+    size_t words = record_words(from.layout);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t tag = table_tag(&from, slots[i]);
+        size_t place = to.recent ? tag - to.first_tag : home_slot(&to, tag);
+        while (*table_record(&to, place))
+            place = (place + 1) & (to.slots - 1);
+        uint64_t *record = table_record(&to, place);
+        for (size_t word = 1; word < MIN(from.stride, to.stride); word++)
+            record[word] = table_record(&from, slots[i])[word];
+        record[0] = table_rows(&from, slots[i]);
+        if (!to.recent)
             record[words] = tag;
-            to->hashed_groups++;
-        }
     }
 }
 
@@ -128,7 +143,12 @@ bool table_reshape(GroupTable *table, TableShape shape, Error *error) {
     grown.recent = shape.is_array ? (uint8_t *)table_record(&grown, grown.slots) : NULL;
     grown.first_tag = shape.first_tag;
     grown.hashed_groups = 0;
-    move_groups(table, &grown);
+    uint32_t used[TILE_ROWS];
+    for (size_t first = 0; first < table->slots; first += TILE_ROWS) {
+        size_t count = list_used(table, first, used);
+        move_groups(*table, grown, used, count);
+        grown.hashed_groups += shape.is_array ? 0 : count;
+    }
     free_slots(table);
     *table = grown;
     return true;
@@ -155,46 +175,89 @@ ALWAYS_INLINE bool same_spelling(const uint64_t *a, const uint64_t *b) {
     return true;
 }
 
-// The key's slot, or the empty one where it belongs.
-ALWAYS_INLINE size_t probe(const GroupTable *table, bool spelled, Keys keys, size_t i,
-                           size_t slot) {
-    for (;; slot = (slot + 1) & (table->slots - 1)) {
-        const uint64_t *record = table_record(table, slot);
-        if (!record[0] ||
-            (record[table->stride - 1 - spelled] == keys.tags[i] &&
-             (!spelled || same_spelling(keys.spellings[i], table_spelling(table, slot)))))
-            return slot;
+ALWAYS_INLINE bool holds_other_tag(const GroupTable *table, bool spelled, size_t slot,
+                                   uint64_t tag) {
+    const uint64_t *record = table_record(table, slot);
+    uint64_t difference = record[table->stride - 1 - spelled] ^ tag;
+    uint64_t both = MIN(record[0], difference);
+    __asm__("" : "+r"(both)); // or the compiler would branch on each
+    return both != 0;
+}
+
+ALWAYS_INLINE void prefetch_record(const GroupTable *table, bool spelled, size_t slot) {
+    __builtin_prefetch(table_record(table, slot), 1);
+    if (spelled)
+        __builtin_prefetch(table_record(table, slot + 1) - 1, 1);
+}
+
+// Gives each tag the first slot that has it or is empty. All take their steps together, since a
+// loop for each would end in a mispredicted branch.
+ALWAYS_INLINE void find_tags(const GroupTable *table, bool spelled, Keys keys,
+                             uint32_t *restrict slots) {
+    uint32_t open[TILE_ROWS], last = (uint32_t)(table->slots - 1);
+    size_t count = 0;
+    for (size_t i = 0; i < keys.count; i++)
+        slots[i] = home_slot(table, keys.tags[i]);
+    for (size_t i = 0; i < MIN(keys.count, LOOK_AHEAD); i++)
+        prefetch_record(table, spelled, slots[i]);
+    for (uint32_t i = 0; i < keys.count; i++) {
+        prefetch_record(table, spelled, slots[MIN(i + LOOK_AHEAD, keys.count - 1)]);
+        uint32_t goes_on = holds_other_tag(table, spelled, slots[i], keys.tags[i]);
+        __builtin_prefetch(table_record(table, (slots[i] + 3 * goes_on) & last), 1);
+        open[count] = i;
+        count += goes_on;
     }
+    for (size_t kept = 0; count; count = kept, kept = 0) {
+        for (size_t at = 0; at < count; at++) {
+            uint32_t i = open[kept] = open[at];
+            slots[i] = (slots[i] + 1) & last;
+            kept += holds_other_tag(table, spelled, slots[i], keys.tags[i]);
+        }
+    }
+}
+
+// From where find_tags ended, to the key's slot or the empty one where it belongs. It seldom moves:
+// only if a key of the same batch took the slot, or two spellings share a tag.
+ALWAYS_INLINE size_t settle(const GroupTable *table, bool spelled, Keys keys, size_t i,
+                            size_t slot) {
+    while (__builtin_expect(holds_other_tag(table, spelled, slot, keys.tags[i]), false) ||
+           (spelled && *table_record(table, slot) &&
+            !same_spelling(keys.spellings[i], table_spelling(table, slot))))
+        slot = (slot + 1) & (table->slots - 1);
+    return slot;
+}
+
+// There is room for it.
+ALWAYS_INLINE void add_spelling(GroupTable *table, uint64_t *record, const uint64_t *spelling) {
+    size_t size = spelling_words(spelling) * sizeof *spelling;
+    record[table->stride - 1] = table->spellings.size / sizeof *spelling;
+    memcpy(table->spellings.data + table->spellings.size, spelling, size);
+    table->spellings.size += size;
 }
 
 // New groups are added only if `may_add`, and their spellings have room.
 ALWAYS_INLINE void count_hashed(GroupTable *shared, bool spelled, bool may_add, Keys keys,
                                 const uint64_t *weights, uint32_t *restrict slots) {
     GroupTable table = *shared;
-    for (size_t i = 0; i < keys.count; i++)
-        slots[i] = home_slot(&table, keys.tags[i]);
+    find_tags(&table, spelled, keys, slots);
     for (size_t i = 0; i < keys.count; i++) {
-        __builtin_prefetch(table_record(&table, slots[MIN(i + 2 * LOOK_AHEAD, keys.count - 1)]), 1);
-        if (spelled)
-            __builtin_prefetch(table_spelling(&table, slots[MIN(i + LOOK_AHEAD, keys.count - 1)]));
-        size_t slot = probe(&table, spelled, keys, i, slots[i]);
+        if (spelled) {
+            const uint64_t *ahead =
+                table_spelling(&table, slots[MIN(i + LOOK_AHEAD / 2, keys.count - 1)]);
+            __builtin_prefetch(ahead);
+            __builtin_prefetch(ahead + spelling_words(keys.spellings[i]) - 1);
+        }
+        size_t slot = spelled || may_add ? settle(&table, spelled, keys, i, slots[i]) : slots[i];
         uint64_t *record = table_record(&table, slot);
-        if (!record[0] && !may_add) {
-            slots[i] = NO_SLOT;
-            continue;
-        }
-        if (!record[0]) {
+        uint64_t is_new = !record[0], left_out = may_add ? 0 : -is_new;
+        if (may_add) {
             record[table.stride - 1 - spelled] = keys.tags[i];
-            table.hashed_groups++;
+            table.hashed_groups += is_new;
         }
-        if (!record[0] && spelled) {
-            size_t size = spelling_words(keys.spellings[i]) * sizeof(uint64_t);
-            record[table.stride - 1] = table.spellings.size / sizeof(uint64_t);
-            memcpy(table.spellings.data + table.spellings.size, keys.spellings[i], size);
-            table.spellings.size += size;
-        }
-        record[0] += weights ? weights[i] : 1;
-        slots[i] = (uint32_t)slot;
+        if (may_add && spelled && is_new)
+            add_spelling(&table, record, keys.spellings[i]);
+        record[0] += (weights ? weights[i] : 1) & ~left_out;
+        slots[i] = (uint32_t)(slot | left_out);
     }
     shared->hashed_groups = table.hashed_groups;
     shared->spellings.size = table.spellings.size;
@@ -219,8 +282,10 @@ bool table_count(GroupTable *table, Keys keys, const uint64_t *weights, uint32_t
 void table_count_known(GroupTable *table, Keys keys, const uint64_t *weights, uint32_t *slots) {
     if (table->recent)
         count_in_array(*table, keys, weights, false, slots);
+    else if (table->layout->spelled)
+        count_hashed(table, true, false, keys, weights, slots);
     else
-        count_hashed(table, table->layout->spelled, false, keys, weights, slots);
+        count_hashed(table, false, false, keys, weights, slots);
 }
 
 bool table_fold(GroupTable *table, const uint32_t *slots, const uint64_t *const *records,

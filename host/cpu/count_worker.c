@@ -2,7 +2,7 @@
 
 enum {
     LARGE_OWN_SLOTS = 1 << 18,
-    SMALL_OWN_SLOTS = 1 << 13,
+    SMALL_OWN_SLOTS = 1 << 15,
     OWN_ARRAY_WASTE = 64,
     TRIAL_ROWS = 1 << 15,
     FIRST_REST_ROWS = 1 << 20,
@@ -84,7 +84,7 @@ static bool judge_own(CountWorker *worker, size_t tried, size_t missed, Error *e
     worker->rows_missed += missed;
     if (worker->rows_tried < TRIAL_ROWS)
         return true;
-    bool pays = worker->rows_missed <= worker->rows_tried / 8 * (worker->stays_small ? 7 : 3);
+    bool pays = worker->rows_missed <= worker->rows_tried / 8 * (worker->stays_small ? 7 : 1);
     worker->rows_tried = worker->rows_missed = 0;
     if (pays)
         return true;
@@ -102,14 +102,12 @@ static bool is_resting(CountWorker *worker, size_t keys) {
     return true;
 }
 
-static bool count_tagged(CountWorker *worker, const CountInput *input, size_t tile,
-                         const TileBits *selected, Error *error) {
-    uint32_t rows[TILE_ROWS], slots[TILE_ROWS];
-    size_t count = tile_list_rows(selected, rows);
+static bool count_keys(CountWorker *worker, Keys keys, uint32_t *rows, const CountInput *input,
+                       Error *error) {
+    uint32_t slots[TILE_ROWS];
+    size_t count = keys.count;
     if (count == 0)
         return true;
-    TRY(spell_rows(&worker->speller, input->keys, tile, rows, count, error));
-    Keys keys = spelled_keys(&worker->speller, count);
     if (is_resting(worker, count))
         return queues_add(&worker->queues, keys, input->registers, rows, error);
     KeyList missed;
@@ -122,6 +120,37 @@ static bool count_tagged(CountWorker *worker, const CountInput *input, size_t ti
     TRY(queues_add(&worker->queues, keys_of_list(worker, &missed), input->registers, missed.rows,
                    error));
     return judge_own(worker, count, missed.count, error);
+}
+
+// The keys of some rows of a tile: those for a worker's `packed`, and those that it keeps.
+typedef struct SplitKeys {
+    Keys packed;
+    Keys kept;
+    uint32_t packed_rows[TILE_ROWS];
+    uint64_t packed_tags[TILE_ROWS];
+} SplitKeys;
+
+// Leaves in `rows` those that are kept.
+static bool split_keys(CountWorker *worker, const Operand *columns, size_t tile, uint32_t *rows,
+                       size_t count, SplitKeys *split, Error *error) {
+    split->packed = (Keys){.tags = split->packed_tags};
+    speller_load(&worker->speller, columns, tile);
+    if (worker->packed)
+        split->packed.count = pack_rows(&worker->speller, worker->fields, columns, rows, count,
+                                        split->packed_rows, split->packed_tags);
+    split->kept = spelled_keys(&worker->speller, count - split->packed.count);
+    return spell_rows(&worker->speller, columns, rows, split->kept.count, error);
+}
+
+static bool count_tagged(CountWorker *worker, const CountInput *input, size_t tile,
+                         const TileBits *selected, Error *error) {
+    uint32_t rows[TILE_ROWS];
+    size_t count = tile_list_rows(selected, rows);
+    SplitKeys split;
+    return count == 0 ||
+           (split_keys(worker, input->keys, tile, rows, count, &split, error) &&
+            count_keys(worker->packed, split.packed, split.packed_rows, input, error) &&
+            count_keys(worker, split.kept, rows, input, error));
 }
 
 // Moves the rows whose key is NULL from `selected` to the record.
@@ -175,34 +204,42 @@ static bool queue_groups(CountWorker *worker, Keys keys, const uint32_t *rows,
     return true;
 }
 
-bool worker_add_groups(CountWorker *worker, const Operand *columns, const uint64_t *const *records,
-                       size_t count, Error *error) {
-    uint32_t rows[TILE_ROWS], slots[TILE_ROWS];
-    uint64_t weights[TILE_ROWS];
-    size_t tagged = 0;
-    for (uint32_t row = 0; row < count; row++) {
-        if (!worker->own.layout->spelled &&
-            (!worker->speller.shape->key_count || !bitmap_get(columns->validity, row))) {
-            TRY(merge_untagged(worker, records[row], error));
-        } else {
-            weights[tagged] = records[row][0];
-            rows[tagged++] = row;
-        }
-    }
-    if (tagged == 0)
+static bool add_keyed_groups(CountWorker *worker, Keys keys, uint32_t *rows,
+                             const uint64_t *const *records, Error *error) {
+    if (keys.count == 0)
         return true;
-    TRY(spell_rows(&worker->speller, columns, 0, rows, tagged, error));
-    Keys keys = spelled_keys(&worker->speller, tagged);
-    if (is_resting(worker, tagged))
+    if (is_resting(worker, keys.count))
         return queue_groups(worker, keys, rows, records, error);
+    uint32_t slots[TILE_ROWS];
+    uint64_t weights[TILE_ROWS];
+    for (size_t i = 0; i < keys.count; i++)
+        weights[i] = records[rows[i]][0];
     KeyList missed;
     TRY(count_own(worker, keys, weights, rows, slots, &missed, error));
     const uint64_t *taken[TILE_ROWS];
-    for (size_t i = 0; i < tagged - missed.count; i++)
+    for (size_t i = 0; i < keys.count - missed.count; i++)
         taken[i] = records[rows[i]];
-    return table_fold(&worker->own, slots, taken, tagged - missed.count, error) &&
+    return table_fold(&worker->own, slots, taken, keys.count - missed.count, error) &&
            queue_groups(worker, keys_of_list(worker, &missed), missed.rows, records, error) &&
-           judge_own(worker, tagged, missed.count, error);
+           judge_own(worker, keys.count, missed.count, error);
+}
+
+bool worker_add_groups(CountWorker *worker, const Operand *columns, const uint64_t *const *records,
+                       size_t count, Error *error) {
+    uint32_t rows[TILE_ROWS];
+    size_t tagged = 0;
+    for (uint32_t row = 0; row < count; row++) {
+        if (!worker->own.layout->spelled &&
+            (!worker->speller.shape->key_count || !bitmap_get(columns->validity, row)))
+            TRY(merge_untagged(worker, records[row], error));
+        else
+            rows[tagged++] = row;
+    }
+    SplitKeys split;
+    return tagged == 0 ||
+           (split_keys(worker, columns, 0, rows, tagged, &split, error) &&
+            add_keyed_groups(worker->packed, split.packed, split.packed_rows, records, error) &&
+            add_keyed_groups(worker, split.kept, rows, records, error));
 }
 
 bool worker_hand_over(CountWorker *worker, Error *error) {

@@ -3,6 +3,7 @@
 // partitions.
 #pragma once
 
+#include "host/cpu/count_packing.h"
 #include "host/cpu/count_partitions.h"
 
 typedef struct CountWorker {
@@ -18,6 +19,9 @@ typedef struct CountWorker {
     size_t last_rest;
     Queues queues;
     Speller speller;
+    // Optional: the thread's worker for the keys that fit these fields.
+    struct CountWorker *packed;
+    const KeyField *fields;
 } CountWorker;
 
 // A task, as the two ways of counting it see it.

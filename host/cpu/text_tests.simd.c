@@ -15,20 +15,15 @@ ALWAYS_INLINE const char *text_end(Value value) {
     return as_text(value).data + text_size(value);
 }
 
-// Nothing from here on may be read.
-static const char *bytes_end(const Operand *operand) {
-    return operand->bytes + ((const uint64_t *)operand->values)[operand->value_count];
-}
-
 // ---- Order
 
 static void test_range(Register *text, const TileBits *live, const Operand *bounds) {
-    const char *end = bytes_end(text->text_source);
+    const char *end = operand_text_end(text->text_source);
     bool has_upper = bounds->value_count > 1;
     Text lower = as_text(operand_entry(bounds, 0));
     Text upper = as_text(operand_entry(bounds, has_upper));
-    uint64_t lower_key = text_key(lower, bytes_end(bounds));
-    uint64_t upper_key = has_upper ? text_key(upper, bytes_end(bounds)) : UINT64_MAX;
+    uint64_t lower_key = text_key(lower, operand_text_end(bounds));
+    uint64_t upper_key = has_upper ? text_key(upper, operand_text_end(bounds)) : UINT64_MAX;
     bool keys_decide = MAX(lower.size, upper.size) <= KEYED_BYTES;
     FOR_EACH_WORD (word) {
         FOR_EACH_SET_ROW (row, word, live->words[word]) {
@@ -44,14 +39,14 @@ static void test_range(Register *text, const TileBits *live, const Operand *boun
 }
 
 static void test_in_list(Register *text, const TileBits *live, const Operand *list) {
-    const char *end = bytes_end(text->text_source);
+    const char *end = operand_text_end(text->text_source);
     uint32_t count = list->value_count;
     Text entries[SHORT_LIST];
     uint64_t keys[SHORT_LIST];
     bool keys_decide = true;
     for (uint32_t i = 0; i < count; i++) {
         entries[i] = as_text(operand_entry(list, i));
-        keys[i] = text_key(entries[i], bytes_end(list));
+        keys[i] = text_key(entries[i], operand_text_end(list));
         keys_decide &= entries[i].size <= KEYED_BYTES;
     }
     FOR_EACH_WORD (word) {
@@ -89,6 +84,7 @@ ALWAYS_INLINE const char *find(Haystack haystack, const char *at, const char *li
     Lanes8 first = ignored | (int8_t)needle.data[0];
     Lanes8 last = ignored | (int8_t)needle.data[size - 1];
     for (; limit - at >= size && haystack.end - at >= size + REGISTER_BYTES; at += REGISTER_BYTES) {
+        __builtin_prefetch(at + 2 * KIB);
         uint64_t likely = equal_8(*(const Lanes8 *)at | ignored, first) &
                           equal_8(*(const Lanes8 *)(at + size - 1) | ignored, last);
         FOR_EACH_SET_ROW (offset, 0, likely)
@@ -194,7 +190,7 @@ static void test_like(Register *text, const TileBits *live, const Operand *patte
     if (!tile_any(live))
         return;
     Value pattern = operand_entry(pattern_operand, 0);
-    Haystack haystack = {bytes_end(text->text_source), text->text_case ? CASE_BIT : 0};
+    Haystack haystack = {operand_text_end(text->text_source), text->text_case ? CASE_BIT : 0};
     Pieces split;
     bool by_pieces = split_pattern(as_text(pattern), &split) && !text->text_case;
     Text literal = longest_literal(as_text(pattern));

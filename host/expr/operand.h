@@ -97,6 +97,11 @@ SHARED_INLINE Value operand_entry(const Operand *operand, uint32_t index) {
     return value_of_wide((int64_t)(raw << (64 - bits)) >> (64 - bits));
 }
 
+// Of text. Nothing from here on may be read.
+static inline const char *operand_text_end(const Operand *operand) {
+    return operand->bytes + ((const uint64_t *)operand->values)[operand->value_count];
+}
+
 // Of an operand that is not plain, or whose values have at most 64 bits.
 SHARED_INLINE uint64_t operand_code(const Operand *operand, uint32_t row) {
     return operand->packed ? packed_code((const uint32_t *)operand->data, operand->width, row)

@@ -224,6 +224,28 @@ def test_groups_that_outgrow_a_threads_own_table(bitfilter, kind):
         assert result["count"].to_pylist() == [counts[key] for key in expected]
 
 
+@pytest.mark.parametrize("keys", ["a,b", "a,u", "a,b,u", "s", "s,a", "s,t,b", "d", "d,a"])
+@pytest.mark.parametrize("group_rows", [40, None])
+def test_keys_on_both_sides_of_what_fits_in_a_word(bitfilter, keys, group_rows):
+    rng = random.Random(4)
+    sizes = [2**bits + step for bits in (20, 21, 22, 31, 32, 62) for step in (-2, -1, 0, 1)]
+    signed = [None, 0, -1, -(2**63), 2**63 - 1, *sizes, *(-size for size in sizes)]
+    texts = [None, *(letter * size for letter in "\0\x7fé" for size in range(10))]
+    choices = {
+        "a": signed,
+        "b": [None, 0, -(2**31), 2**31 - 2, 2**31 - 1, 2**20, -(2**20)],
+        "u": [None, 0, 2**64 - 1, 2**63, *sizes],
+        "d": [None, *map(Decimal, [*signed[1:], 2**64, 2**64 + 1, -(2**64)])],
+        "s": texts,
+        "t": texts,
+        "n": range(100),
+    }
+    columns = {name: rng.choices(values, k=3000) for name, values in choices.items()}
+    types = {"b": pa.int32(), "u": pa.uint64(), "d": pa.decimal128(38, 0)}
+    table = stored(bitfilter, columns, group_rows, **types)
+    check(bitfilter, table, keys.split(","), [("sum", "n"), ("max", "t")])
+
+
 @pytest.mark.parametrize("kind", ["rising", "sparse"])
 def test_text_measures_outlive_their_rows(bitfilter, kind):
     keys, rng = many_keys(kind, 150_000), random.Random(3)

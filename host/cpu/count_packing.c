@@ -1,0 +1,110 @@
+#include "host/cpu/count_packing.h"
+
+#include "host/expr/text_ops.h"
+#include "host/table/decode.h"
+
+// A text's code is its bytes above its size, with the top bit clear to tell it from NULL.
+enum { SIZE_BITS = 3, WIDEST_FIELD = 63 };
+
+// With room for NULL.
+static unsigned wanted_bits(Type type) {
+    return type_domain(type) == DOMAIN_TEXT
+               ? WIDEST_FIELD
+               : MIN(8U * type_width(type) + 1, (unsigned)WIDEST_FIELD);
+}
+
+bool choose_key_fields(const CounterShape *shape, KeyField *fields) {
+    uint32_t count = shape->key_count;
+    TRY(keys_are_spelled(shape) && count <= MOST_PACKED_KEYS);
+    for (uint32_t i = 0; i < count; i++) {
+        TRY(type_domain(shape->keys[i]) != DOMAIN_REAL);
+        fields[i].bits = 0;
+    }
+    // The bits are dealt in turns to the columns that can use more.
+    for (unsigned round = 0, left = 64; round < WIDEST_FIELD; round++)
+        for (uint32_t i = 0; i < count && left; i++)
+            if (round < wanted_bits(shape->keys[i])) {
+                fields[i].bits++;
+                left--;
+            }
+    for (uint32_t i = 0, shift = 0; i < count; shift += fields[i++].bits) {
+        fields[i].shift = shift;
+        fields[i].bias = (uint64_t)type_is_signed(shape->keys[i]) << (fields[i].bits - 1);
+    }
+    return true;
+}
+
+// One column of the listed rows. An excess that is not zero means that the value does not fit.
+typedef struct Codes {
+    uint64_t codes[TILE_ROWS];
+    uint64_t excess[TILE_ROWS];
+} Codes;
+
+static void code_numbers(KeyField field, const Operand *column, const Register *values,
+                         const uint32_t *rows, size_t count, Codes *restrict out) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t code = out->codes[i] = values->low[rows[i]] + field.bias;
+        out->excess[i] = (code | (code + 1)) >> field.bits;
+    }
+    for (size_t i = 0; column->value_width > sizeof(uint64_t) && i < count; i++)
+        out->excess[i] |= values->high[rows[i]] ^ (uint64_t)((int64_t)values->low[rows[i]] >> 63);
+}
+
+static void code_texts(KeyField field, const Operand *column, const Register *values,
+                       const uint32_t *rows, size_t count, Codes *restrict out) {
+    const char *end = operand_text_end(column);
+    size_t longest = (field.bits - SIZE_BITS - 1) / 8;
+    for (size_t i = 0; i < count; i++) {
+        Value value = register_get(values, rows[i]);
+        Text text = {(const char *)text_bytes(value), value.high};
+        out->codes[i] = text_first_bytes(text, end) << SIZE_BITS | text.size;
+        out->excess[i] = text.size > longest;
+    }
+}
+
+static void code_nulls(KeyField field, const Register *values, const uint32_t *rows, size_t count,
+                       Codes *restrict out) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t null = -(uint64_t)bitmap_get(values->null.words, rows[i]);
+        out->codes[i] = (out->codes[i] | null) & low_bits(field.bits);
+        out->excess[i] &= ~null;
+    }
+}
+
+size_t pack_rows(const Speller *speller, const KeyField *fields, const Operand *columns,
+                 uint32_t *rows, size_t count, uint32_t *packed_rows, uint64_t *tags) {
+    uint64_t excess[TILE_ROWS];
+    memset(excess, 0, count * sizeof *excess);
+    memset(tags, 0, count * sizeof *tags);
+    for (uint32_t key = 0; key < speller->shape->key_count; key++) {
+        const Register *values = &speller->columns[key];
+        KeyField field = fields[key];
+        Codes column;
+        (columns[key].domain == DOMAIN_TEXT ? code_texts : code_numbers)(
+            field, &columns[key], values, rows, count, &column);
+        if (columns[key].validity)
+            code_nulls(field, values, rows, count, &column);
+        for (size_t i = 0; i < count; i++) {
+            tags[i] |= column.codes[i] << field.shift;
+            excess[i] |= column.excess[i];
+        }
+    }
+    size_t packed = 0;
+    for (size_t i = 0; i < count; i++) {
+        tags[packed] = tags[i];
+        packed_rows[packed] = rows[i - packed] = rows[i];
+        packed += !excess[i];
+    }
+    return packed;
+}
+
+bool unpack_key(KeyField field, Type type, uint64_t *word, Scalar *value) {
+    uint64_t code = *word >> field.shift & low_bits(field.bits);
+    TRY(code != low_bits(field.bits));
+    *word = code >> SIZE_BITS;
+    if (type_domain(type) == DOMAIN_TEXT)
+        value->text = (Text){(const char *)word, code & low_bits(SIZE_BITS)};
+    else
+        value->integer = (int64_t)(code - field.bias);
+    return true;
+}
