@@ -96,6 +96,24 @@ ALWAYS_INLINE void apply_to_live(const Step *step, unsigned op, unsigned kind) {
     }
 }
 
+// A field of each date, a word's rows at a time where all are within three million years.
+ALWAYS_INLINE void apply_calendar(const Step *step, unsigned op) {
+    Step far = *step;
+    FOR_EACH_WORD (word) {
+        uint64_t *days = step->out->low + 64 * word, live = step->live.words[word], bits = 0;
+        for (uint64_t i = 0; i < 64; i++)
+            bits |= (days[i] + DAYS_BEFORE_1970) & -(live >> i & 1);
+        if (!live || bits >> 30)
+            continue;
+        far.live.words[word] = 0;
+        for (size_t i = 0; i < 64; i++) {
+            CivilDate date = civil_from_near_days((unsigned)days[i] + DAYS_BEFORE_1970);
+            days[i] = op == OP_YEAR ? (uint64_t)date.year : op == OP_MONTH ? date.month : date.day;
+        }
+    }
+    apply_to_live(&far, op, VALUE_NARROW);
+}
+
 // For the operations that look at their operands' flags.
 ALWAYS_INLINE void apply_with_flags(const Step *step, unsigned op) {
     bool left_stays = op == OP_COALESCE && step->out == step->left;
@@ -153,6 +171,8 @@ static bool take_shortcut(const Step *step) {
     case VARIANT(op, kind): apply_to_all(step, op, kind); break;
 #define ON_LIVE(op, kind)                                                                          \
     case VARIANT(op, kind): apply_to_live(step, op, kind); break;
+#define ON_DATES(op)                                                                               \
+    case VARIANT(op, VALUE_NARROW): apply_calendar(step, op); break;
 #define ON_NUMBERS(op) ON_ALL(op, VALUE_NARROW) ON_ALL(op, VALUE_REAL) ON_LIVE(op, VALUE_WIDE)
 
 // The common variants get loops of their own. The last loop is right for any.
@@ -176,9 +196,9 @@ static void apply_plain(const Step *step) {
         ON_LIVE(OP_REMAINDER_SMALL, VALUE_NARROW)
         ON_LIVE(OP_FLOOR_DIVIDE, VALUE_NARROW)
         ON_LIVE(OP_FLOOR_MODULO, VALUE_NARROW)
-        ON_LIVE(OP_YEAR, VALUE_NARROW)
-        ON_LIVE(OP_MONTH, VALUE_NARROW)
-        ON_LIVE(OP_DAY, VALUE_NARROW)
+        ON_DATES(OP_YEAR)
+        ON_DATES(OP_MONTH)
+        ON_DATES(OP_DAY)
         ON_LIVE(OP_IN_LIST, VALUE_NARROW)
         ON_LIVE(OP_EXACT_ORDER, VALUE_WIDE)
         ON_LIVE(OP_EQUAL, VALUE_TEXT)

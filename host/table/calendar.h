@@ -19,17 +19,24 @@ SHARED_INLINE int64_t floor_divide(int64_t value, int64_t divisor) {
 // Both directions count from 0000-03-01, which puts each leap day at the end of its year.
 enum { DAYS_BEFORE_1970 = 719468, DAYS_PER_400_YEARS = 146097, DAYS_PER_4_YEARS = 1461 };
 
-SHARED_INLINE CivilDate civil_from_days(int64_t days) {
-    int64_t cycle = floor_divide(days + DAYS_BEFORE_1970, DAYS_PER_400_YEARS);
-    unsigned in_cycle = (unsigned)(days + DAYS_BEFORE_1970 - cycle * DAYS_PER_400_YEARS);
-    unsigned century = (4 * in_cycle + 3) / DAYS_PER_400_YEARS;
-    unsigned in_century = (4 * in_cycle + 3) % DAYS_PER_400_YEARS / 4;
+// For fewer than 2^30 days since then. It has only 32-bit steps, which vectorise.
+SHARED_INLINE CivilDate civil_from_near_days(unsigned days) {
+    unsigned century = (4 * days + 3) / DAYS_PER_400_YEARS;
+    unsigned in_century = (4 * days + 3) % DAYS_PER_400_YEARS / 4;
     unsigned year = (4 * in_century + 3) / DAYS_PER_4_YEARS;
     unsigned in_year = (4 * in_century + 3) % DAYS_PER_4_YEARS / 4;
     // From March on, every five months have 153 days.
     unsigned since_march = (5 * in_year + 2) / 153;
-    CivilDate date = {cycle * 400 + (century * 100 + year + (since_march >= 10)),
-                      (since_march + 2) % 12 + 1, (5 * in_year + 2) % 153 / 5 + 1};
+    CivilDate date = {century * 100 + year + (since_march >= 10), (since_march + 2) % 12 + 1,
+                      (5 * in_year + 2) % 153 / 5 + 1};
+    return date;
+}
+
+SHARED_INLINE CivilDate civil_from_days(int64_t days) {
+    int64_t cycle = floor_divide(days + DAYS_BEFORE_1970, DAYS_PER_400_YEARS);
+    CivilDate date =
+        civil_from_near_days((unsigned)(days + DAYS_BEFORE_1970 - cycle * DAYS_PER_400_YEARS));
+    date.year += cycle * 400;
     return date;
 }
 
