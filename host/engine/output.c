@@ -4,6 +4,8 @@
 
 // A group of wide rows closes early, to keep memory bounded.
 #define GROUP_BYTES (16 * MIB)
+// Of encoded slices that wait to be written, for each thread.
+#define QUEUED_BYTES (16 * MIB)
 
 typedef enum EntryState {
     ENTRY_MARK,     // the end of a parcel
@@ -20,6 +22,7 @@ struct Entry {
     uint64_t number; // of its parcel
     Chunk chunk;
     size_t bytes;
+    size_t queued_bytes; // its part of the output's
     Parcel members;
     Piece piece;
 };
@@ -38,6 +41,7 @@ struct Output {
     Entry *filling; // the group that is not yet full
     Parcel line;    // groups and pieces, in the order of the output
     size_t queued;  // parcels that are early, and entries in line
+    size_t queued_bytes;
     bool committing;
     bool released;
 };
@@ -251,12 +255,14 @@ static bool work_off_line(Output *output, Arena *scratch, Stopwatch *stopwatch, 
             if (!(output->line.first = entry->next))
                 output->line.last = NULL;
             output->committing = true;
+            size_t bytes = entry->queued_bytes;
             pthread_mutex_unlock(&output->lock);
             stopwatch_switch(stopwatch, STAGE_WRITE);
             bool written = commit(output, entry, error);
             pthread_mutex_lock(&output->lock);
             TRY(written);
             output->committing = false;
+            output->queued_bytes -= bytes;
             output->queued--;
             pthread_cond_broadcast(&output->has_room);
         } else if ((entry = waiting_group(output))) {
@@ -276,8 +282,10 @@ static bool work_off_line(Output *output, Arena *scratch, Stopwatch *stopwatch, 
 }
 
 static bool admit_in_order(Output *output, uint64_t number, Parcel *parcel, Error *error) {
-    for (Entry *entry = parcel->first; entry; entry = entry->next)
+    for (Entry *entry = parcel->first; entry; entry = entry->next) {
         entry->number = number;
+        output->queued_bytes += entry->queued_bytes = entry->piece.bytes.size;
+    }
     Entry **place = &output->early;
     while (*place && (*place)->number < number)
         place = &(*place)->next;
@@ -296,6 +304,11 @@ static bool admit_in_order(Output *output, uint64_t number, Parcel *parcel, Erro
     return true;
 }
 
+static bool is_crowded(const Output *output) {
+    return output->queued > 2 * (size_t)output->threads ||
+           output->queued_bytes > QUEUED_BYTES * output->threads;
+}
+
 bool output_deliver(Output *output, uint64_t number, Parcel *parcel, Arena *scratch,
                     Stopwatch *stopwatch, Error *error) {
     Entry *mark = new_entry(output, ENTRY_MARK, error);
@@ -305,7 +318,7 @@ bool output_deliver(Output *output, uint64_t number, Parcel *parcel, Arena *scra
     bool succeeded = admit_in_order(output, number, parcel, error) &&
                      work_off_line(output, scratch, stopwatch, error);
     // Whatever is queued now waits for a thread that is at work, and that will see to it.
-    while (succeeded && !output->released && output->queued > 2 * (size_t)output->threads) {
+    while (succeeded && !output->released && is_crowded(output)) {
         stopwatch_switch(stopwatch, STAGE_WAIT);
         pthread_cond_wait(&output->has_room, &output->lock);
     }

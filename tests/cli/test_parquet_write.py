@@ -164,6 +164,20 @@ def test_a_wholly_selected_row_group_is_copied(bitfilter):
     assert output.read().to_pydict() == {"row": list(kept), "x": list(kept)}
 
 
+@pytest.mark.parametrize("rows", [300_000, 1_100_000], ids=["one part", "several"])
+def test_most_of_a_long_row_group_is_rewritten_intact(bitfilter, rows):
+    rng = np.random.default_rng(5)
+    nested = NESTED.take(np.arange(rows) % len(NESTED)).columns[-1]
+    sparse = pa.array(rng.integers(0, 2**62, rows), mask=rng.random(rows) < 0.1)
+    table = pa.table({"x": rng.integers(0, 10, rows), "sparse": sparse, "nested": nested})
+    pq.write_table(table, bitfilter.folder / "in.parquet", row_group_size=rows)
+    bitfilter("-p", "x > 0", "--add", "y=x*2", "in.parquet", "-o", "out.parquet")
+    expected = pq.read_table(bitfilter.folder / "in.parquet").filter(pc.field("x") > 0)
+    expected = expected.append_column("y", pc.multiply(expected["x"], 2))
+    result = pq.read_table(bitfilter.folder / "out.parquet")
+    assert result.cast(expected.schema).equals(expected)
+
+
 def test_a_required_column_that_another_file_lacks_becomes_optional(bitfilter):
     fields = [pa.field("n", pa.int64(), False), pa.field("list", pa.list_(pa.int8()), False)]
     saved(bitfilter, pa.table([[1], [[2, None]]], pa.schema(fields)), "a.parquet")

@@ -3,6 +3,9 @@
 #include "host/format/parquet/load.h"
 #include "host/format/parquet/values.h"
 
+// For levels, runs and page headers.
+enum { SPARE_BITS_PER_CODE = 4, SPARE_BYTES = 1 << 18 };
+
 typedef struct Loader {
     Pages pages;
     const Wanted *wanted;
@@ -157,6 +160,17 @@ static bool decode_page_in_place(Loader *loader, const Page *page, Overlap overl
     return true;
 }
 
+// A writer whose dictionary grew too large went on without it. The chunk is then larger than codes
+// could make it, and keeping the first ones would only take memory.
+static bool outgrew_dictionary(const Pages *pages) {
+    const Vector *dictionary = pages->dictionary;
+    uint64_t entries = dictionary->rows, size = entries * leaf_width(pages->leaf);
+    if (type_domain(dictionary->type) == DOMAIN_TEXT)
+        size = entries * sizeof(uint32_t) + ((const uint64_t *)dictionary->data)[entries];
+    uint64_t codes_size = pages->chunk.entries * (bit_width(entries) + SPARE_BITS_PER_CODE) / 8;
+    return pages->chunk.size > size + codes_size + SPARE_BYTES;
+}
+
 static bool load_page(Loader *loader, const Page *page, Overlap overlap, Error *error) {
     const Wanted *wanted = loader->wanted;
     if (!wanted->rows && wanted->selection &&
@@ -166,7 +180,8 @@ static bool load_page(Loader *loader, const Page *page, Overlap overlap, Error *
         return true;
     }
     TRY(pages_load_dictionary(&loader->pages, page, loader->arena, error));
-    TRY(layout_has_codes(page->layout) || turn_to_values(loader, error));
+    TRY((layout_has_codes(page->layout) && !outgrew_dictionary(&loader->pages)) ||
+        turn_to_values(loader, error));
     return decode_page_in_place(loader, page, overlap, error);
 }
 

@@ -18,13 +18,19 @@ typedef struct ParquetWriter {
     FooterWriter footer;
 } ParquetWriter;
 
+static bool keeps_pages(const ParquetWriter *writer, const Slice *slice) {
+    // A chunk does not say at which level it was compressed.
+    return slice->chunk.rows == slice->part->rows && !((const Place *)slice->part->state)->cut &&
+           writer->options->compression.level == 0;
+}
+
+// Where pages cannot be copied, a slice that makes a row group by itself is still better read from
+// here: only one of its columns is then in memory at a time.
 static bool takes_stored(const Writer *base, const Slice *slice) {
     const ParquetWriter *writer = (const ParquetWriter *)base;
     const Part *part = slice->part;
-    TRY(part && parquet_file_of(part->reader) && !((const Place *)part->state)->cut);
-    TRY(!slice->selection || bitmap_count(slice->selection, part->rows) == part->rows);
-    // A chunk does not say at which level it was compressed.
-    TRY(writer->options->compression.level == 0);
+    TRY(part && parquet_file_of(part->reader));
+    TRY(keeps_pages(writer, slice) || slice->chunk.rows >= base->group_rows / 2);
     bool any = false;
     const Node *node = writer->footer.root + 1;
     for (size_t i = 0; i < writer->options->schema->count; i++, node += node->size) {
@@ -35,13 +41,26 @@ static bool takes_stored(const Writer *base, const Slice *slice) {
     return any;
 }
 
-static bool write_column(GroupWriter *group, const Slice *slice, size_t column, const Node *node,
-                         Error *error) {
-    if (slice->stored && slice->stored_columns[column] != NO_COLUMN)
-        return write_copy(group, slice->part, slice->stored_columns[column], error);
-    const Vector *vector = &slice->chunk.vectors[column];
-    return node_is_flat(node) ? write_flat(group, node, vector, error)
-                              : write_opaque(group, node, vector, error);
+static bool load_selected(const Slice *slice, size_t column, Arena *arena, Vector *vector,
+                          Error *error) {
+    Part part = *slice->part;
+    part.arena = arena;
+    LoadRequest request = {&slice->stored_columns[column], 1, slice->selection, slice->chunk.rows,
+                           .may_compact = true};
+    return part.reader->ops->load(&part, &request, vector, error);
+}
+
+static bool write_column(const ParquetWriter *writer, GroupWriter *group, const Slice *slice,
+                         size_t column, const Node *node, Error *error) {
+    bool is_stored = slice->stored && slice->stored_columns[column] != NO_COLUMN, written;
+    if (is_stored && keeps_pages(writer, slice)) {
+        written = write_copy(group, slice->part, slice->stored_columns[column], error);
+    } else {
+        Vector vector = slice->chunk.vectors[column];
+        TRY(!is_stored || load_selected(slice, column, group->scratch, &vector, error));
+        written = (node_is_flat(node) ? write_flat : write_opaque)(group, node, &vector, error);
+    }
+    return written || FAIL_AT(error, "column '%s'", writer->options->schema->fields[column].name);
 }
 
 // Rows of all of a Parquet file's columns take about what they did there.
@@ -62,15 +81,14 @@ static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece
                          piece,
                          .page.memory = options->memory,
                          .packed.memory = options->memory};
-    piece->rows = slice->stored ? slice->part->rows : slice->chunk.rows;
+    piece->rows = slice->chunk.rows;
     size_t expected = expected_size(writer, slice->part, (uint32_t)piece->rows);
     TRY(buffer_reserve(&piece->bytes, expected + expected / 8, error));
     ArenaMark mark = arena_mark(scratch);
     bool written = true;
     const Node *node = writer->footer.root + 1;
     for (size_t i = 0; written && i < options->schema->count; i++, node += node->size) {
-        written = write_column(&group, slice, i, node, error) ||
-                  FAIL_AT(error, "column '%s'", options->schema->fields[i].name);
+        written = write_column(writer, &group, slice, i, node, error);
         arena_rewind(scratch, mark);
     }
     buffer_free(&group.page);
