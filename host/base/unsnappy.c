@@ -72,7 +72,10 @@ ALWAYS_INLINE void repeat(uint8_t *out, size_t offset, size_t length, size_t roo
         for (const uint8_t *from = out - offset; length; length--)
             *out++ = *from++;
     } else if (offset >= MOVE) {
-        for (size_t i = 0; i < length; i += MOVE)
+        // A loop over the moves would end in a mispredicted branch.
+        memcpy(out, out - offset, MOVE);
+        memcpy(out + MOVE, out + MOVE - offset, MOVE);
+        for (size_t i = 2 * MOVE; length > 2 * MOVE && i < LONGEST_COPY; i += MOVE)
             memcpy(out + i, out + i - offset, MOVE);
     } else {
         repeat_near(out, offset, out + length);

@@ -177,8 +177,10 @@ static Text *decode_plain_texts(Text bytes, uint32_t first, uint32_t count, Aren
     Cursor cursor = cursor_of(bytes);
     for (size_t i = 0; i < first; i++)
         cursor_sized(&cursor);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(cursor.at + KIB); // each length waits for the one before
         texts[i] = cursor_sized(&cursor);
+    }
     return cursor.failed ? too_few("values", error) : texts;
 }
 

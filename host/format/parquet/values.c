@@ -3,8 +3,8 @@
 #include "host/format/parquet/from_stored.h"
 #include "host/format/parquet/scatter.h"
 
-// A text up to this long is copied as a whole register.
-enum { SHORT_TEXT = 32 };
+// A text up to this long is copied as whole registers.
+enum { SHORT_TEXT = 32, MEDIUM_TEXT = MEMORY_SLACK };
 
 bool values_open(Values *values, const Node *leaf, uint32_t capacity, Arena *arena, Error *error) {
     size_t size = (round_up(capacity, TILE_ROWS) + 1) * type_width(leaf->type);
@@ -28,11 +28,21 @@ static bool grow_bytes(Values *values, size_t used, size_t needed, size_t count,
     size_t expected = needed / count * values->capacity + values->capacity;
     size_t capacity = MIN(expected + expected / 8, MAX(2 * needed, 32 * MIB));
     capacity = MAX(capacity, needed + used / 2);
-    char *bytes = arena_allocate(values->arena, capacity + SHORT_TEXT, 1, error);
+    char *bytes = arena_allocate(values->arena, capacity + MEDIUM_TEXT, 1, error);
     TRY(bytes);
     values->bytes = memcpy(bytes, values->bytes, used);
     values->byte_capacity = capacity;
     return true;
+}
+
+ALWAYS_INLINE void copy_texts(const Text *texts, uint32_t count, size_t usual, char *out) {
+    for (size_t i = 0; i < count; out += texts[i++].size) {
+        __builtin_prefetch(out + 2 * KIB, 1);
+        if (texts[i].size <= usual)
+            memcpy(out, texts[i].data, usual);
+        else
+            memcpy(out, texts[i].data, texts[i].size);
+    }
 }
 
 static bool append_texts(Values *values, const Text *texts, uint32_t count, Error *error) {
@@ -43,13 +53,10 @@ static bool append_texts(Values *values, const Text *texts, uint32_t count, Erro
     values->count += count;
     if (needed > values->byte_capacity)
         TRY(grow_bytes(values, at, needed, values->count, error));
-    char *bytes = values->bytes;
-    for (size_t i = 0; i < count; at += texts[i++].size) {
-        if (texts[i].size <= SHORT_TEXT)
-            memcpy(bytes + at, texts[i].data, SHORT_TEXT);
-        else
-            memcpy(bytes + at, texts[i].data, texts[i].size);
-    }
+    if (needed - at <= (size_t)count * SHORT_TEXT * 7 / 8)
+        copy_texts(texts, count, SHORT_TEXT, values->bytes + at);
+    else
+        copy_texts(texts, count, MEDIUM_TEXT, values->bytes + at);
     return true;
 }
 
