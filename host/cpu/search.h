@@ -4,7 +4,9 @@
 #include "host/backend/backend.h"
 #include "host/cpu/registers.h"
 
-enum { LINE_CODES = 8 };
+enum { LINE_CODES = 8, CODES_PER_BUCKET = LINE_CODES / 2 };
+
+#define NO_BUCKET UINT32_MAX
 
 // A cache line of a hash set, filled from its first slot. It holds offsets from the least code, so
 // 0 can mean an empty slot, and a needle that equals it is a member all the same.
@@ -12,12 +14,24 @@ typedef struct SetBucket {
     uint64_t slots[LINE_CODES];
 } SetBucket;
 
-// One of the equal parts of a table's span. Its slots cover just its own codes, and are about as
-// many, so that neither a far outlier nor the uneven codes of floats crowd a few slots.
+enum { LINE_DIGITS = 30, NO_DIGIT = INT16_MAX };
+
+// A cache line of a directory. Digits ascend as its first codes do, so a needle needs the codes
+// themselves only if its own digit ties with one, or passes all of a full line's.
+typedef struct DirectoryLine {
+    uint32_t first; // how many codes lie in the lines before
+    int16_t digits[LINE_DIGITS];
+} DirectoryLine;
+
+// One of the equal parts of a table's span. Its lines cover just its own codes, and are in step
+// with their number, so that neither a far outlier nor the uneven codes of floats crowd a few
+// lines.
 typedef struct Region {
     uint64_t least_code;
-    uint32_t first_slot;
-    uint32_t shift;
+    uint32_t first_line;
+    uint32_t shift; // from a code's distance to its step
+    uint32_t last_step;
+    uint32_t step_size; // in 2^-32 lines
 } Region;
 
 // A table that has codes has one of `members`, `buckets` and `directory`.
@@ -30,8 +44,8 @@ typedef struct CpuIndex {
     SetBucket *buckets; // what a full one has no room for is in the next
     uint32_t bucket_count;
 
-    uint32_t *directory; // how many codes lie in the slots before each
-    Region *regions;     // and one after the last
+    DirectoryLine *directory; // and one after the last
+    Region *regions;
     unsigned region_shift;
     bool rows_ascend; // the i-th code is that of row i
     // Optional, for MATCH_FLOOR where each hashed run has one value of all keys but the last, a
@@ -39,29 +53,31 @@ typedef struct CpuIndex {
     uint64_t *last_codes;
 
     uint32_t *filter;      // optional: a Bloom filter, with all of a code's bits in one word
-    unsigned filter_shift; // from a filter_hash to its word
+    unsigned filter_shift; // from a code_hash to its word
     Arena arena;
 } CpuIndex;
 
+typedef struct DirectoryPlace {
+    uint32_t line;
+    int16_t digit;
+} DirectoryPlace;
+
 // It never descends as the code, which is at least the table's least, ascends.
-ALWAYS_INLINE uint32_t directory_slot(const CpuIndex *index, uint64_t code) {
+ALWAYS_INLINE DirectoryPlace directory_place(const CpuIndex *index, uint64_t code) {
     uint64_t offset = MIN(code - index->table->least_code, index->span);
     const Region *region = index->regions + (offset >> index->region_shift);
     uint64_t step = (MAX(code, region->least_code) - region->least_code) >> region->shift;
-    return region->first_slot + (uint32_t)MIN(step, region[1].first_slot - region->first_slot - 1);
+    uint64_t place = MIN(step, region->last_step) * region->step_size;
+    return (DirectoryPlace){region->first_line + (uint32_t)(place >> 32),
+                            (int16_t)((place & UINT32_MAX) * NO_DIGIT >> 32)};
 }
 
-ALWAYS_INLINE uint64_t offset_hash(uint64_t offset) {
-    uint64_t hash = (offset ^ offset >> 32) * 0x9E3779B97F4A7C15ULL;
-    return (hash ^ hash >> 29) * 0xD6E8FEB86659FD93ULL;
-}
-
-ALWAYS_INLINE uint64_t hash_place(uint64_t hash, uint32_t places) {
-    return (hash >> 32) * places >> 32;
+ALWAYS_INLINE uint32_t hash_place(uint32_t hash, uint32_t places) {
+    return (uint32_t)((uint64_t)hash * places >> 32);
 }
 
 // In 32-bit steps, of which a register does twice as many.
-ALWAYS_INLINE uint32_t filter_hash(uint64_t code) {
+ALWAYS_INLINE uint32_t code_hash(uint64_t code) {
     uint32_t hash = (uint32_t)(code >> 32) * 0x85EBCA77U;
     hash = ((uint32_t)code + (hash ^ hash >> 15)) * 0x9E3779B1U;
     return (hash ^ hash >> 15) * 0xC2B2AE3DU;
@@ -71,6 +87,19 @@ ALWAYS_INLINE uint32_t filter_hash(uint64_t code) {
 ALWAYS_INLINE uint32_t filter_bit(uint32_t hash, unsigned number) {
     return hash * 0x27D4EB2FU >> (27 - 5 * number) & 31;
 }
+
+ALWAYS_INLINE uint32_t filter_bits(uint32_t hash) {
+    return 1U << filter_bit(hash, 0) | 1U << filter_bit(hash, 1) | 1U << filter_bit(hash, 2);
+}
+
+static inline size_t filter_words(const CpuIndex *index) {
+    return (size_t)1 << (32 - index->filter_shift);
+}
+
+typedef struct Codes {
+    const uint64_t *items;
+    size_t count;
+} Codes;
 
 // The rows of a tile that may still have a match, in order.
 typedef struct Candidates {
@@ -91,6 +120,9 @@ typedef struct ProbeKernels {
     // With `last_codes`: given each candidate's run in `ranks` and its last key in `codes`, makes
     // its rank the number of the table's rows up to its floor in that run.
     void (*rank_in_runs)(const CpuIndex *index, Candidates *candidates);
+    // Adds codes to the buckets and the filter. False if some were left out of the buckets, for
+    // want of room before bucket number `end`; with NO_BUCKET they go round.
+    bool (*insert)(const CpuIndex *index, Codes codes, uint32_t end);
 } ProbeKernels;
 
 typedef struct SearchKernels {
@@ -99,6 +131,9 @@ typedef struct SearchKernels {
 
 ISA_DECLARE(ProbeKernels, probe_kernels)
 ISA_DECLARE(SearchKernels, search_kernels)
+
+// Needs the filter's shift. It reorders the table's codes.
+MUST_USE bool build_hash_set(CpuIndex *index, unsigned threads, Error *error);
 
 MUST_USE KeyIndex *cpu_open_index(Backend *backend, const KeyTable *table, Error *error);
 void cpu_close_index(KeyIndex *index);

@@ -243,9 +243,15 @@ static void write_output(const SearchOutput *output, const uint32_t *matches, co
     uint32_t *codes = output->codes + tile * TILE_ROWS;
     memset(codes, 0, TILE_ROWS * sizeof *codes);
     TileBits valid = *found;
-    FOR_EACH_WORD (word)
-        FOR_EACH_SET_ROW (row, word, found->words[word])
-            codes[row] = output->code_of_row ? output->code_of_row[matches[row]] : matches[row];
+    const uint32_t *code_of_row = output->code_of_row;
+    FOR_EACH_WORD (word) {
+        if (code_of_row && valid.words[word] == UINT64_MAX)
+            for (size_t row = 64 * word; row < 64 * word + 64; row++)
+                codes[row] = code_of_row[matches[row]];
+        else
+            FOR_EACH_SET_ROW (row, word, valid.words[word])
+                codes[row] = code_of_row ? code_of_row[matches[row]] : matches[row];
+    }
     drop_no_rows(codes, &valid);
     for (size_t row = 0; row < TILE_ROWS; row++)
         codes[row] = codes[row] == NO_ROW ? 0 : codes[row];

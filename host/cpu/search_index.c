@@ -5,13 +5,13 @@
 enum {
     // A bitmap that fits the cache, or is smaller than a hash set, is the better of the two.
     CACHED_BITMAP_BITS = 1 << 23,
-    CODES_PER_BUCKET = LINE_CODES / 2,
     BUCKET_BITS_PER_CODE = 8 * sizeof(SetBucket) / CODES_PER_BUCKET,
     // A filter is generous while it fits the level 2 cache, and after that as small as is of use.
     CACHED_FILTER_BITS = 1 << 23,
     MOST_FILTER_BITS_PER_CODE = 16,
     LEAST_FILTER_BITS_PER_CODE = 4,
-    CODES_PER_REGION = 16,
+    CODES_PER_LINE = 16,
+    CODES_PER_REGION = 128,
     MOST_REGION_BITS = 11,
     BLOCK = 1 << 16, // codes or words that a thread takes at once
     PREFETCH_DISTANCE = 16,
@@ -58,52 +58,44 @@ static void mark_members(void *context, size_t block) {
     }
 }
 
-static SetBucket *home_bucket(const CpuIndex *index, uint64_t offset) {
-    return index->buckets + hash_place(offset_hash(offset), index->bucket_count);
-}
-
-static void insert(const CpuIndex *index, uint64_t offset) {
-    uint64_t *first = (uint64_t *)index->buckets;
-    const uint64_t *end = (uint64_t *)(index->buckets + index->bucket_count);
-    for (uint64_t *slot = (uint64_t *)home_bucket(index, offset);;
-         slot = slot + 1 == end ? first : slot + 1) {
-        uint64_t held = __atomic_load_n(slot, __ATOMIC_RELAXED);
-        if ((!held && __atomic_compare_exchange_n(slot, &held, offset, false, __ATOMIC_RELAXED,
-                                                  __ATOMIC_RELAXED)) ||
-            held == offset)
-            return;
-    }
-}
-
-static void fill_buckets(void *context, size_t block) {
-    const CpuIndex *index = context;
-    FOR_EACH_IN_BLOCK(i, block, index->table->code_count) {
-        __builtin_prefetch(home_bucket(index, offset_at(index, i + PREFETCH_DISTANCE)), 1);
-        insert(index, offset_at(index, i));
-    }
-}
-
 static bool build_set(CpuIndex *index, unsigned threads, Error *error) {
     uint64_t count = index->table->code_count;
-    if (index->span < MAX(count * BUCKET_BITS_PER_CODE, CACHED_BITMAP_BITS)) {
-        TRY(index->members = zeroed_words(index, divide_up(index->span + 2, 64), threads, error));
-    } else {
-        index->bucket_count = (uint32_t)divide_up(count, CODES_PER_BUCKET);
-        TRY(index->buckets =
-                zeroed_words(index, (size_t)index->bucket_count * LINE_CODES, threads, error));
-    }
-    parallel_each(divide_up(count, BLOCK), threads, index->members ? mark_members : fill_buckets,
-                  index);
+    if (index->span >= MAX(count * BUCKET_BITS_PER_CODE, CACHED_BITMAP_BITS))
+        return build_hash_set(index, threads, error);
+    TRY(index->members = zeroed_words(index, divide_up(index->span + 2, 64), threads, error));
+    parallel_each(divide_up(count, BLOCK), threads, mark_members, index);
     return true;
 }
 
-// Each code fills the slots from the one after its predecessor's to its own.
+// Fills a line whose codes, if it has any, start at `first`. Returns how many digits it took.
+static uint32_t fill_line(const CpuIndex *index, uint32_t number, uint32_t first) {
+    DirectoryLine *line = index->directory + number;
+    line->first = first;
+    for (size_t i = 0; i < LINE_DIGITS; i++)
+        line->digits[i] = NO_DIGIT;
+    uint32_t count = 0;
+    for (; count < LINE_DIGITS && first + count < index->table->code_count; count++) {
+        DirectoryPlace place = directory_place(index, code_at(index, first + count));
+        if (place.line != number)
+            break;
+        line->digits[count] = place.digit;
+    }
+    return count;
+}
+
+static uint32_t line_after(const CpuIndex *index, size_t i) {
+    return directory_place(index, code_at(index, i)).line + 1;
+}
+
+// Each code fills the lines from the one after its predecessor's to its own.
 static void fill_directory(void *context, size_t block) {
     const CpuIndex *index = context;
+    uint32_t line = block ? line_after(index, block * BLOCK - 1) : 0;
     FOR_EACH_IN_BLOCK(i, block, index->table->code_count) {
-        uint32_t slot = i ? directory_slot(index, code_at(index, i - 1)) + 1 : 0;
-        for (uint32_t own = directory_slot(index, code_at(index, i)); slot <= own; slot++)
-            index->directory[slot] = (uint32_t)i;
+        uint32_t taken = 1;
+        for (uint32_t after = line_after(index, i); line < after; line++)
+            taken = fill_line(index, line, (uint32_t)i);
+        i += taken - 1;
     }
 }
 
@@ -125,31 +117,40 @@ static uint32_t region_end(const CpuIndex *index, size_t region) {
     return first;
 }
 
-// Evenly spread codes come one to four to a slot.
-static bool lay_out_regions(CpuIndex *index, uint32_t *slots, Error *error) {
+// Spreads its codes, from `first` to `end`, over some lines, and returns how many.
+static uint32_t lay_out_region(const CpuIndex *index, uint32_t first, uint32_t end,
+                               Region *region) {
+    uint32_t lines = (uint32_t)MAX(divide_up(end - first, CODES_PER_LINE), 1);
+    region->least_code = code_at(index, first);
+    uint64_t span = first < end ? code_at(index, end - 1) - region->least_code : 0;
+    region->shift = shift_to(span, MIN(bit_width(lines) + bit_width(NO_DIGIT) + 1, 32U));
+    region->last_step = (uint32_t)(span >> region->shift);
+    region->step_size =
+        (uint32_t)MIN(((uint64_t)lines << 32) / (region->last_step + 1ULL), UINT32_MAX);
+    return lines;
+}
+
+static bool lay_out_regions(CpuIndex *index, uint32_t *lines, Error *error) {
     unsigned bits = bit_width(index->table->code_count / CODES_PER_REGION);
     index->region_shift = shift_to(index->span, MIN(bits + 1, (unsigned)MOST_REGION_BITS));
     size_t count = (index->span >> index->region_shift) + 1;
-    TRY(index->regions = ARENA_ZEROED(&index->arena, Region, count + 1, error));
+    TRY(index->regions = ARENA_ARRAY(&index->arena, Region, count, error));
     for (uint32_t number = 0, first = 0, end = 0; number < count; number++, first = end) {
-        Region *region = index->regions + number;
         end = region_end(index, number);
-        region->least_code = code_at(index, first);
-        uint64_t span = first < end ? code_at(index, end - 1) - region->least_code : 0;
-        region->shift = shift_to(span, MAX(bit_width(end - first), 2U) - 1);
-        region[1].first_slot = region->first_slot + (uint32_t)(span >> region->shift) + 1;
+        index->regions[number].first_line = *lines;
+        *lines += lay_out_region(index, first, end, index->regions + number);
     }
-    *slots = index->regions[count].first_slot;
     return true;
 }
 
 static bool build_directory(CpuIndex *index, unsigned threads, Error *error) {
     const KeyTable *table = index->table;
-    uint32_t slots = 0;
-    TRY(lay_out_regions(index, &slots, error) &&
-        (index->directory = ARENA_ARRAY(&index->arena, uint32_t, slots + (size_t)1, error)));
+    uint32_t lines = 0;
+    TRY(lay_out_regions(index, &lines, error) &&
+        (index->directory = ARENA_ARRAY(&index->arena, DirectoryLine, lines + (size_t)1, error)));
     parallel_each(divide_up(table->code_count, BLOCK), threads, fill_directory, index);
-    index->directory[slots] = table->code_count;
+    for (uint32_t line = line_after(index, table->code_count - 1); line <= lines; line++)
+        fill_line(index, line, table->code_count);
 
     uint32_t ascending = 0;
     while (ascending < table->row_count && table->rows[ascending] == ascending)
@@ -192,35 +193,36 @@ static uint32_t *filter_word(const CpuIndex *index, uint32_t hash) {
 static void fill_filter(void *context, size_t block) {
     const CpuIndex *index = context;
     FOR_EACH_IN_BLOCK(i, block, index->table->code_count) {
-        __builtin_prefetch(filter_word(index, filter_hash(code_at(index, i + PREFETCH_DISTANCE))),
-                           1);
-        uint32_t hash = filter_hash(code_at(index, i));
-        uint32_t bits =
-            1U << filter_bit(hash, 0) | 1U << filter_bit(hash, 1) | 1U << filter_bit(hash, 2);
-        __atomic_fetch_or(filter_word(index, hash), bits, __ATOMIC_RELAXED);
+        __builtin_prefetch(filter_word(index, code_hash(code_at(index, i + PREFETCH_DISTANCE))), 1);
+        uint32_t hash = code_hash(code_at(index, i));
+        __atomic_fetch_or(filter_word(index, hash), filter_bits(hash), __ATOMIC_RELAXED);
     }
 }
 
+static unsigned filter_shift_for(uint64_t codes) {
+    uint64_t bits = MAX(MIN(codes * MOST_FILTER_BITS_PER_CODE, CACHED_FILTER_BITS),
+                        codes * LEAST_FILTER_BITS_PER_CODE);
+    return 32 - MAX(bit_width((bits - 1) / 32), 1U);
+}
+
 static bool build_filter(CpuIndex *index, unsigned threads, Error *error) {
-    uint64_t count = index->table->code_count;
-    uint64_t bits = MAX(MIN(count * MOST_FILTER_BITS_PER_CODE, CACHED_FILTER_BITS),
-                        count * LEAST_FILTER_BITS_PER_CODE);
-    unsigned word_bits = MAX(bit_width((bits - 1) / 32), 1U);
-    index->filter_shift = 32 - word_bits;
-    TRY(index->filter = zeroed_words(index, (size_t)1 << (word_bits - 1), threads, error));
+    size_t words = filter_words(index);
+    TRY(index->filter = zeroed_words(index, words / 2, threads, error));
     // Threads that share a cached filter would only take its lines from each other.
-    parallel_each(divide_up(count, BLOCK), bits > CACHED_FILTER_BITS ? threads : 1, fill_filter,
-                  index);
+    parallel_each(divide_up(index->table->code_count, BLOCK),
+                  32 * words > CACHED_FILTER_BITS ? threads : 1, fill_filter, index);
     return true;
 }
 
 static bool build_index(CpuIndex *index, unsigned threads, Error *error) {
     const KeyTable *table = index->table;
     index->span = table->greatest_code - table->least_code;
-    TRY(table->rows ? build_directory(index, threads, error) : build_set(index, threads, error));
-    TRY(build_last_codes(index, threads, error));
+    index->filter_shift = filter_shift_for(table->code_count);
+    if (!table->rows)
+        return build_set(index, threads, error);
+    TRY(build_directory(index, threads, error) && build_last_codes(index, threads, error));
     bool needs_equal_code = table->match != MATCH_FLOOR || table->hashed;
-    return index->members || !needs_equal_code || build_filter(index, threads, error);
+    return !needs_equal_code || build_filter(index, threads, error);
 }
 
 KeyIndex *cpu_open_index(Backend *backend, const KeyTable *table, Error *error) {

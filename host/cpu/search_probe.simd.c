@@ -36,7 +36,7 @@ static void test_filter(const CpuIndex *index, const uint64_t *codes, TileBits *
     const uint32_t *filter = index->filter;
     unsigned shift = index->filter_shift;
     for (size_t row = 0; row < TILE_ROWS; row++) {
-        hashes[row] = filter_hash(codes[row]);
+        hashes[row] = code_hash(codes[row]);
         words[row] = hashes[row] >> shift;
     }
     if (tile_popcount(live) > TILE_ROWS / 2)
@@ -71,11 +71,32 @@ static void list_candidates(const uint64_t *codes, const TileBits *live, Candida
     out->count = count;
 }
 
-ALWAYS_INLINE bool bucket_holds(const SetBucket *bucket, uint64_t offset) {
-    uint64_t holds = 0;
+// A bit for each slot that holds the offset.
+ALWAYS_INLINE uint64_t slots_with(const SetBucket *bucket, uint64_t offset) {
+    uint64_t slots = 0;
     for (size_t i = 0; i < LINE_CODES; i += REGISTER_CODES)
-        holds |= equal_64(*(const Lanes64 *)(bucket->slots + i), (Lanes64){0} + (int64_t)offset);
-    return holds;
+        slots |= equal_64(*(const Lanes64 *)(bucket->slots + i), (Lanes64){0} + (int64_t)offset)
+                 << i;
+    return slots;
+}
+
+static bool insert_codes(const CpuIndex *shared, Codes codes, uint32_t end) {
+    const CpuIndex index = *shared;
+    uint64_t least = index.table->least_code;
+    bool all_fit = true;
+    for (size_t i = 0; i < codes.count; i++) {
+        uint64_t offset = codes.items[i] - least, slots = 0;
+        uint32_t hash = code_hash(codes.items[i]), place = hash_place(hash, index.bucket_count);
+        index.filter[hash >> index.filter_shift] |= filter_bits(hash);
+        while (!(slots = slots_with(index.buckets + place, offset) |
+                         slots_with(index.buckets + place, 0)) &&
+               ++place != end)
+            place = place < index.bucket_count ? place : 0;
+        if (slots)
+            index.buckets[place].slots[__builtin_ctzll(slots)] = offset;
+        all_fit &= slots != 0;
+    }
+    return all_fit;
 }
 
 // Those that meet a full bucket go round again, for the next.
@@ -86,8 +107,8 @@ static void probe_buckets(const CpuIndex *index, Candidates *restrict open, Tile
     uint32_t bucket_count = index->bucket_count;
     uint64_t least = index->table->least_code;
     for (size_t i = 0; i < open->count; i++) {
+        places[i] = hash_place(code_hash(open->codes[i]), bucket_count);
         open->codes[i] -= least;
-        places[i] = (uint32_t)hash_place(offset_hash(open->codes[i]), bucket_count);
     }
     for (size_t count = open->count, kept = 0; count; count = kept, kept = 0) {
         memset(places + count, 0, PREFETCH_DISTANCE * sizeof *places);
@@ -96,7 +117,7 @@ static void probe_buckets(const CpuIndex *index, Candidates *restrict open, Tile
         for (size_t i = 0; i < count; i++) {
             __builtin_prefetch(buckets + places[i + PREFETCH_DISTANCE]);
             const SetBucket *bucket = buckets + places[i];
-            bool held = bucket_holds(bucket, open->codes[i]);
+            bool held = slots_with(bucket, open->codes[i]);
             holds[open->rows[i]] = held;
             if (bucket->slots[LINE_CODES - 1] != 0 && !held) {
                 open->rows[kept] = open->rows[i];
@@ -165,18 +186,6 @@ static void rank_in_ranges(const uint64_t *sorted, Candidates *restrict candidat
     }
 }
 
-// Each rank starts as the number of its range among `starts`.
-static void rank_in_parts(const uint64_t *sorted, const uint32_t *starts,
-                          Candidates *restrict candidates) {
-    uint32_t sizes[TILE_ROWS], *ranks = candidates->ranks;
-    for (size_t i = 0; i < candidates->count; i++) {
-        const uint32_t *start = starts + ranks[i];
-        sizes[i] = start[1] - start[0];
-        ranks[i] = start[0];
-    }
-    rank_in_ranges(sorted, candidates, sizes);
-}
-
 static void drop_below_least(const CpuIndex *index, const uint64_t *codes, TileBits *live) {
     _Alignas(REGISTER_BYTES) uint64_t reaches[TILE_ROWS];
     uint64_t least = index->table->least_code;
@@ -185,17 +194,65 @@ static void drop_below_least(const CpuIndex *index, const uint64_t *codes, TileB
     keep_nonzero(reaches, live);
 }
 
+// How many of a line's digits are below the given one.
+ALWAYS_INLINE uint32_t digits_below(const DirectoryLine *line, int16_t digit) {
+    uint64_t below = 0;
+    for (size_t byte = 0; byte < sizeof *line; byte += REGISTER_BYTES)
+        below |= greater_16((Lanes16){0} + digit, *(const Lanes16 *)((const char *)line + byte))
+                 << byte / sizeof digit;
+    return (uint32_t)__builtin_ctzll(~(below >> sizeof line->first / sizeof digit));
+}
+
+// Ranks the candidates by their digits. Those that this does not settle are listed in `ties`, with
+// their own numbers as rows, and with the `sizes` of the ranges that are left.
+static void rank_by_digits(const CpuIndex *index, Candidates *restrict candidates,
+                           Candidates *restrict ties, uint32_t *restrict sizes) {
+    DirectoryPlace places[TILE_ROWS];
+    const DirectoryLine *lines = index->directory;
+    size_t count = candidates->count, tied = 0;
+    for (size_t i = 0; i < count; i++) {
+        places[i] = directory_place(index, candidates->codes[i]);
+        __builtin_prefetch(lines + places[i].line, 0, 2);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        const DirectoryLine *line = lines + places[i].line;
+        uint32_t below = digits_below(line, places[i].digit);
+        uint32_t reached = digits_below(line, (int16_t)(places[i].digit + 1));
+        if (__builtin_expect(reached == LINE_DIGITS, false))
+            reached = line[1].first - line->first;
+        candidates->ranks[i] = line->first + below;
+        ties->rows[tied] = i;
+        sizes[tied] = reached - below;
+        tied += reached != below;
+    }
+    ties->count = tied;
+}
+
 static void rank_codes(const CpuIndex *index, const uint64_t *codes, TileBits *live,
                        Candidates *restrict out) {
     drop_below_least(index, codes, live);
     list_candidates(codes, live, out);
-    for (size_t i = 0; i < out->count; i++)
-        out->ranks[i] = directory_slot(index, out->codes[i]);
-    rank_in_parts(index->table->codes, index->directory, out);
+    Candidates ties;
+    uint32_t sizes[TILE_ROWS];
+    rank_by_digits(index, out, &ties, sizes);
+    for (size_t i = 0; i < ties.count; i++) {
+        ties.codes[i] = out->codes[ties.rows[i]];
+        ties.ranks[i] = out->ranks[ties.rows[i]];
+    }
+    rank_in_ranges(index->table->codes, &ties, sizes);
+    for (size_t i = 0; i < ties.count; i++)
+        out->ranks[ties.rows[i]] = ties.ranks[i];
 }
 
 static void rank_in_runs(const CpuIndex *index, Candidates *candidates) {
-    rank_in_parts(index->last_codes, index->table->run_starts, candidates);
+    uint32_t sizes[TILE_ROWS], *ranks = candidates->ranks;
+    for (size_t i = 0; i < candidates->count; i++) {
+        const uint32_t *start = index->table->run_starts + ranks[i];
+        sizes[i] = start[1] - start[0];
+        ranks[i] = start[0];
+    }
+    rank_in_ranges(index->last_codes, candidates, sizes);
 }
 
-const ProbeKernels ISA_NAME(probe_kernels) = {test_filter, find_members, rank_codes, rank_in_runs};
+const ProbeKernels ISA_NAME(probe_kernels) = {test_filter, find_members, rank_codes, rank_in_runs,
+                                              insert_codes};

@@ -30,11 +30,11 @@ typedef struct Gathering {
     Gathered *shares;
 } Gathering;
 
-static void gather_codes(const Vector *keys, uint64_t *restrict codes, Gathered *share) {
+ALWAYS_INLINE void gather_codes_of(const Operand operand, uint64_t *restrict codes,
+                                   Gathered *share) {
     const KeyTable one_number = {.key_count = 1};
-    const Operand operand = operand_of(keys);
     Gathered own = {share->start, 0, UINT64_MAX, 0};
-    for (uint32_t row = 0; row < keys->rows; row++) {
+    for (uint32_t row = 0; row < operand.rows; row++) {
         uint64_t code = 0;
         if (!key_code(&one_number, &operand, row, &code))
             continue;
@@ -43,6 +43,22 @@ static void gather_codes(const Vector *keys, uint64_t *restrict codes, Gathered 
         own.greatest = MAX(own.greatest, code);
     }
     *share = own;
+}
+
+// The usual keys get a loop of their own, in which the compiler knows their form.
+static void gather_codes(const Vector *keys, uint64_t *codes, Gathered *share) {
+    const Operand operand = operand_of(keys);
+    if (operand.encoding == ENCODING_PLAIN && operand.domain == DOMAIN_INTEGER &&
+        operand.value_width == sizeof *codes && !operand.validity)
+        gather_codes_of((Operand){.values = operand.values,
+                                  .rows = operand.rows,
+                                  .encoding = ENCODING_PLAIN,
+                                  .value_width = sizeof *codes,
+                                  .domain = DOMAIN_INTEGER,
+                                  .is_signed = operand.is_signed},
+                        codes, share);
+    else
+        gather_codes_of(operand, codes, share);
 }
 
 static bool gather_chunk(void *context, size_t index, unsigned thread, Error *error) {

@@ -127,6 +127,9 @@ START_TEST(searches_agree_with_a_binary_search) {
     // Past the caches, indexes take another shape.
     for (Match match = MATCH_MEMBER; rounds(2) == 2 && match <= MATCH_FLOOR; match += MATCH_FLOOR)
         check_table(backend, &dice, match, match == MATCH_MEMBER ? EVEN : CLUSTERED, 2300000);
+    // A set is built in ranges, which skew and repeats fill unevenly.
+    for (Spread spread = CLUSTERED; rounds(2) == 2 && spread < SPREAD_COUNT; spread++)
+        check_table(backend, &dice, MATCH_MEMBER, spread, 140000);
     arena_free(&dice.arena);
     backend->ops->close(backend);
 }

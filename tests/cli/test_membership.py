@@ -213,6 +213,14 @@ def test_key_files_of_every_format(bitfilter, tmp_path):
         assert result.lines == ["id", "2", "5", "9"], name
 
 
+def test_a_large_sparse_set_loses_no_key(bitfilter, tmp_path):
+    keys = np.random.default_rng(6).integers(0, 2**62, 2_000_000) * 2
+    np.save(tmp_path / "keys.npy", keys)
+    np.save(tmp_path / "rows.npy", np.concatenate([keys + 1, keys]))
+    result = bitfilter("--in", "x=keys.npy", "--sum", "x & 1", "--no-output-header", "rows.npy")
+    assert result.text == f"{len(keys)},0\n"
+
+
 def test_a_set_in_many_parts_is_the_same_for_any_threads(bitfilter, tmp_path):
     rng = np.random.default_rng(9)
     keys = rng.integers(-(2**62), 2**62, 600_000)
