@@ -42,6 +42,7 @@ struct Output {
     Parcel line;    // groups and pieces, in the order of the output
     size_t queued;  // parcels that are early, and entries in line
     size_t queued_bytes;
+    unsigned encoding; // groups
     bool committing;
     bool released;
 };
@@ -176,11 +177,12 @@ bool output_add(Output *output, const Slice *slice, Arena *scratch, Parcel *parc
     return encoded;
 }
 
-static bool encode_group(const Output *output, Entry *group, Arena *scratch, Error *error) {
+static bool encode_group(const Output *output, Entry *group, unsigned spare_threads, Arena *scratch,
+                         Error *error) {
     size_t count = 0, columns = group->members.first->chunk.count;
     for (const Entry *member = group->members.first; member; member = member->next)
         count++;
-    Slice slice = {.chunk = {group->chunk.rows, columns, NULL}};
+    Slice slice = {.chunk = {group->chunk.rows, columns, NULL}, .spare_threads = spare_threads};
     Vector *parts = ARENA_ARRAY(scratch, Vector, count, error);
     TRY(parts && (slice.chunk.vectors = ARENA_ARRAY(scratch, Vector, columns, error)));
     for (size_t column = 0; column < columns; column++) {
@@ -267,12 +269,16 @@ static bool work_off_line(Output *output, Arena *scratch, Stopwatch *stopwatch, 
             pthread_cond_broadcast(&output->has_room);
         } else if ((entry = waiting_group(output))) {
             entry->state = ENTRY_ENCODING;
+            // Groups of small slices are few, and the last would keep every thread waiting.
+            unsigned spare_threads = (output->threads - 1) >> MIN(output->encoding, 8U);
+            output->encoding++;
             pthread_mutex_unlock(&output->lock);
             stopwatch_switch(stopwatch, STAGE_ENCODE);
             ArenaMark mark = arena_mark(scratch);
-            bool encoded = encode_group(output, entry, scratch, error);
+            bool encoded = encode_group(output, entry, spare_threads, scratch, error);
             arena_rewind(scratch, mark);
             pthread_mutex_lock(&output->lock);
+            output->encoding--;
             TRY(encoded);
             entry->state = ENTRY_ENCODED;
         } else {

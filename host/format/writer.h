@@ -36,6 +36,8 @@ typedef struct Slice {
     // those with NO_COLUMN are in the chunk.
     const size_t *stored_columns;
     bool stored;
+
+    unsigned spare_threads; // that encode may start
 } Slice;
 
 // An encoded slice. The buffers start empty, and the caller frees them.

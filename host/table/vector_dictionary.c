@@ -24,6 +24,7 @@ typedef struct Distinct {
     Vector source; // plain
     Slot *slots;
     unsigned slot_bits;
+    unsigned sparse_bits; // fewer for few rows, which would not repay clearing a large table
     uint32_t count;
     uint32_t limit;
     uint32_t *first_rows; // of each code
@@ -77,7 +78,7 @@ static bool add_value(Distinct *set, Slot *empty, uint64_t key, uint32_t row) {
     set->first_rows[set->count++] = row;
     *empty = (Slot){key, set->count, row};
     // While it is small, the table is kept nearly empty: a collision is a mispredicted branch.
-    bool small = set->slot_bits < SPARSE_SLOT_BITS;
+    bool small = set->slot_bits < set->sparse_bits;
     bool full = set->count > (size_t)1 << (set->slot_bits - (small ? 4 : 1));
     return !full || resize(set, set->slot_bits + (small ? 2 : 1));
 }
@@ -166,7 +167,10 @@ bool vector_make_dictionary(const Vector *vector, uint32_t max_entries, Arena *a
                             bool *fits, Error *error) {
     ArenaMark start = arena_mark(arena);
     size_t padded = round_up(vector->rows, TILE_ROWS);
-    Distinct set = {.limit = MIN(max_entries, vector->rows), .arena = arena, .error = error};
+    Distinct set = {.sparse_bits = MIN(bit_width(vector->rows / 8), (unsigned)SPARSE_SLOT_BITS),
+                    .limit = MIN(max_entries, vector->rows),
+                    .arena = arena,
+                    .error = error};
     uint32_t *codes = ARENA_ARRAY(arena, uint32_t, padded, error);
     TRY(codes && (set.first_rows = ARENA_ARRAY(arena, uint32_t, set.limit, error)));
     ArenaMark scratch = arena_mark(arena);

@@ -178,6 +178,19 @@ def test_most_of_a_long_row_group_is_rewritten_intact(bitfilter, rows):
     assert result.cast(expected.schema).equals(expected)
 
 
+def test_columns_encoded_side_by_side_give_the_same_bytes(bitfilter):
+    rng = np.random.default_rng(7)
+    table = pa.table({f"c{k}": rng.integers(0, 3 + k**3, 9000) for k in range(50)})
+    table = table.add_column(20, "nested", NESTED.take(np.arange(9000) % len(NESTED)).columns[-1])
+    pq.write_table(table, bitfilter.folder / "in.parquet", row_group_size=3000)
+    for threads in 1, 5:
+        bitfilter("-j", threads, "-p", "c0 > 0", "in.parquet", "-o", f"{threads}.parquet")
+    alone, together = (bitfilter.folder / f"{threads}.parquet" for threads in (1, 5))
+    assert alone.read_bytes() == together.read_bytes()
+    expected = pq.read_table(bitfilter.folder / "in.parquet").filter(pc.field("c0") > 0)
+    assert pq.read_table(together).equals(expected)
+
+
 def test_a_required_column_that_another_file_lacks_becomes_optional(bitfilter):
     fields = [pa.field("n", pa.int64(), False), pa.field("list", pa.list_(pa.int8()), False)]
     saved(bitfilter, pa.table([[1], [[2, None]]], pa.schema(fields)), "a.parquet")

@@ -54,5 +54,8 @@ MUST_USE bool record_chunk(GroupWriter *group, ChunkRecord record, const Node *l
                            const Statistics *statistics, bool exact, ThriftValue metadata,
                            Error *error);
 
+// Appends the chunks of `later`, which follow those of `piece` in the row group.
+MUST_USE bool append_chunks(Piece *piece, Piece *later, Error *error);
+
 #define NULL_IN_REQUIRED                                                                           \
     "it holds a NULL, though its input declares that it cannot; name it in --type to allow NULLs"

@@ -62,6 +62,19 @@ bool record_chunk(GroupWriter *group, ChunkRecord record, const Node *leaf,
            buffer_append(details, encoded->data, encoded->size, error);
 }
 
+bool append_chunks(Piece *piece, Piece *later, Error *error) {
+    for (size_t at = 0; at < later->details.size;) {
+        ChunkRecord record;
+        memcpy(&record, later->details.data + at, sizeof record);
+        record.offset += piece->bytes.size;
+        record.data_offset += piece->bytes.size;
+        memcpy(later->details.data + at, &record, sizeof record);
+        at += sizeof record + record.statistics_size + record.metadata_size;
+    }
+    return buffer_append(&piece->bytes, later->bytes.data, later->bytes.size, error) &&
+           buffer_append(&piece->details, later->details.data, later->details.size, error);
+}
+
 static void put_path(ThriftWriter *thrift, const Node *node, size_t below) {
     if (!node->parent) {
         thrift_put_list(thrift, COLUMN_PATH, THRIFT_BINARY, below);

@@ -1,4 +1,5 @@
 // Each slice becomes one row group.
+#include "host/base/threads.h"
 #include "host/format/parquet/output_metadata.h"
 #include "host/format/parquet/output_schema.h"
 #include "host/format/parquet/parquet.h"
@@ -6,7 +7,7 @@
 
 // Wide tables get row groups of fewer rows, so that one being encoded takes about this much.
 #define GROUP_BYTES (32 * MIB)
-enum { MOST_GROUP_ROWS = 1 << 18, LEAST_GROUP_ROWS = 1 << 13 };
+enum { MOST_GROUP_ROWS = 1 << 18, LEAST_GROUP_ROWS = 1 << 13, VALUES_WORTH_A_THREAD = 1 << 16 };
 
 typedef struct ParquetWriter {
     Writer writer;
@@ -71,9 +72,8 @@ static size_t expected_size(const ParquetWriter *writer, const Part *part, uint3
     return (size_t)((Uint128)part->stored_bytes * rows / part->rows);
 }
 
-static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
-                   Error *error) {
-    const ParquetWriter *writer = (const ParquetWriter *)base;
+static bool write_columns(const ParquetWriter *writer, const Slice *slice, size_t first, size_t end,
+                          Arena *scratch, Piece *piece, Error *error) {
     const WriteOptions *options = writer->options;
     GroupWriter group = {writer->packings,
                          options->compression.level,
@@ -81,19 +81,64 @@ static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece
                          piece,
                          .page.memory = options->memory,
                          .packed.memory = options->memory};
-    piece->rows = slice->chunk.rows;
-    size_t expected = expected_size(writer, slice->part, (uint32_t)piece->rows);
-    TRY(buffer_reserve(&piece->bytes, expected + expected / 8, error));
     ArenaMark mark = arena_mark(scratch);
     bool written = true;
     const Node *node = writer->footer.root + 1;
-    for (size_t i = 0; written && i < options->schema->count; i++, node += node->size) {
-        written = write_column(writer, &group, slice, i, node, error);
+    for (size_t i = 0; written && i < end; i++, node += node->size) {
+        written = i < first || write_column(writer, &group, slice, i, node, error);
         arena_rewind(scratch, mark);
     }
     buffer_free(&group.page);
     buffer_free(&group.packed);
     return written;
+}
+
+// A slice's columns, in runs that are encoded side by side.
+typedef struct Shares {
+    const ParquetWriter *writer;
+    const Slice *slice;
+    Piece *pieces;
+    size_t count;
+} Shares;
+
+static bool write_share(void *context, size_t index, unsigned thread, Error *error) {
+    (void)thread;
+    const Shares *shares = context;
+    size_t columns = shares->writer->options->schema->count;
+    Arena scratch = {.memory = shares->writer->options->memory};
+    bool written = write_columns(shares->writer, shares->slice, columns * index / shares->count,
+                                 columns * (index + 1) / shares->count, &scratch,
+                                 &shares->pieces[index], error);
+    arena_free(&scratch);
+    return written;
+}
+
+static bool write_in_shares(Shares *shares, Arena *scratch, Piece *piece, Error *error) {
+    Memory *memory = shares->writer->options->memory;
+    TRY(shares->pieces = ARENA_ARRAY(scratch, Piece, shares->count, error));
+    for (size_t i = 0; i < shares->count; i++)
+        shares->pieces[i] = (Piece){.bytes.memory = memory, .details.memory = memory};
+    bool written =
+        parallel_for(shares->count, 1 + shares->slice->spare_threads, write_share, shares, error);
+    for (size_t i = 0; i < shares->count; i++) {
+        written = written && append_chunks(piece, &shares->pieces[i], error);
+        buffer_free(&shares->pieces[i].bytes);
+        buffer_free(&shares->pieces[i].details);
+    }
+    return written;
+}
+
+static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
+                   Error *error) {
+    const ParquetWriter *writer = (const ParquetWriter *)base;
+    size_t columns = writer->options->schema->count;
+    piece->rows = slice->chunk.rows;
+    size_t expected = expected_size(writer, slice->part, slice->chunk.rows);
+    TRY(buffer_reserve(&piece->bytes, expected + expected / 8, error));
+    size_t shares = MIN(columns, columns * slice->chunk.rows / VALUES_WORTH_A_THREAD);
+    if (slice->spare_threads && shares > 1)
+        return write_in_shares(&(Shares){writer, slice, .count = shares}, scratch, piece, error);
+    return write_columns(writer, slice, 0, columns, scratch, piece, error);
 }
 
 static bool commit(Writer *base, Piece *piece, Error *error) {
