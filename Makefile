@@ -255,7 +255,7 @@ $(BUILD)/bench-kernels: $(call objects,$(call sources,tests/bench/kernels) $(DEV
 # Each of these is optional, and lists have commas: `tests/bench/run.py --help` has the choices.
 BENCH_OPTIONS = $(ROWS:%=--rows=%) $(JOBS:%=--jobs=%) $(FORMATS:%=--formats=%) \
     $(DEVICES:%=--devices=%) $(PEERS:%=--peers=%) $(TARGETS:%=--targets=%) \
-    $(REPEATS:%=--repeats=%) $(SCRATCH:%=--scratch=%)
+    $(REPEATS:%=--repeats=%) $(SCRATCH:%=--scratch=%) $(CHART:%=--chart=%)
 
 BENCH_PYTHON = $(or $(wildcard $(PYTHON)),python3)
 

@@ -61,10 +61,19 @@ class Dataset:
             )
         if source == "parquet":
             return sorted(make_if_missing(path, lambda: self.copy_to_parquet(path)).iterdir())
+        if source == "duckdb":
+            make_if_missing(path, lambda: self.copy_to_duckdb(path))
         return [path]
 
     def key_files(self, source: str) -> dict[str, Path]:
         return {name: self.folder / f"{name}.{source}" for name in KEY_FILES}
+
+    def copy_to_duckdb(self, path: Path) -> None:
+        self.table("parquet")
+        unfinished = path.with_name("unfinished.duckdb")
+        script = Path(__file__).with_name("peers.py")
+        call([sys.executable, script, "duckdb", "load", self.folder, unfinished, "1"])
+        unfinished.rename(path)
 
     def copy_to_parquet(self, folder: Path) -> None:
         unfinished = folder.with_suffix(".unfinished")

@@ -1,20 +1,24 @@
-"""peers.py PEER JOB FOLDER OUTPUT REPEATS: one job in DuckDB or Polars, from Parquet or CSV.
+"""peers.py PEER JOB FOLDER OUTPUT REPEATS: one job in DuckDB or Polars.
 
-Prints the median seconds and the answer as JSON. Times leave out Python's start and the import.
+Prints the seconds and the answer as JSON. Times leave out Python's start and the import. The job
+`load` makes DuckDB's own file.
 """
 
 import importlib
 import json
+import resource
 import signal
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from dataset import KEY_FILES
 from jobs import Q6, RULES
 
 STOP_SECONDS = 20
@@ -28,32 +32,65 @@ def rule_rows(total: int, *passes: int) -> Rows:
     return [(name, count, total - count, 0) for name, count in zip(RULES, passes, strict=True)]
 
 
+def connect(duckdb: ModuleType, folder: Path, database: str = ":memory:", **options: bool) -> Any:
+    connection = duckdb.connect(database, config={"temp_directory": f"{folder}/spill"}, **options)
+    return connection.execute("SET enable_progress_bar = false")
+
+
 def ask_duckdb(duckdb: ModuleType, query: str, folder: Path) -> Rows:
-    settings = {"temp_directory": str(folder / "spill")}
-    with duckdb.connect(config=settings) as connection:
-        connection.execute("SET enable_progress_bar = false")
+    with connect(duckdb, folder) as connection:
         rows: Rows = connection.execute(query).fetchall()
     return rows
 
 
-def in_duckdb(duckdb: ModuleType, job: str, folder: Path, output: Path) -> Rows:
-    table = f"read_parquet('{folder}/table.parquet/*.parquet')"
+def parquet_tables(folder: Path) -> dict[str, str]:
+    keys = {name: f"'{folder}/{name}.parquet'" for name in KEY_FILES}
+    return {"t": f"read_parquet('{folder}/table.parquet/*.parquet')", **keys}
+
+
+def load_duckdb(duckdb: ModuleType, folder: Path, database: str) -> None:
+    with connect(duckdb, folder, database) as connection:
+        for name, files in parquet_tables(folder).items():
+            connection.execute(f"CREATE OR REPLACE TABLE {name} AS FROM {files}")
+
+
+def query_duckdb(connection: Any, tables: dict[str, str], job: str, output: Path) -> Rows:
     passes = ", ".join(f"count_if(x > {x} AND qty < {qty})" for x, qty in RULES.values())
     query = {
-        "count": f"SELECT count(*) FROM {table} WHERE x > 500",
-        "q6": f"SELECT sum(price * disc) FROM {table} WHERE {Q6}",
-        "extract": f"COPY (FROM {table} WHERE x < 10) TO '{output}'",
-        "in-small": f"SELECT count(*) FROM {table} SEMI JOIN '{folder}/small.parquet' USING (usr)",
-        "in-big": f"SELECT count(*) FROM {table} SEMI JOIN '{folder}/big.parquet' USING (usr)",
-        "by-few": f"SELECT mode, count(*) FROM {table} WHERE x > 500 GROUP BY 1 ORDER BY 1",
-        "by-many": f"SELECT part, count(*) FROM {table} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10",
-        "asof": f"SELECT region, count(*) FROM {table} ASOF LEFT JOIN '{folder}/edges.parquet' "
-        "USING (usr) GROUP BY 1 ORDER BY 1 NULLS LAST",
-        "rules": f"SELECT count(*), {passes} FROM {table}",
-        "csv": f"COPY (FROM '{folder}/table.csv' WHERE x < 100) TO '{output}'",
+        "count": "SELECT count(*) FROM {t} WHERE x > 500",
+        "q6": "SELECT sum(price * disc) FROM {t} WHERE " + Q6,
+        "extract": "COPY (FROM {t} WHERE x < 10) TO '{output}'",
+        "in-small": "SELECT count(*) FROM {t} SEMI JOIN {small} USING (usr)",
+        "in-big": "SELECT count(*) FROM {t} SEMI JOIN {big} USING (usr)",
+        "by-few": "SELECT mode, count(*) FROM {t} WHERE x > 500 GROUP BY 1 ORDER BY 1",
+        "by-many": "SELECT part, count(*) FROM {t} GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10",
+        "asof": "SELECT region, count(*) FROM {t} ASOF LEFT JOIN {edges} USING (usr) "
+        "GROUP BY 1 ORDER BY 1 NULLS LAST",
+        "rules": "SELECT count(*), {passes} FROM {t}",
+        "csv": "COPY (FROM {csv} WHERE x < 100) TO '{output}'",
     }[job]
-    rows = ask_duckdb(duckdb, query, folder)
+    rows: Rows = connection.execute(query.format(output=output, passes=passes, **tables)).fetchall()
     return rule_rows(*rows[0]) if job == "rules" else rows
+
+
+def in_duckdb(duckdb: ModuleType, job: str, folder: Path, output: Path) -> Rows:
+    with connect(duckdb, folder) as connection:
+        tables = {**parquet_tables(folder), "csv": f"'{folder}/table.csv'"}
+        return query_duckdb(connection, tables, job, output)
+
+
+@contextmanager
+def duckdb_file(
+    duckdb: ModuleType, job: str, folder: Path, output: Path
+) -> Iterator[Callable[[], Rows]]:
+    with connect(duckdb, folder, f"{folder}/table.duckdb", read_only=True) as connection:
+        tables = {name: name for name in parquet_tables(folder)}
+        yield partial(query_duckdb, connection, tables, job, output)
+
+
+def in_duckdb_file(duckdb: ModuleType, job: str, folder: Path, output: Path) -> Rows:
+    with duckdb_file(duckdb, job, folder, output) as work:
+        return work()
 
 
 def in_polars(pl: ModuleType, job: str, folder: Path, output: Path) -> Rows:
@@ -110,11 +147,13 @@ def in_polars(pl: ModuleType, job: str, folder: Path, output: Path) -> Rows:
 
 
 PEERS = {"duckdb": in_duckdb, "polars": in_polars}
+# DuckDB on its own file: opened for each run, and kept open after a run that is not timed.
+DUCKDB_FILE, DUCKDB_OPEN = "duckdb-file", "duckdb-open"
 
 
-def report(work: Callable[[], Rows], output: Path, repeats: int) -> None:
+def report(work: Callable[[], Rows], output: Path, repeats: int, warm_ups: int = 0) -> None:
     times: list[float] = []
-    while len(times) < repeats and max(times, default=0) <= ONCE_SECONDS:
+    while len(times) < warm_ups + repeats and max(times[warm_ups:], default=0) <= ONCE_SECONDS:
         output.unlink(missing_ok=True)
         signal.alarm(STOP_SECONDS)  # it ends the process, whatever the library is doing
         start = time.perf_counter()
@@ -122,13 +161,23 @@ def report(work: Callable[[], Rows], output: Path, repeats: int) -> None:
         times.append(time.perf_counter() - start)
         signal.alarm(0)
     answer = [["" if value is None else str(value) for value in row] for row in rows]
-    print(json.dumps({"seconds": statistics.median(times), "answer": answer}))
+    times = times[warm_ups:]
+    peak_mib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    measured = {"seconds": statistics.median(times), "times": times, "peak_mib": peak_mib}
+    print(json.dumps({**measured, "answer": answer}))
 
 
 def main(peer: str, job: str, folder: str, output: str, repeats: str) -> None:
-    library = importlib.import_module(peer)
-    work = partial(PEERS[peer], library, job, Path(folder), Path(output))
-    report(work, Path(output), int(repeats))
+    library = importlib.import_module(peer.split("-")[0])
+    arguments = (library, job, Path(folder), Path(output))
+    if job == "load":
+        load_duckdb(library, Path(folder), output)
+    elif peer == DUCKDB_OPEN:
+        with duckdb_file(*arguments) as work:
+            report(work, Path(output), int(repeats), warm_ups=1)
+    else:
+        in_peer = in_duckdb_file if peer == DUCKDB_FILE else PEERS[peer]
+        report(partial(in_peer, *arguments), Path(output), int(repeats))
 
 
 if __name__ == "__main__":

@@ -2,9 +2,7 @@
 
 import argparse
 import os
-import statistics
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,15 +10,17 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import cast
 
+from bandwidth import read_bandwidth
+from chart import draw_chart
 from dataset import Dataset
 from jobs import JOBS, Job
-from peers import PEERS, STOP_SECONDS
-from process import Failure, Run, describe, median_seconds, run
+from peers import DUCKDB_FILE, DUCKDB_OPEN, PEERS
+from process import Failure, Run, describe, run
+from results import SERVER, Result, describe_peer, print_ratios, was_stopped
 from server import avoid_servers, serving
 from targets import SMALL_FILE, TARGETS
 from timing import Answer, Trial
 
-SERVER = "server"  # a warm one, on the GPU if there is one
 DEVICES = ("cpu", "gpu", "auto", SERVER)
 
 
@@ -41,11 +41,12 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--scratch", type=Path, help="for the data; default: bench/ in the build")
     parser.add_argument("--rows", type=int, default=600_000_000 if is_large else 30_000_000)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw the jobs' times in")
     for name, choices, default in (
         ("jobs", JOBS, list(JOBS)),
         ("formats", ("col", "parquet"), ["col"]),
         ("devices", DEVICES, []),
-        ("peers", PEERS, []),
+        ("peers", (*PEERS, DUCKDB_FILE, DUCKDB_OPEN), []),
         ("targets", TARGETS, list(TARGETS)),
     ):
         parser.add_argument(
@@ -72,7 +73,6 @@ class Benchmark:
     repeats: int
     served: dict[tuple[str, str], tuple[list[Run], str]] = field(default_factory=dict)
     failed: bool = False
-    speedups: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
     @contextmanager
     def attempt(self, what: str) -> Iterator[None]:
@@ -82,19 +82,20 @@ class Benchmark:
             print(f"{what}: FAILED {failure}")
             self.failed = True
 
-    def time_peers(self, job: Job, answer: Answer, own_seconds: dict[str, float]) -> None:
+    def time_peers(self, job: Job, answer: Answer, result: Result) -> None:
         trial = Trial(self.data, job, "csv" if job.reads_text else "parquet")
-        times = {}
         for peer in self.peers:
+            if job.reads_text and peer not in PEERS:
+                continue
+            # Kept open, DuckDB would still be stopped in the run that warms it.
+            if peer == DUCKDB_OPEN and was_stopped(result.peers.get(DUCKDB_FILE)):
+                result.peers[peer] = result.peers[DUCKDB_FILE]
+                continue
             with self.attempt(f"{job.name} in {peer}"):
-                times[peer] = trial.in_peer(peer, self.repeats, answer)
-        if not times:
-            return
-        cells = [f"{peer} {'over ' * (t == STOP_SECONDS)}{t:.3f}" for peer, t in times.items()]
-        for source, seconds in own_seconds.items():
-            self.speedups[source].append(min(times.values()) / seconds)
-            cells.append(f"{self.speedups[source][-1]:.1f}x from {source}")
-        print(f"{'':9}{'peers':8}{', '.join(cells)}")
+                result.peers[peer] = trial.in_peer(peer, self.repeats, answer)
+        if result.peers:
+            cells = (f"{peer} {describe_peer(runs)}" for peer, runs in result.peers.items())
+            print(f"{'':9}{', '.join(cells)}")
 
     def sources(self, job: Job) -> list[str]:
         return ["csv"] if job.reads_text else self.formats
@@ -111,9 +112,9 @@ class Benchmark:
                         trial = Trial(self.data, job, source)
                         self.served[job.name, source] = trial.with_warm_server(self.repeats)
 
-    def time_job(self, job: Job) -> None:
+    def time_job(self, job: Job, bandwidth: float) -> Result:
         expected = None
-        own_seconds = {}
+        result = Result(job.name)
         for source in self.sources(job):
             with self.attempt(f"{job.name} from {source}"):
                 warm, identity = self.served.get((job.name, source), (None, None))
@@ -122,33 +123,27 @@ class Benchmark:
                 if expected not in (None, answer):
                     raise Failure(f"the answer is {answer!r:.200}, not {expected!r:.200}")
                 expected = answer
-                own_seconds[source] = median_seconds(runs.get("auto", runs[self.devices[0]]))
-                if warm:
-                    runs[SERVER] = warm
-                    own_seconds.setdefault("a warm server", median_seconds(warm))
-                print(
-                    f"{job.name:9}{source:8}" + "".join(f"{describe(r):>21}" for r in runs.values())
-                )
+                result.own[source] = {**runs, SERVER: warm} if warm else runs
+                cells = "".join(f"{describe(r):>21}" for r in result.own[source].values())
+                print(f"{job.name:9}{source:8}{trial.bytes_read() / bandwidth:6.3f}{cells}")
         if expected is not None:
-            self.time_peers(job, expected, own_seconds)
+            self.time_peers(job, expected, result)
+        return result
 
-    def time_jobs(self, jobs: list[Job], with_server: bool) -> None:
+    def time_jobs(self, jobs: list[Job], with_server: bool) -> list[Result]:
         typed = self.formats + ["parquet"] * bool(self.peers)
+        typed += ["duckdb"] * (not set(self.peers) <= set(PEERS))
         for job in jobs:
             for source in ["csv"] if job.reads_text else typed:
                 self.data.table(source)
         if with_server:
             self.time_server(jobs)
-        columns = self.devices + [SERVER] * with_server
+        bandwidth = read_bandwidth(self.data.table("col")[0])
+        columns = "".join(f"{name:>8}{'':13}" for name in self.devices + [SERVER] * with_server)
         print(f"{self.data.rows:,} rows: median seconds, ~range, and peak resident MiB")
-        print(f"{'job':9}{'from':8}" + "".join(f"{device:>8}{'':13}" for device in columns))
-        for job in jobs:
-            self.time_job(job)
-        for source, speedups in self.speedups.items():
-            print(
-                f"from {source}, against the faster peer: at least {min(speedups):.1f}x, "
-                f"geometric mean {statistics.geometric_mean(speedups):.1f}x"
-            )
+        print(f"A floor is the bytes read, over the {bandwidth / 1e9:.1f} GB/s of plain reads.")
+        print(f"{'job':9}{'from':8}{'floor':>6}{columns}")
+        return [self.time_job(job, bandwidth) for job in jobs]
 
 
 def main() -> int:
@@ -163,7 +158,10 @@ def main() -> int:
     benchmark = Benchmark(data, devices, options.formats, options.peers, max(options.repeats, 1))
     if options.jobs:
         with benchmark.attempt("jobs"):
-            benchmark.time_jobs([JOBS[name] for name in options.jobs], SERVER in chosen)
+            results = benchmark.time_jobs([JOBS[name] for name in options.jobs], SERVER in chosen)
+            print_ratios(results)
+            if options.chart:
+                options.chart.write_text(draw_chart(results, options.rows))
     for name in options.targets:
         with benchmark.attempt(name):
             TARGETS[name](data, devices)

@@ -60,6 +60,11 @@ class Trial:
         with self.output.open("rb") as written:
             return result, digest(written)
 
+    def bytes_read(self) -> int:
+        stats = self.run_once("cpu", "--stats")[0].stderr
+        self.output.unlink(missing_ok=True)
+        return int(re.findall(r"bytes: +(\d+) read", stats)[0])
+
     def with_warm_server(self, repeats: int) -> tuple[list[Run], str]:
         self.run_once("auto")
         checked, identity = self.run_once("auto", "--stats")
@@ -110,8 +115,8 @@ class Trial:
         self.output.unlink()
         return [[rows]]
 
-    def in_peer(self, peer: str, repeats: int, expected: Answer) -> float:
-        """The median seconds, or STOP_SECONDS if it was stopped."""
+    def in_peer(self, peer: str, repeats: int, expected: Answer) -> list[Run]:
+        """One run of STOP_SECONDS if it was stopped."""
         script = Path(__file__).with_name("peers.py")
         command: Arguments = [
             sys.executable,
@@ -124,7 +129,7 @@ class Trial:
         ]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode == -signal.SIGALRM:
-            return STOP_SECONDS
+            return [Run(STOP_SECONDS, 0, "", "")]
         if result.returncode != 0:
             raise Failure(f"status {result.returncode}: {result.stderr.strip()[-300:]}")
         report = json.loads(result.stdout)
@@ -132,4 +137,4 @@ class Trial:
         # bitfilter puts a count before a sum.
         if answer != [row[-len(answer[0]) :] for row in expected]:
             raise Failure(f"it gave {answer!r:.200}, but bitfilter {expected!r:.200}")
-        return float(report["seconds"])
+        return [Run(seconds, report["peak_mib"], "", "") for seconds in report["times"]]

@@ -1,0 +1,69 @@
+"""The jobs' times as SVG: a dot for each tool, on a logarithmic scale."""
+
+import math
+
+from results import Result
+
+WIDTH, LEFT, RIGHT, TOP, ROW_HEIGHT = 760, 80, 30, 70, 26
+LEAST_SECONDS, MOST_SECONDS = 0.001, 30
+# Colours that stay apart in the common kinds of colour blindness.
+SERIES = {
+    "warm server": "#009e73",
+    "from .col or CSV": "#0072b2",
+    "from Parquet": "#56b4e9",
+    "faster of DuckDB and Polars": "#d55e00",
+}
+
+
+def x_of(seconds: float) -> float:
+    share = math.log(max(seconds / LEAST_SECONDS, 1), MOST_SECONDS / LEAST_SECONDS)
+    return round(LEFT + share * (WIDTH - LEFT - RIGHT), 1)
+
+
+def text(x: float, y: float, words: str, anchor: str = "start") -> str:
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{words}</text>'
+
+
+def dot(x: float, y: float, colour: str) -> str:
+    return f'<circle cx="{x}" cy="{y}" r="5" fill="{colour}"/>'
+
+
+def line(x1: float, y1: float, x2: float, y2: float) -> str:
+    return f'<path d="M{x1} {y1}L{x2} {y2}" stroke="#ddd"/>'
+
+
+def draw_job(result: Result, y: float) -> list[str]:
+    cold = {source: result.cold_seconds(source) for source in result.own}
+    times = (
+        result.warm_seconds(),
+        cold.get("col") or cold.get("csv"),
+        cold.get("parquet"),
+        result.best_peer_seconds(kept_open=False),
+    )
+    dots = [dot(x_of(t), y, colour) for t, colour in zip(times, SERIES.values(), strict=True) if t]
+    return [line(LEFT, y, WIDTH - RIGHT, y), text(LEFT - 8, y + 4, result.job, "end"), *dots]
+
+
+def draw_chart(results: list[Result], rows: int) -> str:
+    bottom = TOP + ROW_HEIGHT * len(results)
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 25}" '
+        'font-family="sans-serif" font-size="13">',
+        '<rect width="100%" height="100%" fill="white"/>',
+        text(LEFT, 20, f"Time for each job on {rows:,} rows. Further left is faster."),
+    ]
+    for number, (name, colour) in enumerate(SERIES.items()):
+        x = LEFT + 5.0 + 145 * number
+        parts += [dot(x, 41, colour), text(x + 10, 45, name)]
+    for seconds, label in (
+        (1e-3, "1 ms"),
+        (0.01, "10 ms"),
+        (0.1, "0.1 s"),
+        (1, "1 s"),
+        (10, "10 s"),
+    ):
+        x = x_of(seconds)
+        parts += [line(x, TOP - 10, x, bottom - 5), text(x, bottom + 12, label, "middle")]
+    for number, result in enumerate(results):
+        parts += draw_job(result, TOP + ROW_HEIGHT * number)
+    return "\n".join([*parts, "</svg>\n"])
