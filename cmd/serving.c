@@ -1,6 +1,7 @@
 #include "cmd/serving.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 
 #include "cmd/quantities.h"
@@ -18,6 +19,9 @@ static void announce(const Server *server) {
 }
 
 bool serve(const Request *request, Error *error) {
+    // Jobs' threads come and go. With a heap for each, every heap would grow to the largest job's
+    // size.
+    mallopt(M_ARENA_MAX, 1);
     Server server;
     int stop = -1;
     bool is_ready = server_open(&server, &request->job, error) &&

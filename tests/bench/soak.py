@@ -7,7 +7,6 @@ import argparse
 import os
 import random
 import re
-import statistics
 import subprocess
 import sys
 import time
@@ -23,7 +22,7 @@ from server import avoid_servers, serving
 
 ROUNDS = 10
 KILLED_SHARE = 0.1
-# Between the rounds after the first two, and the last.
+# Between the early rounds and the late ones. A leak raises the least size; timing moves the others.
 ALLOWED_GROWTH = 0.1
 ALLOWED_GROWTH_MIB = 16
 
@@ -104,7 +103,7 @@ def main() -> int:
             print(
                 f"{sizes[-1]:7.1f} MiB, {descriptors[-1]} descriptors, {dict(outcomes)}", flush=True
             )
-    early, late = statistics.median(sizes[2:5]), statistics.median(sizes[-3:])
+    early, late = min(sizes[1:5]), min(sizes[-4:])
     problems = {
         "some answers were wrong": outcomes["wrong"] > 0,
         "many jobs ran without the server": outcomes["ran alone"] > options.jobs / 100,
