@@ -32,6 +32,6 @@ void release_kept(Gpu *gpu);
 
 bool gpu_keep(Backend *backend, const void *buffer, size_t size, Error *error);
 bool gpu_keep_vector(Backend *backend, const Vector *vector, Error *error);
-bool gpu_keep_blocks(Backend *backend, const Text *blocks, size_t count, Error *error);
+bool gpu_keep_blocks(Backend *backend, const Text *items, size_t count, Error *error);
 
 } // namespace bitfilter

@@ -13,7 +13,9 @@ inline bool cuda_succeeded(cudaError_t status, const char *call, Error *error) {
         return true;
     error_set(error, "the GPU failed in %.*s: %s; --device cpu does without it",
               static_cast<int>(strcspn(call, "(")), call, cudaGetErrorString(status));
-    error->kind = ERROR_DEVICE_FAULT;
+    (void)cudaGetLastError(); // CUB would take it for its own
+    // Streams, and a kernel's first launch, take memory too.
+    error->kind = status == cudaErrorMemoryAllocation ? ERROR_DEVICE_MEMORY : ERROR_DEVICE_FAULT;
     return false;
 }
 

@@ -18,7 +18,9 @@ Reader *cached_table_open(const TableUse *table, Source *source, const ReadOptio
                           Error *error) {
     Reader *reader = table->format->open_reader(source, options, error);
     TRY(reader);
-    if (table->columns && reader->schema.count != table->schema.count) {
+    if (!table->columns)
+        return reader;
+    if (reader->schema.count != table->schema.count) {
         reader->ops->close(reader);
         error_set(error, "its columns changed while the job ran");
         return NULL;
