@@ -2,6 +2,7 @@
 #include "host/cpu/code_tests.h"
 #include "host/cpu/executor.h"
 #include "host/cpu/registers.h"
+#include "host/cpu/tile_pieces.h"
 
 typedef struct Frame {
     _Alignas(MEMORY_SLACK) TileBits is_true;
@@ -21,7 +22,8 @@ typedef struct Machine {
 // The rows that are NULL become unknown.
 static void apply_validity(const Operand *operand, size_t tile, Frame *restrict pair) {
     if (!operand->validity) {
-        tile_fill(&pair->unknown, false);
+        FOR_EACH_PIECE (i)
+            PIECE(pair->unknown, i) = (BitPiece){0};
         return;
     }
     const uint64_t *valid = operand->validity + tile * TILE_WORDS;
@@ -66,25 +68,25 @@ static void test_value(Machine *machine, const Test *test) {
 // Pushes a frame for the rows that the pair leaves undecided, and returns whether there are any.
 ALWAYS_INLINE bool open_undecided(Machine *machine, bool conjunction) {
     Frame *left = machine->top, *right = left + 1;
-    FOR_EACH_WORD (word) {
-        uint64_t is_true = left->is_true.words[word];
-        right->open.words[word] =
-            left->open.words[word] & (conjunction ? is_true | left->unknown.words[word] : ~is_true);
+    BitPiece any = {0};
+    FOR_EACH_PIECE (i) {
+        BitPiece is_true = PIECE(left->is_true, i);
+        any |= PIECE(right->open, i) =
+            PIECE(left->open, i) & (conjunction ? is_true | PIECE(left->unknown, i) : ~is_true);
     }
-    TRY(tile_any(&right->open));
+    TRY(piece_any(any));
     machine->top = right;
     return true;
 }
 
 ALWAYS_INLINE void combine(Frame *left, bool conjunction) {
     const Frame *right = left + 1;
-    FOR_EACH_WORD (word) {
-        uint64_t a = left->is_true.words[word], b = right->is_true.words[word];
-        uint64_t maybe_a = a | left->unknown.words[word], maybe_b = b | right->unknown.words[word];
-        uint64_t is_true = conjunction ? a & b : a | b;
-        left->is_true.words[word] = is_true;
-        left->unknown.words[word] =
-            (conjunction ? maybe_a & maybe_b : maybe_a | maybe_b) & ~is_true;
+    FOR_EACH_PIECE (i) {
+        BitPiece a = PIECE(left->is_true, i), b = PIECE(right->is_true, i);
+        BitPiece maybe_a = a | PIECE(left->unknown, i), maybe_b = b | PIECE(right->unknown, i);
+        BitPiece is_true = conjunction ? a & b : a | b;
+        PIECE(left->is_true, i) = is_true;
+        PIECE(left->unknown, i) = (conjunction ? maybe_a & maybe_b : maybe_a | maybe_b) & ~is_true;
     }
 }
 
@@ -101,14 +103,15 @@ static void store_bitmap(const SelectTask *task, uint32_t result, size_t tile,
 
 static void record_result(Machine *machine, uint32_t result) {
     Frame *pair = machine->top;
-    FOR_EACH_WORD (word) {
-        pair->is_true.words[word] &= pair->open.words[word];
-        pair->unknown.words[word] &= pair->open.words[word];
+    BitPiece counts = {0}, unknown = {0};
+    FOR_EACH_PIECE (i) {
+        counts += piece_byte_counts(PIECE(pair->is_true, i) &= PIECE(pair->open, i));
+        unknown |= PIECE(pair->unknown, i) &= PIECE(pair->open, i);
     }
     store_bitmap(machine->task, result, machine->tile, &pair->is_true);
     Tally *tally = &machine->task->tallies[result];
-    tally->true_rows += tile_popcount(&pair->is_true);
-    if (tile_any(&pair->unknown))
+    tally->true_rows += piece_byte_sum(counts);
+    if (piece_any(unknown))
         tally->unknown_rows += tile_popcount(&pair->unknown);
     tally->overflowed |= machine->overflowed;
     machine->overflowed = false;
