@@ -1,17 +1,18 @@
 #include "host/base/codec.h"
 
 #include <brotli/decode.h>
-#include <brotli/encode.h>
+#include <errno.h>
 #include <libdeflate.h>
 #include <limits.h>
 #include <lz4.h>
 #include <lz4frame.h>
 #include <lz4hc.h>
-#include <snappy-c.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <zstd.h>
 
+#include "host/base/brotli_pack.h"
+#include "host/base/snappy_pack.h"
 #include "host/base/unsnappy.h"
 
 // The libraries fail to pack only for want of memory or on a block too large for the codec.
@@ -99,17 +100,6 @@ static bool unpack_lz4_frame(Text packed, char *out, size_t size) {
     return awaited == 0 && taken == packed.size && made == size;
 }
 
-static bool pack_snappy(Text plain, int level, char *out, size_t *size) {
-    (void)level;
-    return plain.size <= UINT32_MAX &&
-           snappy_compress(plain.data, plain.size, out, size) == SNAPPY_OK;
-}
-
-static bool pack_brotli(Text plain, int level, char *out, size_t *size) {
-    return BrotliEncoderCompress(level, BROTLI_DEFAULT_WINDOW, BROTLI_MODE_GENERIC, plain.size,
-                                 (const uint8_t *)plain.data, size, (uint8_t *)out);
-}
-
 static bool unpack_brotli(Text packed, char *out, size_t size) {
     size_t made = size;
     return BrotliDecoderDecompress(packed.size, (const uint8_t *)packed.data, &made,
@@ -130,8 +120,8 @@ static const struct {
     [CODEC_ZSTD] = {"zstd", 3, 22, pack_zstd, unpack_zstd},
     [CODEC_LZ4] = {"lz4", 1, 12, pack_lz4, unpack_lz4},
     [CODEC_LZ4_FRAME] = {"lz4", 1, 12, pack_lz4_frame, unpack_lz4_frame},
-    [CODEC_SNAPPY] = {"snappy", 0, 0, pack_snappy, unsnappy},
-    [CODEC_BROTLI] = {"brotli", 5, 11, pack_brotli, unpack_brotli},
+    [CODEC_SNAPPY] = {"snappy", 0, 0, snappy_pack, unsnappy},
+    [CODEC_BROTLI] = {"brotli", 5, 11, brotli_pack, unpack_brotli},
 };
 
 const char *codec_name(Codec codec) {
@@ -168,14 +158,22 @@ static Text addressable(Text text) {
     return text.size ? text : text_of("");
 }
 
+// Each library has its own way to tell of a failed allocation, but all leave malloc's errno.
+static bool has_memory(Codec codec, Error *error) {
+    return errno != ENOMEM ||
+           FAIL(error, "out of memory: %s could not get its working space", codec_name(codec));
+}
+
 bool compress_block(Compression compression, Text plain, Buffer *out, Error *error) {
     // Snappy's bound, a sixth more, is the loosest of the codecs'.
     size_t size = plain.size + plain.size / 6 + KIB;
     char *room = buffer_reserve(out, size, error);
     TRY(room);
     int level = compression.level ? compression.level : codecs[compression.codec].usual_level;
+    errno = 0;
     if (!codecs[compression.codec].pack(addressable(plain), level, room, &size))
-        return FAIL(error, "%s cannot compress a block of %zu bytes; try another with --compress",
+        return has_memory(compression.codec, error) &&
+               FAIL(error, "%s cannot compress a block of %zu bytes; try another with --compress",
                     codec_name(compression.codec), plain.size);
     out->size += size;
     return true;
@@ -183,8 +181,10 @@ bool compress_block(Compression compression, Text plain, Buffer *out, Error *err
 
 bool decompress_block(Codec codec, Text packed, void *out, size_t size, Error *error) {
     char nowhere;
+    errno = 0;
     if (!codecs[codec].unpack(addressable(packed), size ? out : &nowhere, size))
-        return FAIL(error, "damaged data: %zu bytes with codec %s do not expand to the stated %zu",
+        return has_memory(codec, error) &&
+               FAIL(error, "damaged data: %zu bytes with codec %s do not expand to the stated %zu",
                     packed.size, codec_name(codec), size);
     return true;
 }

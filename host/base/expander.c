@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -27,6 +28,10 @@ Codec stream_codec(Text start) {
     return magic == ZSTD_MAGICNUMBER || skippable ? CODEC_ZSTD : CODEC_NONE;
 }
 
+static bool fail_for_memory(Codec codec, Error *error) {
+    return FAIL(error, "out of memory: cannot expand %s data", codec_name(codec));
+}
+
 static bool start_library(Expander *expander) {
     if (expander->codec == CODEC_GZIP)
         return inflateInit2(&expander->gzip, GZIP_WINDOW_BITS) == Z_OK;
@@ -42,7 +47,7 @@ Expander *expander_open(Codec codec, Memory *memory, Error *error) {
     if (start_library(expander))
         return expander;
     expander_close(expander);
-    error_set(error, "out of memory: cannot start to expand %s data", codec_name(codec));
+    (void)fail_for_memory(codec, error);
     return NULL;
 }
 
@@ -72,6 +77,8 @@ static bool step_gzip(Expander *expander, Text *packed, void *out, size_t size, 
     stream->next_out = out;
     stream->avail_out = (uInt)MIN(size, UINT_MAX);
     int status = inflate(stream, Z_NO_FLUSH);
+    if (status == Z_MEM_ERROR)
+        return fail_for_memory(CODEC_GZIP, error);
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
         return FAIL(error, "the gzip data is damaged (%s)",
                     stream->msg ? stream->msg : zError(status));
@@ -88,6 +95,8 @@ static bool step_zstd(Expander *expander, Text *packed, void *out, size_t size, 
     ZSTD_inBuffer input = {packed->data, packed->size, 0};
     ZSTD_outBuffer output = {out, size, 0};
     size_t awaited = ZSTD_decompressStream(expander->zstd, &output, &input);
+    if (ZSTD_getErrorCode(awaited) == ZSTD_error_memory_allocation)
+        return fail_for_memory(CODEC_ZSTD, error);
     if (ZSTD_isError(awaited))
         return FAIL(error, "the zstd data is damaged (%s)", ZSTD_getErrorName(awaited));
     consume(packed, input.pos);
