@@ -48,3 +48,9 @@ bool descriptor_open_scratch(int *descriptor, Error *error) {
     unlink(path);
     return true;
 }
+
+bool file_is_unchanged(const struct stat *old, const struct stat *now) {
+    return old->st_dev == now->st_dev && old->st_ino == now->st_ino &&
+           old->st_size == now->st_size && old->st_mtim.tv_sec == now->st_mtim.tv_sec &&
+           old->st_mtim.tv_nsec == now->st_mtim.tv_nsec;
+}

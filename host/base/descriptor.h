@@ -1,6 +1,8 @@
 // What sources and sinks both do with a file descriptor.
 #pragma once
 
+#include <sys/stat.h>
+
 #include "host/base/error.h"
 
 // Writes every byte, waiting if the descriptor does not. Sets errno if it fails.
@@ -18,3 +20,6 @@ const char *scratch_folder(void);
 
 // A nameless file there, to write and read.
 MUST_USE bool descriptor_open_scratch(int *descriptor, Error *error);
+
+// Whether two looks at a file show the same contents, as far as its size and time tell.
+bool file_is_unchanged(const struct stat *old, const struct stat *now);

@@ -217,23 +217,25 @@ bool source_is_suspended(const Source *source) {
     return source->descriptor < 0;
 }
 
-static bool is_unchanged(const struct stat *old, const struct stat *now) {
-    return old->st_dev == now->st_dev && old->st_ino == now->st_ino &&
-           old->st_size == now->st_size && old->st_mtim.tv_sec == now->st_mtim.tv_sec &&
-           old->st_mtim.tv_nsec == now->st_mtim.tv_nsec;
+static bool check_unchanged(const Source *source, Error *error) {
+    struct stat status;
+    if (fstat(source->descriptor, &status) != 0)
+        return FAIL_SYSTEM(error, "cannot read");
+    return file_is_unchanged(&source->opened, &status) ||
+           FAIL(error, "it changed while the job ran; run the job again, or pipe in a file that "
+                       "keeps growing");
 }
 
 bool source_resume(Source *source, Error *error) {
     if (!source_is_suspended(source))
         return true;
-    struct stat status;
     source->descriptor = new_descriptor(source);
     if (source->descriptor < 0)
         return FAIL_SYSTEM(error, "cannot open");
-    if (fstat(source->descriptor, &status) == 0 && is_unchanged(&source->opened, &status))
+    if (check_unchanged(source, error))
         return true;
     source_suspend(source);
-    return FAIL(error, "it changed while the job ran");
+    return false;
 }
 
 const char *source_name(const Source *source) {
@@ -268,7 +270,8 @@ bool source_read_at(const Source *source, uint64_t offset, void *out, size_t siz
         else if (errno != EINTR)
             return FAIL_SYSTEM(error, "cannot read");
     }
-    return true;
+    // A write moves the time before it moves any byte, so old and new bytes never pass together.
+    return source->is_spooled || check_unchanged(source, error);
 }
 
 bool source_peek(Source *source, size_t size, Text *bytes, Error *error) {
