@@ -81,3 +81,29 @@ def test_a_last_row_of_totals_is_kept_with_a_note(bitfilter, rows, last):
 @pytest.mark.parametrize("text", ["k,x\nTotal,1\nMen,2\nTotal,3\n", "k,x\nTotal,1\nMen,2\n"])
 def test_a_category_called_total_gets_no_note(bitfilter, text):
     assert bitfilter("-c", stdin=text).stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("1,a\n2,b\n", "1"),
+        ("1,a\n", "1"),
+        ("a;1,5\nb;2\n", "1,5"),
+        ("ann,1990\nbob,1985\n", "1990"),
+        ("a,2024-03-14\nb,\n", "2024-03-14"),
+        ("true\nfalse\n", "true"),
+    ],
+)
+def test_a_header_that_could_be_a_row_gets_a_note(bitfilter, text, value):
+    rows = text.count("\n")
+    result = bitfilter("-c", stdin=text)
+    assert (int(result.text), result.stderr.count("\n")) == (rows - 1, 1)
+    assert all(words in result.stderr for words in (f"'{value}'", "--no-header", "--skip 0"))
+    for flag, count in ("--no-header", rows), ("--skip=0", rows - 1):
+        settled = bitfilter("-c", flag, stdin=text)
+        assert (int(settled.text), settled.stderr) == (count, "")
+
+
+@pytest.mark.parametrize("text", ["land,2020,2021\nPeru,5,6\n", "q1,2nd\n1,2\n"])
+def test_names_with_digits_get_no_note(bitfilter, text):
+    assert bitfilter("-c", stdin=text).stderr == ""

@@ -91,6 +91,17 @@ static bool looks_like_names(const Record *record) {
     return true;
 }
 
+// Years are names, as above, unless the next row has one in the same place.
+static Text find_value(const Record *header, const Record *next) {
+    for (size_t column = 0; column < header->width; column++) {
+        Text text = cell(header, column);
+        bool is_above_year = next && column < next->width && is_year(cell(next, column));
+        if (is_typed(text) && (column == 0 || !is_year(text) || is_above_year))
+            return text;
+    }
+    return (Text){0};
+}
+
 static size_t record_end(const Record *record) {
     return record->ends[record->width - 1] + 1;
 }
@@ -212,6 +223,8 @@ bool layout_find(Text text, char delimiter, const ReadOptions *options, Arena *a
         dialect->has_header = names_key(cell(first, 0), options);
     if (dialect->has_header)
         layout->data_start += record_end(first);
+    if (dialect->has_header && !sample.header)
+        layout->header_value = find_value(first, sample.count > 1 ? first + 1 : NULL);
     if (sample.header)
         layout->title = record_field(&sample.rows[0], 0);
     layout->is_settled = sample.agreeing > dialect->has_header || sample.count == SAMPLE_ROWS;

@@ -7,6 +7,7 @@ typedef struct Layout {
     Dialect dialect;
     Record first;      // the header, or the first row; of width 0 if no row has ended
     Text title;        // the first line that was skipped as a title; empty if none was
+    Text header_value; // the first of the header's cells that could be data; empty if none
     size_t data_start; // where the rows begin
     bool is_settled;   // a row has been seen, so more text is not worth waiting for
 } Layout;

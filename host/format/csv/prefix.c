@@ -123,6 +123,11 @@ static void note_skipped(const TextInput *input, const Passage *whole, const Lay
              "--skip %" PRIu64 " confirms that, and --skip 0 starts at line 1",
              source_name(input->source), line, excerpt(layout->title).text, line - 1);
     }
+    if (layout->header_value.size && !options->text.has_skip && !options->key_name_count)
+        note(options->notes,
+             "%s: took the first line as the header, though '%s' in it looks like a value; "
+             "--no-header reads it as a row, and --skip 0 confirms the header",
+             source_name(input->source), excerpt(layout->header_value).text);
     if (!options->key_name_count || first->width != 1 || !layout->dialect.has_header)
         return;
     Text name = field_trimmed(record_field(first, 0));
