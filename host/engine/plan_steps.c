@@ -1,6 +1,8 @@
 // The columns that a plan adds to its table: computed ones, and those that come from searches.
 #include "host/engine/plan.h"
 
+#include <unistd.h>
+
 const char *step_flag(const Step *step) {
     static const char *const flags[] = {[STEP_IN] = "--in",     [STEP_NOT_IN] = "--not-in",
                                         [STEP_SET] = "--set",   [STEP_LOOKUP] = "--lookup",
@@ -151,6 +153,12 @@ static bool add_computed_column(Plan *plan, const Step *step, Error *error) {
            add_new_column(plan, (Field){.name = step->name, .type = expr->type}, expr, error);
 }
 
+// A set's file is read only if an expression uses the set, but a wrong name is an error anyway.
+static bool check_set_file(const Job *job, const Step *step, Error *error) {
+    return job->residence || strcmp(step->path, "-") == 0 || access(step->path, R_OK) == 0 ||
+           FAIL_SYSTEM(error, "%s: cannot open", step->path);
+}
+
 bool plan_bind_steps(Plan *plan, Error *error) {
     const Schema *stored = &plan->dataset->schema;
     for (size_t column = 0; column < stored->count; column++)
@@ -160,6 +168,7 @@ bool plan_bind_steps(Plan *plan, Error *error) {
         bool adds_search =
             step->kind == STEP_LOOKUP || step->kind == STEP_ASOF || step->kind == STEP_BUCKET;
         if ((adds_search && !add_column_search(plan, step, error)) ||
+            (step->kind == STEP_SET && !check_set_file(job, step, error)) ||
             (step->kind == STEP_ADD && !add_computed_column(plan, step, error)))
             return FAIL_AT(error, "%s", step_flag(step));
     }

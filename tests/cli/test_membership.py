@@ -335,3 +335,12 @@ def test_the_memory_that_an_error_asks_for_is_enough(bitfilter, tmp_path, kind):
     needed = int(re.search(r"needs about (\d+) MiB", message)[1])
     assert bitfilter(*job, f"{needed}M", stdin=table).lines[1].startswith("7000003")
     bitfilter.fails(*job, f"{needed // 2}M", stdin=table, says="needs about")
+
+
+@pytest.mark.parametrize("job", [["-c"], []])
+def test_a_missing_file_is_an_error_even_if_nothing_uses_its_set(bitfilter, tmp_path, job):
+    (tmp_path / "in.csv").write_text("x\n1\n")
+    says = "--set: vip.csv: cannot open: No such file"
+    bitfilter.fails("in.csv", "--set", "vip=vip.csv", *job, says=says)
+    (tmp_path / "vip.csv").write_text("1\n")
+    assert bitfilter("in.csv", "--set", "vip=vip.csv", *job).lines[-1] == "1"
