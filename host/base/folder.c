@@ -92,6 +92,16 @@ bool folder_open_scratch(Folder *folder, int *descriptor, Error *error) {
     return *descriptor >= 0 || fail_to_make(folder, error);
 }
 
-bool folder_publish(Folder *folder, Error *error) {
-    return temporary_rename(folder->hidden, folder->path.text) || fail_to_make(folder, error);
+// One call for the whole file system costs less than one for each of thousands of files.
+bool folder_sync(const Folder *folder, Error *error) {
+    int descriptor = open(temporary_path(folder->hidden), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return fail_to_make(folder, error);
+    bool synced = syncfs(descriptor) == 0 || fail_to_make(folder, error);
+    close(descriptor);
+    return synced;
+}
+
+Renaming folder_renaming(const Folder *folder) {
+    return (Renaming){folder->hidden, folder->path.text, folder->name};
 }

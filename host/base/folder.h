@@ -25,5 +25,6 @@ const char *folder_name(const Folder *folder);
 // A nameless file on the folder's own disk, to write and read. Close it before publishing.
 MUST_USE bool folder_open_scratch(Folder *folder, int *descriptor, Error *error);
 
-// Gives the folder its name, once all its sinks are finished.
-MUST_USE bool folder_publish(Folder *folder, Error *error);
+// Once all its sinks are finished: has it reach the disk, and says how it gets its name.
+MUST_USE bool folder_sync(const Folder *folder, Error *error);
+Renaming folder_renaming(const Folder *folder);

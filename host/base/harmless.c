@@ -40,3 +40,18 @@ char *print_harmless(char *out, Text text) {
     }
     return out;
 }
+
+bool append_harmless_lines(Buffer *out, Text lines, Error *error) {
+    char *end = buffer_reserve(out, lines.size * ESCAPE_GROWTH + 1, error);
+    TRY(end);
+    for (size_t at = 0; at < lines.size;) {
+        Character character = character_at(lines, at);
+        const char *bytes = lines.data + at;
+        at += character.size;
+        bool stays = *bytes == '\t' || *bytes == '\n' ||
+                     (*bytes == '\r' && at < lines.size && lines.data[at] == '\n');
+        end = stays ? mempcpy(end, bytes, 1) : print_character(end, bytes, character);
+    }
+    out->size = (size_t)(end - out->data);
+    return true;
+}

@@ -1,7 +1,7 @@
 // Text from an input, made safe to show on a terminal.
 #pragma once
 
-#include "host/base/common.h"
+#include "host/base/buffer.h"
 
 typedef struct Character {
     int32_t point; // negative for a byte that is not UTF-8
@@ -16,3 +16,6 @@ enum { ESCAPE_GROWTH = 4 };
 // Copies the text with escapes for control characters, changes of direction and invalid UTF-8, and
 // returns the copy's end. `out` needs room for the growth and one byte more.
 char *print_harmless(char *out, Text text);
+
+// The same for whole lines, whose tabs and line ends stay.
+MUST_USE bool append_harmless_lines(Buffer *out, Text lines, Error *error);

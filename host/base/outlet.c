@@ -78,6 +78,8 @@ static bool copy_permissions(int descriptor, const struct stat *old) {
 static bool stage(Outlet *outlet, const char *path, const struct stat *old) {
     outlet->kind = OUTLET_STAGED;
     outlet->replaces = old != NULL;
+    if (old)
+        outlet->old = *old;
     TRY(outlet->path = strdup(path));
     // A rename would get past a file's write protection.
     TRY(!old || access(path, W_OK) == 0);
@@ -143,22 +145,20 @@ bool outlet_empty(Outlet *outlet) {
     return ftruncate(outlet->descriptor, 0) == 0 && lseek(outlet->descriptor, 0, SEEK_SET) == 0;
 }
 
-bool outlet_finish(Outlet *outlet) {
+bool outlet_finish(Outlet *outlet, bool syncs) {
+    if (outlet->kind != OUTLET_STAGED)
+        return release(outlet);
     // Otherwise a crash soon after the rename could lose both the old bytes and the new.
-    TRY(!outlet->replaces || fsync(outlet->descriptor) == 0);
-    bool nameless = outlet->kind == OUTLET_STAGED && !outlet->hidden;
-    return nameless || release(outlet);
+    return !(syncs || outlet->replaces) || fsync(outlet->descriptor) == 0;
 }
 
-bool outlet_publish(Outlet *outlet) {
-    if (outlet->kind != OUTLET_STAGED)
-        return true;
-    if (!outlet->hidden) {
-        // A link cannot replace a file, so that takes a hidden name for a moment.
-        if (link_nameless(outlet->path, outlet))
-            return release(outlet);
+bool outlet_hide(Outlet *outlet) {
+    if (!outlet->hidden)
         outlet->hidden = temporary_create(outlet->temporaries, outlet->path, link_nameless, outlet);
-        TRY(outlet->hidden && release(outlet));
-    }
-    return temporary_rename(outlet->hidden, outlet->path);
+    return outlet->hidden && release(outlet);
+}
+
+bool outlet_old_file_is_unchanged(const Outlet *outlet) {
+    struct stat now;
+    return lstat(outlet->path, &now) != 0 || file_is_unchanged(&outlet->old, &now);
 }

@@ -2,6 +2,8 @@
 // Each function sets errno if it fails.
 #pragma once
 
+#include <sys/stat.h>
+
 #include "host/base/temporary.h"
 
 typedef enum OutletKind {
@@ -15,6 +17,7 @@ typedef struct Outlet {
     int descriptor; // -1 while it is closed
     char *path;     // resolved; NULL for a direct one
     bool replaces;
+    struct stat old; // of the file that it replaces
     Temporaries *temporaries;
     Temporary *hidden;
 } Outlet;
@@ -31,6 +34,12 @@ MUST_USE bool outlet_write(Outlet *outlet, const void *data, size_t size);
 // Not for a direct one.
 MUST_USE bool outlet_empty(Outlet *outlet);
 
-// Brings out the failures that a file system reports late.
-MUST_USE bool outlet_finish(Outlet *outlet);
-MUST_USE bool outlet_publish(Outlet *outlet);
+// A staged file is synced if it replaces another, or with `syncs`.
+MUST_USE bool outlet_finish(Outlet *outlet, bool syncs);
+
+// Gives a finished, staged file its hidden name, since a link cannot replace a file. Closing it
+// brings out the failures that a file system reports late.
+MUST_USE bool outlet_hide(Outlet *outlet);
+
+// Whether the file that it replaces, if still there, is as it was when the outlet was opened.
+bool outlet_old_file_is_unchanged(const Outlet *outlet);

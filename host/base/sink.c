@@ -5,6 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "host/base/harmless.h"
 #include "host/base/outlet.h"
 
 // Bytes that have left for good are remembered by their hash, to recognise them after a rewind.
@@ -20,6 +21,8 @@ struct Sink {
     Outlet outlet;
     Compression compression;
     bool is_terminal;
+    bool escapes;
+    bool syncs;
     void (*before_first_bytes)(void *context);
     void *context;
     uint64_t position;
@@ -77,6 +80,10 @@ bool sink_is_terminal(const Sink *sink) {
     return sink->is_terminal;
 }
 
+void sink_escape_controls(Sink *sink) {
+    sink->escapes = true;
+}
+
 void sink_before_first_bytes(Sink *sink, void (*call)(void *context), void *context) {
     sink->before_first_bytes = call;
     sink->context = context;
@@ -123,10 +130,11 @@ static bool emit(Sink *sink, const char *data, size_t size, Error *error) {
 }
 
 static bool emit_plain(Sink *sink, Text plain, Error *error) {
-    if (!is_compressed(sink))
+    if (!is_compressed(sink) && !sink->escapes)
         return emit(sink, plain.data, plain.size, error);
     Buffer packed = {.memory = sink->memory};
-    bool emitted = compress_block(sink->compression, plain, &packed, error) &&
+    bool emitted = (sink->escapes ? append_harmless_lines(&packed, plain, error)
+                                  : compress_block(sink->compression, plain, &packed, error)) &&
                    emit(sink, packed.data, packed.size, error);
     buffer_free(&packed);
     return emitted;
@@ -202,6 +210,10 @@ bool sink_rewind(Sink *sink, Error *error) {
     return true;
 }
 
+void sink_demand_sync(Sink *sink) {
+    sink->syncs = true;
+}
+
 bool sink_finish(Sink *sink, Error *error) {
     TRY(flush(sink, error));
     // No bytes at all are not a valid gzip or zstd stream.
@@ -210,9 +222,23 @@ bool sink_finish(Sink *sink, Error *error) {
     if (sink->emitted < sink->replay.departed)
         return fail_to_repeat(sink, error);
     buffer_free(&sink->gathered);
-    return outlet_finish(&sink->outlet) || fail_to_write(sink, error);
+    return outlet_finish(&sink->outlet, sink->syncs) || fail_to_write(sink, error);
+}
+
+bool sink_check_old_file(const Sink *sink, Error *error) {
+    return outlet_old_file_is_unchanged(&sink->outlet) ||
+           FAIL(error, "%s changed while the job ran, so it was not replaced; run the job again",
+                sink->name);
+}
+
+bool sink_get_ready(Sink *sink, Renaming *renaming, Error *error) {
+    TRY(outlet_hide(&sink->outlet) || fail_to_write(sink, error));
+    *renaming = (Renaming){sink->outlet.hidden, sink->outlet.path, sink->name};
+    return true;
 }
 
 bool sink_publish(Sink *sink, Error *error) {
-    return outlet_publish(&sink->outlet) || fail_to_write(sink, error);
+    Renaming renaming;
+    return sink->outlet.kind != OUTLET_STAGED ||
+           (sink_get_ready(sink, &renaming, error) && temporaries_rename(&renaming, 1, error));
 }

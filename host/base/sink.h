@@ -21,6 +21,9 @@ void sink_close(Sink *sink);
 
 bool sink_is_terminal(const Sink *sink);
 
+// For lines of text on a terminal: their control characters are shown as escapes.
+void sink_escape_controls(Sink *sink);
+
 // Has `call` run once, just before the first bytes leave.
 void sink_before_first_bytes(Sink *sink, void (*call)(void *context), void *context);
 
@@ -44,8 +47,15 @@ MUST_USE bool sink_write_prepared(Sink *sink, const Buffer *bytes, Error *error)
 void sink_expect_rewind(Sink *sink);
 MUST_USE bool sink_rewind(Sink *sink, Error *error);
 
-// Writes what is pending, and syncs a file that will replace another.
+// Writes what is pending, and syncs a file that will replace another, or any after the demand.
+void sink_demand_sync(Sink *sink);
 MUST_USE bool sink_finish(Sink *sink, Error *error);
 
 // Gives a finished file its name.
 MUST_USE bool sink_publish(Sink *sink, Error *error);
+
+// In place of that, for a file that gets its name together with others.
+MUST_USE bool sink_get_ready(Sink *sink, Renaming *renaming, Error *error);
+
+// Fails if the file that it will replace has changed since the sink was opened.
+MUST_USE bool sink_check_old_file(const Sink *sink, Error *error);

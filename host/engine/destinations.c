@@ -75,6 +75,15 @@ static bool split_compression(const Job *job, Destination *destination, Compress
     return true;
 }
 
+static bool is_input(const Job *job, const char *path) {
+    for (size_t i = 0; i < job->inputs.count; i++) {
+        const char *input = job->inputs.items[i];
+        if (paths_are_same_output(strcmp(input, "-") ? input : "/dev/stdin", path))
+            return true;
+    }
+    return false;
+}
+
 static bool open_destination(Destinations *destinations, Role role, Error *error) {
     const Job *job = destinations->job;
     const char *path = role_path(job, role);
@@ -85,6 +94,7 @@ static bool open_destination(Destinations *destinations, Role role, Error *error
     if (!is_spared_compression(job, role) && !split_compression(job, destination, &whole, error))
         return FAIL_AT(error, "%s", name);
     TRY(destination->sink = sink_open(path, whole, job->temporaries, destinations->memory, error));
+    destination->replaces_input = !sink_is_direct(destination->sink) && is_input(job, path);
 
     const Format *format = destination->format;
     if (!format && !sink_is_direct(destination->sink))
@@ -194,6 +204,8 @@ bool destination_begin(Destinations *destinations, Role role, const Schema *sche
     const Format *format =
         destination->format ? destination->format : default_format(job, role, sink, first_input);
     bool on_terminal = sink && sink_is_terminal(sink);
+    if (on_terminal && format != &format_table)
+        sink_escape_controls(sink);
     WriteOptions options = {
         .schema = schema,
         .first_input = first_input,
@@ -229,18 +241,5 @@ bool destinations_rewind(Destinations *destinations, Error *error) {
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
         if (destinations->roles[role].sink)
             TRY(sink_rewind(destinations->roles[role].sink, error));
-    return true;
-}
-
-bool destinations_publish(Destinations *destinations, Error *error) {
-    Destination *roles = destinations->roles;
-    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
-        if (roles[role].output)
-            TRY(output_finish(roles[role].output, error) &&
-                (!roles[role].sink || sink_finish(roles[role].sink, error)));
-    TRY(!roles[ROLE_RESULT].folder || folder_publish(roles[ROLE_RESULT].folder, error));
-    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
-        if (roles[role].sink)
-            TRY(sink_publish(roles[role].sink, error));
     return true;
 }

@@ -11,7 +11,8 @@ typedef struct Destination {
     const Format *format;    // NULL for a pipe, which follows the first input
     Compression compression; // within the format
     Compression packing;     // around each file of a folder
-    Output *output;          // during an attempt
+    bool replaces_input;
+    Output *output; // during an attempt
 } Destination;
 
 typedef struct Destinations {
@@ -42,7 +43,7 @@ uint32_t destination_shown_rows(const Destination *destination);
 void destinations_expect_rewind(Destinations *destinations);
 MUST_USE bool destinations_rewind(Destinations *destinations, Error *error);
 
-// Finishes every output before it renames any.
+// Finishes every output, then gives all of them their names, or none.
 MUST_USE bool destinations_publish(Destinations *destinations, Error *error);
 
 // Closes the attempt's outputs.

@@ -165,7 +165,8 @@ START_TEST(a_folder_appears_whole_with_more_files_than_descriptors) {
     for (int i = 0; i < FILES; i++)
         complete(sinks[i], "two");
     ck_assert_int_ne(access("out", F_OK), 0);
-    ASSERT_OK(folder_publish(folder, &error));
+    Renaming renaming = folder_renaming(folder);
+    ASSERT_OK(temporaries_rename(&renaming, 1, &error));
     folder_close(folder);
     ck_assert(count_entries(".") == 1 && count_entries("out") == FILES);
     assert_file_holds("out/k=99/part", text_of("onetwo"));
@@ -177,7 +178,8 @@ START_TEST(a_folder_replaces_nothing_and_leaves_nothing_unpublished) {
     sink_close(folder_add_file(folder, "k=1/part", plain, &error));
     ck_assert_int_eq(mkdir("out", 0755), 0);
     put_file("out/precious", text_of("kept"));
-    ASSERT_FAILS(folder_publish(folder, &error), "not empty");
+    Renaming renaming = folder_renaming(folder);
+    ASSERT_FAILS(temporaries_rename(&renaming, 1, &error), "not empty");
     folder_close(folder);
     ASSERT_FAILS(folder_open("out", NULL, NULL, &error), "already exists");
     ASSERT_FAILS(folder_open("out/precious", NULL, NULL, &error), "already exists");
