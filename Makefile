@@ -107,6 +107,17 @@ $(BUILD)/bitfilter: $(COMMAND) $(DEVICE) $(HOST) $(BUILD)/cuda-$(CUDA).stamp
 $(BUILD)/bitfilter-emu: $(COMMAND) $(call emulated,$(DEVICE_SOURCES)) $(HOST)
 	$(LINK)
 
+# The same two, with calls that can be made to fail: see tests/faults/trigger.h.
+FAULT_SOURCES := $(wildcard tests/faults/*.c)
+FAULTS := $(call objects,$(FAULT_SOURCES))
+FAULT_FLAGS = $(shell sed -n 's/^WRAP.[^,]*, \([a-z_]*\),.*/-Wl,--wrap=\1/p' $(FAULT_SOURCES))
+
+$(BUILD)/bitfilter-faults: $(COMMAND) $(FAULTS) $(call objects,device/absent.c) $(HOST)
+	$(LINK) $(FAULT_FLAGS)
+
+$(BUILD)/bitfilter-emu-faults: $(COMMAND) $(FAULTS) $(call emulated,$(DEVICE_SOURCES)) $(HOST)
+	$(LINK) $(FAULT_FLAGS)
+
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 
@@ -141,9 +152,10 @@ PYTEST_SERVED = $(PYTEST) --served --ignore-glob='*/test_server*'
 COMPUTE_SANITIZER ?= $(or $(shell command -v compute-sanitizer),$(CUDA_HOME)/bin/compute-sanitizer)
 # Each is built for a GPU, and with -emu after its name for the emulator.
 DEVICE_TESTS := $(BUILD)/warp-test $(BUILD)/backend-test
+CLI_PROGRAMS := $(addprefix $(BUILD)/bitfilter,-emu -faults -emu-faults) $(BUILD)/bitfilter
 run_each = @for program in $(1); do $$program || exit; done
 
-.PHONY: demo test test-unit test-emu test-cli test-served test-gpu sanitize-gpu
+.PHONY: demo test test-unit test-emu test-cli test-served test-faults test-gpu sanitize-gpu
 
 demo: all
 	$(BUILD)/bitfilter --pred 'x>5' data/in.col
@@ -156,13 +168,17 @@ test-unit: $(UNIT_TESTS) $(BUILD)/backend-test-cpu
 test-emu: $(DEVICE_TESTS:%=%-emu)
 	$(call run_each,$^)
 
-test-cli: $(BUILD)/bitfilter $(BUILD)/bitfilter-emu
+test-cli: $(CLI_PROGRAMS)
 	$(PYTEST) --devices=cpu,emu
 	$(PYTEST_SERVED) -m on_device
 
 # All of the suite through a server, where `make test` has only what a backend computes.
-test-served: $(BUILD)/bitfilter $(BUILD)/bitfilter-emu
+test-served: $(CLI_PROGRAMS)
 	$(PYTEST_SERVED) --devices=cpu,emu
+
+# Every call of each job fails in its turn, where `make test` has a sample of them.
+test-faults: $(CLI_PROGRAMS)
+	$(PYTEST) --devices=cpu,emu -k test_faults --all-faults
 
 # The first command fails, saying why, if there is no GPU to use.
 test-gpu: $(BUILD)/bitfilter $(DEVICE_TESTS)
@@ -242,7 +258,8 @@ setup-lint: setup
 
 # Set-up that is named beside other goals comes first, also with -j.
 $(call objects,$(ALL_SOURCES)) $(call emulated,$(filter %.cu,$(ALL_SOURCES))) $(TIDY_STAMPS) \
-    lint-format lint-python test-cli test-served test-gpu: | $(filter setup setup-lint,$(MAKECMDGOALS))
+    lint-format lint-python test-cli test-served test-faults test-gpu: \
+    | $(filter setup setup-lint,$(MAKECMDGOALS))
 
 # ---- Benchmarks
 

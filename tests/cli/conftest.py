@@ -39,6 +39,7 @@ def pytest_addoption(parser):
         "Without cpu, the other tests are left out.",
     )
     parser.addoption("--served", action="store_true", help="run commands through servers")
+    parser.addoption("--all-faults", action="store_true", help="fail every call, not a sample")
     parser.addoption("--random-cases", type=int, default=120, help="for each test of random cases")
     parser.addoption("--random-seed", type=int, default=0, help="where those cases start")
 
