@@ -39,6 +39,8 @@ static void tune_process(void) {
     // Blocks that are freed stay mapped for the next part, which saves faulting them in again.
     mallopt(M_MMAP_THRESHOLD, 32 * MIB);
     mallopt(M_TRIM_THRESHOLD, 256 * MIB);
+    // Each growth of a thread's heap stalls the page faults of all the others.
+    mallopt(M_TOP_PAD, 16 * MIB);
     // A message leaves in one write.
     (void)setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
 }
