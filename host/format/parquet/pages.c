@@ -60,7 +60,9 @@ static bool read_header_fields(Pages *pages, Page *page, ThriftValue *fields, Er
         uint64_t size = MIN(MAX(4 * bytes.size, 4 * USUAL_HEADER), data_end - page->offset);
         if (size <= bytes.size || bytes.size >= 64 * MIB)
             return DAMAGED(error, "a page header is malformed");
-        TRY(move_window(pages, page->offset, size, size, error));
+        // A small chunk takes one read in all.
+        bool is_small = pages->chunk.pages.size <= 2 * LEAST_READ;
+        TRY(move_window(pages, page->offset, size, is_small ? 2 * LEAST_READ : size, error));
     }
 }
 
