@@ -88,10 +88,12 @@ static bool insert_codes(const CpuIndex *shared, Codes codes, uint32_t end) {
         uint64_t offset = codes.items[i] - least, slots = 0;
         uint32_t hash = code_hash(codes.items[i]), place = hash_place(hash, index.bucket_count);
         index.filter[hash >> index.filter_shift] |= filter_bits(hash);
-        while (!(slots = slots_with(index.buckets + place, offset) |
-                         slots_with(index.buckets + place, 0)) &&
-               ++place != end)
-            place = place < index.bucket_count ? place : 0;
+        for (;; place = place < index.bucket_count ? place : 0) {
+            const SetBucket *bucket = index.buckets + place;
+            slots = slots_with(bucket, offset) | slots_with(bucket, 0);
+            if (slots || ++place == end)
+                break;
+        }
         if (slots)
             index.buckets[place].slots[__builtin_ctzll(slots)] = offset;
         all_fit &= slots != 0;

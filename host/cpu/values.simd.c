@@ -114,6 +114,23 @@ ALWAYS_INLINE void apply_calendar(const Step *step, unsigned op) {
     apply_to_live(&far, op, VALUE_NARROW);
 }
 
+// By a positive constant, whose reciprocal gives the same quotient for any 63 bits. A negative
+// number's is the complement of its complement's.
+ALWAYS_INLINE void apply_floor_division(const Step *step, unsigned op) {
+    uint64_t divisor = step->instruction->first.low;
+    unsigned shift = bit_width(divisor - 1);
+    uint64_t reciprocal = (uint64_t)(((Uint128)1 << (63 + shift)) / divisor) + 1;
+    FOR_EACH_WORD (word) {
+        uint64_t *values = step->out->low + 64 * word;
+        for (size_t i = 0; step->live.words[word] && i < 64; i++) {
+            uint64_t sign = (uint64_t)((int64_t)values[i] >> 63);
+            uint64_t product = (uint64_t)((Uint128)((values[i] ^ sign) << 1) * reciprocal >> 64);
+            uint64_t quotient = product >> shift ^ sign;
+            values[i] = op == OP_FLOOR_DIVIDE ? quotient : values[i] - quotient * divisor;
+        }
+    }
+}
+
 // For the operations that look at their operands' flags.
 ALWAYS_INLINE void apply_with_flags(const Step *step, unsigned op) {
     bool left_stays = op == OP_COALESCE && step->out == step->left;
@@ -173,6 +190,8 @@ static bool take_shortcut(const Step *step) {
     case VARIANT(op, kind): apply_to_live(step, op, kind); break;
 #define ON_DATES(op)                                                                               \
     case VARIANT(op, VALUE_NARROW): apply_calendar(step, op); break;
+#define BY_CONSTANT(op)                                                                            \
+    case VARIANT(op, VALUE_NARROW): apply_floor_division(step, op); break;
 #define ON_NUMBERS(op) ON_ALL(op, VALUE_NARROW) ON_ALL(op, VALUE_REAL) ON_LIVE(op, VALUE_WIDE)
 
 // The common variants get loops of their own. The last loop is right for any.
@@ -194,8 +213,8 @@ static void apply_plain(const Step *step) {
         ON_ALL(OP_DIVIDE, VALUE_REAL)
         ON_LIVE(OP_REMAINDER, VALUE_NARROW)
         ON_LIVE(OP_REMAINDER_SMALL, VALUE_NARROW)
-        ON_LIVE(OP_FLOOR_DIVIDE, VALUE_NARROW)
-        ON_LIVE(OP_FLOOR_MODULO, VALUE_NARROW)
+        BY_CONSTANT(OP_FLOOR_DIVIDE)
+        BY_CONSTANT(OP_FLOOR_MODULO)
         ON_DATES(OP_YEAR)
         ON_DATES(OP_MONTH)
         ON_DATES(OP_DAY)
