@@ -170,11 +170,11 @@ test-emu: $(DEVICE_TESTS:%=%-emu)
 
 test-cli: $(CLI_PROGRAMS)
 	$(PYTEST) --devices=cpu,emu
-	$(PYTEST_SERVED) -m on_device
+	$(PYTEST_SERVED) --devices=cpu
 
-# All of the suite through a server, where `make test` has only what a backend computes.
+# `make test` runs the suite through a server on the CPU only.
 test-served: $(CLI_PROGRAMS)
-	$(PYTEST_SERVED) --devices=cpu,emu
+	$(PYTEST_SERVED) --devices=emu
 
 # Every call of each job fails in its turn, where `make test` has a sample of them.
 test-faults: $(CLI_PROGRAMS)

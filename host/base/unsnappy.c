@@ -83,7 +83,7 @@ ALWAYS_INLINE void repeat(uint8_t *out, size_t offset, size_t length, size_t roo
 }
 
 ALWAYS_INLINE bool expand_any(Stream *stream) {
-    size_t tag = *stream->in++, kind = tag % 4, length = tags.length[tag], offset;
+    size_t tag = *stream->in++, kind = tag % 4, length = tags.length[tag], offset = 0;
     size_t room = (size_t)(stream->out_end - stream->out);
     if (kind == LITERAL) {
         if (length > LONGEST_TAGGED_LITERAL) {

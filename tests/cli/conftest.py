@@ -57,15 +57,10 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "on_device: it runs on each of --devices")
     config.addinivalue_line("markers", "unserved: it is about how a command works by itself")
 
 
-@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    for item in items:
-        if "device" in item.fixturenames:
-            item.add_marker("on_device")
     if "cpu" not in chosen_devices(config):
         config.hook.pytest_deselected(items=[i for i in items if "device" not in i.fixturenames])
         items[:] = [item for item in items if "device" in item.fixturenames]
