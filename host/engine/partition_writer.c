@@ -195,11 +195,11 @@ Writer *partition_writer_open(const PartitionLayout *layout, const WriteOptions 
     static const WriterOps ops = {takes_stored, encode, commit, finish, close_writer};
     PartitionWriter *writer = memory_allocate(options->memory, sizeof *writer, error);
     TRY(writer);
-    *writer = (PartitionWriter){
-        .base = {.ops = &ops},
-        .options = options,
-        .stored = {options->schema->fields, options->schema->count - layout->key_count},
-        .file_options = *options};
+    *writer = (PartitionWriter){.base = {.ops = &ops},
+                                .options = options,
+                                .stored = *options->schema,
+                                .file_options = *options};
+    writer->stored.count -= layout->key_count;
     writer->file_options.schema = &writer->stored;
     if (start(writer, layout, error))
         return &writer->base;

@@ -9,26 +9,17 @@ Search *plan_search_of(const Plan *plan, size_t column) {
     return NULL;
 }
 
-bool plan_term(Plan *plan, const Expr *expr, Term *term, Error *error) {
-    *term = (Term){.expr = expr, .has_host_text = expr_has_host_text(expr)};
-    ColumnList *needs = &term->needs;
-    if (expr->kind == EXPR_COLUMN && expr->column < plan->dataset->schema.count) {
-        TRY(needs->items = ARENA_ARRAY(&plan->arena, size_t, 1, error));
-        needs->items[needs->count++] = expr->column;
-        return true;
-    }
-    bool *used = ARENA_ZEROED(&plan->arena, bool, plan->schema.count, error);
-    TRY(used);
-    expr_mark_columns(expr, used);
+// `used` is a flag for each column. A wide table's are mostly clear, so they are searched as bytes.
+static bool list_needs(Plan *plan, bool *used, ColumnList *needs, Error *error) {
+    const bool *end = used + plan->schema.count;
     // A search only ever looks for earlier columns.
-    for (size_t column = plan->schema.count; column--;) {
-        const Search *search = used[column] ? plan_search_of(plan, column) : NULL;
+    for (const bool *at = end; (at = memrchr(used, true, (size_t)(at - used)));) {
+        const Search *search = plan_search_of(plan, (size_t)(at - used));
         for (size_t i = 0; search && i < search->needle_count; i++)
             expr_mark_columns(search->needles[i].expr, used);
     }
-    for (size_t column = 0; column < plan->schema.count; column++) {
-        if (!used[column])
-            continue;
+    for (const bool *at = used; (at = memchr(at, true, (size_t)(end - at))); at++) {
+        size_t column = (size_t)(at - used);
         TRY(ARENA_GROW(&plan->arena, needs->items, needs->count, error));
         needs->items[needs->count++] = column;
         Search *search = plan_search_of(plan, column);
@@ -38,6 +29,23 @@ bool plan_term(Plan *plan, const Expr *expr, Term *term, Error *error) {
             search->lookup->columns[column - search->found_column - 1].used = true;
     }
     return true;
+}
+
+bool plan_term(Plan *plan, const Expr *expr, Term *term, Error *error) {
+    *term = (Term){.expr = expr, .has_host_text = expr_has_host_text(expr)};
+    ColumnList *needs = &term->needs;
+    if (expr->kind == EXPR_COLUMN && expr->column < plan->dataset->schema.count) {
+        TRY(needs->items = ARENA_ARRAY(&plan->arena, size_t, 1, error));
+        needs->items[needs->count++] = expr->column;
+        return true;
+    }
+    Arena scratch = {.memory = plan->arena.memory};
+    bool *used = ARENA_ZEROED(&scratch, bool, plan->schema.count, error);
+    TRY(used);
+    expr_mark_columns(expr, used);
+    bool listed = list_needs(plan, used, needs, error);
+    arena_free(&scratch);
+    return listed;
 }
 
 const Expr *plan_column(Plan *plan, const char *name, size_t *column, Error *error) {

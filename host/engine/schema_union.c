@@ -10,7 +10,8 @@ static size_t find_unclaimed(const Schema *schema, size_t known, const bool *cla
     if (likely < known && !(claimed && claimed[likely]) &&
         compare(schema->fields[likely].name, name) == 0)
         return likely;
-    for (size_t column = 0; column < known; column++)
+    for (size_t column = schema_first_candidate(schema, name); column < known;
+         column = schema_next_candidate(schema, column))
         if (!(claimed && claimed[column]) && compare(schema->fields[column].name, name) == 0)
             return column;
     return NO_COLUMN;

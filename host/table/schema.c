@@ -5,9 +5,65 @@
 // Misspellings are judged on this many characters of a name.
 enum { COMPARED_CHARACTERS = 128, LISTED_COLUMNS = 12 };
 
+// Fewer columns are searched one by one.
+enum { LEAST_INDEXED_COLUMNS = 64, END_OF_CHAIN = INT32_MAX };
+
+// Item i has the ends of the chain of names that hash to i, and what follows column i in its own.
+struct NameChain {
+    uint32_t first;
+    uint32_t last;
+    uint32_t next;
+};
+
+// Steps over one character, and returns it without its case. A byte that is not UTF-8 is negative.
+static int32_t next_caseless(const char **text) {
+    int32_t character = 0;
+    utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)*text, -1, &character);
+    if (size < 0)
+        return -(int32_t)(uint8_t)*(*text)++;
+    *text += size;
+    return utf8proc_tolower(utf8proc_toupper(character));
+}
+
+static NameChain *chain_of(const Schema *schema, const char *name) {
+    uint64_t hash = 0;
+    while (*name)
+        hash = (hash + (uint32_t)next_caseless(&name)) * 0x9E3779B97F4A7C15;
+    return &schema->chains[(hash >> 32) * schema->chain_count >> 32];
+}
+
+static void link_name(Schema *schema, uint32_t column) {
+    NameChain *chain = chain_of(schema, schema->fields[column].name);
+    *(chain->first == END_OF_CHAIN ? &chain->first : &schema->chains[chain->last].next) = column;
+    chain->last = column;
+}
+
+static bool index_names(Schema *schema, Arena *arena, Error *error) {
+    NameChain *chains = ARENA_ARRAY(arena, NameChain, 2 * schema->count, error);
+    TRY(chains);
+    schema->chains = chains;
+    schema->chain_count = 2 * schema->count;
+    for (size_t i = 0; i < schema->chain_count; i++)
+        chains[i] = (NameChain){END_OF_CHAIN, END_OF_CHAIN, END_OF_CHAIN};
+    for (uint32_t column = 0; column < schema->count; column++)
+        link_name(schema, column);
+    return true;
+}
+
+bool schema_check_width(size_t columns, Error *error) {
+    return columns <= SCHEMA_MAX_COLUMNS ||
+           FAIL(error, "the table has more columns than the limit of %d", SCHEMA_MAX_COLUMNS);
+}
+
 bool schema_add(Schema *schema, Field field, Arena *arena, Error *error) {
+    TRY(schema_check_width(schema->count + 1, error));
     TRY(ARENA_GROW(arena, schema->fields, schema->count, error));
-    schema->fields[schema->count++] = field;
+    if (schema->count >= MAX(schema->chain_count, LEAST_INDEXED_COLUMNS))
+        TRY(index_names(schema, arena, error));
+    schema->fields[schema->count] = field;
+    if (schema->chains)
+        link_name(schema, (uint32_t)schema->count);
+    schema->count++;
     return true;
 }
 
@@ -19,21 +75,20 @@ bool schema_add_copy(Schema *schema, Field field, Arena *arena, Error *error) {
     return schema_add(schema, field, arena, error);
 }
 
+size_t schema_first_candidate(const Schema *schema, const char *name) {
+    return schema->chains ? chain_of(schema, name)->first : 0;
+}
+
+size_t schema_next_candidate(const Schema *schema, size_t column) {
+    return schema->chains ? schema->chains[column].next : column + 1;
+}
+
 size_t schema_find(const Schema *schema, const char *name) {
-    for (size_t column = 0; column < schema->count; column++)
+    for (size_t column = schema_first_candidate(schema, name); column < schema->count;
+         column = schema_next_candidate(schema, column))
         if (strcmp(schema->fields[column].name, name) == 0)
             return column;
     return NO_COLUMN;
-}
-
-// Steps over one character, and returns it without its case. A byte that is not UTF-8 is negative.
-static int32_t next_caseless(const char **text) {
-    int32_t character = 0;
-    utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)*text, -1, &character);
-    if (size < 0)
-        return -(int32_t)(uint8_t)*(*text)++;
-    *text += size;
-    return utf8proc_tolower(utf8proc_toupper(character));
 }
 
 static bool equal_without_case(const char *a, const char *b) {
@@ -133,9 +188,11 @@ static void explain_missing(const Schema *schema, const char *name, Error *error
 // Parquet and Arrow allow it. A column goes before a struct's leaf that is spelled like it.
 static bool is_name_shared(const Schema *schema, size_t first) {
     const Field *field = &schema->fields[first];
-    for (const Field *other = field + 1; other < schema->fields + schema->count; other++)
+    for (size_t column = first; (column = schema_next_candidate(schema, column)) < schema->count;) {
+        const Field *other = &schema->fields[column];
         if (other->hidden == field->hidden && strcmp(other->name, field->name) == 0)
             return true;
+    }
     return false;
 }
 
@@ -144,7 +201,8 @@ bool schema_resolve(const Schema *schema, const char *name, size_t *column, Erro
     if (*column != NO_COLUMN)
         return !is_name_shared(schema, *column) ||
                FAIL(error, "several columns are named '%.200s'; rename all but one", name);
-    for (size_t other = 0; other < schema->count; other++) {
+    for (size_t other = schema_first_candidate(schema, name); other < schema->count;
+         other = schema_next_candidate(schema, other)) {
         if (!equal_without_case(schema->fields[other].name, name))
             continue;
         if (*column != NO_COLUMN)

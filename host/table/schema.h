@@ -23,18 +23,33 @@ typedef struct Field {
     Origin origin;
 } Field;
 
+typedef struct NameChain NameChain;
+
 typedef struct Schema {
     Field *fields;
     size_t count;
+    NameChain *chains; // optional: an index of the names, which schema_add keeps for many columns
+    size_t chain_count;
 } Schema;
+
+enum { SCHEMA_MAX_COLUMNS = 1 << 20 };
 
 #define NO_COLUMN SIZE_MAX
 
-// Appends to a schema that only this function has grown. Strings are not copied.
+// Fails if a table cannot have this many columns.
+MUST_USE bool schema_check_width(size_t columns, Error *error);
+
+// Appends to a schema that only this function has grown. Strings are not copied, and the name must
+// not change later.
 MUST_USE bool schema_add(Schema *schema, Field field, Arena *arena, Error *error);
 
 // The same with copies of its strings, and without its origin's detail.
 MUST_USE bool schema_add_copy(Schema *schema, Field field, Arena *arena, Error *error);
+
+// Visits, in order, the columns that may have this name in some letter case. It ends at any number
+// that is not below the schema's count.
+size_t schema_first_candidate(const Schema *schema, const char *name);
+size_t schema_next_candidate(const Schema *schema, size_t column);
 
 // The first column with exactly this name, or NO_COLUMN.
 size_t schema_find(const Schema *schema, const char *name);

@@ -28,7 +28,7 @@ static Field fields[] = {
     {.name = "found", .type = {TYPE_UINT32}},
 };
 
-static const Schema schema = {fields, COUNT_OF(fields)};
+static const Schema schema = {.fields = fields, .count = COUNT_OF(fields)};
 
 static bool find_set(void *context, const char *name, const Expr *needle, size_t *column,
                      Error *error) {

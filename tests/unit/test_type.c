@@ -112,7 +112,7 @@ static size_t resolved(const Schema *schema, const char *name) {
 
 START_TEST(a_name_matches_exactly_or_else_without_case) {
     Field fields[] = {{.name = "id"}, {.name = "ID"}, {.name = "Größe"}, {.name = "caf\xE9"}};
-    Schema schema = {fields, COUNT_OF(fields)};
+    Schema schema = {.fields = fields, .count = COUNT_OF(fields)};
     Error error;
     size_t column = 0;
     ck_assert_uint_eq(resolved(&schema, "ID"), 1);

@@ -121,7 +121,7 @@ static Reader *open_array(ArrayReader plan, Error *error) {
     *reader = plan;
     reader->field.type = plan.element.type;
     reader->base.ops = &ops;
-    reader->base.schema = (Schema){&reader->field, 1};
+    reader->base.schema = (Schema){.fields = &reader->field, .count = 1};
     reader->base.counts_rows_ahead = true;
     return &reader->base;
 }

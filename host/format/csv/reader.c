@@ -201,6 +201,10 @@ static bool read_header(CsvReader *reader, Source *source, Error *error) {
     reader->relay.line = reader->prefix.data.first_line;
 
     size_t width = MAX(layout->first.width, 1);
+    if (!schema_check_width(width, error)) {
+        error_append(error, "; check that its rows end in LF or CR");
+        return false;
+    }
     const char **names = layout_names(layout, options, &reader->arena, error);
     TRY(names && (reader->columns = ARENA_ZEROED(&reader->arena, Column, width, error)));
     TRY(reader->loaded = ARENA_ZEROED(&reader->arena, bool, width, error));
