@@ -146,6 +146,8 @@ static bool choose_sample(Text text, char delimiter, const ReadOptions *options,
                           Sample *best, Error *error) {
     size_t most = 0;
     for (const char *candidate = delimiter ? "" : "\t;,|"; *candidate; candidate++) {
+        if (!text_holds(text, *candidate))
+            continue;
         ArenaMark mark = arena_mark(arena);
         TRY(take_sample(text, *candidate, arena, best, error));
         find_table(best, options);

@@ -81,6 +81,19 @@ static bool check_is_text(const Passage *start, Error *error) {
     return true;
 }
 
+// Only another line end can change the layout, and looking for one is far cheaper than finding
+// that.
+static bool read_past_line_end(TextInput *input, Buffer *bytes, Error *error) {
+    Text added;
+    do {
+        size_t seen = sure_text(input, bytes).size;
+        TRY(read_more(input, bytes, error));
+        added = (Text){bytes->data + seen, bytes->size - seen};
+    } while (!input->has_ended && bytes->size <= ROW_MAX_BYTES && !text_holds(added, '\n') &&
+             !text_holds(added, '\r'));
+    return true;
+}
+
 static bool find_layout(TextInput *input, char delimiter, const ReadOptions *options, Arena *arena,
                         Prefix *prefix, Passage *whole, Error *error) {
     Buffer *bytes = &prefix->bytes;
@@ -95,7 +108,7 @@ static bool find_layout(TextInput *input, char delimiter, const ReadOptions *opt
             return true;
         if (bytes->size > ROW_MAX_BYTES)
             return prefix->layout.first.width || fail_long_row(whole->first_line, error);
-        TRY(read_more(input, bytes, error));
+        TRY(read_past_line_end(input, bytes, error));
     }
 }
 
