@@ -9,6 +9,7 @@ typedef struct Parser {
     Token token;          // the next one, and so the fault after a failure
     const char *consumed; // the end of the one before
     unsigned nesting;
+    size_t operators;
     Arena *arena;
     Error *error;
 } Parser;
@@ -102,6 +103,11 @@ static bool add_operand(Parser *parser, Syntax *node, Syntax *operand) {
 
 // A node that starts with `first`, or else at the next token.
 static Syntax *new_node(Parser *parser, SyntaxKind kind, Syntax *first) {
+    // With its operand an operator is two parts. Counting them here spares binding a doomed text.
+    if (first && kind != SYNTAX_NOT && ++parser->operators > EXPR_MAX_NODES / 2)
+        TRY(FAIL(parser->error,
+                 "the expression has more than %d parts; put long lists of values in IN (...)",
+                 EXPR_MAX_NODES));
     Syntax *node = ARENA_ARRAY(parser->arena, Syntax, 1, parser->error);
     TRY(node);
     Text text = parser->token.text;
