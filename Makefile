@@ -125,6 +125,8 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.c.o $(UNIT_SUPPORT) $(HOST)
 	@mkdir -p $(@D)
 	$(LINK) $(CHECK_LIBS)
 
+$(BUILD)/unit/test_col_damage: $(call objects,device/absent.c)
+
 BACKEND_SUITE := $(call objects,$(wildcard tests/backend/*.c)) $(UNIT_SUPPORT)
 GPU_SUBJECT := tests/backend/subjects/gpu.cu $(DEVICE_SOURCES)
 

@@ -79,7 +79,7 @@ static bool read_parts(Reader *reader, Arena *arena, ColContents *contents, Erro
 }
 
 // A compressed file is a stream, like a pipe, but needs no thread to feed it.
-static int file_in_memory(Text file, bool as_stream) {
+int file_in_memory(Text file, bool as_stream) {
     Error error;
     Buffer packed = {0};
     if (as_stream) {

@@ -15,6 +15,9 @@ typedef struct ColContents {
 MUST_USE bool col_file_write(const Chunk *chunks, size_t count, Codec codec, Arena *arena,
                              Text *file, Error *error);
 
+// A descriptor of these bytes, which the caller closes.
+int file_in_memory(Text file, bool as_stream);
+
 // Loads and verifies everything, as --verify does. The vectors' time zones do not outlive the call.
 MUST_USE bool col_file_read(Text file, bool as_stream, Arena *arena, ColContents *contents,
                             Error *error);

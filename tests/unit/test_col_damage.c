@@ -1,4 +1,8 @@
+#include <stdio.h>
+#include <unistd.h>
+
 #include "host/base/checksum.h"
+#include "host/engine/job.h"
 #include "host/format/col/group_header.h"
 #include "tests/unit/col_files.h"
 #include "tests/unit/unit.h"
@@ -123,6 +127,55 @@ START_TEST(any_truncation_is_noticed) {
 }
 END_TEST
 
+typedef struct Reply {
+    char text[256];
+} Reply;
+
+static bool ask(const Sample *sample, bool as_stream, Job job, Reply *reply) {
+    int in = file_in_memory((Text){sample->bytes, sample->size}, as_stream);
+    int out = file_in_memory(text_of(""), false);
+    char input[32], output[32];
+    (void)snprintf(input, sizeof input, "/dev/fd/%d", in);
+    (void)snprintf(output, sizeof output, "/dev/fd/%d", out);
+    job.inputs = (Names){(const char *[]){input}, 1};
+    job.output = output;
+    job.to = format_named("csv");
+    job.device = DEVICE_CPU;
+    job.threads = 1;
+    job.memory_limit = 256 * MIB;
+    bool answered = job_run(&job, &(JobReport){0}, &error);
+    *reply = (Reply){0};
+    ck_assert(pread(out, reply->text, sizeof reply->text - 1, 0) >= 0);
+    close(in);
+    close(out);
+    return answered;
+}
+
+// A query skips groups and columns, so it may not notice damage; but then the damage is not in what
+// it used. The first is settled by statistics, and the second writes rows of one group.
+START_TEST(damage_gives_a_query_an_error_or_the_right_answer) {
+    const char *predicates[] = {"c2 >= -110 AND c1 < 7", "c0 = 49 AND c4 = 'a first word'"};
+    const char *answers[] = {"count\n140\n",
+                             "c0,c1,c2,c3,c4,c5\n49,4.8,34,0,a first word,this is row 48\n"};
+    bool as_stream = _i % 2;
+    int query = _i / 2;
+    Job job = {.predicates = {&predicates[query], 1}, .count = query == 0};
+    Sample sample = make_sample(2, 0);
+    Reply reply;
+    ASSERT_OK(ask(&sample, as_stream, job, &reply));
+    ck_assert_str_eq(reply.text, answers[query]);
+    uint8_t *bytes = (uint8_t *)sample.bytes;
+    for (size_t at = 0; at < sample.size; at++) {
+        bytes[at] ^= (uint8_t)(1 << at % 7);
+        if (ask(&sample, as_stream, job, &reply))
+            ck_assert_str_eq(reply.text, answers[query]);
+        bytes[at] ^= (uint8_t)(1 << at % 7);
+    }
+    while (sample.size--)
+        ck_assert_msg(!ask(&sample, as_stream, job, &reply), "%zu bytes", sample.size);
+}
+END_TEST
+
 START_TEST(trailing_bytes_are_noticed_even_if_they_are_a_whole_file) {
     Sample sample = make_sample(1, 0);
     size_t size = sample.size;
@@ -211,6 +264,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_flipped_bit_in_any_byte_is_noticed, 0, 2);
     tcase_add_loop_test(tests, any_truncation_is_noticed, 0, 2);
+    tcase_add_loop_test(tests, damage_gives_a_query_an_error_or_the_right_answer, 0, 4);
     tcase_add_loop_test(tests, trailing_bytes_are_noticed_even_if_they_are_a_whole_file, 0, 2);
     tcase_add_loop_test(tests, a_group_in_the_wrong_place_or_from_another_file_is_noticed, 0, 2);
     tcase_add_loop_test(tests, no_byte_under_right_checksums_crashes_or_asks_for_much_memory, 0, 2);
