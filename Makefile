@@ -154,7 +154,8 @@ PYTEST_SERVED = $(PYTEST) --served --ignore-glob='*/test_server*'
 COMPUTE_SANITIZER ?= $(or $(shell command -v compute-sanitizer),$(CUDA_HOME)/bin/compute-sanitizer)
 # Each is built for a GPU, and with -emu after its name for the emulator.
 DEVICE_TESTS := $(BUILD)/warp-test $(BUILD)/backend-test
-CLI_PROGRAMS := $(addprefix $(BUILD)/bitfilter,-emu -faults -emu-faults) $(BUILD)/bitfilter
+CLI_PROGRAMS := $(addprefix $(BUILD)/bitfilter,-emu -faults -emu-faults) $(BUILD)/bitfilter \
+    $(BUILD)/fuzz-replay
 run_each = @for program in $(1); do $$program || exit; done
 
 .PHONY: demo test test-unit test-emu test-cli test-served test-faults test-gpu sanitize-gpu
@@ -261,7 +262,33 @@ setup-lint: setup
 # Set-up that is named beside other goals comes first, also with -j.
 $(call objects,$(ALL_SOURCES)) $(call emulated,$(filter %.cu,$(ALL_SOURCES))) $(TIDY_STAMPS) \
     lint-format lint-python test-cli test-served test-faults test-gpu: \
-    | $(filter setup setup-lint,$(MAKECMDGOALS))
+    | $(filter setup setup-%,$(MAKECMDGOALS))
+
+# ---- Fuzzing
+
+FUZZ_CC ?= clang-22
+FUZZ_CXX ?= clang++-22
+FUZZ_BUILD := $(BUILD)/fuzz
+FUZZ_TARGETS := $(call objects,$(filter-out %/fuzzer.c %/replay.c,$(wildcard tests/fuzz/*.c)))
+
+$(BUILD)/fuzzer: $(call objects,tests/fuzz/fuzzer.c device/absent.c) $(FUZZ_TARGETS) $(HOST)
+	$(LINK) -fsanitize=fuzzer
+
+$(BUILD)/fuzz-replay: $(call objects,tests/fuzz/replay.c) $(FUZZ_TARGETS) \
+    $(call emulated,$(DEVICE_SOURCES)) $(HOST)
+	$(LINK)
+
+.PHONY: fuzz setup-fuzz
+
+setup-fuzz: setup
+	@.ci/setup $(VENV) tests/requirements.txt clang-22 libclang-rt-22-dev
+
+fuzz: $(BUILD)/bitfilter | $(filter setup-fuzz,$(MAKECMDGOALS))
+	$(MAKE) BUILD=$(FUZZ_BUILD) CUDA=0 WERROR= CC='$(FUZZ_CC)' CXX='$(FUZZ_CXX)' \
+	    SANITIZE=address,undefined,fuzzer-no-link CFLAGS='-O1 -g1' CXXFLAGS='-O1 -g1' \
+	    CPPFLAGS=-DARENA_GAP=256 $(FUZZ_BUILD)/fuzzer
+	$(PYTHON) tests/fuzz/run.py --fuzzer=$(FUZZ_BUILD)/fuzzer --command=$< \
+	    $(TARGETS:%=--targets=%) $(SECONDS:%=--seconds=%)
 
 # ---- Benchmarks
 

@@ -10,6 +10,11 @@
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
 #endif
 
+// The fuzzers keep allocations this far apart, so that AddressSanitizer sees an overrun of one.
+#ifndef ARENA_GAP
+#define ARENA_GAP 0
+#endif
+
 #define LEAST_BLOCK (16 * KIB)
 #define GREATEST_STEP (4 * MIB)
 #define HEADER MEMORY_SLACK
@@ -74,7 +79,8 @@ void *arena_allocate(Arena *arena, size_t count, size_t size, Error *error) {
         return NULL;
     }
     // Even an empty allocation has an address of its own.
-    bytes = round_up(MAX(bytes, 1), MEMORY_SLACK);
+    size_t usable = round_up(MAX(bytes, 1), MEMORY_SLACK);
+    bytes = usable + ARENA_GAP;
     if (!arena->blocks || arena->blocks->size - arena->used < bytes) {
         ArenaBlock *block = take_spare(arena, HEADER + bytes);
         TRY(block || (block = new_block(arena, HEADER + bytes, error)));
@@ -84,7 +90,8 @@ void *arena_allocate(Arena *arena, size_t count, size_t size, Error *error) {
     }
     char *start = (char *)arena->blocks + arena->used;
     arena->used += bytes;
-    ASAN_UNPOISON_MEMORY_REGION(start, bytes + MEMORY_SLACK);
+    ASAN_POISON_MEMORY_REGION(start + usable, ARENA_GAP);
+    ASAN_UNPOISON_MEMORY_REGION(start, usable + MEMORY_SLACK);
     return start;
 }
 

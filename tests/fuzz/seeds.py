@@ -1,0 +1,184 @@
+"""Small, sound inputs for each target to start from. Each has few columns, to keep runs fast."""
+
+import datetime
+import decimal
+import gzip
+import io
+import itertools
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+HERE = Path(__file__).resolve().parent
+DATA = HERE.parents[1] / "data"
+ROWS = 40
+
+Seeds = Iterator[bytes]
+
+
+def column(value: Callable[[int], Any], kind: Any = None, rows: int = ROWS) -> Any:
+    return pa.array([None if row % 9 == 4 else value(row) for row in range(rows)], kind)
+
+
+def word(row: int) -> str:
+    return ["a", "word 3", "", "naïve", "a string that is too long for a view"][row % 5]
+
+
+def flat_tables() -> list[Any]:
+    tables = [
+        {"i": column(lambda r: r * 3, pa.int32()), "s": column(word)},
+        {"l": column(lambda r: r**11), "t": column(lambda r: f"this is row {r}")},
+        {"f": column(lambda r: r / 4), "g": column(lambda r: r / 7, pa.float32())},
+        {"b": column(lambda r: r % 3 == 0), "u": column(lambda r: r, pa.uint8())},
+        {"n": pa.nulls(ROWS), "y": column(lambda r: b"%3d" % r, pa.binary(3))},
+        {
+            "d": column(lambda r: decimal.Decimal(r) / 4, pa.decimal128(9, 2)),
+            "w": column(lambda r: decimal.Decimal(r % 4) * 10**25, pa.decimal128(38, 4)),
+        },
+        {
+            "at": column(lambda r: r * 10**14, pa.timestamp("us", "UTC")),
+            "on": column(lambda r: datetime.date(1990 + r, 1, 2)),
+            "time": column(lambda r: r * 10**6, pa.time32("ms")),
+        },
+        {"x": column(lambda r: r % 50, pa.int16(), 1100)},
+    ]
+    return [pa.table(columns) for columns in tables]
+
+
+def rich_tables() -> list[Any]:
+    columns = [
+        column(lambda r: [[r], None, []][: r % 4]),
+        column(lambda r: {"a": r, "b": {"c": word(r)}}),
+        column(lambda r: [(word(r), r)], pa.map_(pa.string(), pa.int8())),
+        column(lambda r: [r, r], pa.list_(pa.int16(), 2)),
+        column(word).dictionary_encode(),
+        column(word, pa.large_string()),
+        column(float, pa.float32()).cast(pa.float16()),
+        column(lambda r: b"%16d" % r, pa.binary(16)).cast(pa.uuid()),
+        column(decimal.Decimal, pa.decimal256(50, 1)),
+    ]
+    return [pa.table({"k": column(int, pa.int8()), "v": values}) for values in columns]
+
+
+def arrow_only_tables() -> list[Any]:
+    tags = pa.array([row % 2 for row in range(ROWS)], pa.int8())
+    offsets = pa.array([row // 2 for row in range(ROWS)], pa.int32())
+    members = [column(int), column(word)]
+    columns = [
+        column(word, pa.string_view()),
+        column(lambda r: [r] * (r % 3), pa.list_view(pa.int8())),
+        column(lambda r: [word(r)], pa.list_(pa.dictionary(pa.int8(), pa.string()))),
+        column(lambda r: r * 86_400_000, pa.date64()),
+        pa.UnionArray.from_sparse(tags, members),
+        pa.UnionArray.from_dense(tags, offsets, members),
+        pa.RunEndEncodedArray.from_arrays([5, 6, ROWS], ["a", None, "b"]),
+    ]
+    return [pa.table({"k": column(int, pa.int8()), "v": values}) for values in columns]
+
+
+def as_arrow(table: Any, opener: Any = pa.ipc.new_stream, **options: Any) -> bytes:
+    out = io.BytesIO()
+    with opener(out, table.schema, options=pa.ipc.IpcWriteOptions(**options)) as writer:
+        writer.write_table(table, max_chunksize=len(table) - 7)
+    return out.getvalue()
+
+
+def as_parquet(table: Any, **options: Any) -> bytes:
+    out = io.BytesIO()
+    pq.write_table(table, out, **{"compression": "none", "store_schema": False, **options})
+    return out.getvalue()
+
+
+def converted(command: Path, data: bytes, *arguments: str) -> bytes:
+    line = [str(command), "--no-server", "--device=cpu", *arguments]
+    return subprocess.run(line, input=data, stdout=subprocess.PIPE, check=True).stdout
+
+
+def own_files(command: Path, *arguments: str) -> Seeds:
+    return (converted(command, as_arrow(table), *arguments) for table in flat_tables())
+
+
+def expression(_command: Path) -> Seeds:
+    yield from (HERE / "expressions.txt").read_bytes().splitlines()
+
+
+def col(command: Path) -> Seeds:
+    yield from own_files(command, "--to=col")
+    yield from (
+        path.read_bytes() for path in sorted(DATA.rglob("*.col")) if path.parent.name != "bad"
+    )
+    encodings = (DATA / "v1" / "encodings.col").read_bytes()
+    for name in (DATA / "v1" / "encodings.csv").read_text().splitlines()[0].split(","):
+        yield converted(command, encodings, "--to=col", "--select", name, "--max-count=200")
+
+
+def parquet(command: Path) -> Seeds:
+    yield from own_files(command, "--to=parquet", "--compress=none")
+    codecs = itertools.cycle(["snappy", "gzip", "zstd", "lz4", "brotli"])
+    paged = {"data_page_size": 1, "write_batch_size": 25, "write_page_index": True}
+    for table in flat_tables() + rich_tables():
+        yield as_parquet(table, store_schema=True, compression=next(codecs), row_group_size=600)
+        yield as_parquet(table[:ROWS], data_page_version="2.0", use_dictionary=False, **paged)
+        yield as_parquet(table[:ROWS], row_group_size=30, **paged)
+    mixed, long, floats, *_, times, _ = flat_tables()
+    for table, encodings in [
+        (mixed, {"i": "DELTA_BINARY_PACKED", "s": "DELTA_LENGTH_BYTE_ARRAY"}),
+        (long, {"l": "DELTA_BINARY_PACKED", "t": "DELTA_BYTE_ARRAY"}),
+        (floats, "BYTE_STREAM_SPLIT"),
+    ]:
+        yield as_parquet(table, use_dictionary=False, column_encoding=encodings)
+    yield as_parquet(times, use_deprecated_int96_timestamps=True)
+    yield as_parquet(mixed, bloom_filter_options={name: {"ndv": 9} for name in mixed.column_names})
+
+
+def arrow(command: Path) -> Seeds:
+    yield from own_files(command, "--to=arrow")
+    codecs = itertools.cycle([None, "lz4", None, "zstd"])
+    for table in flat_tables() + rich_tables() + arrow_only_tables():
+        yield as_arrow(table)
+        yield as_arrow(table, pa.ipc.new_file, compression=next(codecs))
+    growing = pa.chunked_array(pa.array(list("abcdefgh"[:n])).dictionary_encode() for n in (4, 8))
+    for deltas in (False, True):
+        yield as_arrow(pa.table({"v": growing}), emit_dictionary_deltas=deltas)
+
+
+def csv(command: Path) -> Seeds:
+    yield from own_files(command, "--to=csv")
+    yield from own_files(command, "--to=tsv", "--max-count=5")
+    yield (DATA / "v1" / "types.csv").read_bytes()
+    yield b'\xef\xbb\xbfsep=;\r\nTitle\r\n\r\nday; n \r\n31.01.2024;1,5\r\n;\r\n1.2.2024;"2,25"\r\n'
+    yield b'a|b|c\n"two\nlines"|$1,234.50|13/04/2024\n"a ""b"""|(5)|03/04/2024 1:05 PM\nNA|-|\\N'
+    yield b"1.5,2024-01-02T03:04:05.678+01:00\r-1e300,2024-01-02 03:04Z\r"
+    yield gzip.compress(b"x,y\n1,TRUE\n18446744073709551616,false\n", mtime=0)
+
+
+def npy(_command: Path) -> Seeds:
+    kinds = ["?", "i1", ">i2", "<u8", "f2", ">f4", "f8", "M8[D]", "M8[ns]", "M8[m]", "S3", "U3"]
+    for kind, version in zip(kinds, itertools.cycle([(1, 0), (2, 0), (3, 0)])):
+        out = io.BytesIO()
+        np.lib.format.write_array(out, np.arange(ROWS).astype(kind), version)
+        yield out.getvalue()
+
+
+def roaring(command: Path) -> Seeds:
+    rows = b"x\n" + b"".join(b"%d\n" % row for row in range(140_000))
+    kept = ["x < 0", "x % 9000 = 1", "x % 30000 < 999", "x < 9000 AND x % 2 = 0 OR x > 139990"]
+    for predicate, name in itertools.product(kept, ["roaring", "roaring64"]):
+        yield converted(command, rows, "--pred", predicate, "--to", name)
+
+
+MAKERS = {make.__name__: make for make in (expression, col, parquet, arrow, csv, npy, roaring)}
+
+
+def write_seeds(target: str, command: Path, folder: Path) -> list[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = []
+    for number, seed in enumerate(MAKERS[target](command)):
+        paths.append(folder / f"seed-{number:02}")
+        paths[-1].write_bytes(seed)
+    return paths

@@ -1,0 +1,148 @@
+#include "tests/fuzz/table_jobs.h"
+
+#include "host/engine/dataset.h"
+
+// A few sound bytes can stand for billions of rows, and reading those is no hang.
+enum { MOST_ROWS = 1 << 14, MOST_COLUMNS = 8 };
+
+typedef struct ChosenColumn {
+    const char *name;
+    const char *quoted;
+    Type type;
+} ChosenColumn;
+
+typedef struct Subject {
+    const char *path;
+    ReadOptions read;
+    bool is_long;
+    size_t count;
+    ChosenColumn columns[MOST_COLUMNS];
+} Subject;
+
+// It starts at a column that depends on the variation, so that each one gets its turn.
+static void choose_columns(Trial *trial, const Schema *schema, Subject *table) {
+    for (size_t i = 0; i < schema->count && table->count < MOST_COLUMNS; i++) {
+        const Field *field = &schema->fields[(i + trial->variation) % schema->count];
+        if (field->type.kind != TYPE_OPAQUE && field->name[0] && !strchr(field->name, '"'))
+            table->columns[table->count++] = (ChosenColumn){
+                TRIAL_FORMAT(trial, "%s", field->name), TRIAL_FORMAT(trial, "\"%s\"", field->name),
+                type_of(field->type.kind)};
+    }
+}
+
+static bool describe(Trial *trial, Subject *table) {
+    Memory memory = {.limit = 256 * MIB};
+    ReadOptions read = table->read;
+    read.memory = &memory;
+    read.notes = &(Notes){0};
+    read.threads = 1;
+    Error error;
+    Dataset *dataset = dataset_open((Names){&table->path, 1}, (Names){0}, &read, &error);
+    TRY(dataset);
+    table->is_long = dataset->has_total_rows && dataset->total_rows > MOST_ROWS;
+    choose_columns(trial, &dataset->schema, table);
+    dataset_close(dataset);
+    return true;
+}
+
+// What goes before and after a column's name to test it.
+typedef struct Affixes {
+    const char *before;
+    const char *after;
+} Affixes;
+
+static Affixes affixes_of_test(Type type, size_t choice) {
+    static const Affixes texts[] = {{"", " LIKE '%a_%'"},
+                                    {"", " > 'b'"},
+                                    {"length(", ") > 2"},
+                                    {"", " IN ('a', 'word 3', '')"},
+                                    {"upper(", ") ~ 'A+'"}};
+    static const Affixes numbers[] = {{"", " > 5"},
+                                      {"", " IN (1, 2, 3, 100)"},
+                                      {"", " % 7 + 1 < 4"},
+                                      {"abs(", " / 2) < 9"},
+                                      {"", " BETWEEN 2 AND 40"}};
+    static const Affixes moments[] = {{"", " > '1999-01-01'"}, {"year(", ") = 1970"}};
+    switch (type.kind) {
+    case TYPE_STRING: return texts[choice % COUNT_OF(texts)];
+    case TYPE_BINARY: return (Affixes){"length(", ") > 2"};
+    case TYPE_BOOL: return (Affixes){"NOT ", ""};
+    case TYPE_TIME: return (Affixes){"hour(", ") < 12"};
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP: return moments[choice % COUNT_OF(moments)];
+    default:
+        return type_is_number(type) ? numbers[choice % COUNT_OF(numbers)]
+                                    : (Affixes){"", " IS NULL"};
+    }
+}
+
+static const char *test_text(Trial *trial, const Subject *table, size_t i) {
+    Affixes test = affixes_of_test(table->columns[i].type, trial->variation + i);
+    return TRIAL_FORMAT(trial, "%s%s%s", test.before, table->columns[i].quoted, test.after);
+}
+
+static Job job_on(Subject *table) {
+    return (Job){.inputs = {&table->path, 1}, .read = table->read, .to = format_named("csv")};
+}
+
+static void filter(Trial *trial, Subject *table) {
+    const char *predicate = table->count ? test_text(trial, table, 0) : NULL;
+    Job job = job_on(table);
+    job.predicates = (Names){&predicate, predicate ? 1 : 0};
+    job.invert = predicate && trial->variation % 5 == 4;
+    job.to = trial_writer(trial);
+    trial_run(trial, job);
+}
+
+// Rules test every column, where a chain of AND or OR might be settled by its first.
+static void test_each_column(Trial *trial, Subject *table) {
+    Definition rules[MOST_COLUMNS];
+    for (size_t i = 0; i < table->count; i++)
+        rules[i] =
+            (Definition){TRIAL_FORMAT(trial, "r%zu", i), test_text(trial, table, i), "--rule"};
+    Job job = job_on(table);
+    job.rules = rules;
+    job.rule_count = table->count;
+    trial_run(trial, job);
+}
+
+static void count_groups(Trial *trial, Subject *table) {
+    const ChosenColumn *last = &table->columns[table->count - 1];
+    const char *keys[] = {table->columns[0].name, last->name};
+    Aggregate aggregates[] = {{MEASURE_MAX, last->quoted}, {MEASURE_SUM, last->quoted}};
+    Job job = job_on(table);
+    job.count_by = (Names){keys, table->count > 1 && trial->variation % 4 == 0 ? 2 : 1};
+    job.aggregates = aggregates;
+    job.aggregate_count = type_is_number(last->type) ? 2 : 1;
+    trial_run(trial, job);
+}
+
+static void look_up_in_itself(Trial *trial, Subject *table) {
+    Step step = {.kind = STEP_IN, .columns = {&table->columns[0].name, 1}, .path = table->path};
+    Job job = job_on(table);
+    job.steps = &step;
+    job.step_count = 1;
+    job.count = true;
+    trial_run(trial, job);
+}
+
+void try_table(Trial *trial, ReadOptions read) {
+    Subject table = {.path = trial_file_path(trial), .read = read};
+    bool opens = describe(trial, &table);
+    const char *pipe = trial->variation % 2 || !opens ? trial_pipe_path(trial) : table.path;
+    Job whole = job_on(&table);
+    whole.inputs = (Names){&pipe, 1};
+    if (!opens || table.is_long) {
+        // What fails as a file, for want of its end, is still read far as a stream.
+        whole.max_count = (Limit){true, 2000};
+        trial_run(trial, whole);
+        return;
+    }
+    whole.action = ACTION_VERIFY;
+    trial_run(trial, whole);
+    filter(trial, &table);
+    if (!table.count)
+        return;
+    test_each_column(trial, &table);
+    (trial->variation % 5 == 1 ? look_up_in_itself : count_groups)(trial, &table);
+}

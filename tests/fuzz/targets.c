@@ -1,0 +1,94 @@
+#include "tests/fuzz/targets.h"
+
+#include <stdlib.h>
+
+#include "host/base/isa.h"
+#include "tests/fuzz/mend_col.h"
+#include "tests/fuzz/table_jobs.h"
+
+// Between them, the two samples have every type and every encoding.
+static void try_expression(Trial *trial) {
+    const char *inputs[] = {"data/v1/types.col", "data/v1/encodings.col"};
+    const char *text = needed(arena_copy(&trial->arena, trial->bytes, &(Error){0}));
+    const char *added = "added";
+    Step step = {.kind = STEP_ADD, .name = added, .text = text};
+    Job job = {.inputs = {inputs, COUNT_OF(inputs)}, .to = trial_writer(trial)};
+
+    Job filter = job;
+    filter.predicates = (Names){&text, 1};
+    filter.count = true;
+    trial_run(trial, filter);
+
+    job.steps = &step;
+    job.step_count = 1;
+    *(trial->variation % 5 == 0 ? &job.count_by : &job.select) = (Names){&added, 1};
+    trial_run(trial, job);
+}
+
+static void try_binary(Trial *trial) {
+    try_table(trial, (ReadOptions){.format = trial->format});
+}
+
+static void try_text(Trial *trial) {
+    static const char *const null_words[] = {"-", "NA"};
+    static const DeclaredType declared[] = {{"c1", {TYPE_DECIMAL, 20, 2, NULL}},
+                                            {"c2", {TYPE_TIMESTAMP, 0, 9, NULL}}};
+    static const ReadOptions options[VARIATIONS] = {
+        [1] = {.text = {.delimiter = ';', .decimal_comma = true}},
+        [3] = {.text = {.formatted_numbers = true, .date_format = "%d/%m/%Y"}},
+        [5] = {.text = {.no_header = true}, .declared = declared, .declared_count = 2},
+        [7] = {.text = {.encoding = "latin1", .keep_empty_rows = true}},
+        [9] =
+            {.text = {.has_skip = true, .skip = 1, .null_words = null_words, .null_word_count = 2}},
+    };
+    try_table(trial, options[trial->variation]);
+}
+
+// The table spans three of a Roaring bitmap's containers. Only its name tells a 64-bit one.
+static void try_mask(Trial *trial) {
+    static const char rows[140000] = {9, [70000] = 9};
+    static const DeclaredType declared = {"x", {TYPE_UINT8, 0, 0, NULL}};
+    const char *input = "rows", *predicate = "x < 5";
+    const char *mask = trial->variation % 2 ? "mask.roaring64" : "mask.roaring";
+    GivenFile files[] = {
+        {.path = mask, .descriptor = trial_file(trial, trial->bytes)},
+        {.path = input, .descriptor = trial_file(trial, (Text){rows, sizeof rows})}};
+    Job job = {.inputs = {&input, 1},
+               .read = {.format = format_named("raw"),
+                        .declared = &declared,
+                        .declared_count = 1,
+                        .given = &(GivenFiles){files, COUNT_OF(files)}},
+               .predicates = {&predicate, 1},
+               .masks = {&mask, 1},
+               .to = format_named(trial->variation / 2 % 2 ? "roaring" : "bitmap")};
+    trial_run(trial, job);
+}
+
+static const Target targets[] = {
+    {"expression", try_expression, NULL},
+    {"col", try_binary, mend_col},
+    {"parquet", try_binary, NULL},
+    {"arrow", try_binary, NULL},
+    {"csv", try_text, NULL},
+    {"npy", try_binary, NULL},
+    {"roaring", try_mask, NULL},
+};
+
+const Target *target_named(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        if (strcmp(targets[i].name, name) == 0)
+            return &targets[i];
+    return NULL;
+}
+
+unsigned target_run(const Target *target, Text bytes, unsigned variation, DeviceKind device) {
+    // A set that the processor lacks gives its best one.
+    setenv("BITFILTER_ISA", isa_name((Isa)(variation / 4)), true);
+    Trial trial = {.format = format_named(target->name),
+                   .bytes = bytes,
+                   .variation = variation,
+                   .device = device};
+    target->try_input(&trial);
+    arena_free(&trial.arena);
+    return trial.jobs_done;
+}
