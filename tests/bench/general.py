@@ -92,7 +92,7 @@ class Trial:
         words = [
             word.format(keys=f"{self.folder}/{job.keys}") for word in shlex.split(job.arguments)
         ]
-        command: Arguments = [self.bitfilter, f"--device={device}", *words]
+        command: Arguments = [self.bitfilter, "--no-server", f"--device={device}", *words]
         if job.from_pipe:
             return ["/bin/sh", "-c", 'cat "$0"/* | "$@"', table, *command]
         return [*command, table, "-o", self.output] if job.digest else [*command, table]
