@@ -39,8 +39,8 @@ typedef enum ValueOp {
     OP_DIVIDE,
     OP_BIT_AND,
     OP_SCALE_SATURATE,
-    OP_EXACT_ORDER, // a wide integer and a real
-    OP_FLOOR_DIVIDE,
+    OP_EXACT_ORDER,  // a wide integer and a real
+    OP_FLOOR_DIVIDE, // this and the next only by a positive immediate
     OP_FLOOR_MODULO,
     OP_EQUAL,
     OP_LESS,

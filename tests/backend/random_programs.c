@@ -87,11 +87,12 @@ static void build_binary(Builder *builder, unsigned op, ValueKind kind, unsigned
 }
 
 static void build_by_constant(Builder *builder, unsigned op, ValueKind kind, unsigned depth) {
+    int64_t divisor = (int64_t)PICK(builder, 1, 10, 64, 86400) * PICK(builder, 1, 1, 1000000000);
     build_value(builder, kind, depth);
     build_instruction(builder, (Instruction){.op = (uint8_t)op,
                                              .kind = (uint8_t)kind,
                                              .immediate = true,
-                                             .first = value_of_wide(PICK(builder, 10, 86400))});
+                                             .first = value_of_wide(divisor)});
 }
 
 static int compare_integers(const void *a, const void *b) {
