@@ -135,7 +135,7 @@ def test_what_replaces_a_file_and_all_that_replaces_an_input_is_synced(bitfilter
 
 CHANGES = {
     "shrinks": lambda content: content[: len(content) // 2],
-    "grows": lambda content: content + content[-100:],
+    "grows": lambda content: content + content.splitlines(keepends=True)[-1],
     "is rewritten": lambda content: content.replace(b"7", b"8"),
 }
 

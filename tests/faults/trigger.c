@@ -45,7 +45,8 @@ bool fault_strikes(const char *kind, const char *function) {
     unsigned long call = __atomic_add_fetch(&calls, 1, __ATOMIC_RELAXED);
     if (!chosen || call == chosen)
         announce(function);
+    // Any thread may handle a signal to the process, but this one must stop before its call.
     if (call == chosen && signal_number)
-        kill(getpid(), signal_number);
+        (void)(signal_number == SIGSTOP ? raise(SIGSTOP) : kill(getpid(), signal_number));
     return chosen && !signal_number && (is_lasting ? call >= chosen : call == chosen);
 }
