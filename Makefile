@@ -269,26 +269,26 @@ $(call objects,$(ALL_SOURCES)) $(call emulated,$(filter %.cu,$(ALL_SOURCES))) $(
 FUZZ_CC ?= clang-22
 FUZZ_CXX ?= clang++-22
 FUZZ_BUILD := $(BUILD)/fuzz
-FUZZ_TARGETS := $(call objects,$(filter-out %/fuzzer.c %/replay.c,$(wildcard tests/fuzz/*.c)))
+FUZZ_TARGETS := $(call objects,$(filter-out %/fuzzer.c %/replay.c,$(wildcard tests/fuzz/*.c))) \
+    $(call emulated,$(DEVICE_SOURCES)) $(HOST)
 
-$(BUILD)/fuzzer: $(call objects,tests/fuzz/fuzzer.c device/absent.c) $(FUZZ_TARGETS) $(HOST)
+$(BUILD)/fuzzer: $(call objects,tests/fuzz/fuzzer.c) $(FUZZ_TARGETS)
 	$(LINK) -fsanitize=fuzzer
 
-$(BUILD)/fuzz-replay: $(call objects,tests/fuzz/replay.c) $(FUZZ_TARGETS) \
-    $(call emulated,$(DEVICE_SOURCES)) $(HOST)
+$(BUILD)/fuzz-replay: $(call objects,tests/fuzz/replay.c) $(FUZZ_TARGETS)
 	$(LINK)
 
 .PHONY: fuzz setup-fuzz
 
 setup-fuzz: setup
-	@.ci/setup $(VENV) tests/requirements.txt clang-22 libclang-rt-22-dev
+	@.ci/setup $(VENV) tests/requirements.txt clang-22 libclang-rt-22-dev llvm-22
 
 fuzz: $(BUILD)/bitfilter | $(filter setup-fuzz,$(MAKECMDGOALS))
 	$(MAKE) BUILD=$(FUZZ_BUILD) CUDA=0 WERROR= CC='$(FUZZ_CC)' CXX='$(FUZZ_CXX)' \
 	    SANITIZE=address,undefined,fuzzer-no-link CFLAGS='-O1 -g1' CXXFLAGS='-O1 -g1' \
 	    CPPFLAGS=-DARENA_GAP=256 $(FUZZ_BUILD)/fuzzer
 	$(PYTHON) tests/fuzz/run.py --fuzzer=$(FUZZ_BUILD)/fuzzer --command=$< \
-	    $(TARGETS:%=--targets=%) $(SECONDS:%=--seconds=%)
+	    $(TARGETS:%=--targets=%) $(SECONDS:%=--seconds=%) $(ON:%=--device=%)
 
 # ---- Benchmarks
 

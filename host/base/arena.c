@@ -11,6 +11,7 @@
 #endif
 
 // The fuzzers keep allocations this far apart, so that AddressSanitizer sees an overrun of one.
+// Those of a watched arena stay together, since neighbours go to the GPU in one copy.
 #ifndef ARENA_GAP
 #define ARENA_GAP 0
 #endif
@@ -80,7 +81,7 @@ void *arena_allocate(Arena *arena, size_t count, size_t size, Error *error) {
     }
     // Even an empty allocation has an address of its own.
     size_t usable = round_up(MAX(bytes, 1), MEMORY_SLACK);
-    bytes = usable + ARENA_GAP;
+    bytes = usable + (arena->watcher ? 0 : ARENA_GAP);
     if (!arena->blocks || arena->blocks->size - arena->used < bytes) {
         ArenaBlock *block = take_spare(arena, HEADER + bytes);
         TRY(block || (block = new_block(arena, HEADER + bytes, error)));
@@ -90,7 +91,7 @@ void *arena_allocate(Arena *arena, size_t count, size_t size, Error *error) {
     }
     char *start = (char *)arena->blocks + arena->used;
     arena->used += bytes;
-    ASAN_POISON_MEMORY_REGION(start + usable, ARENA_GAP);
+    ASAN_POISON_MEMORY_REGION(start + usable, bytes - usable);
     ASAN_UNPOISON_MEMORY_REGION(start, usable + MEMORY_SLACK);
     return start;
 }

@@ -23,6 +23,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--command", type=Path, required=True, help="bitfilter, to write seeds")
     parser.add_argument("--targets", default=",".join(MAKERS), help="with commas")
     parser.add_argument("--seconds", type=int, default=60, help="for each target")
+    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="gpu is emulated")
     arguments = parser.parse_args()
     if not set(arguments.targets.split(",")) <= set(MAKERS):
         parser.error(f"the targets are {', '.join(MAKERS)}")
@@ -37,6 +38,7 @@ def fuzz(arguments: argparse.Namespace, target: str) -> bool:
     line = [
         fuzzer,
         f"--target={target}",
+        f"--device={arguments.device}",
         f"-max_total_time={arguments.seconds}",
         f"-max_len={LONGEST_INPUT.get(target, LONGEST_FILE)}",
         f"-timeout={HANG_SECONDS}",
