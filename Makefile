@@ -287,7 +287,7 @@ fuzz: $(BUILD)/bitfilter | $(filter setup-fuzz,$(MAKECMDGOALS))
 	$(MAKE) BUILD=$(FUZZ_BUILD) CUDA=0 WERROR= CC='$(FUZZ_CC)' CXX='$(FUZZ_CXX)' \
 	    SANITIZE=address,undefined,fuzzer-no-link CFLAGS='-O1 -g1' CXXFLAGS='-O1 -g1' \
 	    CPPFLAGS=-DARENA_GAP=256 $(FUZZ_BUILD)/fuzzer
-	$(PYTHON) tests/fuzz/run.py --fuzzer=$(FUZZ_BUILD)/fuzzer --command=$< \
+	$(PYTHON) tests/fuzz/fuzz.py --fuzzer=$(FUZZ_BUILD)/fuzzer --command=$< \
 	    $(TARGETS:%=--targets=%) $(SECONDS:%=--seconds=%) $(ON:%=--device=%)
 
 # ---- Benchmarks

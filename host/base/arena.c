@@ -81,7 +81,9 @@ void *arena_allocate(Arena *arena, size_t count, size_t size, Error *error) {
     }
     // Even an empty allocation has an address of its own.
     size_t usable = round_up(MAX(bytes, 1), MEMORY_SLACK);
-    bytes = usable + (arena->watcher ? 0 : ARENA_GAP);
+    bytes = usable;
+    if (!arena->watcher)
+        bytes += ARENA_GAP;
     if (!arena->blocks || arena->blocks->size - arena->used < bytes) {
         ArenaBlock *block = take_spare(arena, HEADER + bytes);
         TRY(block || (block = new_block(arena, HEADER + bytes, error)));
