@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cmd/help.h"
@@ -41,6 +42,10 @@ static void tune_process(void) {
     mallopt(M_TRIM_THRESHOLD, 256 * MIB);
     // Each growth of a thread's heap stalls the page faults of all the others.
     mallopt(M_TOP_PAD, 16 * MIB);
+    // Each thread's own heap reserves 64 MiB of addresses, which would use up `ulimit -v`.
+    struct rlimit addresses;
+    if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, (int)MIN(addresses.rlim_cur / (512 * MIB) + 1, 1024));
     // A message leaves in one write.
     (void)setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
 }
