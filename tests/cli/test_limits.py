@@ -76,7 +76,8 @@ def test_too_long_a_rules_file_or_too_many_rules_are_refused(bitfilter, small):
 
 
 def write_wide(path, numbers):
-    path.write_text(",".join(f"c{i}" for i in numbers) + "\n" + ",".join(map(str, numbers)) + "\n")
+    header = ",".join(f"measurement_{i}" for i in numbers)
+    path.write_text(header + "\n" + ",".join(map(str, numbers)) + "\n")
     return path
 
 
@@ -85,8 +86,9 @@ def test_columns_of_wide_tables_are_found_by_name(bitfilter):
     forward = write_wide(bitfilter.folder / "a.csv", numbers)
     backward = write_wide(bitfilter.folder / "b.csv", numbers[::-1])
     chosen = numbers[::97]
-    names = ",".join(f"{'cC'[i % 2]}{i}" for i in chosen)
-    result = bitfilter(forward, backward, "--select", names, "-p", "c99999 - C64 = 99935")
+    names = ",".join(f"{'mM'[i % 2]}easurement_{i}" for i in chosen)
+    predicate = "measurement_99999 - MEASUREMENT_64 = 99935"
+    result = bitfilter(forward, backward, "--select", names, "-p", predicate)
     assert result.lines[1:] == [",".join(map(str, chosen))] * 2
     bitfilter.fails(forward, "-o", "wide.col", says="at most 65535 columns")
 
@@ -114,6 +116,11 @@ def test_too_many_columns_are_refused(bitfilter, small):
 def test_too_long_a_row_is_refused(bitfilter, small, start, line):
     path = bomb(bitfilter, start, b"x", 1 << 36)
     bitfilter.fails(path, "-c", "-j1", says=[f"line {line}:", "limit of 128 MiB"], **small)
+
+
+def test_many_threads_fit_a_small_address_space(bitfilter, small):
+    path = bomb(bitfilter, b"a,b\n", b"1234567,1234567\n", 8 * PIECE)
+    assert bitfilter(path, "-c", "-p", "a = b", "-j32", **small).lines == [str(PIECE // 2)]
 
 
 def test_a_long_field_is_read_whole(bitfilter):

@@ -3,7 +3,6 @@
 #include "host/format/csv/spelling.h"
 #include "host/table/value_parse.h"
 
-#include <search.h>
 #include <strings.h>
 
 enum { SAMPLE_ROWS = 64 };
@@ -243,21 +242,19 @@ static const char *written_name(const Layout *layout, size_t column, Arena *aren
     return name;
 }
 
-// Adds the name to those taken, unless it is there already. The table has room for all of them.
-static bool claim_name(struct hsearch_data *taken, const char *name) {
-    ENTRY item = {.key = (char *)name};
-    ENTRY *entry = NULL;
-    return !hsearch_r(item, FIND, &entry, taken) && hsearch_r(item, ENTER, &entry, taken);
+static bool is_taken(const Schema *taken, const char *name) {
+    return schema_find(taken, name) != NO_COLUMN;
 }
 
 // Names that the header gives are claimed first, so that a made-up one never displaces them.
-static bool name_columns(const Layout *layout, struct hsearch_data *taken, const char **names,
-                         Arena *arena, Error *error) {
+static bool name_columns(const Layout *layout, const char **names, Arena *arena, Error *error) {
     size_t width = layout->first.width;
+    Schema taken = {0};
     for (size_t column = 0; column < width && layout->dialect.has_header; column++) {
         const char *name = written_name(layout, column, arena, error);
         TRY(name);
-        names[column] = *name && claim_name(taken, name) ? name : NULL;
+        names[column] = *name && !is_taken(&taken, name) ? name : NULL;
+        TRY(!names[column] || schema_add(&taken, (Field){.name = name}, arena, error));
     }
     for (size_t column = 0; column < width; column++) {
         if (names[column])
@@ -267,7 +264,8 @@ static bool name_columns(const Layout *layout, struct hsearch_data *taken, const
         TRY(name);
         do
             TRY(name = arena_format(arena, error, "%s%s%zu", name, *name ? "_" : "c", column + 1));
-        while (!claim_name(taken, name));
+        while (is_taken(&taken, name));
+        TRY(schema_add(&taken, (Field){.name = name}, arena, error));
         names[column] = name;
     }
     return true;
@@ -283,9 +281,5 @@ const char **layout_names(const Layout *layout, const ReadOptions *options, Aren
         if (width == 1)
             return names;
     }
-    struct hsearch_data taken = {0};
-    TRY(hcreate_r(2 * width, &taken) || FAIL_SYSTEM(error, "cannot name %zu columns", width));
-    bool named = name_columns(layout, &taken, names, arena, error);
-    hdestroy_r(&taken);
-    return named ? names : NULL;
+    return name_columns(layout, names, arena, error) ? names : NULL;
 }
