@@ -98,7 +98,7 @@ DeviceChoice choose_device(const Plan *plan, unsigned threads) {
     // Only a job that might be long enough is worth a look at its rows.
     Sample sample = {.kept = 1, .groups = (double)dataset->total_rows};
     Estimated job = estimate_job(plan, &sample, threads);
-    if (job.saved_seconds <= job.gpu_seconds || !sample_table(plan, &sample)) {
+    if (job.saved_seconds <= job.gpu_seconds || !sample_table(plan, SAMPLE_FIRST_PART, &sample)) {
         (void)snprintf(choice.reason, sizeof choice.reason,
                        "a GPU would save at most %.2f s of work on %u thread%s, and costs at least "
                        "%.2f s",
@@ -106,6 +106,8 @@ DeviceChoice choose_device(const Plan *plan, unsigned threads) {
         return choice;
     }
     job = estimate_job(plan, &sample, threads);
+    if (job.saved_seconds > job.gpu_seconds && sample_table(plan, SAMPLE_THROUGHOUT, &sample))
+        job = estimate_job(plan, &sample, threads);
     choice.gpu = job.saved_seconds > job.gpu_seconds;
     (void)snprintf(choice.reason, sizeof choice.reason,
                    "a GPU would save about %.2f s (%.1f ns a row on %u thread%s: %.0f%% kept, %.0f "

@@ -6,6 +6,7 @@ enum { SAMPLED_PARTS = 4, KEYS_FROM_PART = 8192, HASH_SLOTS = 2 * SAMPLED_PARTS 
 
 typedef struct Sampler {
     const Plan *plan;
+    SampleExtent extent;
     Executor *executor;
     size_t *columns; // the stored ones that are computed on
     size_t column_count;
@@ -92,10 +93,11 @@ static bool sample_part(Sampler *sampler, TablePart *part, Error *error) {
     return count_kept(sampler, &chunk, error);
 }
 
-// It takes the part in the middle of each equal share of the rows.
+// Throughout, it takes the part in the middle of each equal share of the rows.
 static bool sample_parts(Sampler *sampler, Dataset *dataset, Error *error) {
-    uint64_t end = 0, share = dataset->total_rows / SAMPLED_PARTS;
-    for (unsigned taken = 0; taken < SAMPLED_PARTS;) {
+    bool throughout = sampler->extent == SAMPLE_THROUGHOUT;
+    uint64_t end = 0, share = throughout ? dataset->total_rows / SAMPLED_PARTS : 0;
+    for (unsigned taken = 0; taken < (throughout ? SAMPLED_PARTS : 1);) {
         TablePart part;
         bool found = false;
         arena_reset(&sampler->executor->arena);
@@ -142,10 +144,10 @@ static bool sample_with(Sampler *sampler, Arena *arena, Error *error) {
     return sampled;
 }
 
-bool sample_table(const Plan *plan, Sample *sample) {
+bool sample_table(const Plan *plan, SampleExtent extent, Sample *sample) {
     Error error;
     Arena arena = {.memory = plan->arena.memory};
-    Sampler sampler = {.plan = plan};
+    Sampler sampler = {.plan = plan, .extent = extent};
     Backend *cpu = cpu_backend_open(&error);
     TRY(cpu);
     sampler.executor = cpu->ops->open_executor(cpu, arena.memory, &error);
