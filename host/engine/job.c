@@ -55,6 +55,24 @@ static Backend *reach_device(Run *run, DeviceChoice *choice, Error *error) {
     return cpu_backend_open(error);
 }
 
+// Only a GPU's first opening is slow, so key sets are read beside one that is made for that alone.
+static bool wake_gpu_or_read_keys(void *context, size_t index, unsigned thread, Error *error) {
+    (void)thread;
+    const Attempt *attempt = context;
+    if (index == 0) {
+        Backend *gpu = gpu_backend_open(attempt->run->job->gpu_number, error);
+        if (gpu)
+            gpu->ops->close(gpu);
+        return true;
+    }
+    for (size_t i = 0; i < attempt->plan.search_count; i++) {
+        const Search *search = &attempt->plan.searches[i];
+        if (search->used && !lookup_read_ahead(search->lookup, useful_threads(attempt), error))
+            return FAIL_AT(error, "%s", step_flag(search->step));
+    }
+    return true;
+}
+
 static bool build_lookups(Attempt *attempt, Error *error) {
     Residence *residence = attempt->run->job->residence;
     for (size_t i = 0; i < attempt->plan.search_count; i++) {
@@ -80,6 +98,8 @@ static bool open_backend(Attempt *attempt, Error *error) {
         choice = choose_device(&attempt->plan, threads);
 
     double started = clock_seconds();
+    if (choice.gpu && attempt->plan.search_count)
+        TRY(parallel_for(2, 2, wake_gpu_or_read_keys, attempt, error));
     TRY(attempt->backend = reach_device(run, &choice, error));
     run->report->start_seconds += clock_seconds() - started;
 

@@ -31,6 +31,9 @@ typedef struct Lookup {
 
     const Step *step;
     Field *needle_fields;
+    bool is_read;
+    uint64_t file_rows, file_bytes; // as loaded; guessed if that failed
+    unsigned threads;
     Type *needles;
     bool has_provisional_needle;
     const char *path;
@@ -46,6 +49,9 @@ typedef struct Lookup {
 // formats and types applies.
 MUST_USE Lookup *lookup_open(const Step *step, const Field *needles, size_t needle_count,
                              const ReadOptions *options, Error *error);
+
+// Optional: does the part of lookup_build that needs no backend, while one starts.
+MUST_USE bool lookup_read_ahead(Lookup *lookup, unsigned threads, Error *error);
 
 // Reads the keys and the used columns, and gives the backend what it needs to search.
 MUST_USE bool lookup_build(Lookup *lookup, Backend *backend, Error *error);

@@ -81,12 +81,16 @@ static bool prepare_column(Lookup *lookup, LookupColumn *column, const Vector *v
            (!backend->ops->keep_vector || backend->ops->keep_vector(backend, entries, error));
 }
 
+// Such a table needs no order, and so no backend until it is indexed.
+static bool is_set_of_numbers(const KeyTable *table) {
+    return table->match == MATCH_MEMBER && !table->hashed;
+}
+
 static bool build_table(Lookup *lookup, Loaded *loaded, Error *error) {
     KeyTable *table = &lookup->table;
-    if (table->match == MATCH_MEMBER && !table->hashed)
+    if (is_set_of_numbers(table))
         return key_table_gather(table, lookup->needles[0], loaded->table.chunks,
-                                loaded->table.count, lookup->backend->threads, &lookup->arena,
-                                error);
+                                loaded->table.count, lookup->threads, &lookup->arena, error);
     size_t count = table->key_count + lookup->has_ends;
     Vector *keys = ARENA_ARRAY(&lookup->arena, Vector, count, error);
     TRY(keys);
@@ -111,29 +115,44 @@ static bool open_index(Lookup *lookup, Error *error) {
 }
 
 // The allocation that failed says little of what the rest would have taken.
-static void say_memory_needed(const Lookup *lookup, const WholeTable *file, Error *error) {
+static void say_memory_needed(const Lookup *lookup, Error *error) {
     enum { SET_BYTES_PER_ROW = 26, ORDER_BYTES_PER_ROW = 32, BYTES_PER_THREAD = 16 * MIB };
     const KeyTable *table = &lookup->table;
     uint64_t bytes =
-        table->match == MATCH_MEMBER && !table->hashed
-            ? file->rows * SET_BYTES_PER_ROW
-            : file->rows * (ORDER_BYTES_PER_ROW + lookup->column_count * sizeof(uint32_t)) +
-                  2 * file->bytes;
-    bytes += lookup->backend->threads * (uint64_t)BYTES_PER_THREAD;
+        is_set_of_numbers(table)
+            ? lookup->file_rows * SET_BYTES_PER_ROW
+            : lookup->file_rows * (ORDER_BYTES_PER_ROW + lookup->column_count * sizeof(uint32_t)) +
+                  2 * lookup->file_bytes;
+    bytes += lookup->threads * (uint64_t)BYTES_PER_THREAD;
     error_append(error, " (this file needs about %zu MiB)", divide_up(bytes, MIB));
 }
 
-static bool build_from_file(Lookup *lookup, Error *error) {
-    Loaded loaded = {.arena = {.memory = lookup->arena.memory}};
-    bool built = !lookup->dataset->schema.count ||
-                 (load_file(lookup, &loaded, error) &&
-                  (build_table(lookup, &loaded, error) || FAIL_AT(error, "%s", lookup->path)));
-    arena_free(&loaded.arena);
-    if (built && (open_index(lookup, error) || FAIL_AT(error, "%s", lookup->path)))
-        return true;
-    if (error->kind == ERROR_MEMORY && loaded.table.rows)
-        say_memory_needed(lookup, &loaded.table, error);
+static bool explain_failure(const Lookup *lookup, Error *error) {
+    if (error->kind == ERROR_MEMORY && lookup->file_rows)
+        say_memory_needed(lookup, error);
     return lookup_blame_needles(lookup, error);
+}
+
+static bool read_table(Lookup *lookup, Error *error) {
+    Loaded loaded = {.arena = {.memory = lookup->arena.memory}};
+    lookup->is_read = !lookup->dataset->schema.count ||
+                      (load_file(lookup, &loaded, error) &&
+                       (build_table(lookup, &loaded, error) || FAIL_AT(error, "%s", lookup->path)));
+    lookup->file_rows = loaded.table.rows;
+    lookup->file_bytes = loaded.table.bytes;
+    arena_free(&loaded.arena);
+    return lookup->is_read || explain_failure(lookup, error);
+}
+
+bool lookup_read_ahead(Lookup *lookup, unsigned threads, Error *error) {
+    lookup->threads = threads;
+    return lookup->edges || !is_set_of_numbers(&lookup->table) || read_table(lookup, error);
+}
+
+static bool build_from_file(Lookup *lookup, Error *error) {
+    TRY(lookup->is_read || read_table(lookup, error));
+    return open_index(lookup, error) || FAIL_AT(error, "%s", lookup->path) ||
+           explain_failure(lookup, error);
 }
 
 // Edges that are one value in the column's type make empty buckets: only the last of them is a key.
@@ -158,6 +177,7 @@ static bool build_buckets(Lookup *lookup, Error *error) {
 
 bool lookup_build(Lookup *lookup, Backend *backend, Error *error) {
     lookup->backend = backend;
+    lookup->threads = backend->threads;
     return lookup->edges ? build_buckets(lookup, error) && open_index(lookup, error)
                          : build_from_file(lookup, error);
 }
