@@ -96,6 +96,7 @@ def test_statistics_never_change_a_count(bitfilter, files):
 
 
 @pytest.mark.parametrize("name", ["stats", "with_length"])
+@pytest.mark.unserved
 def test_other_writers_bloom_filters_skip(bitfilter, corpus, name):
     path = corpus / "parquet" / f"data_index_bloom_encoding_{name}.parquet"
     assert work_done(bitfilter, path, "-p", "String = 'dog'")[:2] == (1, 0)
