@@ -63,7 +63,7 @@ uint64_t *send_sorted_codes(Gpu *gpu, const KeyTable *table, uint32_t *count, Er
     *count = table->code_count;
     const size_t size = *count * sizeof *table->codes;
     auto *codes = static_cast<uint64_t *>(device_allocate(size, "the keys", error));
-    const bool is_sorted = table->match != MATCH_MEMBER || table->hashed || *count == 0;
+    const bool is_sorted = !is_set_of_numbers(table) || *count == 0;
     DevicePool pool = {sorted_keys};
     const bool sent = codes && copy_to_device(gpu->queue, codes, table->codes, size, error) &&
                       (is_sorted || sort_unique(gpu->queue, &pool, table, codes, count, error));

@@ -33,6 +33,11 @@ typedef struct KeyTable {
     const Operand *ends; // optional, by row: a needle above it has no match; a NULL is no end
 } KeyTable;
 
+// Such a table's codes come in any order, and it has no rows.
+static inline bool is_set_of_numbers(const KeyTable *table) {
+    return table->match == MATCH_MEMBER && !table->hashed;
+}
+
 // A column that a search adds, as 32-bit codes.
 typedef struct SearchOutput {
     const uint32_t *code_of_row; // NO_ROW for NULL; if it is NULL, a row's code is its number

@@ -23,7 +23,7 @@
 
 static double search_cost(const Lookup *lookup) {
     double cost = lookup->estimated_keys < 1 << 15 ? 2 : lookup->estimated_keys < 1 << 22 ? 6 : 12;
-    return lookup->table.match == MATCH_MEMBER && !lookup->table.hashed ? cost : 3.5 * cost;
+    return is_set_of_numbers(&lookup->table) ? cost : 3.5 * cost;
 }
 
 static double group_cost(const Plan *plan, double groups) {

@@ -81,11 +81,6 @@ static bool prepare_column(Lookup *lookup, LookupColumn *column, const Vector *v
            (!backend->ops->keep_vector || backend->ops->keep_vector(backend, entries, error));
 }
 
-// Such a table needs no order, and so no backend until it is indexed.
-static bool is_set_of_numbers(const KeyTable *table) {
-    return table->match == MATCH_MEMBER && !table->hashed;
-}
-
 static bool build_table(Lookup *lookup, Loaded *loaded, Error *error) {
     KeyTable *table = &lookup->table;
     if (is_set_of_numbers(table))
@@ -144,6 +139,7 @@ static bool read_table(Lookup *lookup, Error *error) {
     return lookup->is_read || explain_failure(lookup, error);
 }
 
+// A set of numbers needs no order, and so no backend until it is indexed.
 bool lookup_read_ahead(Lookup *lookup, unsigned threads, Error *error) {
     lookup->threads = threads;
     return lookup->edges || !is_set_of_numbers(&lookup->table) || read_table(lookup, error);
