@@ -33,7 +33,6 @@ struct Grid {
     // Each warp takes up to this many tiles, to spread what it costs to start and finish, but only
     // once the GPU is full.
     unsigned tiles_per_warp = 8;
-    size_t shared_bytes = 0;
 };
 
 constexpr size_t most_tasks_in_grid = 65535;
@@ -50,7 +49,6 @@ MUST_USE bool launch(const Queue &queue, Grid grid, Error *error, void (*kernel)
         dim3(static_cast<unsigned>(divide_up(tiles, MIN(share, grid.tiles_per_warp) * block_warps)),
              static_cast<unsigned>(grid.tasks));
     config.blockDim = dim3(block_threads);
-    config.dynamicSmemBytes = grid.shared_bytes;
     config.stream = queue.stream;
     TRY_CUDA(cudaLaunchKernelEx(&config, kernel, arguments...));
     __atomic_add_fetch(&queue.backend->launches, 1, __ATOMIC_RELAXED);
