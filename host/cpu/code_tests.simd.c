@@ -4,33 +4,34 @@
 #include "host/cpu/registers.h"
 
 // A range of codes that sit at the top of their words. There they wrap as the words do, and the
-// bits below them cannot matter, so they need no mask. Processors compare signed numbers, so both
-// sides also have their top bit flipped: a word is outside if `word + offset > bound`.
+// bits below them cannot matter, so they need no mask. The offset moves the range to the greatest
+// signed numbers, which processors can compare: a word is inside if `word + offset > bound`.
 typedef struct Window {
     uint64_t offset;
     uint64_t bound;
 } Window;
 
+// Some code must be outside.
 ALWAYS_INLINE Window window_of(uint64_t low, uint64_t span, unsigned width, unsigned word_bits) {
     unsigned below = word_bits - width;
     uint64_t top_bit = (uint64_t)1 << (word_bits - 1);
-    return (Window){top_bit - (low << below),
-                    (MIN(span, low_bits(width)) << below | low_bits(below)) ^ top_bit};
+    return (Window){top_bit - ((low + span + 1) << below), top_bit - 1 - ((span + 1) << below)};
 }
 
+// Each register's bits are stored by themselves if they fill a byte: joining them costs more.
 #define DEFINE_RANGE_OF_ARRAY(bits)                                                                \
     static void range_of_array_##bits(const void *items, Window window, TileBits *out) {           \
         typedef uint##bits##_t Items __attribute__((vector_size(REGISTER_BYTES), aligned(1)));     \
+        enum { ROWS = 8 * REGISTER_BYTES / (bits), STORED = ROWS < 8 ? 8 : ROWS };                 \
         const Items *next = items;                                                                 \
         Lanes##bits bound = (Lanes##bits){0} + (int##bits##_t)window.bound;                        \
-        FOR_EACH_WORD (word) {                                                                     \
-            uint64_t outside = 0;                                                                  \
-            _Pragma("GCC unroll 32") for (unsigned row = 0; row < 64;                              \
-                                          row += 8 * REGISTER_BYTES / (bits)) {                    \
+        _Pragma("GCC unroll 16") for (size_t first = 0; first < TILE_ROWS; first += STORED) {      \
+            uint64_t inside = 0;                                                                   \
+            _Pragma("GCC unroll 4") for (unsigned row = 0; row < STORED; row += ROWS) {            \
                 Lanes##bits moved = (Lanes##bits)(*next++ + (uint##bits##_t)window.offset);        \
-                outside |= greater_##bits(moved, bound) << row;                                    \
+                inside |= greater_##bits(moved, bound) << row;                                     \
             }                                                                                      \
-            out->words[word] = ~outside;                                                           \
+            memcpy((char *)out + first / 8, &inside, STORED / 8);                                  \
         }                                                                                          \
     }
 
@@ -66,7 +67,7 @@ ALWAYS_INLINE void range_of_plane(const uint32_t *restrict plane, unsigned width
                 Lanes codes = raised_codes(plane + first * width + i * REGISTER_LANES, width, step);
                 moved[i] = (Lanes32)(codes + (uint32_t)window.offset);
             }
-            ((uint32_t *)out->words)[first + step] = ~greater_32(moved, bound);
+            store_greater_32(moved, bound, (uint32_t *)out->words + first + step);
         }
     }
 }
@@ -95,7 +96,9 @@ static void test_range(const Operand *operand, size_t tile, uint64_t low, uint64
                        TileBits *out) {
     unsigned width = operand->width;
     const void *items = tile_items(operand, tile);
-    if (width == 32 || (operand->packed && width < 32))
+    if (span >= low_bits(width))
+        tile_fill(out, true);
+    else if (width == 32 || (operand->packed && width < 32))
         range_of_planes[width - 1](items, window_of(low, span, width, 32), out);
     else if (operand->packed)
         range_of_two_planes(items, width, window_of(low, span, width, 64), out);
@@ -121,7 +124,7 @@ ALWAYS_INLINE void find_members(const uint32_t *codes, const uint32_t *set, bool
                 words[lane] = set[next[lane] / 32];
             members[i] = (Lanes32)(words >> (code % 32) & 1);
         }
-        ((uint32_t *)out->words)[step] = greater_32(members, (Lanes32){0});
+        store_greater_32(members, (Lanes32){0}, (uint32_t *)out->words + step);
     }
 }
 

@@ -88,6 +88,16 @@ ALWAYS_INLINE Lanes lanes_pick(Lanes table, Lanes index) {
 
 #endif
 
+// With AVX-512, two stores cost less than joining the masks.
+ALWAYS_INLINE void store_greater_32(const Lanes32 *a, Lanes32 b, uint32_t *out) {
+#if defined(__AVX512F__)
+    for (size_t i = 0; i < STEP_REGISTERS; i++)
+        _store_mask16((__mmask16 *)out + i, _mm512_cmpgt_epi32_mask((__m512i)a[i], (__m512i)b));
+#else
+    *out = greater_32(a, b);
+#endif
+}
+
 // Clears the rows of a tile whose numbers, taken as signed, are not above `limit`.
 ALWAYS_INLINE void keep_above(const uint32_t *numbers, int32_t limit, TileBits *live) {
     const Lanes32 limits = (Lanes32){0} + limit;
