@@ -79,7 +79,7 @@ typedef struct Cells {
 // `facts` is NULL for text, which has no metadata.
 static bool describe_column(Cells *cells, size_t row, const Field *field, const Facts *facts,
                             uint64_t rows, Arena *arena, Error *error) {
-    const char *type = arena_format(arena, error, "%s", type_name(field->type).text);
+    const char *type = arena_format(arena, error, "%s", field_type_name(field).text);
     TRY(type);
     cells->values[NAME][row].text = text_of(field->name);
     cells->values[TYPE][row].text = text_of(type);

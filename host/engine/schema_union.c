@@ -40,16 +40,18 @@ static bool same_origin(Origin a, Origin b) {
 static bool record_conflict(SchemaUnion *joined, size_t column, const Field *theirs,
                             const char *source, Error *error) {
     Field *ours = &joined->schema.fields[column];
-    const char *why = type_equal(ours->type, theirs->type) ? "which store it in different ways"
-                                                           : "and no type holds both";
+    const char *why = ours->duration && theirs->duration     ? "and units are not converted"
+                      : type_equal(ours->type, theirs->type) ? "which store it in different ways"
+                                                             : "and no type holds both";
     TRY(joined->conflicts[column] =
             arena_format(joined->arena, error,
                          "column \"%s\" is %s in %s but %s in %s, %s; leave it out with --select",
-                         ours->name, type_name(ours->type).text, joined->given_by[column],
-                         type_name(theirs->type).text, source, why));
-    *ours = (Field){.name = ours->name,
-                    .type = {.kind = TYPE_OPAQUE, .label = "nested, with differing types"},
-                    .hidden = ours->hidden};
+                         ours->name, field_type_name(ours).text, joined->given_by[column],
+                         field_type_name(theirs).text, source, why));
+    const char *label =
+        ours->duration ? "duration, with differing units" : "nested, with differing types";
+    *ours = (Field){
+        .name = ours->name, .type = {.kind = TYPE_OPAQUE, .label = label}, .hidden = ours->hidden};
     return true;
 }
 
@@ -60,12 +62,19 @@ static bool is_nested_conflict(const Field *ours, const Field *theirs) {
            !(type_equal(ours->type, theirs->type) && same_origin(ours->origin, theirs->origin));
 }
 
+static Duration join_durations(const Field *ours, const Field *theirs) {
+    if (ours->type.kind == TYPE_NULL)
+        return theirs->duration;
+    return theirs->duration || theirs->type.kind == TYPE_NULL ? ours->duration : NO_DURATION;
+}
+
 bool schema_union_join(SchemaUnion *joined, size_t column, const Field *theirs, const char *source,
                        bool is_text, Error *error) {
     Field *ours = &joined->schema.fields[column];
     if (joined->conflicts[column])
         return true;
-    if (is_nested_conflict(ours, theirs))
+    if (is_nested_conflict(ours, theirs) ||
+        (ours->duration && theirs->duration && ours->duration != theirs->duration))
         return record_conflict(joined, column, theirs, source, error);
     Type type;
     if (!join_types(ours->type, !joined->typed_by[column], theirs->type, is_text, &type)) {
@@ -74,6 +83,7 @@ bool schema_union_join(SchemaUnion *joined, size_t column, const Field *theirs, 
                     ours->name, type_name(ours->type).text, joined->given_by[column],
                     type_name(theirs->type).text, source, hint ? ": " : "", hint ? hint : "");
     }
+    Duration duration = join_durations(ours, theirs);
     bool required = ours->required && theirs->required;
     bool provisional = (ours->provisional || theirs->provisional) && type.kind != TYPE_STRING;
     if (!type_equal(type, ours->type)) {
@@ -85,6 +95,7 @@ bool schema_union_join(SchemaUnion *joined, size_t column, const Field *theirs, 
     if (type.kind != TYPE_OPAQUE &&
         !(same_origin(ours->origin, theirs->origin) && type_equal(type, theirs->type)))
         ours->origin = (Origin){0};
+    ours->duration = duration;
     ours->required = required;
     ours->provisional = provisional;
     if (!is_text && theirs->type.kind != TYPE_NULL)

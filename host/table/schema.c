@@ -50,6 +50,12 @@ static bool index_names(Schema *schema, Arena *arena, Error *error) {
     return true;
 }
 
+TypeName field_type_name(const Field *field) {
+    static const TypeName durations[] = {
+        {"duration(s)"}, {"duration(ms)"}, {"duration(us)"}, {"duration(ns)"}};
+    return field->duration ? durations[field->duration - DURATION_S] : type_name(field->type);
+}
+
 bool schema_check_width(size_t columns, Error *error) {
     return columns <= SCHEMA_MAX_COLUMNS ||
            FAIL(error, "the table has more columns than the limit of %d", SCHEMA_MAX_COLUMNS);

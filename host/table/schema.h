@@ -13,12 +13,16 @@ typedef struct Origin {
     uint64_t variant;
 } Origin;
 
+// What an int64 counts, if it is a length of time.
+typedef enum Duration { NO_DURATION, DURATION_S, DURATION_MS, DURATION_US, DURATION_NS } Duration;
+
 typedef struct Field {
     const char *name;
     Type type;
     bool hidden;      // usable by name but not output by default, as a struct's leaf `a.b`
     bool required;    // every input declares that it holds no NULL
     bool provisional; // the type is that of the first rows of text, and later ones may widen it
+    Duration duration;
     const char *hint; // why it has this type, for a type error: "line 7 holds 'n/a'"; or NULL
     Origin origin;
 } Field;
@@ -35,6 +39,9 @@ typedef struct Schema {
 enum { SCHEMA_MAX_COLUMNS = 1 << 20 };
 
 #define NO_COLUMN SIZE_MAX
+
+// Its type's name, or a duration's, as in `duration(ms)`.
+TypeName field_type_name(const Field *field);
 
 // Fails if a table cannot have this many columns.
 MUST_USE bool schema_check_width(size_t columns, Error *error);

@@ -17,7 +17,7 @@ def is_computable(kind):
         return is_computable(kind.value_type)
     if pa.types.is_decimal(kind):
         return kind.precision <= 38
-    return not (pa.types.is_nested(kind) or "interval" in str(kind) or pa.types.is_duration(kind))
+    return not (pa.types.is_nested(kind) or "interval" in str(kind))
 
 
 def named_leaves(table):

@@ -172,7 +172,7 @@ def test_the_schema_names_types_and_counts_nulls(bitfilter):
     lines = bitfilter(saved(bitfilter, pa.table(columns)), "--schema").lines
     assert lines[1:] == [
         "h,float32,2,1,,",
-        "took,arrow duration(ms),2,0,,",
+        "took,duration(ms),2,0,,",
         "tags,arrow list<string not null>,2,2,,",
     ]
 

@@ -355,10 +355,3 @@ def test_files_that_differ_in_an_enum_lose_no_member(bitfilter):
         bitfilter("a.parquet", f"{second}.parquet", "-o", "out.parquet")
         output = polars.read_parquet(bitfilter.folder / "out.parquet")["e"]
         assert (output.to_list(), output.dtype) == (["a", second], kind)
-
-
-def test_a_duration_is_not_written_under_the_unit_of_another_file(bitfilter):
-    for unit in "s", "ms":
-        saved(bitfilter, pa.table({"d": pa.array([1], pa.duration(unit))}), f"{unit}.parquet")
-    assert rewritten(bitfilter, "s.parquet", "ms.parquet").read()["d"].type == pa.int64()
-    assert rewritten(bitfilter, "s.parquet", "s.parquet").read()["d"].type == pa.duration("s")

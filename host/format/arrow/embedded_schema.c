@@ -47,7 +47,7 @@ bool arrow_embed_schema(Text earlier, size_t earlier_count, const EmbeddedColumn
         else if (columns[i].stored.kind == TYPE_OPAQUE)
             return true;
         else
-            TRY(arrow_node_of_type(columns[i].stored, node, error));
+            TRY(arrow_node_of_type(columns[i].stored, columns[i].field->duration, node, error));
         node->name = text_of(columns[i].field->name);
         node->nullable = !columns[i].field->required;
     }
@@ -72,13 +72,22 @@ static uint64_t add_meaning(const ArrowNode *node, uint64_t meaning) {
     return meaning;
 }
 
-bool arrow_embedded_meanings(Text embedded, size_t count, Memory *memory, uint64_t *meanings,
-                             Error *error) {
-    Arena scratch = {.memory = memory};
-    bool decoded = base64_decode(embedded, &scratch, &embedded, error);
-    ArrowNode root = decoded ? read_root(embedded, &scratch) : no_columns;
-    for (size_t i = 0; i < count; i++)
-        meanings[i] = root.child_count == count ? add_meaning(&root.children[i], 0) : 0;
+// Another program may have changed the column and kept the old schema, so its own type comes first.
+static bool annotate_field(const ArrowNode *node, Arena *arena, Field *field, Error *error) {
+    const char *zone = arrow_values_node(node)->zone;
+    field->origin.variant ^= add_meaning(node, 0);
+    if (field->type.kind == TYPE_INT64)
+        field->duration = arrow_duration(node);
+    return field->type.kind != TYPE_TIMESTAMP || !field->type.label || !zone ||
+           (field->type.label = arena_copy(arena, text_of(zone), error));
+}
+
+bool arrow_apply_embedded(Text embedded, Arena *arena, Schema *schema, Error *error) {
+    Arena scratch = {.memory = arena->memory};
+    bool applied = base64_decode(embedded, &scratch, &embedded, error);
+    ArrowNode root = applied ? read_root(embedded, &scratch) : no_columns;
+    for (size_t i = 0; applied && root.child_count == schema->count && i < schema->count; i++)
+        applied = annotate_field(&root.children[i], arena, &schema->fields[i], error);
     arena_free(&scratch);
-    return decoded;
+    return applied;
 }

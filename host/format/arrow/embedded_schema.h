@@ -17,7 +17,6 @@ typedef struct EmbeddedColumn {
 MUST_USE bool arrow_embed_schema(Text earlier, size_t earlier_count, const EmbeddedColumn *columns,
                                  size_t count, Arena *arena, Text *embedded, Error *error);
 
-// Sets a number for each of the `count` columns: 0, unless the schema gives its stored values a
-// meaning that other files may not share, as a duration's unit and an enum's members do.
-MUST_USE bool arrow_embedded_meanings(Text embedded, size_t count, Memory *memory,
-                                      uint64_t *meanings, Error *error);
+// Gives a file's columns their zones' names and their durations' units. A column's origin gets
+// another variant if its values have a meaning that other files may not share, as an enum's do.
+MUST_USE bool arrow_apply_embedded(Text embedded, Arena *arena, Schema *schema, Error *error);

@@ -38,6 +38,7 @@ static bool add_field(Lister *lister, ArrowNode *node, Field field) {
     TRY(label);
     field.type = arrow_node_is_flat(node) ? values->type : (Type){TYPE_OPAQUE, .label = label};
     field.required &= field.type.kind != TYPE_NULL && !declared;
+    field.duration = declared ? NO_DURATION : arrow_duration(node);
     if (!declared)
         field.origin = (Origin){ARROW_NAME, node, variant_of(node, label)};
     TRY(ARENA_GROW(lister->arena, lister->nodes, lister->schema->count, lister->error));

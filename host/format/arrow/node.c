@@ -22,7 +22,7 @@ static const Traits traits[ARROW_TYPE_LIMIT] = {
     [ARROW_DATE] = {SHAPE_FIXED, TYPE_DATE, .numbers = {{2, UNIT_MILLISECOND}}},
     [ARROW_TIME] = {SHAPE_FIXED, TYPE_TIME, .numbers = {{2, UNIT_MILLISECOND}, {4, 32}}},
     [ARROW_TIMESTAMP] = {SHAPE_FIXED, TYPE_TIMESTAMP, 8, .numbers = {{2, 0}}},
-    [ARROW_DURATION] = {SHAPE_FIXED, TYPE_OPAQUE, 8, .numbers = {{2, UNIT_MILLISECOND}}},
+    [ARROW_DURATION] = {SHAPE_FIXED, TYPE_INT64, 8, .numbers = {{2, UNIT_MILLISECOND}}},
     [ARROW_INTERVAL] = {SHAPE_FIXED, TYPE_OPAQUE, .numbers = {{2, 0}}},
     [ARROW_FIXED_BINARY] = {SHAPE_FIXED, TYPE_BINARY, .numbers = {{4, 0}}},
     [ARROW_BINARY] = {SHAPE_BYTES, TYPE_BINARY, .width = 4},
@@ -65,8 +65,12 @@ static bool settle_doubling(ArrowNode *node, size_t narrowest, int32_t units) {
     return true;
 }
 
+static bool has_time_unit(const ArrowNode *node) {
+    return node->numbers[0] >= 0 && node->numbers[0] <= UNIT_NANOSECOND;
+}
+
 static bool settle_time_unit(ArrowNode *node) {
-    TRY(node->numbers[0] >= 0 && node->numbers[0] <= UNIT_NANOSECOND);
+    TRY(has_time_unit(node));
     node->type.scale = (uint8_t)(UNIT_DIGITS * node->numbers[0]);
     node->type.label = node->zone;
     return true;
@@ -117,8 +121,8 @@ static bool settle_numbers(ArrowNode *node) {
     case ARROW_DATE: return settle_doubling(node, 4, 2);
     case ARROW_INTERVAL: return settle_doubling(node, 4, 3);
     case ARROW_TIME: return settle_time_unit(node) && settle_bits(node, node->numbers[1], 32, 64);
-    case ARROW_TIMESTAMP:
-    case ARROW_DURATION: return settle_time_unit(node);
+    case ARROW_TIMESTAMP: return settle_time_unit(node);
+    case ARROW_DURATION: return has_time_unit(node);
     case ARROW_FIXED_BINARY:
     case ARROW_FIXED_LIST: return settle_count(node);
     case ARROW_UNION: return settle_union(node);
@@ -162,7 +166,9 @@ static ArrowNode stored_form(Type type) {
     }
 }
 
-bool arrow_node_of_type(Type type, ArrowNode *node, Error *error) {
-    *node = stored_form(type);
+bool arrow_node_of_type(Type type, Duration duration, ArrowNode *node, Error *error) {
+    *node = duration
+                ? (ArrowNode){.id = ARROW_DURATION, .numbers = {(int32_t)duration - DURATION_S}}
+                : stored_form(type);
     return arrow_node_settle(node, error);
 }

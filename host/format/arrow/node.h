@@ -3,7 +3,7 @@
 
 #include "host/base/arena.h"
 #include "host/format/arrow/constants.h"
-#include "host/table/type.h"
+#include "host/table/schema.h"
 
 // How an array is stored. All but NULL, RUNS and the unions have a validity bitmap first.
 typedef enum Shape {
@@ -71,7 +71,7 @@ const TypeNumber *arrow_type_numbers(ArrowTypeId id);
 MUST_USE bool arrow_node_settle(ArrowNode *node, Error *error);
 
 // The usual way to store a type that is not opaque.
-MUST_USE bool arrow_node_of_type(Type type, ArrowNode *node, Error *error);
+MUST_USE bool arrow_node_of_type(Type type, Duration duration, ArrowNode *node, Error *error);
 
 // The name of its extension type; empty if it has none.
 Text arrow_extension(const ArrowNode *node);
@@ -97,6 +97,11 @@ static inline const ArrowNode *arrow_values_node(const ArrowNode *node) {
     while (shape_is_encoding(node->shape))
         node = &node->children[node->child_count - 1];
     return node;
+}
+
+static inline Duration arrow_duration(const ArrowNode *node) {
+    node = arrow_values_node(node);
+    return node->id == ARROW_DURATION ? (Duration)(DURATION_S + node->numbers[0]) : NO_DURATION;
 }
 
 static inline bool arrow_node_is_flat(const ArrowNode *node) {

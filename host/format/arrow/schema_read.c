@@ -99,8 +99,9 @@ static bool read_indexing(Parser *parser, FlatTable indexing, ArrowNode *node) {
     *values = *node;
     FlatTable index_type = flat_table(indexing, INDEXING_TYPE);
     *node = (ArrowNode){.name = values->name, .id = ARROW_INT};
-    TRY(index_type.position ? read_type(parser, ARROW_INT, index_type, node)
-                            : arrow_node_of_type(type_of(TYPE_INT32), node, parser->error));
+    TRY(index_type.position
+            ? read_type(parser, ARROW_INT, index_type, node)
+            : arrow_node_of_type(type_of(TYPE_INT32), NO_DURATION, node, parser->error));
     node->name = values->name;
     node->nullable = values->nullable;
     node->metadata = values->metadata;

@@ -98,7 +98,7 @@ static bool make_column(ArrowWriter *writer, const Field *field, ArrowNode *node
             "column '%s' is %s, which cannot be written as Arrow; leave it out with --select",
             field->name, type_name(field->type).text);
     else
-        TRY(arrow_node_of_type(field->type, node, error));
+        TRY(arrow_node_of_type(field->type, field->duration, node, error));
     node->name = text_of(field->name);
     node->nullable = !field->required;
     return adopt_node(writer, node, field->name, error);

@@ -48,13 +48,12 @@ static bool add_field(Node *node, const Footer *footer, const ReadOptions *optio
     return schema_add(schema, field, arena, error);
 }
 
-// Files that disagree on what a column means must not be written out under the first one's meaning.
-static bool add_meanings(const Footer *footer, Arena *arena, Schema *schema, Error *error) {
-    uint64_t *meanings = ARENA_ARRAY(arena, uint64_t, schema->count, error);
-    TRY(meanings && arrow_embedded_meanings(footer_value(footer, EMBEDDED_SCHEMA_KEY),
-                                            schema->count, arena->memory, meanings, error));
-    for (size_t i = 0; i < schema->count; i++)
-        schema->fields[i].origin.variant ^= meanings[i];
+static bool add_meanings(Footer *footer, Arena *arena, Schema *schema, Error *error) {
+    TRY(arrow_apply_embedded(footer_value(footer, EMBEDDED_SCHEMA_KEY), arena, schema, error));
+    Node *node = footer->nodes + 1;
+    for (size_t i = 0; i < schema->count; i++, node += node->size)
+        if (node_is_flat(node))
+            node->type = schema->fields[i].type;
     return true;
 }
 

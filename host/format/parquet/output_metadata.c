@@ -42,10 +42,11 @@ static size_t put_kept_pairs(ThriftWriter *thrift, ThriftValue metadata, bool sa
     return count;
 }
 
-static bool names_a_zone(const Schema *schema) {
+static bool has_zone_or_duration(const Schema *schema) {
     for (size_t i = 0; i < schema->count; i++) {
         Type type = schema->fields[i].type;
-        if (type.kind == TYPE_TIMESTAMP && type.label && strcmp(type.label, "UTC") != 0)
+        if (schema->fields[i].duration ||
+            (type.kind == TYPE_TIMESTAMP && type.label && strcmp(type.label, "UTC") != 0))
             return true;
     }
     return false;
@@ -74,7 +75,7 @@ static Type stored_type(const Field *field, const Node *node) {
 static bool describe_for_arrow(const Schema *schema, const Node *root, const ParquetFile *input,
                                Arena *arena, Text *embedded, Error *error) {
     Text earlier = input ? footer_value(&input->footer, EMBEDDED_SCHEMA_KEY) : text_of("");
-    if (!earlier.size && !names_a_zone(schema))
+    if (!earlier.size && !has_zone_or_duration(schema))
         return true;
     EmbeddedColumn *columns = ARENA_ARRAY(arena, EmbeddedColumn, schema->count, error);
     TRY(columns);
