@@ -16,7 +16,8 @@ enum { STEP_REGISTERS = TILE_LANES / REGISTER_LANES };
 
 // Each greater_ function has a bit for each lane, the first lowest, set where `a` is above `b`.
 // greater_32 takes STEP_REGISTERS registers for `a`. equal_8 and equal_64 are alike. lanes_pick
-// has, in each lane, the lane of `table` that `index` names there.
+// has, in each lane, the lane of `table` that `index` names there, and lanes_gather that item of an
+// array, which must be below 2^31.
 
 #if defined(__AVX512F__)
 
@@ -33,6 +34,7 @@ ALWAYS_INLINE uint32_t greater_32(const Lanes32 *a, Lanes32 b) {
 #define equal_64(a, b) ((uint64_t)_mm512_cmpeq_epi64_mask((__m512i)(a), (__m512i)(b)))
 #define lanes_pick(table, index)                                                                   \
     ((Lanes)_mm512_permutexvar_epi32((__m512i)(index), (__m512i)(table)))
+#define lanes_gather(array, index) ((Lanes)_mm512_i32gather_epi32((__m512i)(index), array, 4))
 
 #elif defined(__AVX2__)
 
@@ -57,6 +59,8 @@ ALWAYS_INLINE uint64_t greater_16(Lanes16 a, Lanes16 b) {
 #define equal_64(a, b) ((uint64_t)(uint32_t)_mm256_movemask_pd((__m256d)((a) == (b))))
 #define lanes_pick(table, index)                                                                   \
     ((Lanes)_mm256_permutevar8x32_epi32((__m256i)(table), (__m256i)(index)))
+#define lanes_gather(array, index)                                                                 \
+    ((Lanes)_mm256_i32gather_epi32((const int *)(array), (__m256i)(index), 4))
 
 #else
 
@@ -76,6 +80,10 @@ ALWAYS_INLINE uint64_t greater_16(Lanes16 a, Lanes16 b) {
 
 ALWAYS_INLINE uint64_t greater_64(Lanes64 a, Lanes64 b) {
     return (uint64_t)(a[0] > b[0]) | (uint64_t)(a[1] > b[1]) << 1;
+}
+
+ALWAYS_INLINE Lanes lanes_gather(const uint32_t *array, Lanes index) {
+    return (Lanes){array[index[0]], array[index[1]], array[index[2]], array[index[3]]};
 }
 
 ALWAYS_INLINE Lanes lanes_pick(Lanes table, Lanes index) {

@@ -27,22 +27,22 @@ static void load_codes(const Operand *operand, size_t tile, uint32_t last, uint3
         codes[row] = MIN(stored[row], last);
 }
 
-// The low 64 bits of base + code.
-static void load_sums(const Operand *operand, size_t tile, uint64_t *restrict sums) {
-    uint64_t base = (uint64_t)operand->base;
+static void load_sums(const Operand *operand, size_t tile, uint64_t base, uint64_t *restrict sums) {
+    _Alignas(REGISTER_BYTES) uint32_t buffer[TILE_ROWS];
     if (operand->width <= 32) {
-        _Alignas(REGISTER_BYTES) uint32_t buffer[TILE_ROWS];
         const uint32_t *codes = narrow_codes(operand, tile, buffer);
         for (size_t row = 0; row < TILE_ROWS; row++)
             sums[row] = base + codes[row];
-        return;
+    } else if (operand->packed) {
+        const uint32_t *low = tile_items(operand, tile);
+        ISA_NAME(packing_kernels).unpack(low + TILE_ROWS, operand->width - 32U, buffer);
+        for (size_t row = 0; row < TILE_ROWS; row++)
+            sums[row] = base + (low[row] | (uint64_t)buffer[row] << 32);
+    } else {
+        const uint64_t *codes = tile_items(operand, tile);
+        for (size_t row = 0; row < TILE_ROWS; row++)
+            sums[row] = base + codes[row];
     }
-    if (operand->packed)
-        ISA_NAME(packing_kernels).unpack_wide(tile_items(operand, tile), operand->width, sums);
-    else
-        memcpy(sums, tile_items(operand, tile), TILE_ROWS * sizeof *sums);
-    for (size_t row = 0; row < TILE_ROWS; row++)
-        sums[row] += base;
 }
 
 static void carry_into_high(Int128 base, Register *out) {
@@ -122,7 +122,7 @@ static void load_values(const Operand *operand, ValueKind kind, size_t tile, Reg
         load_codes(operand, tile, operand->value_count - 1, entries);
         load_entries(operand, kind, entries, 0, count, out);
     } else {
-        load_sums(operand, tile, out->low);
+        load_sums(operand, tile, (uint64_t)operand->base, out->low);
         if (operand->encoding == ENCODING_SCALED)
             unscale(operand, out);
         else if (kind == VALUE_WIDE)
@@ -130,4 +130,4 @@ static void load_values(const Operand *operand, ValueKind kind, size_t tile, Reg
     }
 }
 
-const LoadKernels ISA_NAME(load_kernels) = {load_codes, load_values};
+const LoadKernels ISA_NAME(load_kernels) = {load_codes, load_sums, load_values};

@@ -36,6 +36,8 @@ ALWAYS_INLINE const void *tile_items(const Operand *operand, size_t tile) {
 typedef struct LoadKernels {
     // A tile of codes that are at most 32 bits wide, with any above `last` lowered to it.
     void (*codes)(const Operand *operand, size_t tile, uint32_t last, uint32_t *codes);
+    // A tile of codes of any width, each added to `base` modulo 2^64.
+    void (*sums)(const Operand *operand, size_t tile, uint64_t base, uint64_t *sums);
     // As operand_load, for each row of a tile.
     void (*values)(const Operand *operand, ValueKind kind, size_t tile, Register *out);
 } LoadKernels;

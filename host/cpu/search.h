@@ -101,9 +101,9 @@ typedef struct Codes {
     size_t count;
 } Codes;
 
-// The rows of a tile that may still have a match, in order.
+// Rows that may still have a match, in order.
 typedef struct Candidates {
-    uint32_t rows[TILE_ROWS];  // within the tile
+    uint32_t rows[TILE_ROWS];  // within their tile; for a set, within the task
     uint64_t codes[TILE_ROWS]; // of their keys
     uint32_t ranks[TILE_ROWS]; // how many of the table's codes are at most theirs
     size_t count;
@@ -113,8 +113,12 @@ typedef struct Candidates {
 typedef struct ProbeKernels {
     // With a filter: clears most of the rows whose codes are not there.
     void (*filter)(const CpuIndex *index, const uint64_t *codes, TileBits *live);
-    // Without a directory: clears the rows that are not members.
-    void (*members)(const CpuIndex *index, const uint64_t *codes, TileBits *live);
+    // Without a directory: clears the rows that are not known to be members. Those that need the
+    // buckets wait for the rows of more tiles, so that many reads overlap, and then members are set
+    // in `found`.
+    void (*members)(const CpuIndex *index, const uint64_t *codes, TileBits *live, size_t tile,
+                    Candidates *waiting, uint64_t *found);
+    void (*end_waiting)(const CpuIndex *index, Candidates *waiting, uint64_t *found);
     // With one: clears the rows whose rank is 0, and lists the others.
     void (*rank)(const CpuIndex *index, const uint64_t *codes, TileBits *live, Candidates *out);
     // With `last_codes`: given each candidate's run in `ranks` and its last key in `codes`, makes

@@ -64,6 +64,12 @@ static void code_tile(Searching *searching, const Operand *needles, size_t tile,
                     !key_code(table, needles, (uint32_t)(tile * TILE_ROWS + row), codes + row));
         return;
     }
+    // Flipping the sign bit is adding it, which can go into the base.
+    if (!table->hashed && needles->encoding == ENCODING_OFFSET) {
+        uint64_t least = number_code(needles, (Value){(uint64_t)needles->base, 0, 0});
+        ISA_NAME(load_kernels).sums(needles, tile, least, codes);
+        return;
+    }
     if (table->hashed)
         memset(codes, 0, sizeof searching->codes);
     for (uint32_t i = 0; i < table->key_count; i++) {
@@ -184,22 +190,31 @@ static void filter_tile(Searching *searching, TileBits *live) {
         searching->unfiltered_tiles = FILTER_REST_TILES;
 }
 
-// Leaves only the rows that have a match set in `live`.
-static void search_tile(Searching *searching, const Operand *needles, size_t tile, TileBits *live) {
+// Sets the live rows that have a match in the tile's words of `found`: at once, or for a set by the
+// next end_search.
+static void search_tile(Searching *searching, const Operand *needles, size_t tile, TileBits *live,
+                        uint64_t *found) {
     const CpuIndex *index = searching->index;
+    const ProbeKernels *kernels = &ISA_NAME(probe_kernels);
     if (!index->table->code_count)
         tile_fill(live, false);
-    if (!tile_any(live))
-        return;
-    code_tile(searching, needles, tile, live);
-    if (index->filter)
-        filter_tile(searching, live);
-    if (!index->directory) {
-        ISA_NAME(probe_kernels).members(index, searching->codes, live);
-        return;
+    if (tile_any(live)) {
+        code_tile(searching, needles, tile, live);
+        if (index->filter)
+            filter_tile(searching, live);
+        if (index->directory) {
+            kernels->rank(index, searching->codes, live, &searching->candidates);
+            match_candidates(searching, needles, tile, live);
+        } else {
+            kernels->members(index, searching->codes, live, tile, &searching->candidates, found);
+        }
     }
-    ISA_NAME(probe_kernels).rank(index, searching->codes, live, &searching->candidates);
-    match_candidates(searching, needles, tile, live);
+    memcpy(found + tile * TILE_WORDS, live, sizeof *live);
+}
+
+static void end_search(Searching *searching, uint64_t *found) {
+    if (searching->index->buckets)
+        ISA_NAME(probe_kernels).end_waiting(searching->index, &searching->candidates, found);
 }
 
 // The match of each entry of the needles' dictionary, or NO_ROW.
@@ -210,15 +225,17 @@ static uint32_t *search_entries(Searching *searching, const Operand *needle, Are
     entries.rows = needle->value_count;
     entries.validity = NULL;
     uint32_t *matches = ARENA_ARRAY(scratch, uint32_t, round_up(entries.rows, TILE_ROWS), error);
-    TRY(matches);
+    uint64_t *found = matches ? bitmap_new(entries.rows, false, scratch, error) : NULL;
+    TRY(found);
     for (size_t tile = 0; tile * TILE_ROWS < entries.rows; tile++) {
-        TileBits found;
-        tile_of_bitmap(NULL, entries.rows, tile, &found);
-        search_tile(searching, &entries, tile, &found);
-        for (size_t row = 0; row < rows_in_tile(entries.rows, tile); row++)
-            matches[tile * TILE_ROWS + row] =
-                bitmap_get(found.words, row) ? searching->matches[row] : NO_ROW;
+        TileBits live;
+        tile_of_bitmap(NULL, entries.rows, tile, &live);
+        search_tile(searching, &entries, tile, &live, found);
+        memcpy(matches + tile * TILE_ROWS, searching->matches, sizeof searching->matches);
     }
+    end_search(searching, found);
+    for (size_t row = 0; row < entries.rows; row++)
+        matches[row] = bitmap_get(found, row) ? matches[row] : NO_ROW;
     return matches;
 }
 
@@ -228,14 +245,16 @@ static void drop_no_rows(const uint32_t *rows, TileBits *live) {
 }
 
 static void translate_tile(Searching *searching, const Operand *needle,
-                           const uint32_t *match_of_entry, size_t tile, TileBits *live) {
-    if (!tile_any(live))
-        return;
-    uint32_t *matches = searching->matches;
-    ISA_NAME(load_kernels).codes(needle, tile, needle->value_count - 1, matches);
-    for (size_t row = 0; row < TILE_ROWS; row++)
-        matches[row] = match_of_entry[matches[row]];
-    drop_no_rows(matches, live);
+                           const uint32_t *match_of_entry, size_t tile, TileBits *live,
+                           uint64_t *found) {
+    if (tile_any(live)) {
+        uint32_t *matches = searching->matches;
+        ISA_NAME(load_kernels).codes(needle, tile, needle->value_count - 1, matches);
+        for (uint32_t *next = matches; next < matches + TILE_ROWS; next += REGISTER_LANES)
+            lanes_store(next, lanes_gather(match_of_entry, lanes_load(next)));
+        drop_no_rows(matches, live);
+    }
+    memcpy(found + tile * TILE_WORDS, live, sizeof *live);
 }
 
 static void write_output(const SearchOutput *output, const uint32_t *matches, const TileBits *found,
@@ -288,13 +307,13 @@ static bool search(const CpuIndex *index, const SearchTask *task, Arena *scratch
         TileBits live;
         rows_to_look_for(index->table, task, tile, &live);
         if (match_of_entry)
-            translate_tile(searching, task->needles, match_of_entry, tile, &live);
+            translate_tile(searching, task->needles, match_of_entry, tile, &live, task->found);
         else
-            search_tile(searching, task->needles, tile, &live);
-        memcpy(task->found + tile * TILE_WORDS, &live, sizeof live);
+            search_tile(searching, task->needles, tile, &live, task->found);
         for (uint32_t i = 0; i < task->output_count; i++)
             write_output(task->outputs + i, searching->matches, &live, tile);
     }
+    end_search(searching, task->found);
     return true;
 }
 

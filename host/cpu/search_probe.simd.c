@@ -31,40 +31,50 @@ static void test_bitmap(const CpuIndex *index, const uint64_t *codes, TileBits *
     keep_nonzero(found, live);
 }
 
+// Hashing comes between the reads, which it then overlaps.
 static void test_filter(const CpuIndex *index, const uint64_t *codes, TileBits *live) {
-    _Alignas(REGISTER_BYTES) uint32_t hashes[TILE_ROWS], words[TILE_ROWS];
     const uint32_t *filter = index->filter;
     unsigned shift = index->filter_shift;
-    for (size_t row = 0; row < TILE_ROWS; row++) {
-        hashes[row] = code_hash(codes[row]);
-        words[row] = hashes[row] >> shift;
+    bool is_dense = tile_popcount(live) > TILE_ROWS / 4;
+    FOR_EACH_WORD (word) {
+        _Alignas(REGISTER_BYTES) uint32_t places[64], bits[64];
+        for (size_t i = 0; i < 64; i++) {
+            uint32_t hash = code_hash(codes[64 * word + i]);
+            places[i] = hash >> shift;
+            bits[i] = filter_bits(hash);
+        }
+        uint64_t missing = 0;
+        if (is_dense)
+            for (size_t i = 0; i < 64; i += TILE_LANES) {
+                Lanes32 lacks[STEP_REGISTERS];
+                for (size_t at = i; at < i + TILE_LANES; at += REGISTER_LANES) {
+                    Lanes held = lanes_gather(filter, lanes_load(places + at));
+                    lacks[(at - i) / REGISTER_LANES] =
+                        (Lanes32)((lanes_load(bits + at) & ~held) ^ 0x80000000U);
+                }
+                missing |= (uint64_t)greater_32(lacks, (Lanes32){0} + INT32_MIN) << i;
+            }
+        else
+            FOR_EACH_SET_ROW (i, 0, live->words[word])
+                missing |= (uint64_t)((bits[i] & ~filter[places[i]]) != 0) << i;
+        live->words[word] &= ~missing;
     }
-    if (tile_popcount(live) > TILE_ROWS / 2)
-        for (size_t row = 0; row < TILE_ROWS; row++)
-            words[row] = filter[words[row]];
-    else
-        FOR_EACH_WORD (word)
-            FOR_EACH_SET_ROW (row, word, live->words[word])
-                words[row] = filter[words[row]];
-    for (size_t row = 0; row < TILE_ROWS; row++)
-        words[row] = words[row] >> filter_bit(hashes[row], 0) &
-                     words[row] >> filter_bit(hashes[row], 1) &
-                     words[row] >> filter_bit(hashes[row], 2) & 1;
-    keep_above(words, 0, live);
 }
 
-static void list_candidates(const uint64_t *codes, const TileBits *live, Candidates *restrict out) {
+// Adds the live rows of a tile that starts at row `first`. There must be room.
+static void add_candidates(const uint64_t *codes, const TileBits *live, uint32_t first,
+                           Candidates *restrict out) {
+    size_t count = out->count;
     if (tile_popcount(live) == TILE_ROWS) {
         for (uint32_t row = 0; row < TILE_ROWS; row++)
-            out->rows[row] = row;
+            out->rows[row] = first + row;
         memcpy(out->codes, codes, sizeof out->codes);
         out->count = TILE_ROWS;
         return;
     }
-    size_t count = 0;
     FOR_EACH_WORD (word) {
         FOR_EACH_SET_ROW (row, word, live->words[word]) {
-            out->rows[count] = (uint32_t)row;
+            out->rows[count] = first + (uint32_t)row;
             out->codes[count++] = codes[row];
         }
     }
@@ -102,9 +112,8 @@ static bool insert_codes(const CpuIndex *shared, Codes codes, uint32_t end) {
 }
 
 // Those that meet a full bucket go round again, for the next.
-static void probe_buckets(const CpuIndex *index, Candidates *restrict open, TileBits *found) {
+static void probe_buckets(const CpuIndex *index, Candidates *restrict open, uint64_t *found) {
     uint32_t places[TILE_ROWS + PREFETCH_DISTANCE];
-    uint8_t holds[TILE_ROWS] = {0};
     const SetBucket *buckets = index->buckets;
     uint32_t bucket_count = index->bucket_count;
     uint64_t least = index->table->least_code;
@@ -120,7 +129,7 @@ static void probe_buckets(const CpuIndex *index, Candidates *restrict open, Tile
             __builtin_prefetch(buckets + places[i + PREFETCH_DISTANCE]);
             const SetBucket *bucket = buckets + places[i];
             bool held = slots_with(bucket, open->codes[i]);
-            holds[open->rows[i]] = held;
+            found[open->rows[i] / 64] |= (uint64_t)held << open->rows[i] % 64;
             if (bucket->slots[LINE_CODES - 1] != 0 && !held) {
                 open->rows[kept] = open->rows[i];
                 open->codes[kept] = open->codes[i];
@@ -128,20 +137,19 @@ static void probe_buckets(const CpuIndex *index, Candidates *restrict open, Tile
             }
         }
     }
-    tile_fill(found, false);
-    for (size_t row = 0; row < TILE_ROWS; row += REGISTER_BYTES)
-        found->words[row / 64] |= greater_8(*(const Lanes8 *)(holds + row), (Lanes8){0})
-                                  << row % 64;
+    open->count = 0;
 }
 
-static void find_members(const CpuIndex *index, const uint64_t *codes, TileBits *live) {
+static void find_members(const CpuIndex *index, const uint64_t *codes, TileBits *live, size_t tile,
+                         Candidates *waiting, uint64_t *found) {
     if (index->members) {
         test_bitmap(index, codes, live);
         return;
     }
-    Candidates candidates;
-    list_candidates(codes, live, &candidates);
-    probe_buckets(index, &candidates, live);
+    if (waiting->count + tile_popcount(live) > TILE_ROWS)
+        probe_buckets(index, waiting, found);
+    add_candidates(codes, live, (uint32_t)(tile * TILE_ROWS), waiting);
+    tile_fill(live, false);
 }
 
 // Halves the ranges that are longer than a line, all in step.
@@ -233,7 +241,8 @@ static void rank_by_digits(const CpuIndex *index, Candidates *restrict candidate
 static void rank_codes(const CpuIndex *index, const uint64_t *codes, TileBits *live,
                        Candidates *restrict out) {
     drop_below_least(index, codes, live);
-    list_candidates(codes, live, out);
+    out->count = 0;
+    add_candidates(codes, live, 0, out);
     Candidates ties;
     uint32_t sizes[TILE_ROWS];
     rank_by_digits(index, out, &ties, sizes);
@@ -256,5 +265,5 @@ static void rank_in_runs(const CpuIndex *index, Candidates *candidates) {
     rank_in_ranges(index->last_codes, candidates, sizes);
 }
 
-const ProbeKernels ISA_NAME(probe_kernels) = {test_filter, find_members, rank_codes, rank_in_runs,
-                                              insert_codes};
+const ProbeKernels ISA_NAME(probe_kernels) = {test_filter, find_members, probe_buckets,
+                                              rank_codes,  rank_in_runs, insert_codes};
