@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include "host/base/harmless.h"
+#include "host/base/width.h"
 
 // Bytes shown before a fault and in all. No character is wider on a terminal than it is long.
 enum { LEAD_BYTES = 60, WINDOW_BYTES = 90 };
@@ -23,18 +24,17 @@ Text text_head(Text text, size_t size) {
 // Copies the text with a space or `?` for each character that a message would show as an escape,
 // and returns its width on a terminal.
 static int copy_printable(Text text, char *out) {
-    int width = 0;
+    const char *start = out;
     for (size_t at = 0; at < text.size;) {
         Character character = character_at(text, at);
         char shown[4 * ESCAPE_GROWTH + 1];
         if (print_harmless(shown, (Text){text.data + at, character.size}) > shown + character.size)
             character.point = character.point >= '\t' && character.point <= '\r' ? ' ' : '?';
         out += utf8proc_encode_char(character.point, (uint8_t *)out);
-        width += utf8proc_charwidth(character.point);
         at += character.size;
     }
     *out = '\0';
-    return width;
+    return (int)fit_width(text_of(start), SIZE_MAX).width;
 }
 
 Excerpt excerpt_of(Text text) {

@@ -45,6 +45,27 @@ def test_columns_line_up_by_display_width(on_terminal):
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "width"),
+    [
+        ("😀", 2),
+        ("\u2764\ufe0f", 2),  # a narrow heart, made an emoji
+        ("\u2b50\ufe0f", 2),  # a star that is wide already
+        ("1\ufe0f\u20e3", 2),
+        ("🇯🇵", 2),
+        ("\u1112\u1161\u11ab", 2),  # one syllable, as macOS spells it in file names
+        ("हिन्दी", 5),
+    ],
+)
+def test_a_column_is_as_wide_as_a_terminal_draws_its_text(on_terminal, text, width):
+    assert on_terminal(f"a\n{text}\n")[1] == "─" * width
+
+
+def test_with_colour_the_cell_after_one_of_doubtful_width_is_told_its_place(on_terminal):
+    lines = on_terminal("a,number,c\n👍🏽,5,é\n", colour=True)
+    assert lines[2] == "👍🏽\x1b[7G     5  é"
+
+
 def test_cells_and_names_cannot_control_the_terminal(on_terminal):
     lines = on_terminal('a\x1bb,n\n"\x1b[2J\n\t\r\x7f\x9b\u202e",1\n')
     assert lines[0].split() == ["a\\x1bb", "n"]
@@ -66,9 +87,10 @@ def test_no_match_is_a_header_and_a_total(on_terminal):
     assert on_terminal("x\n1\n", "-p", "x > 1") == ["x", "─", "0 rows"]
 
 
-@pytest.mark.parametrize("width", [8, 24, 25, 39, 40, 41, 60, 200])
+@pytest.mark.parametrize("width", [14, 24, 25, 39, 40, 41, 60, 200])
 def test_lines_fit_the_terminal_and_numbers_stay_whole(on_terminal, width):
-    *lines, total = on_terminal(f"a,b,c,d\n{'漢' * 30},{10**17},{'z' * 50},7\n", width=width)
+    lines = on_terminal(f"a,b,c,d\n{'漢' * 30},{10**17},{'z' * 50},7\n", width=width)
+    total = " ".join(lines[3:])
     assert max(len(line) + line.count("漢") for line in lines) <= width
     assert set(re.findall(r"\d+", lines[2])) <= {str(10**17), "7"}
     assert ("…" in lines[2]) == (width < 200)

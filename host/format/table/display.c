@@ -1,7 +1,5 @@
 #include "host/format/table/display.h"
 
-#include <utf8proc.h>
-
 #include "host/base/harmless.h"
 #include "host/format/text/cell_search.h"
 
@@ -35,16 +33,14 @@ static bool respell(const void *unused, Type type, Text *cells, size_t count, Ar
 
 const CellStyle display_style = {.null_text = DISPLAY_NULL, .respell = respell};
 
+bool display_is_ascii(Text cell) {
+    return cell_find(cell, is_not_printable_ascii, NULL) == cell.size;
+}
+
 Fitted display_fit(Text cell, size_t limit) {
-    size_t ascii = cell_find(cell, is_not_printable_ascii, NULL);
-    Fitted fitted = {{cell.data, MIN(ascii, limit)}, MIN(ascii, limit)};
-    while (fitted.text.size < cell.size) {
-        Character character = character_at(cell, fitted.text.size);
-        size_t width = (size_t)utf8proc_charwidth(character.point);
-        if (width > limit - fitted.width)
-            break;
-        fitted.text.size += character.size;
-        fitted.width += width;
-    }
-    return fitted;
+    size_t ascii = MIN(cell_find(cell, is_not_printable_ascii, NULL), limit);
+    if (ascii == cell.size)
+        return (Fitted){cell, ascii};
+    Fitted rest = fit_width((Text){cell.data + ascii, cell.size - ascii}, limit - ascii);
+    return (Fitted){{cell.data, ascii + rest.text.size}, ascii + rest.width};
 }

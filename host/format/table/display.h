@@ -1,6 +1,7 @@
 // Text as a terminal shows it.
 #pragma once
 
+#include "host/base/width.h"
 #include "host/format/text/cells.h"
 
 #define DISPLAY_NULL "NULL"
@@ -9,10 +10,7 @@
 // as an escape. Only a NULL is DISPLAY_NULL; a string that says so is quoted.
 extern const CellStyle display_style;
 
-// The longest start of such a cell that takes at most `limit` columns, and how many it does take.
-typedef struct Fitted {
-    Text text;
-    size_t width;
-} Fitted;
+bool display_is_ascii(Text cell);
 
+// fit_width for such a cell.
 Fitted display_fit(Text cell, size_t limit);

@@ -18,8 +18,9 @@ typedef struct Pen {
 
 static bool start_line(Drawing *drawing, const Text *cells, Pen *pen, Error *error) {
     const TableLayout *layout = &drawing->layout;
-    // Beyond its text, a column needs at most a gap, a style and an ellipsis; a bar needs the same.
-    const size_t trimmings = 32;
+    // Beyond its text, a column needs at most a gap, a move, a style and an ellipsis, as does a
+    // bar.
+    const size_t trimmings = 48;
     size_t room = 2 * trimmings + layout->bar_width * strlen("█");
     for (size_t i = 0; i < layout->shown; i++)
         room += cells[i].size + layout->columns[i].width * strlen("─") + trimmings;
@@ -68,10 +69,21 @@ static void put_cell(Pen *pen, const TableColumn *column, Text cell, const char 
     pen->owed += (column->is_number ? 0 : padding) + COLUMN_GAP;
 }
 
+// Terminals differ on the width of emoji and of some scripts, so the next cell is told its place.
+static void move_to(Pen *pen, size_t column) {
+    pen->at = stpcpy(print_uint64(stpcpy(pen->at, "\033["), column + 1), "G");
+    pen->owed = 0;
+}
+
 static void put_cells(Pen *pen, const TableLayout *layout, const Text *cells, const char *style) {
+    size_t width = 0;
     for (size_t i = 0; i < layout->shown; i++) {
         bool is_null = text_compare(cells[i], text_of(DISPLAY_NULL)) == 0;
         put_cell(pen, &layout->columns[i], cells[i], is_null ? DIM : style);
+        width += layout->columns[i].width + COLUMN_GAP;
+        bool is_last = i + 1 == layout->count && !layout->bar_width;
+        if (pen->colour && !is_last && !display_is_ascii(cells[i]))
+            move_to(pen, width);
     }
     if (layout->shown < layout->count)
         put_repeated(pen, DIM, ELLIPSIS, 1, "");
@@ -117,23 +129,35 @@ static void put_count(Pen *pen, uint64_t count, const char *after) {
     pen->at = stpcpy(pen->at, after);
 }
 
-bool draw_total(Drawing *drawing, uint64_t shown_rows, uint64_t rows, Error *error) {
+// Ends the `line`, which is ASCII, or starts another where it would be wider than `room`.
+static void put_column_total(Pen *pen, const TableLayout *layout, const char *line, size_t room) {
+    static const char hint[] = " (--select chooses)";
+    char *gap = stpcpy(pen->at, ", ") - 1;
+    pen->at = gap + 1;
+    put_count(pen, layout->shown, " of ");
+    put_count(pen, layout->count, " columns");
+    if ((size_t)(pen->at - line) > room) {
+        *gap = '\n';
+        line = gap + 1;
+    }
+    if ((size_t)(pen->at - line) + strlen(hint) <= room)
+        pen->at = stpcpy(pen->at, hint);
+}
+
+bool draw_total(Drawing *drawing, uint64_t shown_rows, uint64_t rows, size_t room, Error *error) {
     const size_t longest_total = 256;
-    const TableLayout *layout = &drawing->layout;
     Pen pen = {.at = buffer_reserve(&drawing->out, longest_total, error),
                .colour = drawing->colour};
     TRY(pen.at);
     start_style(&pen, DIM);
+    const char *line = pen.at;
     if (shown_rows < rows) {
         pen.at = stpcpy(pen.at, "first ");
         put_count(&pen, shown_rows, " of ");
     }
     put_count(&pen, rows, rows == 1 ? " row" : " rows");
-    if (layout->shown < layout->count) {
-        pen.at = stpcpy(pen.at, ", ");
-        put_count(&pen, layout->shown, " of ");
-        put_count(&pen, layout->count, " columns (--select chooses)");
-    }
+    if (drawing->layout.shown < drawing->layout.count)
+        put_column_total(&pen, &drawing->layout, line, room);
     end_style(&pen, DIM);
     end_line(drawing, &pen);
     return true;

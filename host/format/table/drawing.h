@@ -14,5 +14,6 @@ typedef struct Drawing {
 MUST_USE bool draw_header(Drawing *drawing, const Text *names, Error *error);
 MUST_USE bool draw_row(Drawing *drawing, const Text *cells, double bar, Error *error);
 
-// How many rows there are, and what was left out.
-MUST_USE bool draw_total(Drawing *drawing, uint64_t shown_rows, uint64_t rows, Error *error);
+// How many rows there are, and what was left out, for a terminal `room` columns wide.
+MUST_USE bool draw_total(Drawing *drawing, uint64_t shown_rows, uint64_t rows, size_t room,
+                         Error *error);

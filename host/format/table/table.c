@@ -114,7 +114,8 @@ static bool finish(Writer *base, Error *error) {
     while (spool_remaining(&writer->waiting))
         TRY(draw_next_run(writer, error));
     if (options->terminal_width)
-        TRY(draw_total(&writer->drawing, rows_shown_of(base, writer->rows), writer->rows, error));
+        TRY(draw_total(&writer->drawing, rows_shown_of(base, writer->rows), writer->rows,
+                       options->terminal_width, error));
     return send_drawing(writer, error);
 }
 
