@@ -1,7 +1,9 @@
 #include "cmd/progress.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
+#include <termios.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,29 +15,46 @@
 #define REDRAW_SECONDS 0.2
 #define BAR "####################"
 
+enum { SHORTEST_BAR = 5, BAR_TRIMMINGS = sizeof "[] " - 1 };
+
+typedef struct Line {
+    char text[160];
+} Line;
+
+static Line describe(const ProgressBar *bar, double done, double total, bool with_rows) {
+    double elapsed = MAX(clock_seconds() - bar->started, 1e-3);
+    Quantity rate = quantity_of_bytes(done / elapsed);
+    Quantity rows =
+        quantity_of_rows((double)__atomic_load_n(&bar->progress.rows, __ATOMIC_RELAXED));
+    const char *counted = with_rows ? rows.text : "", *gap = with_rows ? "  " : "";
+    Line line;
+    if (done > 0 && done < total)
+        (void)snprintf(line.text, sizeof line.text, "%3d%%  %s%s%s/s  %s left",
+                       (int)(done / total * 100), counted, gap, rate.text,
+                       quantity_on_clock(ceil(elapsed * total / done - elapsed)).text);
+    else
+        (void)snprintf(line.text, sizeof line.text, "%s  %s%s%s/s  %s so far",
+                       quantity_of_bytes(done).text, counted, gap, rate.text,
+                       quantity_on_clock(elapsed).text);
+    return line;
+}
+
+// A line that wrapped could not be erased. So the bar gives way first, and then the rows.
 static void draw(const ProgressBar *bar) {
     double done = (double)__atomic_load_n(&bar->progress.done_bytes, __ATOMIC_RELAXED);
     double total = (double)__atomic_load_n(&bar->progress.total_bytes, __ATOMIC_RELAXED);
-    Quantity rows =
-        quantity_of_rows((double)__atomic_load_n(&bar->progress.rows, __ATOMIC_RELAXED));
-    double elapsed = MAX(clock_seconds() - bar->started, 1e-3);
-    Quantity rate = quantity_of_bytes(done / elapsed);
-    char line[160];
-    if (done > 0 && done <= total) {
-        double share = done / total;
-        unsigned long left = (unsigned long)ceil(elapsed / share - elapsed);
-        int width = (int)strlen(BAR);
-        (void)snprintf(line, sizeof line, "[%-*.*s] %3d%%  %s  %s/s  %lu:%02lu left", width,
-                       (int)(share * width), BAR, (int)(share * 100), rows.text, rate.text,
-                       left / 60, left % 60);
-    } else {
-        Quantity bytes = quantity_of_bytes(done);
-        (void)snprintf(line, sizeof line, "%s  %s  %s/s", bytes.text, rows.text, rate.text);
-    }
-    // A line that wrapped could not be erased.
-    unsigned columns = terminal_width(STDERR_FILENO);
-    if (columns && columns <= sizeof line)
-        line[columns - 1] = '\0';
+    int columns = (int)terminal_width(STDERR_FILENO);
+    int room = MIN(columns ? columns : INT_MAX, (int)sizeof(Line)) - 1;
+    Line figures = describe(bar, done, total, true);
+    if ((int)strlen(figures.text) > room)
+        figures = describe(bar, done, total, false);
+    int width = MIN(room - (int)strlen(figures.text) - BAR_TRIMMINGS, (int)strlen(BAR));
+    char line[2 * sizeof(Line)];
+    if (done > 0 && done < total && width >= SHORTEST_BAR)
+        (void)snprintf(line, sizeof line, "[%-*.*s] %s", width, (int)(done / total * width), BAR,
+                       figures.text);
+    else
+        (void)snprintf(line, sizeof line, "%.*s", room, figures.text);
     print_status(line);
 }
 
@@ -45,16 +64,18 @@ static bool stops_within(ProgressBar *bar, double seconds) {
     return sem_clockwait(&bar->stop, CLOCK_MONOTONIC, &deadline) == 0;
 }
 
-// A job in the background would scribble over the shell's prompt.
-static bool is_in_background(void) {
+// The bar would scribble over the shell's prompt, or over a pager, which takes keys one by one.
+static bool is_terminal_taken(void) {
     pid_t foreground = tcgetpgrp(STDERR_FILENO);
-    return foreground > 0 && foreground != getpgrp();
+    struct termios modes;
+    return foreground > 0 && (foreground != getpgrp() ||
+                              (tcgetattr(STDERR_FILENO, &modes) == 0 && !(modes.c_lflag & ICANON)));
 }
 
 static void *keep_drawing(void *context) {
     ProgressBar *bar = context;
     for (bool stop = stops_within(bar, bar->delay); !stop; stop = stops_within(bar, REDRAW_SECONDS))
-        if (!is_in_background())
+        if (!is_terminal_taken())
             draw(bar);
     print_status("");
     return NULL;

@@ -11,3 +11,6 @@ Quantity quantity_of_rows(double rows);
 
 // "0.4 ms", "2.35 s".
 Quantity quantity_of_seconds(double seconds);
+
+// Like `0:07` or `1:02:03`.
+Quantity quantity_on_clock(double seconds);

@@ -254,6 +254,14 @@ uint64_t source_size(const Source *source) {
     return source->size;
 }
 
+uint64_t source_packed_size(const Source *source) {
+    return source->expander ? source->size : 0;
+}
+
+uint64_t source_packed_position(const Source *source) {
+    return source_packed_size(source) ? source->position - source->unexpanded.size : 0;
+}
+
 bool source_read_at(const Source *source, uint64_t offset, void *out, size_t size, Error *error) {
     if (offset > source->size || size > source->size - offset)
         return FAIL(error,

@@ -60,6 +60,9 @@ void dataset_interrupt(Dataset *dataset);
 
 uint64_t dataset_bytes_read(const Dataset *dataset);
 
+// What the parts' `file_bytes` will add up to, or 0 if some input is a pipe.
+uint64_t dataset_file_bytes(const Dataset *dataset);
+
 // How many of the allowed threads are worth starting, for it and some other rows.
 unsigned dataset_useful_threads(const Dataset *dataset, uint64_t other_rows);
 
@@ -68,6 +71,7 @@ typedef struct TablePart {
     Part part;
     Dataset *dataset;
     Input *input;
+    uint64_t file_bytes; // its share of the input as that lies on disk, for progress
 } TablePart;
 
 // One thread at a time. Each part found needs table_part_open at once, and table_part_close.

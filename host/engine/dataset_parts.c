@@ -116,6 +116,24 @@ bool dataset_has_spare_descriptors(const Dataset *dataset) {
     return __atomic_load_n(&dataset->inputs_in_use, __ATOMIC_RELAXED) <= dataset->descriptors;
 }
 
+uint64_t dataset_file_bytes(const Dataset *dataset) {
+    if (dataset->total_bytes || !dataset->repeatable)
+        return dataset->total_bytes;
+    uint64_t bytes = 0;
+    for (const Input *input = dataset->inputs; input < dataset->inputs + dataset->input_count;
+         input++)
+        bytes += input->is_passed_over ? 0 : input->bytes + input->packed_bytes;
+    return bytes;
+}
+
+static uint64_t take_file_bytes(Input *input, const Part *part) {
+    if (!input->packed_bytes)
+        return part->stored_bytes;
+    uint64_t before = input->packed_bytes_found;
+    input->packed_bytes_found = source_packed_position(input->source);
+    return input->packed_bytes_found - before;
+}
+
 bool dataset_next_part(Dataset *dataset, Arena *arena, TablePart *part, bool *found, Error *error) {
     for (*found = false; dataset->current < dataset->input_count; dataset->current++) {
         Input *input = &dataset->inputs[dataset->current];
@@ -123,10 +141,12 @@ bool dataset_next_part(Dataset *dataset, Arena *arena, TablePart *part, bool *fo
             continue;
         if (!__atomic_load_n(&input->users, __ATOMIC_RELAXED))
             TRY(begin_input(dataset, input, error));
-        *part = (TablePart){{.reader = input->reader, .arena = arena}, dataset, input};
+        *part = (TablePart){
+            .part = {.reader = input->reader, .arena = arena}, .dataset = dataset, .input = input};
         if (!input->reader->ops->next_part(input->reader, &part->part, found, error))
             return FAIL_AT(error, "%s", input->name);
         if (*found) {
+            part->file_bytes = take_file_bytes(input, &part->part);
             part->part.number = dataset->parts_found++;
             __atomic_add_fetch(&input->users, 1, __ATOMIC_RELAXED);
             return true;

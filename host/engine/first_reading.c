@@ -30,6 +30,7 @@ static void take_measure(FirstReading *reading, Input *input) {
     input->is_text = input->reader->ops->adopt_type != NULL;
     input->rows = input->reader->total_rows;
     input->bytes = is_sized ? source_size(input->source) : 0;
+    input->packed_bytes = source_packed_size(input->source);
     dataset->repeatable &= repeatable;
     dataset->has_text |= input->is_text;
     dataset->has_total_rows &= input->reader->has_total_rows;

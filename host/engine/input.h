@@ -19,14 +19,16 @@ typedef struct Input {
     const size_t *columns; // for each of the table's columns, the reader's, or NO_COLUMN
     size_t own_column_count;
     bool is_text;
-    uint64_t rows;  // 0 if its metadata does not tell
-    uint64_t bytes; // 0 for a stream
+    uint64_t rows;         // 0 if its metadata does not tell
+    uint64_t bytes;        // 0 for a stream
+    uint64_t packed_bytes; // of a compressed file, which is a stream
 
-    bool is_ruled_out;   // its path shows that the predicate holds for none of its rows
-    bool is_passed_over; // and nothing else needs them
-    bool converts;       // a column that the job computes on has another type in the table
-    bool is_opening;     // some thread is at it
-    unsigned users;      // its open parts, and the dataset until it has found the last
+    bool is_ruled_out;           // its path shows that the predicate holds for none of its rows
+    bool is_passed_over;         // and nothing else needs them
+    bool converts;               // a column that the job computes on has another type in the table
+    bool is_opening;             // some thread is at it
+    uint64_t packed_bytes_found; // how many of those its parts have come from
+    unsigned users;              // its open parts, and the dataset until it has found the last
 } Input;
 
 // On failure too, it needs input_close.

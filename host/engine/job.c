@@ -193,7 +193,8 @@ static bool run_attempt(Attempt *attempt, Error *error) {
         destinations_expect_rewind(&run->destinations);
     TRY(prepare_scan(attempt, error));
     if (job->progress) {
-        __atomic_store_n(&job->progress->total_bytes, dataset->total_bytes, __ATOMIC_RELAXED);
+        __atomic_store_n(&job->progress->total_bytes, dataset_file_bytes(dataset),
+                         __ATOMIC_RELAXED);
         __atomic_store_n(&job->progress->done_bytes, 0, __ATOMIC_RELAXED);
         __atomic_store_n(&job->progress->rows, 0, __ATOMIC_RELAXED);
     }

@@ -116,7 +116,7 @@ static void add_to_report(Scan *scan, const Batch *batch) {
         sum.rows += work->chunk.rows;
         sum.selected += work->selection.count;
         sum.skipped_parts += work->skipped;
-        bytes += work->part.part.stored_bytes;
+        bytes += work->part.file_bytes;
     }
     __atomic_add_fetch(&scan->report->rows, sum.rows, __ATOMIC_RELAXED);
     __atomic_add_fetch(&scan->report->selected, sum.selected, __ATOMIC_RELAXED);

@@ -63,7 +63,7 @@ typedef struct Part {
     Reader *reader;
     Arena *arena;          // for all that lives as long as the part, its vectors too
     uint32_t rows;         // may be 0
-    uint64_t stored_bytes; // its share of the input, for progress
+    uint64_t stored_bytes; // its share of the input, once that is expanded
     void *state;           // the reader's own
     uint64_t number;       // among all the table's parts; the engine sets it
 } Part;

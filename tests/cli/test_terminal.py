@@ -1,10 +1,14 @@
 """What changes when a standard stream is a terminal."""
 
 import contextlib
+import fcntl
+import gzip
 import os
 import pty
 import re
+import select
 import termios
+import tty
 
 import pytest
 
@@ -95,14 +99,64 @@ def test_a_slow_job_shows_progress_and_leaves_no_trace(bitfilter, terminal, argu
     assert "B/s" not in "".join(lines)
 
 
-def test_the_bar_of_a_file_tells_the_share_and_the_time_left(bitfilter, terminal, tmp_path):
-    (tmp_path / "in.csv").write_text("x\n" + "123456789\n" * 4_000_000)
+@pytest.mark.parametrize(
+    ("name", "width", "shape"),
+    [
+        ("in.csv", 80, r"\[[# ]{20}\] +\d\d%  [\d.]+ [kM] rows  [\d.]+ .?B/s  \d+:\d\d left"),
+        ("in.csv.gz", 56, r"\[[# ]{5,19}\] +\d\d%  [\d.]+ [kM] rows  [\d.]+ .?B/s  \d+:\d\d left"),
+        ("in.csv", 32, r" \d\d%  [\d.]+ .?B/s  \d+:\d\d left"),
+    ],
+)
+def test_the_bar_of_a_file_tells_the_share_and_the_time_left(
+    bitfilter, terminal, tmp_path, name, width, shape
+):
+    termios.tcsetwinsize(terminal.device, (24, width))
+    rows = b"123456789\n" * 100_000
+    pack = gzip.compress if name.endswith(".gz") else bytes
+    (tmp_path / name).write_bytes(pack(b"x\n") + pack(rows) * 40)
     # Nobody empties the pipe, so the job stalls part of the way.
-    with bitfilter.start("--progress", "-j", 1, "in.csv", stderr=terminal.device) as process:
+    with bitfilter.start("--progress", "-j", 1, name, stderr=terminal.device) as process:
         process.stdout.read(10_000_000)
-        terminal.wait_for(b"[##")
+        while not (share := re.search(rb"([2-9]\d)%", terminal.received)):
+            terminal.received += os.read(terminal.screen, 4096)
         process.kill()
-    assert re.search(r"\[#+ +\] +\d\d%  [\d.]+ M rows  [\d.]+ .?B/s  \d+:\d\d", terminal.finish())
+    drawn = terminal.finish().split("\r")
+    assert int(share[1]) < 60
+    assert re.fullmatch(shape, drawn[-2].rstrip())
+    assert max(map(len, drawn)) < width
+
+
+def test_a_pipe_of_unknown_size_gets_the_amount_and_the_time_so_far(bitfilter, terminal):
+    with bitfilter.start("--progress", "-c", stderr=terminal.device) as process:
+        process.stdin.write(b"x\n" + b"123456789\n" * 2_000_000)
+        terminal.wait_for(b" M rows")
+        process.communicate()
+    assert re.search(r"\r[\d.]+ MB  [\d.]+ M rows  [\d.]+ .?B/s  0:\d\d so far", terminal.finish())
+
+
+def test_the_bar_keeps_off_a_terminal_while_a_pager_has_it(bitfilter, terminal):
+    def take_terminal():
+        fcntl.ioctl(terminal.device, termios.TIOCSCTTY, 0)
+
+    usual = termios.tcgetattr(terminal.device)
+    tty.setcbreak(terminal.device)
+    session = {"start_new_session": True, "preexec_fn": take_terminal}
+    with bitfilter.start("--progress", "-c", stderr=terminal.device, **session) as process:
+        assert select.select([terminal.screen], [], [], 0.5)[0] == []
+        termios.tcsetattr(terminal.device, termios.TCSANOW, usual)
+        terminal.wait_for(b"B/s")
+        assert process.communicate(TABLE.encode())[0] == b"250\n"
+
+
+@pytest.mark.parametrize("width", [24, 41, 80, 200])
+@pytest.mark.parametrize("before", [0, 3, 20])
+def test_a_caret_stays_under_the_fault_in_any_window(bitfilter, terminal, width, before):
+    termios.tcsetwinsize(terminal.device, (24, width))
+    expression = "name != '漢字' AND " * before + "nmae = 'a'" + " AND x > 1" * 20
+    bitfilter("-p", expression, stdin=TABLE, stderr=terminal.device, status=2)
+    quoted, caret = re.sub("[漢字]", "##", terminal.finish()).splitlines()[1:]
+    assert quoted[caret.index("^") :].startswith("nmae")
+    assert min(width - 3, 70) <= len(quoted) < width
 
 
 def test_a_server_sends_the_rows_that_are_shown_and_counts_the_rest(server):
