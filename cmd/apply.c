@@ -73,6 +73,7 @@ static void apply_switch(Request *request, OptionId id) {
     case OPTION_NO_OUTPUT_HEADER: job->no_output_header = true; break;
     case OPTION_SPREADSHEET: job->spreadsheet = true; break;
     case OPTION_QUIET: job->quiet = true; break;
+    case OPTION_MERGE: job->merge = true; break;
     case OPTION_SCHEMA: job->action = ACTION_SCHEMA; break;
     case OPTION_VERIFY: job->action = ACTION_VERIFY; break;
     case OPTION_PROGRESS: request->given &= ~OPTION_BIT(OPTION_NO_PROGRESS); break;
@@ -129,6 +130,7 @@ bool request_apply(Request *request, OptionId id, const char *value, Error *erro
     case OPTION_COMPRESS: return compression_parse(value, &job->compression, error);
     case OPTION_DEVICE: return parse_device(value, &job->device, &job->gpu_number, error);
     case OPTION_THREADS: return set_threads(job, value, error);
+    case OPTION_SHARD: return parse_shard(value, &job->shard, error);
     case OPTION_IDLE_EXIT: return parse_count(value, 1, UINT32_MAX, &request->idle_seconds, error);
     case OPTION_MEMORY: return parse_size(value, &job->memory_limit, error);
     default: apply_switch(request, id); return true;

@@ -76,6 +76,9 @@ static bool take(Request *request, int code, const char *argument, Error *error)
         return FAIL(error, "--%s needs a value: --%s %s", option->name, option->name,
                     option->argument);
     request->given |= OPTION_BIT(id);
+    TRY(ARENA_GROW(&request->arena, request->arguments, request->argument_count, error));
+    request->arguments[request->argument_count++] =
+        (Argument){id, option->argument ? optarg : NULL};
     return request_apply(request, id, optarg, error) || FAIL_AT(error, "--%s", option->name);
 }
 

@@ -25,6 +25,26 @@ static OptionSet summary_options(void) {
     return options_of(SECTION_COUNTERS) | options_of(SECTION_RULES);
 }
 
+OptionSet counting_options(void) {
+    return summary_options() & ~(OPTION(PASSED) | OPTION(FAILED));
+}
+
+static bool check_shards(const Request *request, Error *error) {
+    OptionSet of_rows = options_of(SECTION_TEXT) | options_of(SECTION_SELECTING) |
+                        options_of(SECTION_LOOKUPS) | OPTION(PASSED) | OPTION(FAILED) |
+                        OPTION(REST) | OPTION(SELECT) | OPTION(ROW_NUMBER);
+    return exclude(request, OPTION(SHARD), OPTION(MAX_COUNT),
+                   "a shard cannot know how many rows the others select; apply it to their results",
+                   error) &&
+           exclude(request, OPTION(SHARD), OPTION(SCHEMA) | OPTION(MERGE),
+                   "that is for all of the input; run it by itself", error) &&
+           require(request, OPTION(MERGE), counting_options(),
+                   "the shards' counters or rules; to join rows, just name their files", error) &&
+           exclude(request, OPTION(MERGE), of_rows,
+                   "that is for the shards; keep only their counters or rules, and the output",
+                   error);
+}
+
 static bool check_actions(const Request *request, Error *error) {
     OptionSet outputs = options_of(SECTION_OUTPUTS);
     OptionSet query = options_of(SECTION_SELECTING) | options_of(SECTION_LOOKUPS) |
@@ -99,6 +119,7 @@ static bool check_standard_input(const Request *request, Error *error) {
 
 bool request_check(const Request *request, Error *error) {
     return check_serving(request, error) && check_actions(request, error) &&
-           check_summaries(request, error) && check_partitions(request, error) &&
-           check_text_options(request, error) && check_standard_input(request, error);
+           check_shards(request, error) && check_summaries(request, error) &&
+           check_partitions(request, error) && check_text_options(request, error) &&
+           check_standard_input(request, error);
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cmd/help.h"
+#include "cmd/listing.h"
 #include "cmd/messages.h"
 #include "cmd/names.h"
 #include "cmd/progress.h"
@@ -136,6 +137,14 @@ static Status run_server_action(const Request *request) {
     return succeeded ? end_printing() : report_error(&error);
 }
 
+static Status list_arguments(const Request *request) {
+    Error error;
+    if (!request_check(request, &error))
+        return report_error(&error);
+    print_listing(stdout, request);
+    return end_printing();
+}
+
 static Status run(Request *request, int count, char **arguments) {
     Error error;
     if (!request_parse(request, count, arguments, &error))
@@ -144,6 +153,8 @@ static Status run(Request *request, int count, char **arguments) {
         return print_about(print_help);
     if (request_has(request, OPTION_VERSION))
         return print_about(print_version);
+    if (request_has(request, OPTION_PARSE_ONLY))
+        return list_arguments(request);
     if (request_has(request, OPTION_SERVE) || request_has(request, OPTION_SERVER_STATUS))
         return run_server_action(request);
     Names *inputs = &request->job.inputs;

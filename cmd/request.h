@@ -4,11 +4,18 @@
 #include "cmd/options.h"
 #include "host/engine/job.h"
 
+typedef struct Argument {
+    OptionId id;
+    const char *value; // NULL if it takes none
+} Argument;
+
 // Zero is empty. The job's strings are in the arena, or are the arguments themselves.
 typedef struct Request {
     Arena arena;
     Job job;
-    OptionSet given; // of --progress and --no-progress, only the later
+    OptionSet given;     // of --progress and --no-progress, only the later
+    Argument *arguments; // the options, in the order given
+    size_t argument_count;
     uint64_t idle_seconds;
     bool rules_read_standard_input;
 } Request;
@@ -23,6 +30,9 @@ MUST_USE bool request_parse(Request *request, int count, char **arguments, Error
 
 // Takes one option, whose `value` is NULL if it has none. The error does not name the option.
 MUST_USE bool request_apply(Request *request, OptionId id, const char *value, Error *error);
+
+// Those that say what a summary holds, and so go to --merge as well as to its shards.
+OptionSet counting_options(void);
 
 // Fails if options contradict each other, or one would have no effect.
 MUST_USE bool request_check(const Request *request, Error *error);

@@ -67,6 +67,17 @@ bool parse_device(const char *text, DeviceKind *device, int *gpu_number, Error *
     return true;
 }
 
+bool parse_shard(const char *text, Shard *shard, Error *error) {
+    const char *slash = strchr(text, '/');
+    Int128 number, count;
+    if (!slash || !parse_integer((Text){text, (size_t)(slash - text)}, &number) ||
+        !parse_integer(text_of(slash + 1), &count) || number < 1 || number > count ||
+        count > UINT32_MAX)
+        return FAIL(error, "'%.200s' should be K/N, with K from 1 to N, such as 1/8", text);
+    *shard = (Shard){(uint32_t)number, (uint32_t)count};
+    return true;
+}
+
 static bool goes(const Format *format, Direction direction) {
     return direction == FOR_READING ? format->open_reader != NULL : format->open_writer != NULL;
 }

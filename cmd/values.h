@@ -11,6 +11,7 @@ MUST_USE bool parse_size(const char *text, size_t *size, Error *error);
 
 MUST_USE bool parse_delimiter(const char *text, char *delimiter, Error *error);
 MUST_USE bool parse_device(const char *text, DeviceKind *device, int *gpu_number, Error *error);
+MUST_USE bool parse_shard(const char *text, Shard *shard, Error *error);
 
 typedef enum Direction { FOR_READING, FOR_WRITING } Direction;
 

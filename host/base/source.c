@@ -254,6 +254,10 @@ uint64_t source_size(const Source *source) {
     return source->size;
 }
 
+uint64_t source_file_size(const Source *source) {
+    return (uint64_t)source->opened.st_size;
+}
+
 uint64_t source_packed_size(const Source *source) {
     return source->expander ? source->size : 0;
 }

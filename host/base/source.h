@@ -37,6 +37,9 @@ bool source_is_repeatable(const Source *source);
 
 uint64_t source_size(const Source *source);
 
+// Of a repeatable source: its size on disk, compressed or not.
+uint64_t source_file_size(const Source *source);
+
 // For progress through a compressed file: its size, and how much of that has been expanded. Both
 // are 0 for any other source.
 uint64_t source_packed_size(const Source *source);

@@ -48,10 +48,10 @@ bool batch_begin(Batch *batch, Error *error) {
     batch->is_resident = true;
     FOR_EACH_WORK(work, batch) {
         batch->is_resident &= table_part_is_resident(&work->part);
-        work->chunk = (Chunk){work->part.part.rows, columns, NULL};
+        work->chunk = (Chunk){work->part.is_foreign ? 0 : work->part.part.rows, columns, NULL};
         work->selection.count = work->chunk.rows;
         work->first_row = rows;
-        rows += work->chunk.rows;
+        rows += work->part.part.rows;
     }
     if (scan->needs_row_numbers) {
         stopwatch_switch(&batch->stopwatch, STAGE_WAIT);
@@ -259,7 +259,8 @@ bool batch_verify(Batch *batch, Error *error) {
     FOR_EACH_WORK(work, batch) {
         for (size_t column = 0; work->chunk.rows && column < work->chunk.count; column++)
             work->states[column] = COLUMN_WANTED;
-        TRY(load_stored(batch, work, true, error) && table_part_verify(&work->part, error));
+        TRY(work->part.is_foreign ||
+            (load_stored(batch, work, true, error) && table_part_verify(&work->part, error)));
     }
     return true;
 }

@@ -15,7 +15,7 @@ typedef enum ColumnState { COLUMN_ABSENT, COLUMN_WANTED, COLUMN_READY } ColumnSt
 typedef struct Work {
     TablePart part;
     uint64_t first_row; // if the scan needs row numbers
-    Chunk chunk;        // a vector for each of the plan's columns
+    Chunk chunk;        // a vector for each of the plan's columns; no rows of a foreign part
     ColumnState *states;
     RowSet selection;
     bool settled; // statistics have answered the predicate

@@ -175,17 +175,18 @@ static bool write_role(Batch *batch, Role role, Output *output, Error *error) {
         RowSet *rows = &share.rows[i];
         TRY(rows_in_role(batch, work, role, rows, error));
         if (takes_positions && !rows->count)
-            TRY(rows->bitmap = bitmap_new(work->chunk.rows, false, batch->arena, error));
+            TRY(rows->bitmap = bitmap_new(work->part.part.rows, false, batch->arena, error));
         share.slices[i] = (Slice){.chunk.rows = rows->count,
                                   .part = &work->part.part,
-                                  .selection = row_set_filter(*rows, work)};
+                                  .selection = work->part.is_foreign ? rows->bitmap
+                                                                     : row_set_filter(*rows, work)};
     }
     if (!takes_positions && !output_is_sated(output))
         TRY(fill_slices(&share, output, error));
     stopwatch_switch(&batch->stopwatch, STAGE_ENCODE);
     for (size_t i = 0; i < batch->count; i++) {
         const Slice *slice = &share.slices[i];
-        if (!(takes_positions ? batch->works[i].chunk.rows : slice->chunk.rows))
+        if (!(takes_positions ? slice->part->rows : slice->chunk.rows))
             continue;
         // A writer that takes the part's own bytes reads the input too.
         if (!output_add(output, slice, &batch->scratch, &batch->parcels[role], error))

@@ -122,12 +122,16 @@ bool dataset_declare_type(Dataset *dataset, size_t column, Type type, Error *err
     return path_column_parse(dataset->inputs, dataset->input_count, column, type, error);
 }
 
-void dataset_pass_over(Dataset *dataset, Input *input) {
-    input->is_passed_over = true;
-    dataset->total_rows -= input->rows;
+void dataset_reduce_totals(Dataset *dataset, uint64_t rows, uint64_t bytes) {
+    dataset->total_rows -= rows;
     // No bytes at all would mean a stream.
     if (dataset->total_bytes)
-        dataset->total_bytes = MAX(dataset->total_bytes - input->bytes, 1);
+        dataset->total_bytes = MAX(dataset->total_bytes - bytes, 1);
+}
+
+void dataset_pass_over(Dataset *dataset, Input *input) {
+    input->is_passed_over = true;
+    dataset_reduce_totals(dataset, input->rows, input->bytes);
     if (!input->keeps_reader)
         input_close(input, &dataset->bytes_read);
 }

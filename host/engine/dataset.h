@@ -46,6 +46,9 @@ void dataset_close(Dataset *dataset);
 // a type that does not widen to it.
 MUST_USE bool dataset_declare_type(Dataset *dataset, size_t column, Type type, Error *error);
 
+// Before the first part: the job will not work on this much of the inputs.
+void dataset_reduce_totals(Dataset *dataset, uint64_t rows, uint64_t bytes);
+
 // Before the first part: the input gives none, and leaves the totals.
 void dataset_pass_over(Dataset *dataset, Input *input);
 
@@ -72,6 +75,7 @@ typedef struct TablePart {
     Dataset *dataset;
     Input *input;
     uint64_t file_bytes; // its share of the input as that lies on disk, for progress
+    bool is_foreign;     // it is another shard's, and only the number of its rows may be used
 } TablePart;
 
 // One thread at a time. Each part found needs table_part_open at once, and table_part_close.

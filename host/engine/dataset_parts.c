@@ -147,6 +147,7 @@ bool dataset_next_part(Dataset *dataset, Arena *arena, TablePart *part, bool *fo
             return FAIL_AT(error, "%s", input->name);
         if (*found) {
             part->file_bytes = take_file_bytes(input, &part->part);
+            part->is_foreign = !input_stretch_takes(input, &part->part);
             part->part.number = dataset->parts_found++;
             __atomic_add_fetch(&input->users, 1, __ATOMIC_RELAXED);
             return true;

@@ -168,7 +168,7 @@ uint32_t destination_shown_rows(const Destination *destination) {
 
 static bool is_bare_count(const Job *job, Role role) {
     return role == ROLE_RESULT && job->count && !job->count_by.count && !job->aggregate_count &&
-           !job->to && !job->output;
+           !job->to && !job->output && !job->shard.count;
 }
 
 static const Format *default_format(const Job *job, Role role, const Sink *sink,

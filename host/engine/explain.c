@@ -15,7 +15,11 @@ static void explain_inputs(const Plan *plan, const Notes *out) {
         ruled_out += dataset->inputs[i].is_ruled_out;
     if (ruled_out)
         note(out, "skip:    %zu of them, by their paths", ruled_out);
-    if (dataset->has_total_rows)
+    Shard shard = plan->job->shard;
+    if (shard.count)
+        note(out, "shard:   %" PRIu32 " of %" PRIu32 ", by %s", shard.number, shard.count,
+             dataset->has_total_rows ? "rows" : "bytes; a text file is not split");
+    if (dataset->has_total_rows && !shard.count)
         note(out, "table:   %" PRIu64 " rows, %zu columns", dataset->total_rows,
              dataset->schema.count);
     else

@@ -28,6 +28,9 @@ static void take_measure(FirstReading *reading, Input *input) {
     bool is_sized = source_is_seekable(input->source);
     input->keeps_reader |= !repeatable;
     input->is_text = input->reader->ops->adopt_type != NULL;
+    input->is_repeatable = repeatable;
+    input->has_rows = input->reader->has_total_rows;
+    input->file_bytes = source_file_size(input->source);
     input->rows = input->reader->total_rows;
     input->bytes = is_sized ? source_size(input->source) : 0;
     input->packed_bytes = source_packed_size(input->source);

@@ -63,6 +63,20 @@ void input_close(Input *input, uint64_t *bytes_read) {
     input->source = NULL;
 }
 
+uint64_t input_length(const Input *input) {
+    if (input->has_rows)
+        return input->rows;
+    return input->is_text ? 0 : input->bytes;
+}
+
+bool input_stretch_takes(Input *input, const Part *part) {
+    Stretch *stretch = &input->stretch;
+    uint64_t length = input->has_rows ? part->rows : part->stored_bytes;
+    uint64_t middle = stretch->reached + length / 2;
+    stretch->reached += length;
+    return !stretch->is_set || (stretch->start <= middle && middle < stretch->end);
+}
+
 PathValue *input_path_value(const Input *input, size_t column) {
     for (size_t i = 0; i < input->path_value_count; i++)
         if (input->path_values[i].column == column)

@@ -4,6 +4,14 @@
 #include "host/engine/hive.h"
 #include "host/engine/job.h"
 
+// A shard's share of an input, in the unit of input_length.
+typedef struct Stretch {
+    bool is_set;
+    uint64_t start;
+    uint64_t end;
+    uint64_t reached; // by the parts so far
+} Stretch;
+
 typedef struct Input {
     const char *path;
     const char *name;
@@ -19,9 +27,14 @@ typedef struct Input {
     const size_t *columns; // for each of the table's columns, the reader's, or NO_COLUMN
     size_t own_column_count;
     bool is_text;
+    bool is_repeatable;
+    bool has_rows;
     uint64_t rows;         // 0 if its metadata does not tell
     uint64_t bytes;        // 0 for a stream
     uint64_t packed_bytes; // of a compressed file, which is a stream
+    uint64_t file_bytes;   // as source_file_size
+
+    Stretch stretch;
 
     bool is_ruled_out;           // its path shows that the predicate holds for none of its rows
     bool is_passed_over;         // and nothing else needs them
@@ -36,6 +49,13 @@ MUST_USE bool input_open(Input *input, const ReadOptions *options, Error *error)
 
 // Adds the bytes that it read to `*bytes_read`, atomically.
 void input_close(Input *input, uint64_t *bytes_read);
+
+// What its parts add up to, where that is known without reading them: rows, or else stored bytes.
+// 0 for an input that shards cannot split.
+uint64_t input_length(const Input *input);
+
+// Whether the part, which must be its next, lies in its stretch.
+bool input_stretch_takes(Input *input, const Part *part);
 
 // What its path gives to a column of the table, or NULL.
 PathValue *input_path_value(const Input *input, size_t column);

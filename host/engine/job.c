@@ -6,7 +6,9 @@
 #include "host/engine/device_choice.h"
 #include "host/engine/explain.h"
 #include "host/engine/file_pruning.h"
+#include "host/engine/merge.h"
 #include "host/engine/note_filter.h"
+#include "host/engine/shard.h"
 #include "host/engine/summary.h"
 
 // What the process, and each of its threads, is expected to need.
@@ -23,6 +25,7 @@ typedef struct Run {
     const Answer *answer; // of the delegate
     bool gpu_is_full;
     bool can_start_again;
+    bool must_keep_types; // the other shards, which read other rows, have the same ones
 } Run;
 
 typedef struct Attempt {
@@ -127,25 +130,35 @@ static bool begin_outputs(Attempt *attempt, Error *error) {
     return true;
 }
 
-// Whether the rows that are not selected are written, or their number matters.
-static bool needs_every_row(const Run *run) {
-    const Job *job = run->job;
+static bool numbers_rows(const Run *run) {
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
         if (destination_takes_positions(&run->destinations.roles[role]))
             return true;
-    return job->invert || job->rest || job->row_number || job->masks.count;
+    return run->job->row_number || run->job->masks.count;
+}
+
+// Leaves out the files that cannot match, and then the other shards' parts.
+static bool narrow_input(Attempt *attempt, Error *error) {
+    Run *run = attempt->run;
+    const Job *job = run->job;
+    Dataset *dataset = attempt->dataset;
+    bool needs_every_row = job->invert || job->rest || numbers_rows(run);
+    return prune_files(&attempt->plan, needs_every_row, run->report, error) &&
+           (!dataset->has_total_rows ||
+            masks_check_length(&run->masks, dataset->total_rows, error)) &&
+           shard_divide(dataset, job, numbers_rows(run), error);
 }
 
 static bool prepare_scan(Attempt *attempt, Error *error) {
     Run *run = attempt->run;
-    const Dataset *dataset = attempt->dataset;
     Plan *plan = &attempt->plan;
-    bool bound = plan_bind(plan, run->job, attempt->dataset, error);
+    bool bound = run->job->merge
+                     ? merge_bind(plan, run->job, attempt->dataset, &attempt->arena, error)
+                     : plan_bind(plan, run->job, attempt->dataset, error);
     for (size_t i = 0; i < plan->search_count; i++)
         run->can_start_again &= plan->searches[i].lookup->repeatable;
-    TRY(bound && prune_files(plan, needs_every_row(run), run->report, error) &&
-        (!dataset->has_total_rows || masks_check_length(&run->masks, dataset->total_rows, error)) &&
-        open_backend(attempt, error) && begin_outputs(attempt, error));
+    TRY(bound && narrow_input(attempt, error) && open_backend(attempt, error) &&
+        begin_outputs(attempt, error));
 
     Scan *scan = &attempt->scan;
     *scan = (Scan){.plan = plan,
@@ -201,9 +214,10 @@ static bool run_attempt(Attempt *attempt, Error *error) {
 
     Scan *scan = &attempt->scan;
     double prepared = clock_seconds();
+    run->must_keep_types = job->shard.count > 1;
     TRY(scan_run(scan, error));
     double scanned = clock_seconds();
-    TRY(!scan_was_whole(scan) || masks_check_length(&run->masks, report->rows, error));
+    TRY(!scan_was_whole(scan) || masks_check_length(&run->masks, scan->rows.total, error));
     if (run->answer)
         TRY(write_answered_summary(run, error));
     else if (attempt->plan.summary.count)
@@ -246,7 +260,7 @@ static bool attempt_job(Run *run, Error *error) {
 // Changes what went wrong, if that can help.
 static bool find_remedy(Run *run, const Error *error) {
     bool *remedy = NULL;
-    if (error->kind == ERROR_TYPE_MISFIT)
+    if (error->kind == ERROR_TYPE_MISFIT && !run->must_keep_types)
         remedy = &run->read.infer_from_all_rows;
     if (error->kind == ERROR_DEVICE_MEMORY && run->job->device == DEVICE_AUTO)
         remedy = &run->gpu_is_full;
@@ -284,7 +298,7 @@ static void add_answer_to_report(const Answer *answer, JobReport *report) {
 }
 
 static bool run_with_help(Run *run, Error *error) {
-    Delegate *delegate = run->job->delegate;
+    Delegate *delegate = run->job->merge ? NULL : run->job->delegate;
     Job settled = *run->job;
     settled.threads = run->read.threads;
     settled.memory_limit = run->memory.limit;
@@ -308,7 +322,7 @@ bool job_run(const Job *job, JobReport *report, Error *error) {
     run.read.notes = &filter.notes;
     bool succeeded = masks_open(&run.masks, job->masks, &run.read, error) &&
                      destinations_open(&run.destinations, job, &run.memory, error) &&
-                     run_with_help(&run, error);
+                     shard_check_outputs(&run.destinations, error) && run_with_help(&run, error);
     if (!succeeded && error->kind == ERROR_MEMORY && run.read.threads > affordable)
         error_append(error, ", or lower --threads");
     destinations_close(&run.destinations);

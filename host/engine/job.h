@@ -53,6 +53,12 @@ typedef struct Limit {
     uint64_t value;
 } Limit;
 
+// The `number`th, from 1, of `count` jobs that split the input. Zero is all of it.
+typedef struct Shard {
+    uint32_t number;
+    uint32_t count;
+} Shard;
+
 // Counters that another thread may read, atomically, while the job runs.
 typedef struct Progress {
     uint64_t done_bytes;
@@ -69,6 +75,8 @@ typedef struct Job {
     Action action;
     Names inputs; // at least one; "-" is standard input
     ReadOptions read;
+    Shard shard;
+    bool merge; // the inputs are summaries, which the job's counters or rules made
 
     Step *steps;
     size_t step_count;
@@ -136,7 +144,7 @@ typedef struct JobReport {
     uint64_t bytes_read;
     uint64_t bytes_to_device;
     uint64_t kernel_launches;
-    uint64_t worst_rule; // the most rows that any rule did not pass
+    uint64_t worst_rule; // the most rows that any rule did not pass; 0 for a shard
     size_t peak_memory;
     unsigned threads;
     char device[128];

@@ -40,6 +40,7 @@ typedef struct Projection {
 typedef struct Plan {
     Arena arena;
     const Job *job;
+    const Job *merging; // for --merge: the user's, from which that one is derived
     Dataset *dataset;
     Schema schema; // the table's columns, then the added ones
     const Expr **definitions;
@@ -85,4 +86,7 @@ MUST_USE const Expr *plan_column(Plan *plan, const char *name, size_t *column, E
 MUST_USE bool plan_bind_steps(Plan *plan, Error *error);
 MUST_USE const Expr *plan_bind_membership(Plan *plan, const Step *step, Error *error);
 MUST_USE bool plan_bind_summary(Plan *plan, Error *error);
+MUST_USE bool plan_add_summary_column(Plan *plan, const char *name, Type type, Error *error);
+MUST_USE bool plan_add_rule_columns(Plan *plan, Error *error);
+MUST_USE const char *aggregate_default_name(const Aggregate *aggregate, Arena *arena, Error *error);
 const char *step_flag(const Step *step);

@@ -1,7 +1,7 @@
 // A plan's counters and rules, and the columns of the summary that they give.
 #include "host/engine/plan.h"
 
-static bool add_summary_column(Plan *plan, const char *name, Type type, Error *error) {
+bool plan_add_summary_column(Plan *plan, const char *name, Type type, Error *error) {
     if (schema_find(&plan->summary, name) != NO_COLUMN)
         return FAIL(error,
                     "the summary would have two columns \"%s\"; name one with AS, or with --add",
@@ -30,12 +30,15 @@ static bool bind_rules(Plan *plan, Error *error) {
     *all = (Expr){.kind = EXPR_AND, .operands = plan->rules, .operand_count = job->rule_count};
     TRY(plan->rule_ranges = ARENA_ZEROED(&plan->arena, size_t, plan->schema.count, error));
     count_ranges(all, plan->rule_ranges);
+    return plan_term(plan, all, &plan->all_rules, error) && plan_add_rule_columns(plan, error);
+}
+
+bool plan_add_rule_columns(Plan *plan, Error *error) {
     Type count = type_of(TYPE_INT64);
-    return plan_term(plan, all, &plan->all_rules, error) &&
-           add_summary_column(plan, "rule", type_of(TYPE_STRING), error) &&
-           add_summary_column(plan, "pass", count, error) &&
-           add_summary_column(plan, "fail", count, error) &&
-           add_summary_column(plan, "null", count, error);
+    return plan_add_summary_column(plan, "rule", type_of(TYPE_STRING), error) &&
+           plan_add_summary_column(plan, "pass", count, error) &&
+           plan_add_summary_column(plan, "fail", count, error) &&
+           plan_add_summary_column(plan, "null", count, error);
 }
 
 static bool bind_keys(Plan *plan, Error *error) {
@@ -49,7 +52,7 @@ static bool bind_keys(Plan *plan, Error *error) {
         const Expr *expr = plan_column(plan, names.items[i], &column, error);
         TRY(expr && plan_term(plan, expr, &plan->keys[i], error));
         types[i] = expr->type;
-        TRY(add_summary_column(plan, plan->schema.fields[column].name, expr->type, error));
+        TRY(plan_add_summary_column(plan, plan->schema.fields[column].name, expr->type, error));
     }
     plan->shape.keys = types;
     plan->shape.key_count = (uint32_t)names.count;
@@ -69,8 +72,15 @@ static bool sum_type(const Plan *plan, const Expr *expr, Type *type, Error *erro
                 type_name(expr->type).text, hint ? ": " : "", hint ? hint : "");
 }
 
-static bool bind_measure(Plan *plan, const Aggregate *aggregate, const char *function, Term *term,
-                         Measure *measure, Error *error) {
+static const char *const functions[] = {
+    [MEASURE_SUM] = "sum", [MEASURE_MIN] = "min", [MEASURE_MAX] = "max"};
+
+const char *aggregate_default_name(const Aggregate *aggregate, Arena *arena, Error *error) {
+    return arena_format(arena, error, "%s(%s)", functions[aggregate->kind], aggregate->text);
+}
+
+static bool bind_measure(Plan *plan, const Aggregate *aggregate, Term *term, Measure *measure,
+                         Error *error) {
     Scope scope = plan_scope(plan);
     const Expr *expr = bind_value(aggregate->text, &scope, &measure->name, error);
     TRY(expr && plan_term(plan, expr, term, error));
@@ -79,21 +89,18 @@ static bool bind_measure(Plan *plan, const Aggregate *aggregate, const char *fun
     if (aggregate->kind == MEASURE_SUM)
         TRY(sum_type(plan, expr, &measure->type, error));
     if (!measure->name)
-        TRY(measure->name = arena_format(&plan->arena, error, "%s(%s)", function, aggregate->text));
-    return add_summary_column(plan, measure->name, measure->type, error);
+        TRY(measure->name = aggregate_default_name(aggregate, &plan->arena, error));
+    return plan_add_summary_column(plan, measure->name, measure->type, error);
 }
 
 static bool bind_measures(Plan *plan, Error *error) {
-    static const char *const functions[] = {
-        [MEASURE_SUM] = "sum", [MEASURE_MIN] = "min", [MEASURE_MAX] = "max"};
     size_t count = plan->job->aggregate_count;
     Measure *measures = ARENA_ZEROED(&plan->arena, Measure, count, error);
     TRY(measures && (plan->measures = ARENA_ARRAY(&plan->arena, Term, count, error)));
     for (size_t i = 0; i < count; i++) {
         const Aggregate *aggregate = &plan->job->aggregates[i];
-        const char *function = functions[aggregate->kind];
-        if (!bind_measure(plan, aggregate, function, &plan->measures[i], &measures[i], error))
-            return FAIL_AT(error, "--%s", function);
+        if (!bind_measure(plan, aggregate, &plan->measures[i], &measures[i], error))
+            return FAIL_AT(error, "--%s", functions[aggregate->kind]);
     }
     plan->shape.measures = measures;
     plan->shape.measure_count = (uint32_t)count;
@@ -109,6 +116,6 @@ bool plan_bind_summary(Plan *plan, Error *error) {
         return true;
     if (!bind_keys(plan, error))
         return FAIL_AT(error, "--count-by");
-    return add_summary_column(plan, "count", type_of(TYPE_INT64), error) &&
+    return plan_add_summary_column(plan, "count", type_of(TYPE_INT64), error) &&
            bind_measures(plan, error);
 }

@@ -113,6 +113,9 @@ static void add_to_report(Scan *scan, const Batch *batch) {
     JobReport sum = {0};
     uint64_t bytes = 0;
     for (const Work *work = batch->works; work < batch->works + batch->count; work++) {
+        if (work->part.is_foreign)
+            continue;
+        sum.parts++;
         sum.rows += work->chunk.rows;
         sum.selected += work->selection.count;
         sum.skipped_parts += work->skipped;
@@ -121,7 +124,7 @@ static void add_to_report(Scan *scan, const Batch *batch) {
     __atomic_add_fetch(&scan->report->rows, sum.rows, __ATOMIC_RELAXED);
     __atomic_add_fetch(&scan->report->selected, sum.selected, __ATOMIC_RELAXED);
     __atomic_add_fetch(&scan->report->skipped_parts, sum.skipped_parts, __ATOMIC_RELAXED);
-    __atomic_add_fetch(&scan->report->parts, batch->count, __ATOMIC_RELAXED);
+    __atomic_add_fetch(&scan->report->parts, sum.parts, __ATOMIC_RELAXED);
     Progress *progress = scan->plan->job->progress;
     if (progress) {
         __atomic_add_fetch(&progress->rows, sum.rows, __ATOMIC_RELAXED);

@@ -28,6 +28,8 @@ bool table_part_is_text(const TablePart *part) {
 }
 
 bool table_part_open(TablePart *part, Error *error) {
+    if (part->is_foreign && part->part.reader->counts_rows_ahead)
+        return true;
     return ops_of(part)->open_part(&part->part, error) || FAIL_AT(error, "%s", part->input->name);
 }
 

@@ -94,7 +94,8 @@ typedef struct ReaderOps {
     bool (*next_part)(Reader *reader, Part *part, bool *found, Error *error);
 
     // Called at once for every part found, even when the job is ending, so it may wait for
-    // open_part of earlier parts, provided that their failure releases it.
+    // open_part of earlier parts, provided that their failure releases it. A reader that
+    // `counts_rows_ahead` must not wait: a part that is only counted is closed without this.
     bool (*open_part)(Part *part, Error *error);
 
     // Fills `vectors[i]` with column `request->columns[i]`, with what statistics it has.

@@ -1,7 +1,7 @@
 #include "host/serve/question.h"
 
 // A member that was left behind would change answers without a sign.
-_Static_assert(sizeof(Job) == 520 && sizeof(Step) == 88 && sizeof(ReadOptions) == 144,
+_Static_assert(sizeof(Job) == 536 && sizeof(Step) == 88 && sizeof(ReadOptions) == 144,
                "if the server needs the new member, send it below; then update its size here");
 
 static void wire_names(Wire *wire, Names *names) {
@@ -86,6 +86,11 @@ static void wire_step(Wire *wire, Step *step) {
     (void)wire_require(wire, is_whole_step(step));
 }
 
+static void wire_shard(Wire *wire, Shard *shard) {
+    WIRE_VALUE(wire, *shard);
+    (void)wire_require(wire, !shard->number == !shard->count && shard->number <= shard->count);
+}
+
 static void wire_selection(Wire *wire, Job *job) {
     WIRE_ARRAY(wire, job->steps, job->step_count);
     for (size_t i = 0; i < job->step_count; i++)
@@ -154,6 +159,7 @@ void wire_question(Wire *wire, Question *question) {
     Job *job = &question->job;
     wire_names(wire, &job->inputs);
     wire_read_options(wire, &job->read);
+    wire_shard(wire, &job->shard);
     wire_selection(wire, job);
     wire_counters(wire, job);
     wire_outputs(wire, question);

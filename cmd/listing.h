@@ -1,0 +1,9 @@
+// The command line as it was understood, for programs that run bitfilter.
+#pragma once
+
+#include <stdio.h>
+
+#include "cmd/request.h"
+
+// Records of two fields, each ended by a NUL: a kind, and its text. See docs/scale-out.md.
+void print_listing(FILE *out, const Request *request);

@@ -1,0 +1,125 @@
+// The inputs lie end to end on a line, which is cut into equal lengths. A part belongs to the shard
+// in which its middle falls. All this follows from the inputs' metadata, so every shard agrees.
+#include "host/engine/shard.h"
+
+#include <stdlib.h>
+
+#include "host/base/path.h"
+#include "host/engine/folder_listing.h"
+
+#define PAST_THE_END UINT64_MAX
+
+static bool is_read_with_folder(const char *output, const char *folder) {
+    Path inner, outer;
+    TRY(is_folder(folder) && realpath(folder, outer.text) && path_resolve(output, &inner));
+    size_t size = strlen(outer.text);
+    const char *below = inner.text + size;
+    return strncmp(inner.text, outer.text, size) == 0 && *below == '/' && !strstr(below, "/.") &&
+           !strstr(below, "/_");
+}
+
+static bool check_inputs_stay(const Destinations *destinations, Error *error) {
+    const Job *job = destinations->job;
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
+        if (destinations->roles[role].replaces_input)
+            return FAIL(error, "--shard: replacing an input would lose the other shards' rows; "
+                               "give each shard an output of its own");
+    const char *room[ROLE_COUNT];
+    Names outputs = destination_paths(job, room);
+    for (const char **output = room; output < room + outputs.count; output++)
+        for (size_t i = 0; strcmp(*output, "-") && i < job->inputs.count; i++)
+            if (is_read_with_folder(*output, job->inputs.items[i]))
+                return FAIL(error,
+                            "--shard: %s lies in the input folder %s, where other shards would "
+                            "read it; write elsewhere, or start its name with _",
+                            *output, job->inputs.items[i]);
+    return true;
+}
+
+static bool check_summary(const Job *job, const Format *format, Error *error) {
+    if (format && (!format->open_reader || format == format_named("npy")))
+        return FAIL(error,
+                    "--shard: --merge cannot read a summary in %s; write col, parquet, arrow or "
+                    "csv, and ask --merge for %s",
+                    format->name, format->name);
+    return (format && format->is_binary) || !(job->no_output_header || job->spreadsheet) ||
+           FAIL(error, "--shard: --merge cannot read a summary that has %s; give that to --merge",
+                job->spreadsheet ? "--spreadsheet" : "--no-output-header");
+}
+
+bool shard_check_outputs(const Destinations *destinations, Error *error) {
+    const Job *job = destinations->job;
+    if (!job->shard.count || job->residence)
+        return true;
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
+        if (destinations->roles[role].format == format_named("bitmap"))
+            return FAIL(error, "--shard: a bitmap has a bit for every row of the input; write "
+                               "roaring, which holds the numbers of the shard's rows");
+    return check_inputs_stay(destinations, error) &&
+           (!job_has_summary(job) ||
+            check_summary(job, destinations->roles[ROLE_RESULT].format, error));
+}
+
+static uint64_t weight_of(const Dataset *dataset, const Input *input) {
+    if (input->is_passed_over)
+        return 0;
+    return dataset->has_total_rows ? input->rows : input->file_bytes;
+}
+
+// Where shard `number`, from 0, starts on the line.
+static uint64_t border_of(uint32_t number, uint32_t count, uint64_t total) {
+    return number == count ? PAST_THE_END : (uint64_t)((Uint128)total * number / count);
+}
+
+// The same border within an input that lies from `start` on.
+static uint64_t cut_at(uint64_t border, const Input *input, uint64_t start, uint64_t weight) {
+    if (border <= start)
+        return 0;
+    if (border - start >= weight)
+        return PAST_THE_END;
+    uint64_t length = input_length(input);
+    if (!length)
+        return border - start <= weight / 2 ? 0 : PAST_THE_END;
+    return (uint64_t)((Uint128)(border - start) * length / weight);
+}
+
+static void leave_others_out_of_totals(Dataset *dataset, const Input *input) {
+    Uint128 length = MAX(input_length(input), 1);
+    Uint128 others = length - (MIN(input->stretch.end, length) - MIN(input->stretch.start, length));
+    dataset_reduce_totals(dataset, (uint64_t)(input->rows * others / length),
+                          (uint64_t)(input->bytes * others / length));
+}
+
+bool shard_divide(Dataset *dataset, const Job *job, bool numbers_rows, Error *error) {
+    Shard shard = job->shard;
+    Input *end = dataset->inputs + dataset->input_count;
+    if (!shard.count)
+        return true;
+    uint64_t total = 0, start = 0;
+    for (const Input *input = dataset->inputs; input < end; input++) {
+        if (!input->is_repeatable)
+            return FAIL(error,
+                        "--shard: %s is a pipe, and every shard must see the same input; save it "
+                        "to a file",
+                        input->name);
+        total += weight_of(dataset, input);
+    }
+    uint64_t first = border_of(shard.number - 1, shard.count, total);
+    uint64_t last = border_of(shard.number, shard.count, total);
+    for (Input *input = dataset->inputs; input < end; input++) {
+        if (input->is_passed_over)
+            continue;
+        uint64_t weight = weight_of(dataset, input);
+        input->stretch = (Stretch){.is_set = true,
+                                   .start = cut_at(first, input, start, weight),
+                                   .end = cut_at(last, input, start, weight)};
+        start += weight;
+        // A mask is checked against the number of all the rows.
+        if ((input->stretch.start == PAST_THE_END && !numbers_rows) ||
+            (input->stretch.end == 0 && !job->masks.count))
+            dataset_pass_over(dataset, input);
+        else
+            leave_others_out_of_totals(dataset, input);
+    }
+    return true;
+}
