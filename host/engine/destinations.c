@@ -180,9 +180,10 @@ static const Format *default_format(const Job *job, Role role, const Sink *sink,
 }
 
 static bool begin_answer(Destinations *destinations, Role role, const Schema *schema,
-                         unsigned threads, Error *error) {
+                         const Reader *first_input, unsigned threads, Error *error) {
     Residence *residence = destinations->job->residence;
-    WriteOptions options = {.schema = schema, .memory = destinations->memory};
+    WriteOptions options = {
+        .schema = schema, .first_input = first_input, .memory = destinations->memory};
     Writer *writer = residence->open_writer(residence, role, &options, error);
     return writer &&
            (destinations->roles[role].output = output_of_writer(writer, &options, threads, error));
@@ -200,7 +201,7 @@ bool destination_begin(Destinations *destinations, Role role, const Schema *sche
             error, "%s marks the selected rows, but the result is a summary; choose another format",
             destination->format->name);
     if (job->residence)
-        return begin_answer(destinations, role, schema, threads, error);
+        return begin_answer(destinations, role, schema, first_input, threads, error);
     const Format *format =
         destination->format ? destination->format : default_format(job, role, sink, first_input);
     bool on_terminal = sink && sink_is_terminal(sink);

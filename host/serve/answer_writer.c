@@ -19,13 +19,8 @@ typedef struct OutputWriter {
 
 static bool takes_stored(const Writer *writer, const Slice *slice) {
     (void)writer;
-    if (slice->chunk.rows > slice->part->rows / SPARSE_SHARE)
-        return true;
-    for (size_t i = 0; i < slice->chunk.count; i++)
-        if (slice->stored_columns[i] != NO_COLUMN &&
-            !cached_reader_can_send(slice->part->reader, slice->stored_columns[i]))
-            return true;
-    return false;
+    return slice->chunk.rows > slice->part->rows / SPARSE_SHARE ||
+           !cached_reader_can_send(slice->part->reader, slice->stored_columns, slice->chunk.count);
 }
 
 // The client numbers rows itself, and has no use for entries that no row refers to.

@@ -15,6 +15,22 @@ static const CachedTable *table_of(const CachedReader *reader) {
     return reader->table.item->value;
 }
 
+// Only its own format understands a nested value.
+static bool could_send(const TableUse *table, size_t column) {
+    return table->schema.fields[column].type.kind != TYPE_OPAQUE;
+}
+
+// A column that is only written is worth its room once an earlier job has missed it.
+static bool find_written_columns(CachedReader *reader, Error *error) {
+    TableUse *table = &reader->table;
+    for (size_t i = 0; i < table->schema.count; i++)
+        if (could_send(table, i) && !cached_table_find_column(table, i))
+            table->columns[i].is_expected =
+                __atomic_exchange_n(&table_of(reader)->was_missed[i], false, __ATOMIC_RELAXED);
+    bool are_cached = false;
+    return cached_table_fill(table, &are_cached, error);
+}
+
 static bool settle_how_to_read(CachedReader *reader, Error *error) {
     TableUse *table = &reader->table;
     TRY(cached_table_fill(table, &reader->base.is_resident, error));
@@ -23,11 +39,9 @@ static bool settle_how_to_read(CachedReader *reader, Error *error) {
         return (reader->streaming =
                     cached_table_open(table, reader->source, table->options, error));
     }
-    // Text is written as it was, and only its own format understands a nested value.
-    for (size_t i = 0; table->use->writes_rows && i < table->schema.count; i++)
-        if (!table_of(reader)->is_text && table->schema.fields[i].type.kind != TYPE_OPAQUE)
-            (void)cached_table_find_column(table, i);
-    return true;
+    // Text is written as it was.
+    return !table->use->writes_rows || table_of(reader)->is_text ||
+           find_written_columns(reader, error);
 }
 
 static bool next_part(Reader *base, Part *part, bool *found, Error *error) {
@@ -100,9 +114,19 @@ static void close_reader(Reader *base) {
 static const ReaderOps typed_ops = {SHARED_OPS};
 static const ReaderOps text_ops = {SHARED_OPS, .adopt_type = adopt_type};
 
-bool cached_reader_can_send(const Reader *reader, size_t column) {
-    return reader->ops == &typed_ops && reader->schema.fields[column].type.kind != TYPE_OPAQUE &&
-           ((const CachedReader *)reader)->table.columns[column].vectors;
+bool cached_reader_can_send(const Reader *base, const size_t *columns, size_t count) {
+    const CachedReader *reader = (const CachedReader *)base;
+    for (size_t i = 0; i < count; i++)
+        TRY(columns[i] == NO_COLUMN ||
+            (base->ops == &typed_ops && could_send(&reader->table, columns[i])));
+    bool has_all = true;
+    for (size_t i = 0; i < count; i++) {
+        if (columns[i] == NO_COLUMN || reader->table.columns[columns[i]].vectors)
+            continue;
+        __atomic_store_n(&table_of(reader)->was_missed[columns[i]], true, __ATOMIC_RELAXED);
+        has_all = false;
+    }
+    return has_all;
 }
 
 static Reader *new_reader(TableUse table, Source *source, Error *error) {

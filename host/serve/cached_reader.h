@@ -8,5 +8,6 @@
 Reader *cached_reader_open(ReaderCache *use, const Format *format, Source *source,
                            const ReadOptions *options, Error *error);
 
-// Whether any reader has a column in the cache whose values a writer can take in place of its own.
-bool cached_reader_can_send(const Reader *reader, size_t column);
+// Whether any reader has these columns in the cache, with values that a writer can take in place of
+// its own. Those that it only lacks, the next job that writes rows takes in.
+bool cached_reader_can_send(const Reader *reader, const size_t *columns, size_t count);

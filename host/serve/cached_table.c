@@ -59,7 +59,7 @@ static bool copy_metadata(CacheItem *item, const Reader *reader, Error *error) {
                             .filling = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < reader->schema.count; i++)
         TRY(schema_add_copy(&cached->like.schema, reader->schema.fields[i], &item->arena, error));
-    return true;
+    return (cached->was_missed = ARENA_ZEROED(&item->arena, bool, reader->schema.count, error));
 }
 
 // Whatever fails here fails again, and is reported, when the file is read as usual.

@@ -14,7 +14,8 @@ enum { REFUSALS_REMEMBERED = 8 };
 typedef struct CachedTable {
     Reader like; // all but its operations
     bool is_text;
-    bool has_notes; // so it is read anew each time
+    bool has_notes;   // so it is read anew each time
+    bool *was_missed; // for each column, atomically: a job had few of its rows to send, but not it
 
     pthread_mutex_t filling; // held to add columns, and to write what follows
     bool has_parts;          // set atomically, once

@@ -19,7 +19,15 @@ typedef struct ServedJob {
 } ServedJob;
 
 static Writer *open_writer(Residence *visit, Role role, const WriteOptions *options, Error *error) {
-    return answer_writer_output(&((Visit *)visit)->job->answer, role, options, error);
+    AnswerWriter *answer = &((Visit *)visit)->job->answer;
+    const Job *job = &answer->question->job;
+    // To write the rows, the client has to split all the text anyway.
+    if (options->first_input && options->first_input->ops->adopt_type &&
+        job->device == DEVICE_AUTO && !job->step_count && !job_has_summary(job)) {
+        error_set(error, "picking rows of text is faster without it");
+        return NULL;
+    }
+    return answer_writer_output(answer, role, options, error);
 }
 
 static bool build_lookup(Residence *visit, Lookup *lookup, Error *error) {

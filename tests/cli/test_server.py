@@ -109,6 +109,18 @@ def test_a_warm_job_reads_nothing_and_sends_no_column(device_server, device):
         assert int(re.search(r"(\d+) bytes sent", warm.stats)[1]) < rows / 10
 
 
+def test_columns_that_are_only_written_are_kept_once_a_job_has_picked_few_rows(device_server):
+    client = device_server.client
+    pyarrow.parquet.write_table(sample_table(3000), client.folder / "t.parquet")
+    for _ in range(2):
+        served(device_server, "t.parquet", "-p", "x < 900", "-s", "id,note")
+    assert device_server.held() == ["t.parquet: column x"]
+    job = ("t.parquet", "-p", "x < 10", "-s", "id,note")
+    runs = [served(device_server, *job) for _ in range(3)]
+    assert [run.added[0] for run in runs] == [0, 2, 0]
+    assert [run.lines for run in runs] == [client(*job, "--no-server").lines] * 3
+
+
 def test_key_tables_are_built_once_for_each_use(device_server):
     folder = device_server.client.folder
     (folder / "t.csv").write_text("k\n1\n2\n3\n")
@@ -239,6 +251,9 @@ def test_some_jobs_run_without_it(server):
     client(name, "-c", "--device", "gpu:99", status=2)
     assert server.jobs() == (0, 1)
     assert served(server, name, "-c", "--device", "auto").lines == ["3"]
+    (client.folder / "t.csv").write_text("x\n1\n2\n")
+    picking = ("t.csv", "-p", "x > 1", "--device", "auto")
+    assert passed_over(client, *picking, because="faster without it") == ["x", "2"]
 
 
 def test_a_job_for_the_cpu_passes_over_a_gpu(device_server, device):
