@@ -2,6 +2,10 @@
 
 #include <stdio.h>
 
+extern "C" {
+#include "host/base/descriptor.h"
+}
+
 namespace bitfilter {
 
 // A launch and its wait cost as much as copying a megabyte.
@@ -23,7 +27,7 @@ static Gpu *new_gpu(const Backend &base, int number, Queue queue, Error *error) 
 
 static Backend *gpu_share(Backend *backend, Error *error) {
     Gpu *root = gpu_of(backend);
-    TRY_CUDA(cudaSetDevice(root->number));
+    TRY(make_current(backend, error));
     Gpu *gpu = new_gpu(*backend, root->number, root->queue, error);
     TRY(gpu);
     gpu->root = root;
@@ -43,6 +47,16 @@ static void gpu_close(Backend *backend) {
     memory_free(nullptr, gpu, sizeof *gpu);
 }
 
+// The driver takes 0.1 s to release a context. Only on a card that one process has to itself must
+// the next command find that done.
+static void gpu_abandon(Backend *backend) {
+    int mode = 0;
+    if (cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, gpu_of(backend)->number) ==
+            cudaSuccess &&
+        mode == cudaComputeModeDefault)
+        descriptors_release_devices_later();
+}
+
 static constexpr BackendOps make_ops() {
     BackendOps ops = {};
     ops.open_executor = gpu_open_executor;
@@ -60,6 +74,7 @@ static constexpr BackendOps make_ops() {
     ops.close_counter = gpu_close_counter;
     ops.count = gpu_count;
     ops.finish_counter = gpu_finish_counter;
+    ops.abandon = gpu_abandon;
     ops.keep = gpu_keep;
     ops.keep_vector = gpu_keep_vector;
     ops.keep_blocks = gpu_keep_blocks;

@@ -58,6 +58,12 @@ inline Gpu *gpu_of(Backend *backend) {
     return reinterpret_cast<Gpu *>(backend);
 }
 
+// CUDA's current device is each thread's own, and a backend may have been opened on another.
+MUST_USE inline bool make_current(Backend *backend, Error *error) {
+    TRY_CUDA(cudaSetDevice(gpu_of(backend)->number));
+    return true;
+}
+
 // Kernels may read an operand's data to the end of its last tile.
 constexpr size_t tile_padding = TILE_ROWS * sizeof(Int128);
 

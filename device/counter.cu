@@ -32,6 +32,7 @@ static bool send_foldings(Counter *counter, Error *error) {
 }
 
 Counter *gpu_open_counter(Backend *backend, const CounterShape *shape, Error *error) {
+    TRY(make_current(backend, error));
     auto *counter = static_cast<Counter *>(memory_allocate(nullptr, sizeof(Counter), error));
     TRY(counter);
     *counter = {gpu_of(backend), shape, PTHREAD_MUTEX_INITIALIZER};

@@ -58,7 +58,7 @@ static GpuExecutor *take_idle(Gpu *gpu) {
 
 Executor *gpu_open_executor(Backend *backend, Memory *memory, Error *error) {
     Queue queue = gpu_of(backend)->queue;
-    TRY_CUDA(cudaSetDevice(gpu_of(backend)->number));
+    TRY(make_current(backend, error));
     Gpu *root = gpu_of(backend)->root;
     if (GpuExecutor *idle = take_idle(root)) {
         idle->base.backend = idle->queue.backend = backend;

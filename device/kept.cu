@@ -1,4 +1,5 @@
-#include "device/executor.cuh"
+#include "device/backend.cuh"
+#include "device/staging.cuh"
 
 extern "C" {
 #include "host/base/threads.h"
@@ -9,7 +10,6 @@ namespace bitfilter {
 // One part in this many of the device's memory is left for the jobs themselves.
 constexpr size_t share_for_jobs = 8;
 constexpr size_t block_alignment = 256;
-constexpr size_t staging_bytes = 4 * MIB;
 
 // The first range that starts after the buffer does.
 static KeptRange *range_after(const KeptRanges *kept, const void *buffer) {
@@ -80,8 +80,9 @@ void release_kept(Gpu *gpu) {
 }
 
 static const void *keep_buffer(Gpu *gpu, const void *buffer, size_t size, Error *error) {
+    TRY(make_current(&gpu->base, error));
     auto *device = pool_array<char>(&gpu->kept_memory, size + tile_padding, error);
-    TRY(device && copy_to_device(gpu->queue, device, buffer, size, error) &&
+    TRY(device && send_buffer(gpu, device, buffer, size, error) &&
         (!size || add_range(gpu, {static_cast<const char *>(buffer), size, device, gpu}, error)));
     return device;
 }
@@ -107,18 +108,6 @@ static bool allocate_blocks(Gpu *gpu, size_t size, Error *error) {
     return false;
 }
 
-static bool send_through(Executor *executor, Text block, char *device, Error *error) {
-    const Queue &queue = gpu_executor_of(executor)->queue;
-    void *pinned = arena_allocate(&executor->arena, staging_bytes, 1, error);
-    TRY(pinned);
-    for (size_t done = 0; done < block.size; done += staging_bytes) {
-        const size_t size = MIN(block.size - done, staging_bytes);
-        TRY(copy_to_device(queue, device + done, memcpy(pinned, block.data + done, size), size,
-                           error));
-    }
-    return true;
-}
-
 struct Blocks {
     Gpu *gpu;
     const Text *items;
@@ -136,11 +125,8 @@ static bool keep_block(void *context, size_t index, unsigned, Error *error) {
     Gpu *gpu = blocks->gpu;
     const Text block = blocks->items[index];
     char *device = gpu->kept_blocks + blocks->bytes_before(index);
-    Executor *executor = gpu_open_executor(&gpu->base, gpu->base.memory, error);
-    TRY(executor);
-    const bool sent = send_through(executor, block, device, error);
-    gpu_close_executor(executor);
-    return sent && add_range(gpu, {block.data, block.size, device, gpu}, error);
+    return send_staged(gpu, device, block, error) &&
+           add_range(gpu, {block.data, block.size, device, gpu}, error);
 }
 
 bool gpu_keep_blocks(Backend *backend, const Text *items, size_t count, Error *error) {

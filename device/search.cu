@@ -1,6 +1,7 @@
 #include "device/executor.cuh"
 #include "device/kernels/search.cuh"
 #include "device/sort.cuh"
+#include "device/staging.cuh"
 
 struct KeyIndex {
     KeyTable table; // with the device's pointers
@@ -38,7 +39,7 @@ static bool own_copy(Gpu *gpu, KeyIndex *index, const T **items, size_t count, E
     if (!*items)
         return true;
     T *copy = pool_array<T>(&index->memory, count, error);
-    TRY(copy && copy_to_device(gpu->queue, copy, *items, count * sizeof(T), error));
+    TRY(copy && send_buffer(gpu, copy, *items, count * sizeof(T), error));
     *items = copy;
     return true;
 }
@@ -73,6 +74,7 @@ static bool build_index(Gpu *gpu, KeyIndex *index, Error *error) {
 }
 
 KeyIndex *gpu_open_index(Backend *backend, const KeyTable *table, Error *error) {
+    TRY(make_current(backend, error));
     auto *index = static_cast<KeyIndex *>(memory_allocate(nullptr, sizeof(KeyIndex), error));
     TRY(index);
     *index = {*table, {}, {"the keys"}};

@@ -1,5 +1,7 @@
 #include "device/sort.cuh"
 
+#include "device/staging.cuh"
+
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_select.cuh>
 
@@ -7,12 +9,13 @@ namespace bitfilter {
 
 constexpr const char *sorted_keys = "the keys while they are sorted";
 
-static bool sort_pairs(const Queue &queue, DevicePool *pool, uint64_t *codes, uint32_t *rows,
-                       uint32_t count, Error *error) {
+static bool sort_pairs(Gpu *gpu, DevicePool *pool, uint64_t *codes, uint32_t *rows, uint32_t count,
+                       Error *error) {
+    const Queue &queue = gpu->queue;
     uint64_t *keys = pool_array<uint64_t>(pool, 2 * size_t{count}, error);
     uint32_t *values = keys ? pool_array<uint32_t>(pool, 2 * size_t{count}, error) : nullptr;
-    TRY(values && copy_to_device(queue, keys, codes, count * sizeof *codes, error) &&
-        copy_to_device(queue, values, rows, count * sizeof *rows, error));
+    TRY(values && send_buffer(gpu, keys, codes, count * sizeof *codes, error) &&
+        send_buffer(gpu, values, rows, count * sizeof *rows, error));
     void *storage = nullptr;
     size_t size = 0;
     const auto sort = [&] {
@@ -27,9 +30,9 @@ static bool sort_pairs(const Queue &queue, DevicePool *pool, uint64_t *codes, ui
 }
 
 bool gpu_sort(Backend *backend, uint64_t *codes, uint32_t *rows, uint32_t count, Error *error) {
+    TRY(make_current(backend, error));
     DevicePool pool = {sorted_keys};
-    const bool sorted =
-        !count || sort_pairs(gpu_of(backend)->queue, &pool, codes, rows, count, error);
+    const bool sorted = !count || sort_pairs(gpu_of(backend), &pool, codes, rows, count, error);
     pool_free(&pool);
     return sorted;
 }
@@ -65,7 +68,7 @@ uint64_t *send_sorted_codes(Gpu *gpu, const KeyTable *table, uint32_t *count, Er
     auto *codes = static_cast<uint64_t *>(device_allocate(size, "the keys", error));
     const bool is_sorted = !is_set_of_numbers(table) || *count == 0;
     DevicePool pool = {sorted_keys};
-    const bool sent = codes && copy_to_device(gpu->queue, codes, table->codes, size, error) &&
+    const bool sent = codes && send_buffer(gpu, codes, table->codes, size, error) &&
                       (is_sorted || sort_unique(gpu->queue, &pool, table, codes, count, error));
     pool_free(&pool);
     if (!sent)

@@ -89,6 +89,8 @@ typedef struct BackendOps {
     bool (*finish_counter)(Counter *counter, uint64_t top, Groups *groups, Error *error);
 
     // These are NULL where the backend works in the host's memory.
+    // In place of `close`, if the process is about to end.
+    void (*abandon)(Backend *backend);
     // A buffer that tasks, also those of other shares, will use until the backend closes. Errors of
     // the kind ERROR_DEVICE_MEMORY, here and above, say what did not fit.
     bool (*keep)(Backend *backend, const void *buffer, size_t size, Error *error);

@@ -1,12 +1,15 @@
 #include "host/base/descriptor.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/io_uring.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 bool descriptor_write(int descriptor, const void *data, size_t size) {
@@ -31,6 +34,26 @@ unsigned descriptor_share(void) {
     struct rlimit limit = {PLENTY, PLENTY};
     (void)getrlimit(RLIMIT_NOFILE, &limit);
     return (MAX((unsigned)MIN(limit.rlim_cur, PLENTY), RESERVED + USES) - RESERVED) / USES;
+}
+
+// The kernel takes an io_uring apart on a thread of its own, with the files that it holds.
+void descriptors_release_devices_later(void) {
+    int devices[256];
+    unsigned count = 0;
+    DIR *listing = opendir("/proc/self/fd");
+    if (!listing)
+        return;
+    for (const struct dirent *entry; count < COUNT_OF(devices) && (entry = readdir(listing));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        struct stat status;
+        if (descriptor > STDERR_FILENO && fstat(descriptor, &status) == 0 &&
+            S_ISCHR(status.st_mode) && !isatty(descriptor))
+            devices[count++] = descriptor;
+    }
+    closedir(listing);
+    long ring = count ? syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){0}) : -1;
+    if (ring >= 0)
+        (void)syscall(SYS_io_uring_register, ring, IORING_REGISTER_FILES, devices, count);
 }
 
 const char *scratch_folder(void) {

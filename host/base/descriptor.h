@@ -15,6 +15,10 @@ void descriptor_enlarge_pipe(int descriptor);
 // opened ahead, one for each thread, and whatever libraries take.
 unsigned descriptor_share(void);
 
+// For a process that is about to end: its devices are then released after it has, not while its
+// parent waits. Where the system forbids that, nothing changes.
+void descriptors_release_devices_later(void);
+
 // What TMPDIR names, or the system's usual folder.
 const char *scratch_folder(void);
 

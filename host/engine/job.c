@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "host/engine/device_choice.h"
+#include "host/engine/device_start.h"
 #include "host/engine/explain.h"
 #include "host/engine/file_pruning.h"
 #include "host/engine/merge.h"
@@ -44,38 +44,6 @@ static unsigned useful_threads(const Attempt *attempt) {
     return dataset_useful_threads(attempt->dataset, keys);
 }
 
-static Backend *reach_device(Run *run, DeviceChoice *choice, Error *error) {
-    const Job *job = run->job;
-    if (job->residence)
-        return job->residence->backend->ops->share(job->residence->backend, error);
-    Backend *gpu = choice->gpu ? gpu_backend_open(job->gpu_number, error) : NULL;
-    if (gpu && job->device == DEVICE_AUTO)
-        destinations_expect_rewind(&run->destinations);
-    if (choice->gpu && (gpu || job->device == DEVICE_GPU))
-        return gpu;
-    if (choice->gpu)
-        *choice = (DeviceChoice){false, "there is no usable GPU"};
-    return cpu_backend_open(error);
-}
-
-// Only a GPU's first opening is slow, so key sets are read beside one that is made for that alone.
-static bool wake_gpu_or_read_keys(void *context, size_t index, unsigned thread, Error *error) {
-    (void)thread;
-    const Attempt *attempt = context;
-    if (index == 0) {
-        Backend *gpu = gpu_backend_open(attempt->run->job->gpu_number, error);
-        if (gpu)
-            gpu->ops->close(gpu);
-        return true;
-    }
-    for (size_t i = 0; i < attempt->plan.search_count; i++) {
-        const Search *search = &attempt->plan.searches[i];
-        if (search->used && !lookup_read_ahead(search->lookup, useful_threads(attempt), error))
-            return FAIL_AT(error, "%s", step_flag(search->step));
-    }
-    return true;
-}
-
 static bool build_lookups(Attempt *attempt, Error *error) {
     Residence *residence = attempt->run->job->residence;
     for (size_t i = 0; i < attempt->plan.search_count; i++) {
@@ -101,14 +69,12 @@ static bool open_backend(Attempt *attempt, Error *error) {
         choice = choose_device(&attempt->plan, threads);
 
     double started = clock_seconds();
-    if (choice.gpu && attempt->plan.search_count)
-        TRY(parallel_for(2, 2, wake_gpu_or_read_keys, attempt, error));
-    TRY(attempt->backend = reach_device(run, &choice, error));
+    Backend *backend = start_device(&attempt->plan, &choice, threads, &run->memory, error);
+    TRY(attempt->backend = backend);
     run->report->start_seconds += clock_seconds() - started;
-
-    Backend *backend = attempt->backend;
-    backend->threads = run->report->threads = threads;
-    backend->memory = &run->memory;
+    if (choice.gpu && job->device == DEVICE_AUTO)
+        destinations_expect_rewind(&run->destinations);
+    run->report->threads = threads;
     (void)snprintf(run->report->device, sizeof run->report->device, "%s", backend->name);
     if (run->answer)
         return true;
@@ -253,6 +219,8 @@ static bool attempt_job(Run *run, Error *error) {
         run->job->residence->deliver(run->job->residence, run->report);
     if (!succeeded || !run->job->ends_process)
         close_backend(&attempt);
+    else if (attempt.backend && attempt.backend->ops->abandon)
+        attempt.backend->ops->abandon(attempt.backend);
     arena_free(&attempt.arena);
     return succeeded;
 }

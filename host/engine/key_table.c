@@ -204,23 +204,26 @@ static bool sort_rows(Ordering *ordering, const KeyTable *by, uint32_t *count, B
                       Error *error) {
     TRY(parallel_for(divide_up(*count, CODING_BLOCK), backend->threads, code_block,
                      &(Coding){by, ordering, *count}, error));
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < *count; i++) {
-        ordering->codes[kept] = ordering->codes[i];
-        ordering->rows[kept] = ordering->rows[i];
-        kept += ordering->rows[i] != NO_ROW;
+    uint64_t *codes = ordering->codes;
+    uint32_t *rows = ordering->rows, kept = 0;
+    bool ascend = true;
+    for (uint32_t i = 0, end = *count; i < end; i++) {
+        if (rows[i] == NO_ROW)
+            continue;
+        ascend &= !kept || codes[kept - 1] <= codes[i];
+        codes[kept] = codes[i];
+        rows[kept++] = rows[i];
     }
     *count = kept;
-    return backend->ops->sort(backend, ordering->codes, ordering->rows, kept, error);
+    return ascend || backend->ops->sort(backend, codes, rows, kept, error);
 }
 
-static bool add_key_column(const Vector *own, Type needle, Rounding rounding, Backend *keeper,
-                           Arena *arena, Operand *operand, Error *error) {
+static bool add_key_column(const Vector *own, Type needle, Rounding rounding, Arena *arena,
+                           Operand *operand, Error *error) {
     Vector converted;
     TRY(convert_keys(own, 0, needle, rounding, arena, &converted, error));
     *operand = operand_of(&converted);
-    return !keeper || !keeper->ops->keep_vector ||
-           keeper->ops->keep_vector(keeper, &converted, error);
+    return true;
 }
 
 bool key_table_order(KeyTable *table, const Type *needles, const Vector *keys, const Vector *ends,
@@ -232,10 +235,10 @@ bool key_table_order(KeyTable *table, const Type *needles, const Vector *keys, c
     for (uint32_t i = 0; i <= last; i++) {
         own[i] = operand_of(&keys[i]);
         TRY(add_key_column(&keys[i], needles[i],
-                           i == last && table->match == MATCH_FLOOR ? ROUND_UP : ROUND_NEVER,
-                           table->hashed ? backend : NULL, arena, &operands[i], error));
+                           i == last && table->match == MATCH_FLOOR ? ROUND_UP : ROUND_NEVER, arena,
+                           &operands[i], error));
     }
-    TRY(!ends || add_key_column(ends, needles[last], ROUND_DOWN, backend, arena, end, error));
+    TRY(!ends || add_key_column(ends, needles[last], ROUND_DOWN, arena, end, error));
     table->keys = table->hashed ? operands : NULL;
     table->ends = ends ? end : NULL;
 

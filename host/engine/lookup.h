@@ -50,8 +50,9 @@ typedef struct Lookup {
 MUST_USE Lookup *lookup_open(const Step *step, const Field *needles, size_t needle_count,
                              const ReadOptions *options, Error *error);
 
-// Optional: does the part of lookup_build that needs no backend, while one starts.
-MUST_USE bool lookup_read_ahead(Lookup *lookup, unsigned threads, Error *error);
+// Optional: the part of lookup_build that can be done while a backend starts. Of `sorter` it uses
+// only the number of threads, and `sort` if the keys need an order that they do not have.
+MUST_USE bool lookup_read(Lookup *lookup, Backend *sorter, Error *error);
 
 // Reads the keys and the used columns, and gives the backend what it needs to search.
 MUST_USE bool lookup_build(Lookup *lookup, Backend *backend, Error *error);

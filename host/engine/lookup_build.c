@@ -45,10 +45,6 @@ static bool whole_column(Lookup *lookup, Loaded *loaded, size_t column, Vector *
     return vector_concatenate(parts, loaded->table.count, &lookup->arena, whole, error);
 }
 
-static bool keep(Backend *backend, const void *buffer, size_t size, Error *error) {
-    return !buffer || !backend->ops->keep || backend->ops->keep(backend, buffer, size, error);
-}
-
 // The column becomes a dictionary: of its distinct values if they are few, else of all its rows.
 static bool prepare_column(Lookup *lookup, LookupColumn *column, const Vector *values,
                            Error *error) {
@@ -76,28 +72,38 @@ static bool prepare_column(Lookup *lookup, LookupColumn *column, const Vector *v
                             .dictionary = entries,
                             .statistics = vector_measure(entries)};
     column->form.statistics.has_null_count = column->form.statistics.has_nan_count = false;
-    Backend *backend = lookup->backend;
-    return keep(backend, column->code_of_row, values->rows * sizeof(uint32_t), error) &&
-           (!backend->ops->keep_vector || backend->ops->keep_vector(backend, entries, error));
+    return true;
 }
 
-static bool build_table(Lookup *lookup, Loaded *loaded, Error *error) {
+static bool build_table(Lookup *lookup, Loaded *loaded, Backend *sorter, Error *error) {
     KeyTable *table = &lookup->table;
     if (is_set_of_numbers(table))
         return key_table_gather(table, lookup->needles[0], loaded->table.chunks,
-                                loaded->table.count, lookup->threads, &lookup->arena, error);
+                                loaded->table.count, sorter->threads, &lookup->arena, error);
     size_t count = table->key_count + lookup->has_ends;
     Vector *keys = ARENA_ARRAY(&lookup->arena, Vector, count, error);
     TRY(keys);
     for (size_t i = 0; i < count; i++)
         TRY(whole_column(lookup, loaded, lookup->key_columns[i], &keys[i], error));
     TRY(key_table_order(table, lookup->needles, keys, lookup->has_ends ? &keys[count - 1] : NULL,
-                        lookup->backend, &lookup->arena, error));
+                        sorter, &lookup->arena, error));
     for (LookupColumn *column = lookup->columns; column < lookup->columns + lookup->column_count;
          column++) {
         Vector values;
         TRY(!column->used || (whole_column(lookup, loaded, column->source, &values, error) &&
                               prepare_column(lookup, column, &values, error)));
+    }
+    return true;
+}
+
+static bool keep_columns(const Lookup *lookup, Error *error) {
+    Backend *backend = lookup->backend;
+    for (size_t i = 0; backend->ops->keep && i < lookup->column_count; i++) {
+        const LookupColumn *column = &lookup->columns[i];
+        TRY(!column->code_of_row ||
+            backend->ops->keep(backend, column->code_of_row, lookup->file_rows * sizeof(uint32_t),
+                               error));
+        TRY(!column->used || backend->ops->keep_vector(backend, column->form.dictionary, error));
     }
     return true;
 }
@@ -128,27 +134,25 @@ static bool explain_failure(const Lookup *lookup, Error *error) {
     return lookup_blame_needles(lookup, error);
 }
 
-static bool read_table(Lookup *lookup, Error *error) {
+bool lookup_read(Lookup *lookup, Backend *sorter, Error *error) {
+    if (lookup->is_read || lookup->edges)
+        return true;
+    lookup->threads = sorter->threads;
     Loaded loaded = {.arena = {.memory = lookup->arena.memory}};
-    lookup->is_read = !lookup->dataset->schema.count ||
-                      (load_file(lookup, &loaded, error) &&
-                       (build_table(lookup, &loaded, error) || FAIL_AT(error, "%s", lookup->path)));
+    lookup->is_read =
+        !lookup->dataset->schema.count ||
+        (load_file(lookup, &loaded, error) &&
+         (build_table(lookup, &loaded, sorter, error) || FAIL_AT(error, "%s", lookup->path)));
     lookup->file_rows = loaded.table.rows;
     lookup->file_bytes = loaded.table.bytes;
     arena_free(&loaded.arena);
     return lookup->is_read || explain_failure(lookup, error);
 }
 
-// A set of numbers needs no order, and so no backend until it is indexed.
-bool lookup_read_ahead(Lookup *lookup, unsigned threads, Error *error) {
-    lookup->threads = threads;
-    return lookup->edges || !is_set_of_numbers(&lookup->table) || read_table(lookup, error);
-}
-
 static bool build_from_file(Lookup *lookup, Error *error) {
-    TRY(lookup->is_read || read_table(lookup, error));
-    return open_index(lookup, error) || FAIL_AT(error, "%s", lookup->path) ||
-           explain_failure(lookup, error);
+    TRY(lookup_read(lookup, lookup->backend, error));
+    return (keep_columns(lookup, error) && open_index(lookup, error)) ||
+           FAIL_AT(error, "%s", lookup->path) || explain_failure(lookup, error);
 }
 
 // Edges that are one value in the column's type make empty buckets: only the last of them is a key.
@@ -173,7 +177,6 @@ static bool build_buckets(Lookup *lookup, Error *error) {
 
 bool lookup_build(Lookup *lookup, Backend *backend, Error *error) {
     lookup->backend = backend;
-    lookup->threads = backend->threads;
     return lookup->edges ? build_buckets(lookup, error) && open_index(lookup, error)
                          : build_from_file(lookup, error);
 }

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 import zlib
 from dataclasses import dataclass
 from io import BufferedIOBase
@@ -20,6 +21,10 @@ Answer = list[list[str]]
 
 # Programs print fractions differently, so written rows are compared by their other columns.
 COMPARED_COLUMNS = "id,usr,part,qty,day,mode,x"
+
+# A command that used a GPU took longer than this, and the kernel releases the card for nearly as
+# long after it. One that started meanwhile would find the driver awake, and seem faster.
+GPU_RELEASE_SECONDS = 0.15
 
 
 def digest(stream: BufferedIOBase) -> str:
@@ -66,9 +71,11 @@ class Trial:
         return int(re.findall(r"bytes: +(\d+) read", stats)[0])
 
     def with_warm_server(self, repeats: int) -> tuple[list[Run], str]:
-        self.run_once("auto")
+        for _ in range(2):  # columns that are only written come in with the second job
+            self.run_once("auto")
         checked, identity = self.run_once("auto", "--stats")
-        if not re.search(r"added: +0 columns, 0 key tables.*; 0 files", checked.stderr):
+        is_warm = "added: +0 columns, 0 key tables.*; 0 files|passed over: .* faster without it"
+        if not re.search(is_warm, checked.stderr):
             raise Failure(f"the server does not hold all that the job needs: {checked.stderr}")
         runs = [self.run_once("auto") for _ in range(repeats)]
         if any(other != identity for _, other in runs):
@@ -94,6 +101,8 @@ class Trial:
                 )
             expected = identity
             runs[device].append(result)
+            if device != "cpu" and result.seconds > GPU_RELEASE_SECONDS:
+                time.sleep(GPU_RELEASE_SECONDS)
         if self.job.writes_rows:
             return runs, self.written_answer()
         lines = result.stdout.splitlines()
