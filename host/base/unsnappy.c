@@ -1,17 +1,14 @@
 #include "host/base/unsnappy.h"
 
-// An element's kind is in the low two bits of its tag. A copy's offset has 1, 2 or 4 bytes.
-enum { LITERAL, COPY_1, COPY_2, COPY_4 };
+#include "host/base/unsnappy_wide.h"
 
-enum { MOVE = 16, WORD = 8, LONGEST_COPY = 64, LONGEST_TAGGED_LITERAL = 60 };
+enum { MOVE = 16, WORD = 8 };
 
 // The most that expanding a literal and a copy touches.
 enum { PAIR_INPUT = 2 * MOVE, PAIR_OUTPUT = MOVE + LONGEST_COPY + MOVE };
 
-typedef struct Stream {
-    const uint8_t *in, *in_end;
-    uint8_t *start, *out, *out_end;
-} Stream;
+// In bytes of input: a run of wide steps that repays its start, and the most between two tries.
+enum { WORTHY_RUN = 96, LONGEST_PAUSE = 4096 };
 
 #define TAGS_4(OF, n) OF(n), OF((n) + 1), OF((n) + 2), OF((n) + 3)
 #define TAGS_16(OF, n) TAGS_4(OF, n), TAGS_4(OF, (n) + 4), TAGS_4(OF, (n) + 8), TAGS_4(OF, (n) + 12)
@@ -106,10 +103,10 @@ ALWAYS_INLINE bool expand_any(Stream *stream) {
 
 // Expands pairs of a short literal, which may be absent, and a copy, while both ends are far. The
 // time goes into waiting for each next tag, so both that may follow a copy are loaded with it.
-ALWAYS_INLINE void expand_pairs(Stream *stream) {
+ALWAYS_INLINE void expand_pairs(Stream *stream, const uint8_t *until) {
     if (stream->in_end - stream->in <= PAIR_INPUT || stream->out_end - stream->out <= PAIR_OUTPUT)
         return;
-    const uint8_t *in = stream->in, *in_limit = stream->in_end - PAIR_INPUT;
+    const uint8_t *in = stream->in, *in_limit = MIN(until, stream->in_end - PAIR_INPUT);
     uint8_t *start = stream->start;
     size_t made = (size_t)(stream->out - start);
     size_t limit = (size_t)(stream->out_end - start) - PAIR_OUTPUT;
@@ -140,6 +137,18 @@ ALWAYS_INLINE void expand_pairs(Stream *stream) {
     stream->out = start + made;
 }
 
+// Expands at least one element, and goes on for about `input` bytes.
+static bool expand_narrow(Stream *shared, size_t input) {
+    Stream stream = *shared;
+    const uint8_t *until = stream.in + MIN(input, (size_t)(stream.in_end - stream.in));
+    do {
+        expand_pairs(&stream, until);
+        TRY(expand_any(&stream));
+    } while (stream.in < until);
+    *shared = stream;
+    return true;
+}
+
 bool unsnappy(Text packed, char *out, size_t size) {
     const uint8_t *in = (const uint8_t *)packed.data;
     Stream stream = {in, in + packed.size, (uint8_t *)out, (uint8_t *)out, (uint8_t *)out + size};
@@ -148,9 +157,14 @@ bool unsnappy(Text packed, char *out, size_t size) {
         TRY(shift < 32 && take_number(&stream, 1, &byte));
         stated |= (byte & 0x7f) << shift;
     }
-    while (stream.in < stream.in_end) {
-        expand_pairs(&stream);
-        TRY(expand_any(&stream));
+    bool is_wide = unsnappy_wide_is_supported();
+    for (size_t pause = is_wide ? 0 : SIZE_MAX; stream.in < stream.in_end;) {
+        if (is_wide) {
+            const uint8_t *before = stream.in;
+            unsnappy_wide(&stream);
+            pause = stream.in - before < WORTHY_RUN ? MIN(4 * pause + 1, LONGEST_PAUSE) : 0;
+        }
+        TRY(expand_narrow(&stream, pause));
     }
     return stated == size && stream.out == stream.out_end;
 }

@@ -12,14 +12,16 @@ static char *put_number(char *out, uint64_t number, size_t bytes) {
 }
 
 // Elements of every kind, length and small offset, which a compressor would not all choose.
-static size_t random_stream(uint64_t *seed, char *stream) {
+// Only one in `rarity` may be of those that stop the wide steps.
+static size_t random_stream(uint64_t *seed, size_t longest, size_t rarity, char *stream) {
     char *out = put_number(stream, (SIZE % 128 | 128) | SIZE / 128 << 8, 2);
     for (size_t made = 0, length; made < SIZE; made += length) {
-        uint64_t kind = made ? next_random(seed) % 4 : 0;
-        length = 1 + next_random(seed) % (next_random(seed) % 2 ? 18 : 64);
+        bool may_be_hard = next_random(seed) % rarity == 0;
+        uint64_t kind = made ? next_random(seed) % (may_be_hard ? 4 : 3) : 0;
+        length = 1 + next_random(seed) % (next_random(seed) % 2 ? 4 : longest);
         length = MIN(length, SIZE - made);
         size_t offset = 1 + next_random(seed) % (next_random(seed) % 2 ? 20 : 2000);
-        offset = MIN(offset, made);
+        offset = MIN(may_be_hard ? offset : MAX(offset, length), made);
         if (kind == 0) {
             out = length > 60 ? put_number(out, 61 << 2 | (length - 1) << 8, 3)
                               : put_number(out, (length - 1) << 2, 1);
@@ -47,10 +49,12 @@ static bool expands_as_in_the_library(const char *stream, size_t size) {
 }
 
 START_TEST(streams_expand_or_fail_as_in_the_library) {
+    static const size_t longest[] = {6, 17, 18, 33, 64};
+    setenv("BITFILTER_ISA", _i ? "avx512" : "scalar", true);
     uint64_t seed = 1;
     char stream[6 * SIZE];
     for (int round = 0; round < 2000; round++) {
-        size_t size = random_stream(&seed, stream);
+        size_t size = random_stream(&seed, longest[round % 5], round % 3 ? 100 : 1, stream);
         ck_assert(expands_as_in_the_library(stream, size));
         ck_assert(!expands_as_in_the_library(stream, 1 + next_random(&seed) % (size - 1)));
         size_t damaged = next_random(&seed) % size;
@@ -60,5 +64,5 @@ START_TEST(streams_expand_or_fail_as_in_the_library) {
 }
 
 void add_tests(TCase *tests) {
-    tcase_add_test(tests, streams_expand_or_fail_as_in_the_library);
+    tcase_add_loop_test(tests, streams_expand_or_fail_as_in_the_library, 0, 2);
 }
