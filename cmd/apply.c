@@ -78,6 +78,9 @@ static void apply_switch(Request *request, OptionId id) {
     case OPTION_VERIFY: job->action = ACTION_VERIFY; break;
     case OPTION_PROGRESS: request->given &= ~OPTION_BIT(OPTION_NO_PROGRESS); break;
     case OPTION_NO_PROGRESS: request->given &= ~OPTION_BIT(OPTION_PROGRESS); break;
+    case OPTION_USAGE: request->document = print_usage; break;
+    case OPTION_HELP: request->document = print_help; break;
+    case OPTION_VERSION: request->document = print_version; break;
     default: break; // the command itself looks in `given`
     }
 }
@@ -133,6 +136,7 @@ bool request_apply(Request *request, OptionId id, const char *value, Error *erro
     case OPTION_SHARD: return parse_shard(value, &job->shard, error);
     case OPTION_IDLE_EXIT: return parse_count(value, 1, UINT32_MAX, &request->idle_seconds, error);
     case OPTION_MEMORY: return parse_size(value, &job->memory_limit, error);
+    case OPTION_GENERATE: return (request->document = parse_document(value, error));
     default: apply_switch(request, id); return true;
     }
 }

@@ -87,7 +87,7 @@ bool request_parse(Request *request, int count, char **arguments, Error *error) 
     for (int code;
          (code = getopt_long(count, arguments, grammar.letters, grammar.names, NULL)) != -1;) {
         TRY(take(request, code, arguments[optind - 1], error));
-        if (request_has(request, OPTION_HELP) || request_has(request, OPTION_VERSION))
+        if (request->document)
             return true;
     }
     for (; optind < count; optind++)

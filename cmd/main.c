@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "cmd/help.h"
+#include "cmd/help/help.h"
 #include "cmd/listing.h"
 #include "cmd/messages.h"
 #include "cmd/names.h"
@@ -74,7 +74,7 @@ static Status end_printing(void) {
     return report_error(&error);
 }
 
-static Status print_about(void (*print)(FILE *out)) {
+static Status print_about(PrintDocument *print) {
     print(stdout);
     return end_printing();
 }
@@ -149,17 +149,15 @@ static Status run(Request *request, int count, char **arguments) {
     Error error;
     if (!request_parse(request, count, arguments, &error))
         return report_error(&error);
-    if (request_has(request, OPTION_HELP))
-        return print_about(print_help);
-    if (request_has(request, OPTION_VERSION))
-        return print_about(print_version);
+    if (request->document)
+        return print_about(request->document);
     if (request_has(request, OPTION_PARSE_ONLY))
         return list_arguments(request);
     if (request_has(request, OPTION_SERVE) || request_has(request, OPTION_SERVER_STATUS))
         return run_server_action(request);
     Names *inputs = &request->job.inputs;
     if (!inputs->count && isatty(STDIN_FILENO)) {
-        print_short_help(stderr);
+        print_hint(stderr);
         return STATUS_ERROR;
     }
     bool ready = (inputs->count || names_add(inputs, "-", &request->arena, &error)) &&

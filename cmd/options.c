@@ -14,9 +14,9 @@ const char *const section_titles[SECTION_TOTAL] = {
 const Option options[OPTION_TOTAL] = {
     [OPTION_FROM] = {SECTION_INPUTS, 0, "from", "FMT",
                      "read this format, whatever the input is like:"},
-    [OPTION_TYPE] =
-        {SECTION_INPUTS, 0, "type", "COL=TYPE",
-         "the type of a text, string or raw column: int32, decimal(12,2), date, string or ipv4"},
+    [OPTION_TYPE] = {SECTION_INPUTS, 0, "type", "COL=TYPE",
+                     "the type of a text, string or raw column; for example int32, decimal(12,2), "
+                     "date, string or ipv4"},
     [OPTION_DELIMITER] = {SECTION_TEXT, 'd', "delimiter", "C",
                           "the character between fields; '\\t' is a tab"},
     [OPTION_NO_HEADER] = {SECTION_TEXT, 0, "no-header", NULL,
@@ -36,8 +36,9 @@ const Option options[OPTION_TOTAL] = {
     [OPTION_PRED] = {SECTION_SELECTING, 'p', "pred", "EXPR", "keep the rows where EXPR is true"},
     [OPTION_IN] = {SECTION_SELECTING, 0, "in", "COL=FILE[:KEY]",
                    "keep the rows whose COL is among FILE's keys"},
-    [OPTION_NOT_IN] = {SECTION_SELECTING, 0, "not-in", "COL=FILE[:KEY]",
-                       "keep all the others, those with a NULL included"},
+    [OPTION_NOT_IN] =
+        {SECTION_SELECTING, 0, "not-in", "COL=FILE[:KEY]",
+         "keep the rows whose COL is not among FILE's keys; also those where it is NULL"},
     [OPTION_SET] = {SECTION_SELECTING, 0, "set", "NAME=FILE[:KEY]",
                     "name a key set, for 'COL IN NAME' in expressions"},
     [OPTION_MASK] = {SECTION_SELECTING, 0, "mask", "FILE",
@@ -46,10 +47,11 @@ const Option options[OPTION_TOTAL] = {
                        "keep exactly the rows that would not be kept"},
     [OPTION_MAX_COUNT] = {SECTION_SELECTING, 'm', "max-count", "N", "select only the first N rows"},
     [OPTION_LOOKUP] = {SECTION_LOOKUPS, 0, "lookup", "COL=FILE[:KEY]",
-                       "add FILE's other columns from the row with an equal key"},
-    [OPTION_ASOF] =
-        {SECTION_LOOKUPS, 0, "asof", "COL=FILE[:KEY]",
-         "the same, from the row with the greatest key <= COL; with :START..END, NULLs above END"},
+                       "add FILE's other columns by key; they come from the row with an equal one, "
+                       "and are NULL if there is none"},
+    [OPTION_ASOF] = {SECTION_LOOKUPS, 0, "asof", "COL=FILE[:KEY]",
+                     "add FILE's columns from the row with the greatest key <= COL; with "
+                     ":START..END, NULLs above END"},
     [OPTION_BUCKET] = {SECTION_LOOKUPS, 0, "bucket", "COL=E1,E2,...",
                        "add COL_bucket: how many of the edges are <= COL"},
     [OPTION_ADD] = {SECTION_LOOKUPS, 0, "add", "NAME=EXPR", "add a computed column"},
@@ -71,8 +73,8 @@ const Option options[OPTION_TOTAL] = {
     [OPTION_FAILED] = {SECTION_RULES, 0, "failed", "FILE",
                        "also write the others, with a failed_rules column"},
     [OPTION_OUTPUT] = {SECTION_OUTPUTS, 'o', "output", "FILE",
-                       "write FILE, whole or not at all, in the format of its extension; .gz and "
-                       ".zst compress it"},
+                       "write FILE in the format of its extension; .gz and .zst compress it, and "
+                       "it is whole or untouched"},
     [OPTION_TO] = {SECTION_OUTPUTS, 0, "to", "FMT", "write this format:"},
     [OPTION_REST] = {SECTION_OUTPUTS, 0, "rest", "FILE",
                      "also write the rows that were not selected"},
@@ -84,11 +86,12 @@ const Option options[OPTION_TOTAL] = {
     [OPTION_NO_OUTPUT_HEADER] = {SECTION_OUTPUTS, 0, "no-output-header", NULL,
                                  "write delimited text without a header"},
     [OPTION_COMPRESS] = {SECTION_OUTPUTS, 0, "compress", "CODEC[:LEVEL]",
-                         "none, gzip, zstd, lz4, snappy or brotli"},
+                         "compress the output with this codec:"},
     [OPTION_SPREADSHEET] = {SECTION_OUTPUTS, 0, "spreadsheet", NULL,
                             "write CSV that a spreadsheet opens safely"},
-    [OPTION_QUIET] = {SECTION_OUTPUTS, 'q', "quiet", NULL,
-                      "write nothing; exit 0 at the first selected row, 1 if there is none"},
+    [OPTION_QUIET] =
+        {SECTION_OUTPUTS, 'q', "quiet", NULL,
+         "answer by exit status alone; 0 at the first selected row, 1 if there is none"},
     [OPTION_DEVICE] = {SECTION_RUNNING, 0, "device", "auto|cpu|gpu[:N]",
                        "where to compute; also BITFILTER_DEVICE"},
     [OPTION_THREADS] = {SECTION_RUNNING, 'j', "threads", "N", "use at most N threads"},
@@ -118,7 +121,10 @@ const Option options[OPTION_TOTAL] = {
     [OPTION_PROGRESS] = {SECTION_RUNNING, 0, "progress", NULL,
                          "show a bar, even if standard error is no terminal"},
     [OPTION_NO_PROGRESS] = {SECTION_RUNNING, 0, "no-progress", NULL, "show no bar"},
-    [OPTION_HELP] = {SECTION_RUNNING, 'h', "help", NULL, "print this help"},
+    [OPTION_USAGE] = {SECTION_RUNNING, 'h', "usage", NULL, "print one screen of help"},
+    [OPTION_HELP] = {SECTION_RUNNING, 0, "help", NULL, "list every option"},
+    [OPTION_GENERATE] = {SECTION_RUNNING, 0, "generate", "man|bash|zsh|fish",
+                         "print the man page, or a shell's completions"},
     [OPTION_VERSION] = {SECTION_RUNNING, 'V', "version", NULL, "print the version"},
 };
 

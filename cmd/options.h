@@ -1,4 +1,4 @@
-// The one table of options, from which parsing, checking and help all come.
+// The one table of options, from which parsing, checking, help, the man page and completion come.
 #pragma once
 
 #include "host/base/common.h"
@@ -64,7 +64,9 @@ typedef enum OptionId {
     OPTION_STATS,
     OPTION_PROGRESS,
     OPTION_NO_PROGRESS,
+    OPTION_USAGE,
     OPTION_HELP,
+    OPTION_GENERATE,
     OPTION_VERSION,
     OPTION_TOTAL,
 } OptionId;
@@ -85,7 +87,9 @@ typedef struct Option {
     Section section;
     char letter; // or 0
     const char *name;
-    const char *argument; // how the help shows it; NULL if it takes none
+    const char *argument; // how the help shows it, and so what a shell offers; or NULL
+    // Where there is little room, only what precedes a semicolon is shown. A last colon stands for
+    // the option's choices.
     const char *help;
 } Option;
 

@@ -1,6 +1,7 @@
 // What the command line asks for.
 #pragma once
 
+#include "cmd/help/help.h"
 #include "cmd/options.h"
 #include "host/engine/job.h"
 
@@ -16,6 +17,7 @@ typedef struct Request {
     OptionSet given;     // of --progress and --no-progress, only the later
     Argument *arguments; // the options, in the order given
     size_t argument_count;
+    PrintDocument *document; // to print in place of any work, or NULL
     uint64_t idle_seconds;
     bool rules_read_standard_input;
 } Request;
@@ -24,8 +26,8 @@ static inline bool request_has(const Request *request, OptionId id) {
     return request->given & OPTION_BIT(id);
 }
 
-// Reads the arguments and BITFILTER_DEVICE, stopping at --help or --version. The job has no inputs
-// if none were named.
+// Reads the arguments and BITFILTER_DEVICE, stopping at one that asks for a document. The job has
+// no inputs if none were named.
 MUST_USE bool request_parse(Request *request, int count, char **arguments, Error *error);
 
 // Takes one option, whose `value` is NULL if it has none. The error does not name the option.

@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 #include <strings.h>
 
+#include "cmd/help/choices.h"
 #include "host/table/value_parse.h"
 
 bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count, Error *error) {
@@ -78,27 +78,16 @@ bool parse_shard(const char *text, Shard *shard, Error *error) {
     return true;
 }
 
-static bool goes(const Format *format, Direction direction) {
+bool format_goes(const Format *format, Direction direction) {
     return direction == FOR_READING ? format->open_reader != NULL : format->open_writer != NULL;
 }
 
 const Format *parse_format(const char *text, Direction direction, Error *error) {
     const Format *format = format_named(text);
-    if (format && goes(format, direction))
+    if (format && format_goes(format, direction))
         return format;
-    FormatList list = list_formats(direction);
-    error_set(error, "'%.200s' is no %s format; use one of %s", text,
-              direction == FOR_READING ? "input" : "output", list.text);
+    bool reads = direction == FOR_READING;
+    error_set(error, "'%.200s' is no %s format; use one of %s", text, reads ? "input" : "output",
+              choices_of(reads ? OPTION_FROM : OPTION_TO, ", ").text);
     return NULL;
-}
-
-FormatList list_formats(Direction direction) {
-    FormatList list = {""};
-    for (const Format *const *format = formats; *format; format++) {
-        size_t used = strlen(list.text);
-        if (goes(*format, direction))
-            (void)snprintf(list.text + used, sizeof list.text - used, "%s%s", used ? ", " : "",
-                           (*format)->name);
-    }
-    return list;
 }

@@ -15,11 +15,5 @@ MUST_USE bool parse_shard(const char *text, Shard *shard, Error *error);
 
 typedef enum Direction { FOR_READING, FOR_WRITING } Direction;
 
+bool format_goes(const Format *format, Direction direction);
 MUST_USE const Format *parse_format(const char *text, Direction direction, Error *error);
-
-// The formats that go that way, with commas between.
-typedef struct FormatList {
-    char text[256];
-} FormatList;
-
-FormatList list_formats(Direction direction);

@@ -2,3 +2,4 @@
 #pragma once
 
 #define BITFILTER_VERSION "0.1.0"
+#define BITFILTER_DATE "2026-12-25" // of that version, for the man page

@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,29 @@ def test_help_fits_a_terminal_and_names_the_formats(bitfilter):
     shown = bitfilter("--help", "--nonsense")
     assert max(map(len, shown.lines)) <= 80
     assert "parquet" in shown.text and not shown.stderr
+
+
+def test_h_is_one_screen_that_leads_with_examples(bitfilter):
+    lines = bitfilter("-h").lines
+    assert len(lines) <= 22 and max(map(len, lines)) <= 80
+    assert all(line.startswith("  bitfilter ") for line in lines[2:7])
+    assert "--help" in lines[-1]
+
+
+@pytest.mark.skipif(not shutil.which("groff"), reason="no groff")
+def test_the_man_page_is_clean_and_has_every_option_and_variable(bitfilter):
+    typeset = subprocess.run(
+        ["groff", "-man", "-ww", "-Tutf8", "-P-cbou"],
+        input=bitfilter("--generate", "man").text,
+        capture_output=True,
+        encoding="utf-8",
+        check=True,
+    )
+    assert typeset.stderr == ""
+    assert max(map(len, typeset.stdout.splitlines())) <= 80
+    tags = set(re.findall(r"^ {5,7}(?:-\w, )?([\w-]+)", typeset.stdout, re.MULTILINE))
+    manual = (Path(__file__).parents[2] / "docs" / "command.md").read_text()
+    assert listed_options(bitfilter) | set(re.findall(r"BITFILTER_\w+", manual)) <= tags
 
 
 def test_the_manual_covers_every_option(bitfilter):
@@ -57,6 +82,7 @@ def test_version_is_the_name_and_three_numbers(bitfilter):
         ("--from jsonl", "no input format"),
         ("--to xlsx", "no output format; use one of "),
         ("--compress rar", "unknown codec"),
+        ("--generate csh", "use one of man, bash, zsh, fish"),
         ("--type x", "COL=TYPE"),
         ("--type x=int9", "int9"),
         ("--type x=int8 --type x=int16", "two types"),

@@ -1,0 +1,84 @@
+#include "cmd/help/choices.h"
+
+#include <stdio.h>
+
+#include "cmd/values.h"
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+Offer offer_of(OptionId id) {
+    const char *form = options[id].argument;
+    if (!form)
+        return OFFER_NONE;
+    if (starts_with(form, "COL="))
+        return strstr(form, "FILE") ? OFFER_COLUMNS_FILE : OFFER_COLUMN_CHOICE;
+    if (strstr(form, "FILE"))
+        return starts_with(form, "FILE") ? OFFER_FILE : OFFER_NAME_FILE;
+    if (starts_with(form, "COL") || starts_with(form + (*form == '\''), "EXPR"))
+        return OFFER_COLUMNS;
+    return *choices_of(id, "").text ? OFFER_CHOICE : OFFER_FREE;
+}
+
+typedef struct Listing {
+    Choices choices;
+    const char *separator;
+} Listing;
+
+// Adds a word without its parameters, like those of `time(s)` and `gpu[:N]`.
+static void add(Listing *listing, const char *word) {
+    char *text = listing->choices.text;
+    size_t used = strlen(text);
+    (void)snprintf(text + used, sizeof(Choices) - used, "%s%.*s", used ? listing->separator : "",
+                   (int)strcspn(word, "|[("), word);
+}
+
+static void add_formats(Listing *listing, Direction direction) {
+    for (const Format *const *format = formats; *format; format++)
+        if (format_goes(*format, direction))
+            add(listing, (*format)->name);
+}
+
+static void add_codecs(Listing *listing) {
+    for (Codec codec = CODEC_NONE; codec <= CODEC_BROTLI; codec++)
+        if (codec != CODEC_LZ4_FRAME)
+            add(listing, codec_name(codec));
+}
+
+// A decimal has no spelling without its parameters.
+static void add_types(Listing *listing) {
+    for (TypeKind kind = TYPE_BOOL; kind < TYPE_OPAQUE; kind++)
+        if (kind != TYPE_DECIMAL)
+            add(listing, type_name(type_of(kind)).text);
+}
+
+static void add_alternatives(Listing *listing, const char *form) {
+    if (!form || !strchr(form, '|'))
+        return;
+    add(listing, form);
+    while ((form = strchr(form, '|')))
+        add(listing, ++form);
+}
+
+Choices choices_of(OptionId id, const char *separator) {
+    Listing listing = {.separator = separator};
+    switch (id) {
+    case OPTION_FROM: add_formats(&listing, FOR_READING); break;
+    case OPTION_TO: add_formats(&listing, FOR_WRITING); break;
+    case OPTION_COMPRESS: add_codecs(&listing); break;
+    case OPTION_TYPE: add_types(&listing); break;
+    default: add_alternatives(&listing, options[id].argument); break;
+    }
+    return listing.choices;
+}
+
+bool help_lists_choices(OptionId id) {
+    return strchr(options[id].help, '\0')[-1] == ':';
+}
+
+Text option_summary(OptionId id) {
+    const char *help = options[id].help;
+    size_t size = strcspn(help, ";");
+    return (Text){help, size - (help[size - 1] == ':')};
+}
