@@ -1,29 +1,46 @@
 #include "host/engine/file_pruning.h"
 
+#include "host/engine/path_search.h"
 #include "host/expr/extent.h"
 
 typedef struct Candidate {
     const Plan *plan;
-    const Input *input;
+    const uint64_t **found; // as from search_paths
+    Input *input;
 } Candidate;
 
-static bool is_constant_column(const Candidate *candidate, size_t column) {
-    return column < candidate->plan->dataset->schema.count &&
-           candidate->input->columns[column] == NO_COLUMN;
+// Whether the column has one value in all the input's rows. If so, these are its statistics.
+static bool is_constant_column(const Candidate *candidate, size_t column, Statistics *statistics) {
+    const Plan *plan = candidate->plan;
+    const Input *input = candidate->input;
+    if (column < plan->dataset->schema.count) {
+        TRY(input->columns[column] == NO_COLUMN);
+        *statistics = input_constant_statistics(input, column, plan->schema.fields[column].type, 1);
+        return true;
+    }
+    const Search *search = plan_search_of(plan, column);
+    const uint64_t *found = search ? candidate->found[search - plan->searches] : NULL;
+    TRY(found && search_is_constant(plan, search, input));
+    bool matches = bitmap_get(found, (size_t)(input - plan->dataset->inputs));
+    TRY(!matches || column == search->found_column);
+    *statistics = (Statistics){.has_bounds = matches,
+                               .has_null_count = true,
+                               .null_count = !matches,
+                               .least.integer = 1,
+                               .greatest.integer = 1};
+    return true;
 }
 
 static Extent column_extent(void *context, size_t column) {
     const Candidate *candidate = context;
-    Type type = candidate->plan->schema.fields[column].type;
-    Statistics statistics = is_constant_column(candidate, column)
-                                ? input_constant_statistics(candidate->input, column, type, 1)
-                                : (Statistics){0};
-    return extent_of_statistics(type, &statistics, 1);
+    Statistics statistics = {0};
+    (void)is_constant_column(candidate, column, &statistics);
+    return extent_of_statistics(candidate->plan->schema.fields[column].type, &statistics, 1);
 }
 
 static bool reads_only_constants(const Candidate *candidate, const Expr *expr) {
     if (expr->kind == EXPR_COLUMN)
-        return is_constant_column(candidate, expr->column);
+        return is_constant_column(candidate, expr->column, &(Statistics){0});
     for (size_t i = 0; i < expr->operand_count; i++)
         TRY(reads_only_constants(candidate, expr->operands[i]));
     return true;
@@ -40,29 +57,40 @@ static bool is_never_true(const Candidate *candidate, const Estimate *test) {
     return expr->kind == EXPR_AND ? count > 0 : count == expr->operand_count;
 }
 
-static bool rule_out(const Plan *plan, Input *input, Arena *scratch, Error *error) {
-    Candidate candidate = {plan, input};
+static bool rule_out(Candidate *candidate, Arena *scratch, Error *error) {
+    ArenaMark mark = arena_mark(scratch);
     Estimate root;
-    TRY(estimate(plan->predicate.expr, &(Evidence){column_extent, NULL, &candidate}, scratch, &root,
-                 error));
-    input->is_ruled_out = extent_is_never_true(&root.extent) && is_never_true(&candidate, &root);
-    arena_reset(scratch);
+    TRY(estimate(candidate->plan->predicate.expr, &(Evidence){column_extent, NULL, candidate},
+                 scratch, &root, error));
+    candidate->input->is_ruled_out =
+        extent_is_never_true(&root.extent) && is_never_true(candidate, &root);
+    arena_rewind(scratch, mark);
     return true;
 }
 
-bool prune_files(const Plan *plan, bool needs_every_row, JobReport *report, Error *error) {
+static bool prune(const Plan *plan, Backend *backend, bool keeps_files, Arena *scratch,
+                  JobReport *report, Error *error) {
     Dataset *dataset = plan->dataset;
-    Arena scratch = {.memory = dataset->options.memory};
-    bool succeeded = true;
-    for (size_t i = 0; succeeded && plan->predicate.expr && i < dataset->input_count; i++) {
-        Input *input = &dataset->inputs[i];
-        succeeded = !input->path_value_count || rule_out(plan, input, &scratch, error);
+    const uint64_t **found = ARENA_ZEROED(scratch, const uint64_t *, plan->search_count, error);
+    TRY(found && (!backend || search_paths(plan, backend, scratch, found, error)));
+    for (Input *input = dataset->inputs; input < dataset->inputs + dataset->input_count; input++) {
+        if (!input->path_value_count || input->is_ruled_out || input->is_passed_over)
+            continue;
+        TRY(rule_out(&(Candidate){plan, found, input}, scratch, error));
         report->skipped_files += input->is_ruled_out;
-        if (!input->is_ruled_out || needs_every_row)
+        if (!input->is_ruled_out || keeps_files)
             continue;
         dataset_pass_over(dataset, input);
         report->rows += input->rows;
     }
+    return true;
+}
+
+bool prune_files(const Plan *plan, Backend *backend, bool keeps_files, JobReport *report,
+                 Error *error) {
+    Arena scratch = {.memory = plan->dataset->options.memory};
+    bool succeeded =
+        !plan->predicate.expr || prune(plan, backend, keeps_files, &scratch, report, error);
     arena_free(&scratch);
     return succeeded;
 }

@@ -3,6 +3,8 @@
 
 #include "host/engine/plan.h"
 
-// Before the scan. A file that is ruled out is not even counted, unless the job `needs_every_row`;
-// then the dataset's totals lose it, and the report gets its rows as far as they are known.
-MUST_USE bool prune_files(const Plan *plan, bool needs_every_row, JobReport *report, Error *error);
+// Before the scan. With a `backend`, on which the lookups are built, their keys count too. A file
+// that is ruled out is not even counted, unless it `keeps_files`: the dataset's totals lose it, and
+// the report gets its rows as far as they are known.
+MUST_USE bool prune_files(const Plan *plan, Backend *backend, bool keeps_files, JobReport *report,
+                          Error *error);

@@ -56,6 +56,27 @@ static bool build_lookups(Attempt *attempt, Error *error) {
     return true;
 }
 
+static bool numbers_rows(const Run *run) {
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
+        if (destination_takes_positions(&run->destinations.roles[role]))
+            return true;
+    return run->job->row_number || run->job->masks.count;
+}
+
+static bool needs_every_row(const Run *run) {
+    return run->job->invert || run->job->rest || numbers_rows(run);
+}
+
+// The parts are dealt out before any key is known: to shards, and to the half of a job that writes.
+static bool prune_by_keys(Attempt *attempt, Error *error) {
+    Run *run = attempt->run;
+    const Job *job = run->job;
+    bool keeps_files =
+        needs_every_row(run) || job->shard.count || (job->residence && job_writes_rows(job));
+    return !attempt->plan.search_count ||
+           prune_files(&attempt->plan, attempt->backend, keeps_files, run->report, error);
+}
+
 static bool open_backend(Attempt *attempt, Error *error) {
     Run *run = attempt->run;
     const Job *job = run->job;
@@ -78,7 +99,7 @@ static bool open_backend(Attempt *attempt, Error *error) {
     (void)snprintf(run->report->device, sizeof run->report->device, "%s", backend->name);
     if (run->answer)
         return true;
-    TRY(build_lookups(attempt, error));
+    TRY(build_lookups(attempt, error) && prune_by_keys(attempt, error));
     explain_plan(&attempt->plan, backend, choice.reason);
     return true;
 }
@@ -96,20 +117,12 @@ static bool begin_outputs(Attempt *attempt, Error *error) {
     return true;
 }
 
-static bool numbers_rows(const Run *run) {
-    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
-        if (destination_takes_positions(&run->destinations.roles[role]))
-            return true;
-    return run->job->row_number || run->job->masks.count;
-}
-
 // Leaves out the files that cannot match, and then the other shards' parts.
 static bool narrow_input(Attempt *attempt, Error *error) {
     Run *run = attempt->run;
     const Job *job = run->job;
     Dataset *dataset = attempt->dataset;
-    bool needs_every_row = job->invert || job->rest || numbers_rows(run);
-    return prune_files(&attempt->plan, needs_every_row, run->report, error) &&
+    return prune_files(&attempt->plan, NULL, needs_every_row(run), run->report, error) &&
            (!dataset->has_total_rows ||
             masks_check_length(&run->masks, dataset->total_rows, error)) &&
            shard_divide(dataset, job, numbers_rows(run), error);

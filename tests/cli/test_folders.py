@@ -335,6 +335,26 @@ def test_the_predicate_rules_out_files(bitfilter, predicate, rows, skipped):
     assert skipped_files(result) == skipped
 
 
+@pytest.mark.parametrize(
+    ("arguments", "rows", "skipped"),
+    [
+        (["--in", "day=days.txt"], [0, 1, 2, 9, 10, 11], 2),
+        (["--not-in", "day=days.txt", "-p", "x != 4"], [3, 5, 6, 7, 8], 2),
+        (["--in", "day,tag=pairs.csv"], [3, 4, 5], 3),
+        (["--set", "s=pairs.csv", "-p", "day NOT IN s OR day = 1", "-v"], [6, 7, 8], 1),
+        (["--lookup", "day,tag=pairs.csv", "-p", "size = 5 AND x > 3"], [4, 5], 3),
+        (["--set", "s=days.txt", "-p", "day IN s AND x > 9 OR x IN s"], [0, 3, 10, 11], 0),
+    ],
+)
+@pytest.mark.usefixtures("days")
+def test_keys_rule_out_files(on_device, put, arguments, rows, skipped):
+    put("days.txt", "3\n0\n")
+    put("pairs.csv", "day,tag,size\n1,b,5\n2,b,5\n")
+    result = on_device("in", *arguments, "-s", "x", "--stats")
+    assert result.lines == ["x", *map(str, rows)]
+    assert skipped_files(result) == skipped
+
+
 @pytest.mark.usefixtures("days")
 def test_rows_of_skipped_files_still_count(on_device, tmp_path):
     def run(*arguments):
@@ -368,6 +388,7 @@ def test_the_rows_of_a_skipped_file_are_not_read(bitfilter, put):
     put("in/day=1/a.csv", "x\n1\n")
     put("in/day=2/a.csv.gz", gzip.compress(b"x\n" + b"1234567\n" * 200_000)[:-5])
     assert bitfilter("in", "-p", "day = 1").lines == ["x,day", "1,1"]
+    assert bitfilter("in", "--not-in", "day=-", "-c", stdin="2\n").text == "1\n"
     bitfilter.fails("in", "-c", says=["in/day=2/a.csv.gz", "truncated"])
 
 
