@@ -46,6 +46,7 @@ bool batch_begin(Batch *batch, Error *error) {
     size_t columns = scan->plan->schema.count;
     uint64_t rows = 0, first_row = 0;
     batch->is_resident = true;
+    batch->narrows = !scan->plan->job->rest;
     FOR_EACH_WORK(work, batch) {
         batch->is_resident &= table_part_is_resident(&work->part);
         work->chunk = (Chunk){work->part.is_foreign ? 0 : work->part.part.rows, columns, NULL};
@@ -89,7 +90,7 @@ void batch_want_in_selected(Batch *batch, const Term *terms, size_t count) {
 }
 
 static RowSet rows_that_matter(const Batch *batch, const Work *work) {
-    return batch->scan->narrows ? work->selection : (RowSet){NULL, work->chunk.rows};
+    return batch->narrows ? work->selection : (RowSet){NULL, work->chunk.rows};
 }
 
 static bool load_stored(Batch *batch, Work *work, bool may_compact, Error *error) {

@@ -38,6 +38,7 @@ typedef struct Batch {
     Work works[BATCH_MAX_PARTS];
     size_t count;
     bool is_resident; // all its parts are
+    bool narrows;     // the rows that are not selected now are of no further interest
     Parcel parcels[ROLE_COUNT];
 } Batch;
 

@@ -70,6 +70,14 @@ static void narrow_to(Work *work, uint64_t *bitmap) {
     work->selection = (RowSet){bitmap, (uint32_t)bitmap_count(bitmap, work->chunk.rows)};
 }
 
+// Only parsing shows whether text fits its type, and statistics must not decide if a job fails.
+static bool parses_text(const Work *work, const Term *term) {
+    for (size_t i = 0; i < term->needs.count; i++)
+        if (table_part_parses(&work->part, term->needs.items[i]))
+            return true;
+    return false;
+}
+
 static bool consult_statistics(Batch *batch, Work *work, Error *error) {
     const Plan *plan = batch->scan->plan;
     if (work->part.input->is_ruled_out) {
@@ -78,7 +86,8 @@ static bool consult_statistics(Batch *batch, Work *work, Error *error) {
         return true;
     }
     // What the types of text rule out, a later row may yet hold.
-    if (!plan->predicate.expr || table_part_is_text(&work->part))
+    if (!plan->predicate.expr || table_part_is_text(&work->part) ||
+        parses_text(work, &plan->predicate))
         return true;
     Metadata metadata = {batch, work, NO_COLUMN, NULL, 0};
     Extent extent;
@@ -190,9 +199,24 @@ static bool apply_limit(Batch *batch, Work *work, Error *error) {
     return true;
 }
 
+// Without narrowing, a part's column is parsed whole or not at all. It must be whole, or else a
+// value that does not fit its --type would fail the job only if its neighbours were selected.
+static bool load_declared(Batch *batch, Error *error) {
+    const Dataset *dataset = batch->scan->plan->dataset;
+    FOR_EACH_WORK(work, batch) {
+        for (size_t column = 0; work->chunk.rows && column < dataset->schema.count; column++)
+            if (dataset->declared[column] && dataset->computed[column] &&
+                table_part_parses(&work->part, column))
+                work->states[column] = COLUMN_WANTED;
+    }
+    return batch_load(batch, false, error);
+}
+
 bool batch_select(Batch *batch, Error *error) {
     const Scan *scan = batch->scan;
     const Plan *plan = scan->plan;
+    batch->narrows = !plan->job->rest && !plan->job->invert;
+    TRY(batch->narrows || load_declared(batch, error));
     FOR_EACH_WORK(work, batch) {
         TRY(!work->chunk.rows ||
             (consult_statistics(batch, work, error) && apply_masks(batch, work, error)));
@@ -204,5 +228,6 @@ bool batch_select(Batch *batch, Error *error) {
         TRY((!plan->job->invert || invert(batch, work, error)) &&
             (!scan->limit.given || apply_limit(batch, work, error)));
     }
+    batch->narrows = !plan->job->rest;
     return true;
 }

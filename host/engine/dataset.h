@@ -103,3 +103,6 @@ static inline bool table_part_is_resident(const TablePart *part) {
 
 // Whether its types are guesses, which only loading a column puts to the test.
 bool table_part_is_text(const TablePart *part);
+
+// Whether it has the plan's column as text, or as strings that --type makes something else.
+bool table_part_parses(const TablePart *part, size_t column);

@@ -237,7 +237,6 @@ static void settle_strategy(Scan *scan) {
     scan->limit = job->max_count;
     if (job->quiet)
         scan->limit = (Limit){true, job->max_count.given ? MIN(job->max_count.value, 1U) : 1};
-    scan->narrows = !job->invert && !job->rest;
     scan->needs_row_numbers = plan->rows.row_number || scan->masks->count;
     scan->needs_bitmaps = outputs || plan->counts_groups || job->rule_count || scan->limit.given;
     scan->changes_or_writes_bitmaps = outputs || job->invert || scan->limit.given;

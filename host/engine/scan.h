@@ -30,8 +30,6 @@ typedef struct Scan {
     const Answer *answer; // optional: then it only writes
     JobReport *report;
 
-    // Whether rows that a condition has dropped are of no further interest.
-    bool narrows;
     bool needs_row_numbers;
     bool needs_bitmaps;
     bool changes_or_writes_bitmaps; // on the host

@@ -27,6 +27,12 @@ bool table_part_is_text(const TablePart *part) {
     return ops_of(part)->adopt_type != NULL;
 }
 
+bool table_part_parses(const TablePart *part, size_t column) {
+    size_t own = column < part->dataset->schema.count ? part->input->columns[column] : NO_COLUMN;
+    return own != NO_COLUMN && (table_part_is_text(part) ||
+                                is_parsed_from_text(own_type(part, own), table_type(part, column)));
+}
+
 bool table_part_open(TablePart *part, Error *error) {
     if (part->is_foreign && part->part.reader->counts_rows_ahead)
         return true;

@@ -131,6 +131,29 @@ def test_a_stored_string_that_does_not_parse_is_named(bitfilter, tmp_path, dicti
     assert bitfilter(*typed, "-p", "n != 2", "-m", 2).lines == ["n,day", "1,2024-03-01", "3,"]
 
 
+def test_the_layout_never_decides_whether_a_bad_string_fails_a_job(bitfilter, tmp_path):
+    table = pa.table({"n": [1, 2, 3], "day": ["2024-03-01", "soon", "2024-03-03"]})
+    pq.write_table(table, tmp_path / "groups", row_group_size=1)
+    pq.write_table(table, tmp_path / "whole", write_statistics=False)
+    pages = {"write_page_index": True, "data_page_size": 1, "write_batch_size": 1}
+    pq.write_table(table, tmp_path / "pages", use_dictionary=False, **pages)
+    bitfilter("whole", "--to", "arrow", "-o", "arrow")
+    bitfilter("whole", "--to", "csv", "-o", "text")
+    (tmp_path / "keys").write_text("2024-03-01\n")
+    for name in "groups", "whole", "pages", "arrow", "text":
+        typed = [name, "--type", "day=date"]
+        for job in (
+            ["-p", "n = 1 AND day > '2000-01-01'", "-c"],
+            ["-p", "n > 0 OR day IS NULL", "-c"],
+            ["-p", "n != 2", "--in", "day=keys", "-v", "-c"],
+            ["-p", "n != 2", "--max", "day", "--rest", "rest.bitmap"],
+        ):
+            bitfilter.fails(*typed, *job, says="'soon' is not a valid date")
+        assert bitfilter(*typed, "-p", "n != 2", "--in", "day=keys", "-c").text == "1\n"
+        others = bitfilter(*typed, "-p", "n = 2", "-v", "-s", "day", "--to", "jsonl")
+        assert others.lines == ['{"day":"2024-03-01"}', '{"day":"2024-03-03"}']
+
+
 def test_text_beside_stored_addresses_is_read_as_addresses(bitfilter):
     bitfilter("--type", "ip=ipv4", "-o", "old.col", stdin="ip\n9.0.0.1\n")
     assert bitfilter("-", "old.col", "--max", "ip", stdin="ip\n10.0.0.1\n").lines[1] == "2,10.0.0.1"
