@@ -1,5 +1,7 @@
 #include "host/serve/answer_writer.h"
 
+#include <errno.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "host/serve/cached_reader.h"
@@ -7,6 +9,7 @@
 
 // The answer is held in memory whole, where the client by itself would stream.
 enum { SHARE_OF_MEMORY = 4 };
+#define LARGEST_ANSWER ((size_t)64 << 30)
 
 // With more than one row in this many selected, the client reads columns as fast from the file.
 enum { SPARSE_SHARE = 8 };
@@ -37,6 +40,20 @@ static bool trim_vectors(const OutputWriter *writer, Slice *slice, Arena *scratc
     return true;
 }
 
+// Threads fill the file side by side through a mapping, where writes would take turns. Asking for
+// the pages first is quicker, and makes a lack of memory an error; older kernels do not know how.
+static bool store(AnswerWriter *answer, const Buffer *bytes, uint64_t *offset, Error *error) {
+    *offset = __atomic_fetch_add(&answer->size, bytes->size, __ATOMIC_RELAXED);
+    TRY(*offset + bytes->size <= answer->room || FAIL(error, "the answer is too large to hold"));
+    size_t into_page = *offset % (size_t)getpagesize();
+    char *place = answer->mapping + *offset;
+    if (madvise(place - into_page, into_page + bytes->size, MADV_POPULATE_WRITE) != 0 &&
+        errno != EINVAL)
+        return FAIL_SYSTEM(error, "cannot make a message");
+    memcpy(place, bytes->data, bytes->size);
+    return true;
+}
+
 static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
                    Error *error) {
     const OutputWriter *writer = (const OutputWriter *)base;
@@ -47,27 +64,24 @@ static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece
     Wire wire = wire_to(&piece->bytes, error);
     wire.arena = scratch;
     wire_slice(&wire, &writer->output->schema, slice->part ? slice->part->rows : 0, &sent);
-    uint64_t part = slice->part ? slice->part->number : 0;
-    return !wire.failed && buffer_align(&piece->bytes, WIRE_ALIGNMENT, error) &&
-           buffer_append(&piece->details, &part, sizeof part, error);
-}
-
-static bool append_slice(AnswerWriter *answer, AnsweredOutput *output, const Piece *piece,
-                         Error *error) {
-    SlicePlace place = {*(const uint64_t *)piece->details.data, answer->size, piece->bytes.size};
-    if ((answer->size += place.size) > answer->question->job.memory_limit / SHARE_OF_MEMORY)
-        return FAIL(error, "the answer is too large to hold");
-    TRY(ARENA_GROW(&answer->arena, output->places, output->place_count, error));
-    ((SlicePlace *)output->places)[output->place_count++] = place;
-    return message_append(answer->descriptor, &piece->bytes, error);
+    TRY(!wire.failed && buffer_align(&piece->bytes, WIRE_ALIGNMENT, error));
+    SlicePlace place = {.part = slice->part ? slice->part->number : 0, .size = piece->bytes.size};
+    TRY(store(writer->answer, &piece->bytes, &place.offset, error));
+    buffer_free(&piece->bytes);
+    return buffer_append(&piece->details, &place, sizeof place, error);
 }
 
 static bool commit(Writer *base, Piece *piece, Error *error) {
     OutputWriter *writer = (OutputWriter *)base;
+    AnsweredOutput *output = writer->output;
+    if (!piece->details.size)
+        return true;
     pthread_mutex_lock(&writer->answer->lock);
-    bool added = !piece->bytes.size || append_slice(writer->answer, writer->output, piece, error);
+    bool has_room = ARENA_GROW(&writer->answer->arena, output->places, output->place_count, error);
+    if (has_room)
+        ((SlicePlace *)output->places)[output->place_count++] = *(SlicePlace *)piece->details.data;
     pthread_mutex_unlock(&writer->answer->lock);
-    return added;
+    return has_room;
 }
 
 static void close_output(Writer *writer) {
@@ -114,24 +128,38 @@ void answer_writer_explain(void *answer, const char *text) {
 
 bool answer_writer_open(AnswerWriter *answer, const Question *question, Error *error) {
     *answer = (AnswerWriter){.question = question, .lock = PTHREAD_MUTEX_INITIALIZER};
-    return message_open(&answer->descriptor, error);
+    answer->room = MIN(question->job.memory_limit / SHARE_OF_MEMORY, LARGEST_ANSWER);
+    TRY(message_open(&answer->descriptor, error));
+    if (!answer->room)
+        return true;
+    void *mapping = MAP_FAILED;
+    if (ftruncate(answer->descriptor, (off_t)answer->room) == 0)
+        mapping =
+            mmap(NULL, answer->room, PROT_READ | PROT_WRITE, MAP_SHARED, answer->descriptor, 0);
+    TRY(mapping != MAP_FAILED || FAIL_SYSTEM(error, "cannot make a message"));
+    answer->mapping = mapping;
+    return true;
 }
 
 bool answer_writer_finish(AnswerWriter *answer, Error *error) {
+    TRY(!answer->lost_remark || FAIL(error, "out of memory for a note"));
+    int file = answer->descriptor;
+    TRY((ftruncate(file, (off_t)answer->size) == 0 && lseek(file, 0, SEEK_END) >= 0) ||
+        FAIL_SYSTEM(error, "cannot make a message"));
     Buffer bytes = {0};
     Wire wire = wire_to(&bytes, error);
     wire_closing(&wire, &answer->closing);
     off_t end = (off_t)(answer->size + bytes.size + WIRE_TAIL);
-    bool finished = !wire.failed &&
-                    (!answer->lost_remark || FAIL(error, "out of memory for a note")) &&
-                    message_append(answer->descriptor, &bytes, error) &&
-                    (pwrite(answer->descriptor, &answer->size, sizeof answer->size, end) > 0 ||
+    bool finished = !wire.failed && message_append(file, &bytes, error) &&
+                    (pwrite(file, &answer->size, sizeof answer->size, end) > 0 ||
                      FAIL_SYSTEM(error, "cannot make a message"));
     buffer_free(&bytes);
     return finished;
 }
 
 void answer_writer_close(AnswerWriter *answer) {
+    if (answer->mapping)
+        munmap(answer->mapping, answer->room);
     if (answer->descriptor >= 0)
         close(answer->descriptor);
     arena_free(&answer->arena);

@@ -9,8 +9,10 @@
 typedef struct AnswerWriter {
     const Question *question;
     int descriptor;
+    char *mapping; // of as much as the slices may take
+    size_t room;
+    uint64_t size; // that they have taken, atomically
     pthread_mutex_t lock;
-    uint64_t size;
     Closing closing;
     bool lost_remark;
     Arena arena;
