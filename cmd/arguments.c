@@ -40,11 +40,22 @@ static OptionId option_found(int code) {
     return id;
 }
 
+// Fails if `typed` starts several names, which is why getopt_long did not take it.
+static bool check_prefix(const char *typed, const char *bare, Error *error) {
+    size_t found = 0;
+    error_set(error, "%.200s could be", typed);
+    for (OptionId id = 0; id < OPTION_TOTAL && *bare; id++)
+        if (strncmp(options[id].name, bare, strlen(bare)) == 0)
+            error_append(error, "%s --%s", found++ ? " or" : "", options[id].name);
+    return found < 2;
+}
+
 static bool fail_on_name(Request *request, const char *argument, Error *error) {
     const char *typed =
         arena_copy(&request->arena, (Text){argument, strcspn(argument, "=")}, error);
     TRY(typed);
     const char *bare = typed + strspn(typed, "-");
+    TRY(check_prefix(typed, bare, error));
     const char *names[OPTION_TOTAL];
     for (OptionId id = 0; id < OPTION_TOTAL; id++)
         names[id] = options[id].name;
