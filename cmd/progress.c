@@ -13,6 +13,7 @@
 #include "host/base/threads.h"
 
 #define REDRAW_SECONDS 0.2
+#define PAUSE_SECONDS 0.5
 #define BAR "####################"
 
 enum { SHORTEST_BAR = 5, BAR_TRIMMINGS = sizeof "[] " - 1 };
@@ -74,9 +75,13 @@ static bool is_terminal_taken(void) {
 
 static void *keep_drawing(void *context) {
     ProgressBar *bar = context;
-    for (bool stop = stops_within(bar, bar->delay); !stop; stop = stops_within(bar, REDRAW_SECONDS))
-        if (!is_terminal_taken())
+    for (bool stop = stops_within(bar, bar->delay); !stop;
+         stop = stops_within(bar, REDRAW_SECONDS)) {
+        pthread_mutex_lock(&bar->lock);
+        if (clock_seconds() >= bar->paused_until && !is_terminal_taken())
             draw(bar);
+        pthread_mutex_unlock(&bar->lock);
+    }
     print_status("");
     return NULL;
 }
@@ -85,8 +90,19 @@ static void hide(void *progress) {
     progress_bar_stop(progress);
 }
 
+// Leaves a clean line for what `| head` is about to print.
+static void pause_bar(void *progress) {
+    ProgressBar *bar = progress;
+    pthread_mutex_lock(&bar->lock);
+    bar->paused_until = clock_seconds() + PAUSE_SECONDS;
+    print_status("");
+    pthread_mutex_unlock(&bar->lock);
+}
+
 void progress_bar_start(ProgressBar *bar, double delay) {
     bar->progress.hide = hide;
+    bar->progress.pause = pause_bar;
+    pthread_mutex_init(&bar->lock, NULL);
     bar->started = clock_seconds();
     bar->delay = delay;
     sem_init(&bar->stop, 0, 0);

@@ -11,6 +11,8 @@ typedef struct ProgressBar {
     Progress progress; // for the job to advance; first, so that its address is the bar's
     double started;
     double delay;
+    double paused_until;
+    pthread_mutex_t lock; // for that, and for drawing
     bool running;
     sem_t stop;
     pthread_t thread;

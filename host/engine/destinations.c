@@ -104,10 +104,13 @@ static bool open_destination(Destinations *destinations, Role role, Error *error
                     name);
     if (format && !format->open_writer)
         return FAIL(error, "%s: bitfilter does not write %s", name, format->name);
-    if (!sink_is_terminal(destination->sink))
+    bool is_terminal = sink_is_terminal(destination->sink);
+    Progress *progress = job->progress;
+    if (progress && sink_is_direct(destination->sink))
+        sink_before_first_bytes(destination->sink, is_terminal ? progress->hide : progress->pause,
+                                progress);
+    if (!is_terminal)
         return true;
-    if (job->progress)
-        sink_before_first_bytes(destination->sink, job->progress->hide, job->progress);
     if ((format && format->is_binary) || whole.codec != CODEC_NONE)
         return FAIL(error, "%s is binary, and %s is a terminal; use -o FILE or a pipe",
                     whole.codec != CODEC_NONE ? codec_name(whole.codec) : format->name, name);

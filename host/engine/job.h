@@ -64,7 +64,8 @@ typedef struct Progress {
     uint64_t done_bytes;
     uint64_t total_bytes; // 0 if unknown
     uint64_t rows;
-    void (*hide)(void *progress); // called, on any thread, before output goes to a terminal
+    void (*hide)(void *progress);  // called, on any thread, before output goes to a terminal
+    void (*pause)(void *progress); // the same for a pipe, whose reader may pass it on to one
 } Progress;
 
 // See delegation.h.

@@ -134,6 +134,16 @@ def test_a_pipe_of_unknown_size_gets_the_amount_and_the_time_so_far(bitfilter, t
     assert re.search(r"\r[\d.]+ MB  [\d.]+ M rows  [\d.]+ .?B/s  0:\d\d so far", terminal.finish())
 
 
+def test_the_bar_is_erased_before_rows_reach_a_pipe(bitfilter, terminal):
+    with bitfilter.start("--progress", stderr=terminal.device) as process:
+        terminal.wait_for(b"so far")
+        process.stdin.write(b"x\n" + b"123456789\n" * 200_000)
+        process.stdin.flush()
+        assert process.stdout.readline() == b"x\n"
+        process.kill()
+    assert re.search(r"so far\r +\r", terminal.finish())
+
+
 def test_the_bar_keeps_off_a_terminal_while_a_pager_has_it(bitfilter, terminal):
     def take_terminal():
         fcntl.ioctl(terminal.device, termios.TIOCSCTTY, 0)
