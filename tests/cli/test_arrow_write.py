@@ -243,3 +243,12 @@ def test_polars_and_duckdb_read_converted_data(bitfilter, flat):
     assert pl.read_ipc(bitfilter.folder / "out.arrow").equals(pl.from_arrow(flat))
     theirs = duckdb.read_parquet(str(bitfilter.folder / "in.parquet"))
     assert pa.table(duckdb.from_arrow(output)).equals(pa.table(theirs))
+
+
+def test_the_wide_integers_of_polars_pass_through(bitfilter, tmp_path):
+    pl = pytest.importorskip("polars")
+    frame = pl.DataFrame({"n": [1, 2, 3], "wide": pl.Series([1, -(2**100), None], dtype=pl.Int128)})
+    frame.write_ipc(tmp_path / "in.arrow")
+    bitfilter("in.arrow", "-p", "n > 1", "-o", "out.arrow")
+    assert pl.read_ipc(tmp_path / "out.arrow").equals(frame.slice(1))
+    bitfilter.fails("in.arrow", "--sum", "wide", says="arrow int128")

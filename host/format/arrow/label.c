@@ -17,6 +17,7 @@ static bool put_leaf(Buffer *out, const ArrowNode *node, Error *error) {
     char *text = name.text;
     size_t room = sizeof name.text, bits = 8 * node->width;
     switch (node->id) {
+    case ARROW_INT: (void)snprintf(text, room, "%sint%zu", numbers[1] ? "" : "u", bits); break;
     case ARROW_FLOAT: (void)snprintf(text, room, "float%zu", bits); break;
     case ARROW_DATE: (void)snprintf(text, room, "date%zu", bits); break;
     case ARROW_TIME: (void)snprintf(text, room, "time%zu(%s)", bits, units[numbers[0]]); break;

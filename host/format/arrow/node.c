@@ -77,9 +77,11 @@ static bool settle_time_unit(ArrowNode *node) {
 }
 
 static bool settle_integer(ArrowNode *node) {
-    TRY(settle_bits(node, node->numbers[0], 8, 64));
+    // The format ends at 64 bits, but Polars writes 128.
+    TRY(settle_bits(node, node->numbers[0], 8, 128));
     TypeKind narrowest = node->numbers[1] ? TYPE_INT8 : TYPE_UINT8;
-    node->type.kind = narrowest + bit_width(node->width) - 1;
+    node->type.kind =
+        node->width > sizeof(int64_t) ? TYPE_OPAQUE : narrowest + bit_width(node->width) - 1;
     return true;
 }
 

@@ -102,6 +102,8 @@ static bool read_indexing(Parser *parser, FlatTable indexing, ArrowNode *node) {
     TRY(index_type.position
             ? read_type(parser, ARROW_INT, index_type, node)
             : arrow_node_of_type(type_of(TYPE_INT32), NO_DURATION, node, parser->error));
+    TRY(node->type.kind != TYPE_OPAQUE ||
+        DAMAGED(parser->error, "a dictionary's indices have more than 64 bits"));
     node->name = values->name;
     node->nullable = values->nullable;
     node->metadata = values->metadata;

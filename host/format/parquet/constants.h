@@ -43,6 +43,7 @@ enum {
     CONVERTED_INT_8 = 15,
     CONVERTED_JSON = 19,
     CONVERTED_BSON,
+    CONVERTED_INTERVAL,
 };
 
 enum {

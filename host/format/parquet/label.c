@@ -34,6 +34,8 @@ static bool put_leaf(Buffer *out, const Node *leaf, Error *error) {
     static const char *const stored[] = {"bool",    "int32",   "int64",  "int96",
                                          "float32", "float64", "binary", "fixed"};
     bool is_known = leaf->type.kind != TYPE_OPAQUE;
+    if (leaf->converted == CONVERTED_INTERVAL)
+        TRY(put(out, "interval as ", error));
     if (is_known) {
         TRY(put(out, type_name(leaf->type).text, error));
         if (leaf->type.kind != TYPE_DECIMAL && leaf->type.kind != TYPE_NULL &&
@@ -43,7 +45,7 @@ static bool put_leaf(Buffer *out, const Node *leaf, Error *error) {
     }
     TRY(put(out, stored[leaf->physical], error));
     TRY(leaf->physical != PHYSICAL_FIXED || put_number(out, "", leaf->length, error));
-    return is_known || put_annotation(out, leaf, error);
+    return is_known || leaf->converted == CONVERTED_INTERVAL || put_annotation(out, leaf, error);
 }
 
 static bool put_node(Buffer *out, const Node *node, Error *error);
