@@ -1,5 +1,8 @@
 #include "host/engine/destinations.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "host/base/path.h"
 #include "host/engine/delegation.h"
 #include "host/format/table/table.h"
@@ -84,6 +87,11 @@ static bool is_input(const Job *job, const char *path) {
     return false;
 }
 
+static bool is_redirected_to_input(const Job *job) {
+    struct stat status;
+    return fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode) && is_input(job, "-");
+}
+
 static bool open_destination(Destinations *destinations, Role role, Error *error) {
     const Job *job = destinations->job;
     const char *path = role_path(job, role);
@@ -94,6 +102,10 @@ static bool open_destination(Destinations *destinations, Role role, Error *error
     if (!is_spared_compression(job, role) && !split_compression(job, destination, &whole, error))
         return FAIL_AT(error, "%s", name);
     TRY(destination->sink = sink_open(path, whole, job->temporaries, destinations->memory, error));
+    if (strcmp(path, "-") == 0 && is_redirected_to_input(job))
+        return FAIL(error,
+                    "standard output is also an input, which > empties and >> would mix with "
+                    "its own rows; -o FILE replaces an input safely");
     destination->replaces_input = !sink_is_direct(destination->sink) && is_input(job, path);
 
     const Format *format = destination->format;

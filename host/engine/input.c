@@ -1,6 +1,8 @@
 #include "host/engine/input.h"
 
+#include <errno.h>
 #include <math.h>
+#include <unistd.h>
 
 #include "host/format/foreign.h"
 
@@ -46,9 +48,29 @@ static Reader *open_reader(Input *input, const ReadOptions *options, Error *erro
                  : format->open_reader(input->source, options, error);
 }
 
+// What may have been meant by a path that names nothing.
+static const char *advice_on_missing(const char *path, bool is_key_file) {
+    if (strstr(path, "://"))
+        return "; only local files are read, so download it or pipe it in";
+    if (*path == '~')
+        return "; the shell did not expand the ~, so write $HOME";
+    if (strchr(path, '*'))
+        return "; only the shell expands a *, outside quotes; or name the folder";
+    if (is_key_file)
+        return strchr(path, ',') ? "; for a list of values, write -p 'COL IN (...)'" : "";
+    return strpbrk(path, "<>=") && !strchr(path, '/') ? "; a predicate needs -p before it" : "";
+}
+
+static Source *open_source(const Input *input, const ReadOptions *options, Error *error) {
+    Source *source =
+        format_open_source(options->format, input->path, options->given, options->memory, error);
+    if (!source && !options->given && access(input->path, F_OK) != 0 && errno == ENOENT)
+        error_append(error, "%s", advice_on_missing(input->path, options->key_names));
+    return source;
+}
+
 bool input_open(Input *input, const ReadOptions *options, Error *error) {
-    return ((input->source = format_open_source(options->format, input->path, options->given,
-                                                options->memory, error)) &&
+    return ((input->source = open_source(input, options, error)) &&
             (input->reader = open_reader(input, options, error))) ||
            FAIL_AT(error, "%s", input->name);
 }

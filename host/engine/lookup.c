@@ -24,7 +24,7 @@ bool lookup_fail_reading(const Lookup *lookup, Error *error) {
     if (error->kind != ERROR_MEMORY && strstr(error->message, " --"))
         error_append(error,
                      " (flags do not apply to a key file, so convert it first: bitfilter FLAGS %s "
-                     "-o keys.col)",
+                     "-o keys.col, with --no-header if it has none)",
                      lookup->path);
     return false;
 }
@@ -65,13 +65,16 @@ static bool find_key(const Lookup *lookup, const char *given, const char *needle
         return true;
     if (schema->count == 1)
         return FAIL(error, "it has one column, but the key has %u", lookup->table.key_count);
-    if (lookup->table.key_count > 1)
-        return FAIL(error, "it has no column \"%s\"; name each key, as in %s:%s,%s", needle,
-                    lookup->path, schema->fields[0].name, schema->fields[1].name);
-    return FAIL(error, "which of its %zu columns holds the keys for \"%s\"? Name it, as in %s:%s%s",
-                schema->count, needle, lookup->path, schema->fields[0].name,
-                lookup->dataset->has_text ? "; if each line is one key, put it in double quotes"
-                                          : "");
+    bool is_compound = lookup->table.key_count > 1;
+    error_append(error, "%s name %s, as in %s:%s",
+                 strchr(error->message, '\0')[-1] == '?' ? " If not," : ";",
+                 is_compound ? "each key" : "its column of keys", lookup->path,
+                 is_compound ? "KEY,KEY" : "KEY");
+    if (lookup->dataset->has_text)
+        error_append(error,
+                     " (a file of several columns must start with its header, with no title above; "
+                     "if each line is one key, put it in double quotes)");
+    return false;
 }
 
 static bool suit_key(Lookup *lookup, size_t column, Field needle, Error *error) {

@@ -48,9 +48,17 @@ bool plan_term(Plan *plan, const Expr *expr, Term *term, Error *error) {
     return listed;
 }
 
+static bool find_column(const Plan *plan, const char *name, size_t *column, Error *error) {
+    if (schema_resolve(&plan->schema, name, column, error))
+        return true;
+    if (strpbrk(name, "(+*/<>"))
+        error_append(error, " (an expression needs a name first: --add 'NAME=%.200s')", name);
+    return false;
+}
+
 const Expr *plan_column(Plan *plan, const char *name, size_t *column, Error *error) {
     Scope scope = plan_scope(plan);
-    TRY(schema_resolve(&plan->schema, name, column, error));
+    TRY(find_column(plan, name, column, error));
     return bind_column(*column, &scope, error);
 }
 
@@ -154,7 +162,7 @@ static bool bind_rows(Plan *plan, Error *error) {
                     error));
     for (size_t i = 0; i < job->select.count; i++) {
         size_t column = 0;
-        if (!schema_resolve(&plan->schema, job->select.items[i], &column, error))
+        if (!find_column(plan, job->select.items[i], &column, error))
             return FAIL_AT(error, "--select");
         size_t earlier = schema_find(&rows->schema, plan->schema.fields[column].name);
         if (earlier != NO_COLUMN && earlier >= (size_t)job->row_number)

@@ -310,6 +310,9 @@ static Syntax *parse_all(Parser *parser, const char **alias) {
         TRY(advance(parser) && take_label(parser, "a name after AS", alias));
     if (token_is(parser->token, ")"))
         TRY(FAIL(parser->error, "this ) closes nothing"));
+    if (token_is(parser->token, ","))
+        TRY(FAIL(parser->error,
+                 "expected an operator, not a comma; for several expressions, repeat the flag"));
     if (parser->token.kind == TOKEN_WORD)
         TRY(FAIL(parser->error,
                  "expected an operator, not %s; a column's name with spaces goes in double quotes",

@@ -107,6 +107,13 @@ bool wrong_type(Binder *binder, const Term *operand, const char *requirement) {
     return blame(binder, operand);
 }
 
+static bool spells_date(const Term *literal) {
+    Text quoted = literal->syntax->text;
+    Moment moment;
+    return quoted.size > 2 && memchr(quoted.data, '-', quoted.size) &&
+           parse_time_literal((Text){quoted.data + 1, quoted.size - 2}, &moment);
+}
+
 // What to do about `odd`, or NULL if the fault looks more like the other's.
 static const char *mismatch_fix(const Term *odd, const Term *other) {
     Family family = term_family(odd), wanted = term_family(other);
@@ -116,7 +123,12 @@ static const char *mismatch_fix(const Term *odd, const Term *other) {
                    : NULL;
     switch (wanted) {
     case FAMILY_TRUTH: return "; write TRUE or FALSE";
-    case FAMILY_NUMBER: return family == FAMILY_TEXT ? "; write a number without quotes" : NULL;
+    case FAMILY_NUMBER:
+        if (family == FAMILY_INSTANT || (family == FAMILY_TEXT && spells_date(odd)))
+            return term_is_constant(other) ? NULL
+                                           : "; if a spreadsheet saved its dates as day numbers, "
+                                             "DATE '1899-12-30' + COL is the date";
+        return family == FAMILY_TEXT ? "; write a number without quotes" : NULL;
     case FAMILY_INSTANT: return "; write a date in single quotes, as '2024-01-31'";
     case FAMILY_CLOCK: return "; write a time of day in single quotes, as '12:30'";
     default:

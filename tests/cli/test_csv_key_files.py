@@ -72,3 +72,48 @@ def test_keys_with_commas_are_told_to_be_quoted(bitfilter, tmp_path):
     bitfilter.fails(*job, stdin='name\n"Doe, J"\n', says="double quotes")
     (tmp_path / "keys.txt").write_text('"Doe, J"\n"Roe, K"\n')
     assert bitfilter(*job, stdin='name\n"Doe, J"\n').text == "1\n"
+
+
+@pytest.mark.parametrize(
+    ("key", "cause"),
+    [
+        ("Jose\u0301", "NFD"),
+        ("\u1112\u1161\u11ab", "NFD"),
+        ("Ann\xa0Lee", "no-break space"),
+        ("\ufeffann", "invisible"),
+        ("ann\u200b", "invisible"),
+    ],
+)
+def test_a_key_that_only_looks_like_other_text_gets_a_note(bitfilter, tmp_path, key, cause):
+    result = erased(bitfilter, tmp_path, "name", f"007\n{key}\n")
+    assert result.lines == ["usr", "3"]
+    assert "line 2 " in result.stderr
+    assert cause in result.stderr
+
+
+def test_ordinary_keys_in_any_script_get_no_note(bitfilter, tmp_path):
+    keys = "José\nहिन्दी\n한국\nq\u0301\n山田\u3000太郎\n👨\u200d🔬\n"
+    assert erased(bitfilter, tmp_path, "name", keys).stderr == ""
+
+
+def test_no_message_leads_to_losing_the_first_key(bitfilter, tmp_path):
+    for keys in "1,asked\n3,asked\n", "1,\n3,\n", "1,3\n", "1 3\n":
+        (tmp_path / "keys.txt").write_text(keys)
+        result = bitfilter.fails("--in", "usr=keys.txt", stdin=PEOPLE, says="keys.txt")
+        assert ":1" not in result.stderr
+    (tmp_path / "keys.txt").write_text("1,asked\n3,asked\n")
+    assert (
+        "'1' in it looks like a value" in bitfilter("--in", "usr=keys.txt:1", stdin=PEOPLE).stderr
+    )
+
+
+def test_a_title_above_a_key_file_is_named(bitfilter, tmp_path):
+    (tmp_path / "keys.txt").write_text("Requests,\nusr,why\n1,asked\n")
+    bitfilter.fails("--in", "usr=keys.txt", stdin=PEOPLE, says=["'Requests'", "no title"])
+
+
+def test_a_looked_up_column_that_is_text_by_one_cell_gets_a_note(bitfilter, tmp_path):
+    (tmp_path / "rates.csv").write_text("usr,rate\n1,9\n2,10\n3,#DIV/0!\n")
+    job = ["--lookup", "usr=rates.csv"]
+    assert "line 4 holds '#DIV/0!'" in bitfilter(*job, "--max", "rate", stdin=PEOPLE).stderr
+    assert bitfilter(*job, "-c", stdin=PEOPLE).stderr == ""

@@ -1,5 +1,6 @@
 #include "host/format/csv/misfit.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -78,14 +79,22 @@ static bool explain(const Column *column, const Dialect *dialect, Text value, Er
     return column->is_declared;
 }
 
+// Naming a mistyped key as the header would drop it.
+static bool starts_like_name(Text text) {
+    return text.size &&
+           (isalpha((unsigned char)*text.data) || *text.data == '_' || *text.data & 0x80);
+}
+
 bool fail_misfit(const Column *column, const Dialect *dialect, const Passage *passage, Text value,
                  Error *error) {
     if (!explain(column, dialect, value, error) && !column->is_final)
         error->kind = ERROR_TYPE_MISFIT;
     uint64_t line = passage_line(passage, value.data);
+    const char *quote = text_holds(value, ' ') ? "'" : "";
     // Only a key file goes without a header unasked.
-    if (line == 1 && !dialect->has_header && !dialect->options->no_header)
-        error_append(error, "; if it is the header, name it as the key, as in FILE:%s",
-                     excerpt(value).text);
+    if (line == 1 && !dialect->has_header && !dialect->options->no_header &&
+        starts_like_name(value))
+        error_append(error, "; if it is the header, name it as the key, as in %sFILE:%s%s", quote,
+                     excerpt(value).text, quote);
     return FAIL_AT(error, "line %" PRIu64 ", column \"%s\"", line, column->name);
 }

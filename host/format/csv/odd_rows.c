@@ -1,5 +1,6 @@
 #include "host/format/csv/odd_rows.h"
 
+#include "host/format/csv/key_doubts.h"
 #include "host/format/csv/misfit.h"
 
 #include <inttypes.h>
@@ -33,11 +34,37 @@ static Uint128 place_of(uint64_t block, size_t offset) {
     return (Uint128)block << 64 | offset;
 }
 
-void odd_rows_track(OddRows *odd, uint64_t block, const Rows *rows) {
+static bool has_same_fields(const Rows *rows, uint32_t row, const Record *header) {
+    for (size_t column = 0; column < header->width; column++)
+        TRY(text_compare(rows_field(rows, row, column), record_field(header, column)) == 0);
+    return true;
+}
+
+// As `cat a.csv b.csv` leaves it. In a single column, it could well be a value.
+static uint64_t find_header(const Rows *rows, const Record *header) {
+    const char *text = rows->passage.text.data;
+    uint32_t start, other;
+    if (!header || header->width < 2)
+        return 0;
+    memcpy(&start, header->text + header->start, sizeof start);
+    // The line ends may differ, so only the bytes before them count.
+    uint32_t mask = header->ends[header->width - 1] - header->start > sizeof start ? ~0U : 0xFFFF;
+    for (uint32_t row = 0; row < rows->count; row++) {
+        memcpy(&other, text + rows->starts[row], sizeof other);
+        if (!((start ^ other) & mask) && has_same_fields(rows, row, header))
+            return passage_line(&rows->passage, text + rows->starts[row]);
+    }
+    return 0;
+}
+
+void odd_rows_track(OddRows *odd, uint64_t block, const Rows *rows, const Record *header) {
+    uint64_t header_line = find_header(rows, header);
     uint64_t line = rows->first_empty ? passage_line(&rows->passage, rows->first_empty) : 0;
     size_t column = 0;
     Witness totals = rows->count ? find_totals(rows, &column) : (Witness){0};
     pthread_mutex_lock(&odd->lock);
+    if (header_line && (!odd->header_line || header_line < odd->header_line))
+        odd->header_line = header_line;
     if (line && (!odd->empty_line || line < odd->empty_line)) {
         odd->empty_line = line;
         odd->empty_place = place_of(block, (size_t)(rows->first_empty - rows->passage.text.data));
@@ -50,33 +77,37 @@ void odd_rows_track(OddRows *odd, uint64_t block, const Rows *rows) {
     pthread_mutex_unlock(&odd->lock);
 }
 
-static bool has_stray_space(Text field) {
-    static const char no_break_space[2] = {'\xC2', '\xA0'};
-    if (trim_spaces(field).size < field.size)
-        return !field_content(field).was_quoted;
-    return field.size >= 2 && (memcmp(field.data, no_break_space, 2) == 0 ||
-                               memcmp(field.data + field.size - 2, no_break_space, 2) == 0);
-}
-
 void odd_rows_track_keys(OddRows *odd, const Rows *rows, size_t column) {
     for (uint32_t row = 0; row < rows->count; row++) {
         Text field = rows_field(rows, row, column);
-        if (!has_stray_space(field))
+        const char *doubt = doubt_about_key(field);
+        if (!doubt)
             continue;
         Witness key = {passage_line(&rows->passage, field.data), excerpt(field)};
         pthread_mutex_lock(&odd->lock);
-        witness_keep_earlier(&odd->spaced_key, &key);
+        witness_keep_earlier(&odd->odd_key, &key);
+        if (odd->odd_key.line == key.line)
+            odd->key_doubt = doubt;
         pthread_mutex_unlock(&odd->lock);
         return;
     }
 }
 
-void note_spaced_key(const OddRows *odd, const char *input, const Notes *notes) {
-    if (odd->spaced_key.line)
+void note_odd_key(const OddRows *odd, const char *input, const Notes *notes) {
+    if (odd->odd_key.line)
         note(notes,
-             "%s: the key '%s' on line %" PRIu64 " matches only text with the same spaces around "
-             "it; remove them, or confirm them with double quotes",
-             input, odd->spaced_key.value.text, odd->spaced_key.line);
+             "%s: the key '%s' on line %" PRIu64 " matches only text with the same %s, or confirm "
+             "the key with double quotes",
+             input, odd->odd_key.value.text, odd->odd_key.line, odd->key_doubt);
+}
+
+void note_repeated_header(const OddRows *odd, const Column *columns, const char *input,
+                          const Notes *notes) {
+    if (odd->header_line && !columns->is_declared)
+        note(notes,
+             "%s: line %" PRIu64 " repeats the header, and was read as a row; give joined files as "
+             "separate inputs, or confirm the row with %s",
+             input, odd->header_line, type_flag(columns->name, type_of(TYPE_STRING)).text);
 }
 
 void note_empty_rows(const OddRows *odd, const char *input, const Notes *notes) {

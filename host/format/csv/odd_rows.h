@@ -1,4 +1,4 @@
-// Rows that the user should hear of: skipped empty ones, totals, and keys with stray spaces.
+// Rows that the user should hear of: empty ones, totals, a repeated header, and doubtful keys.
 #pragma once
 
 #include "host/format/csv/column.h"
@@ -13,16 +13,21 @@ typedef struct OddRows {
     Uint128 last_place; // of a row that was kept
     Witness totals;     // that row's label, if it is one of totals
     size_t totals_column;
-    Witness spaced_key; // the first
+    uint64_t header_line;  // the first row that repeats the header; 0 if there is none
+    Witness odd_key;       // the first
+    const char *key_doubt; // what is odd about it
 } OddRows;
 
 // For each block, in any order and on any thread.
-void odd_rows_track(OddRows *odd, uint64_t block, const Rows *rows);
+// `header` is NULL if there is none.
+void odd_rows_track(OddRows *odd, uint64_t block, const Rows *rows, const Record *header);
 
 // The same for a key file's column of text keys.
 void odd_rows_track_keys(OddRows *odd, const Rows *rows, size_t column);
 
-void note_spaced_key(const OddRows *odd, const char *input, const Notes *notes);
+void note_repeated_header(const OddRows *odd, const Column *columns, const char *input,
+                          const Notes *notes);
+void note_odd_key(const OddRows *odd, const char *input, const Notes *notes);
 void note_empty_rows(const OddRows *odd, const char *input, const Notes *notes);
 
 // Once every block has been tracked.

@@ -141,6 +141,12 @@ static void note_skipped(const TextInput *input, const Passage *whole, const Lay
              "%s: took the first line as the header, though '%s' in it looks like a value; "
              "--no-header reads it as a row, and --skip 0 confirms the header",
              source_name(input->source), excerpt(layout->header_value).text);
+    if (options->key_name_count && first->width > 1 && layout->header_value.size)
+        note(
+            options->notes,
+            "%s: took the first line as the header, though '%s' in it looks like a value; if it is "
+            "a row, put a line of names above it",
+            source_name(input->source), excerpt(layout->header_value).text);
     if (!options->key_name_count || first->width != 1 || !layout->dialect.has_header)
         return;
     Text name = field_trimmed(record_field(first, 0));

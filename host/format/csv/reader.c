@@ -79,7 +79,8 @@ static bool open_part(Part *part, Error *error) {
     TRY(relay_pass(&reader->relay, block, part->arena, &passage, error));
     TRY(rows_split(&passage, &reader->dialect, reader->base.schema.count, part->arena, &state->rows,
                    error));
-    odd_rows_track(&reader->odd_rows, block->number, &state->rows);
+    odd_rows_track(&reader->odd_rows, block->number, &state->rows,
+                   reader->dialect.has_header ? &reader->prefix.layout.first : NULL);
     part->rows = state->rows.count;
     return true;
 }
@@ -128,20 +129,35 @@ static void adopt_type(Reader *base, size_t position, Type type, bool declared) 
         field->hint = NULL;
 }
 
+// Dropping the column unasked could lose a value that comes late.
+static void note_trailing_delimiter(const CsvReader *reader) {
+    size_t last = reader->base.schema.count - 1;
+    const Column *column = &reader->columns[last];
+    if (last && reader->loaded[last] && column->type.kind == TYPE_NULL &&
+        record_reach(&reader->prefix.layout.first) <= last)
+        note(reader->options->notes,
+             "%s: a delimiter ends each line, which makes the empty column \"%s\"; --select leaves "
+             "it out",
+             source_name(reader->input.source), column->name);
+}
+
 // Only at the end is it known what there is to say, whatever order the parts came in.
 static void note_doubts(const CsvReader *reader) {
     const Notes *notes = reader->options->notes;
     const char *input = source_name(reader->input.source);
-    if (reader->options->key_name_count) {
-        note_spaced_key(&reader->odd_rows, input, notes);
+    bool holds_keys = reader->options->key_name_count;
+    for (size_t i = 0; i < reader->base.schema.count; i++)
+        if (reader->loaded[i])
+            note_text_column(&reader->columns[i], &reader->dialect, holds_keys, input, notes);
+    if (holds_keys) {
+        note_odd_key(&reader->odd_rows, input, notes);
         return;
     }
+    note_trailing_delimiter(reader);
+    note_repeated_header(&reader->odd_rows, reader->columns, input, notes);
     note_empty_rows(&reader->odd_rows, input, notes);
     if (reader->has_ended)
         note_totals(&reader->odd_rows, reader->columns, input, notes);
-    for (size_t i = 0; i < reader->base.schema.count; i++)
-        if (reader->loaded[i])
-            note_text_column(&reader->columns[i], &reader->dialect, input, notes);
 }
 
 static void close_reader(Reader *base) {

@@ -67,8 +67,8 @@ const char *column_hint(const Column *column, const Dialect *dialect, Arena *are
                         witness->value.text, advice_on(witness, dialect));
 }
 
-void note_text_column(const Column *column, const Dialect *dialect, const char *input,
-                      const Notes *notes) {
+void note_text_column(const Column *column, const Dialect *dialect, bool in_key_file,
+                      const char *input, const Notes *notes) {
     const Witness *witness = &column->evidence.no_type;
     // Codes such as `00123` are meant to be text.
     if (!column->looks_typed || column->is_declared || !witness->line ||
@@ -76,8 +76,9 @@ void note_text_column(const Column *column, const Dialect *dialect, const char *
         return;
     const char *advice = advice_on(witness, dialect);
     note(notes,
-         "%s: read column \"%s\" as text, since line %" PRIu64 " holds '%s'%s; %s confirms text",
+         "%s: read column \"%s\" as text, since line %" PRIu64 " holds '%s'%s; %s confirms text%s",
          input, column->name, witness->line, witness->value.text,
          *advice ? advice : "; --null names a word for a missing value",
-         type_flag(column->name, column->type).text);
+         type_flag(column->name, column->type).text,
+         in_key_file ? " (flags do not apply to a key file, so convert it to .col first)" : "");
 }

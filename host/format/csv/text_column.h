@@ -12,5 +12,5 @@ MUST_USE const char *column_hint(const Column *column, const Dialect *dialect, A
                                  Error *error);
 
 // For a column that was used: says so if it looks typed but is text, which sorts differently.
-void note_text_column(const Column *column, const Dialect *dialect, const char *input,
-                      const Notes *notes);
+void note_text_column(const Column *column, const Dialect *dialect, bool in_key_file,
+                      const char *input, const Notes *notes);

@@ -1,0 +1,59 @@
+#include "host/format/csv/key_doubts.h"
+
+#include "host/format/csv/field.h"
+
+#include <stdlib.h>
+#include <utf8proc.h>
+
+// Joiners and marks of direction are left out: some scripts and emoji need them.
+static bool is_invisible(utf8proc_int32_t point) {
+    enum {
+        SOFT_HYPHEN = 0xAD,
+        ZERO_WIDTH_SPACE = 0x200B,
+        BYTE_ORDER_MARK = 0xFEFF,
+        IDEOGRAPHIC_SPACE = 0x3000
+    };
+    return point == SOFT_HYPHEN || point == ZERO_WIDTH_SPACE || point == BYTE_ORDER_MARK ||
+           (point != ' ' && point != IDEOGRAPHIC_SPACE &&
+            utf8proc_category(point) == UTF8PROC_CATEGORY_ZS);
+}
+
+static bool may_compose(utf8proc_int32_t point) {
+    const utf8proc_property_t *property = utf8proc_get_property(point);
+    return property->combining_class || property->boundclass == UTF8PROC_BOUNDCLASS_V;
+}
+
+static bool is_decomposed(Text text) {
+    utf8proc_uint8_t *composed = NULL;
+    utf8proc_ssize_t size =
+        utf8proc_map((const utf8proc_uint8_t *)text.data, (utf8proc_ssize_t)text.size, &composed,
+                     UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+    free(composed);
+    return size >= 0 && (size_t)size < text.size;
+}
+
+static const char *doubt_about_letters(Text text) {
+    bool has_marks = false;
+    const utf8proc_uint8_t *at = (const utf8proc_uint8_t *)text.data, *end = at + text.size;
+    while (at < end) {
+        utf8proc_int32_t point = *at;
+        if (point < 0x80) {
+            at++;
+            continue;
+        }
+        utf8proc_ssize_t size = utf8proc_iterate(at, end - at, &point);
+        at += MAX(size, 1);
+        if (is_invisible(point))
+            return "no-break space or invisible character in it; remove that";
+        has_marks |= may_compose(point);
+    }
+    return has_marks && is_decomposed(text)
+               ? "accents apart from their letters (Unicode NFD); convert it to NFC"
+               : NULL;
+}
+
+const char *doubt_about_key(Text field) {
+    const char *doubt = trim_spaces(field).size < field.size ? "spaces around it; remove them"
+                                                             : doubt_about_letters(field);
+    return doubt && !field_content(field).was_quoted ? doubt : NULL;
+}
