@@ -95,7 +95,7 @@ static bool begin_input(Dataset *dataset, Input *input, Error *error) {
             (dataset->declared[column] || !type_equal(reader->schema.fields[own].type, type)))
             reader->ops->adopt_type(reader, own, type, dataset->declared[column]);
     }
-    if (reader->ops->expect)
+    if (reader->ops->expect && dataset->computed)
         announce_columns(dataset, input);
     input->users = 1;
     __atomic_add_fetch(&dataset->inputs_in_use, 1, __ATOMIC_RELAXED);

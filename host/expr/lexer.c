@@ -22,6 +22,9 @@ static const struct {
     {"\u2018", "text goes in straight single quotes"},
     {"\u2019", "text goes in straight single quotes"},
     {"\u201C", "text goes in straight single quotes, and a column's name in double ones"},
+    {"#", "a comment needs a line of its own, and a column's name that holds signs goes in double "
+          "quotes"},
+    {";", "leave it out, and join conditions with AND"},
 };
 
 // The dot is for a struct's leaves.

@@ -20,6 +20,8 @@ def table(tmp_path):
         (["--in", "x=~/keys"], "$HOME"),
         (["--count-by", "abs(x)"], "--add 'NAME=abs(x)'"),
         (["-s", "x+1"], "--add 'NAME=x+1'"),
+        (["--rule", "a=x > 1 # why"], "a line of its own"),
+        (["-p", "x > 1; day > 2"], "with AND"),
         (["--sum", "x,day"], "repeat the flag"),
         (["-p", "day > '2024-03-14'"], "DATE '1899-12-30' + COL"),
         (["-p", "day > DATE '2024-03-14'"], "DATE '1899-12-30' + COL"),
@@ -48,6 +50,12 @@ def test_the_header_of_a_joined_file_gets_a_note(bitfilter, first):
     assert result.text == f"{lines + 1}\n"
     assert f"line {lines + 1} repeats the header" in result.stderr
     assert bitfilter("-c", "--type", f"{header.split(',')[0]}=string", stdin=joined).stderr == ""
+
+
+def test_a_late_repeated_header_is_not_lost_among_numbers(bitfilter, tmp_path):
+    (tmp_path / "joined.csv").write_text("a,b\n" + "1,2\n" * 300_000 + "a,b\n")
+    bitfilter.fails("joined.csv", "--sum", "b", says="line 300002 holds 'b'")
+    assert "line 300002 repeats the header" in bitfilter("joined.csv", "--count-by", "b").stderr
 
 
 def test_a_delimiter_after_every_line_gets_a_note_where_it_adds_a_column(bitfilter):

@@ -19,7 +19,7 @@ typedef struct OddRows {
 } OddRows;
 
 // For each block, in any order and on any thread.
-// `header` is NULL if there is none.
+// A row that repeats `header` is looked for, unless that is NULL.
 void odd_rows_track(OddRows *odd, uint64_t block, const Rows *rows, const Record *header);
 
 // The same for a key file's column of text keys.

@@ -79,8 +79,10 @@ static bool open_part(Part *part, Error *error) {
     TRY(relay_pass(&reader->relay, block, part->arena, &passage, error));
     TRY(rows_split(&passage, &reader->dialect, reader->base.schema.count, part->arena, &state->rows,
                    error));
+    // Where values are parsed, a repeated header that matters shows as a misfit, at no cost.
+    bool seeks_header = reader->dialect.has_header && !reader->parses_values;
     odd_rows_track(&reader->odd_rows, block->number, &state->rows,
-                   reader->dialect.has_header ? &reader->prefix.layout.first : NULL);
+                   seeks_header ? &reader->prefix.layout.first : NULL);
     part->rows = state->rows.count;
     return true;
 }
@@ -127,6 +129,10 @@ static void adopt_type(Reader *base, size_t position, Type type, bool declared) 
         column->mark = MARK_POINT;
     if (declared || type.kind != TYPE_STRING)
         field->hint = NULL;
+}
+
+static void expect(Reader *base, size_t position) {
+    ((CsvReader *)base)->parses_values |= base->schema.fields[position].type.kind != TYPE_STRING;
 }
 
 // Dropping the column unasked could lose a value that comes late.
@@ -177,6 +183,7 @@ static const ReaderOps ops = {.next_part = next_part,
                               .open_part = open_part,
                               .load = load,
                               .adopt_type = adopt_type,
+                              .expect = expect,
                               .close = close_reader};
 
 const CsvReader *as_csv_reader(const Reader *reader) {

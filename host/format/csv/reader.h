@@ -18,6 +18,7 @@ typedef struct CsvReader {
     Relay relay;
     uint64_t next_block;
     bool has_ended;
+    bool parses_values; // the job computes on a column that is not text
     OddRows odd_rows;
 } CsvReader;
 
