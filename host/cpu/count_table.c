@@ -288,6 +288,23 @@ void table_count_known(GroupTable *table, Keys keys, const uint64_t *weights, ui
         count_hashed(table, false, false, keys, weights, slots);
 }
 
+void table_count_foremost(GroupTable *shared, Keys keys, const uint64_t *weights,
+                          uint32_t *restrict slots) {
+    const GroupTable table = *shared;
+    if (table.recent || table.layout->spelled || weights) {
+        table_count_known(shared, keys, weights, slots);
+        return;
+    }
+    for (size_t i = 0; i < keys.count; i++)
+        slots[i] = home_slot(&table, keys.tags[i]);
+    for (size_t i = 0; i < keys.count; i++) {
+        uint64_t *record = table_record(&table, slots[i]);
+        uint32_t is_there = (record[table.stride - 1] == keys.tags[i]) & (record[0] != 0);
+        record[0] += is_there;
+        slots[i] |= is_there - 1;
+    }
+}
+
 bool table_fold(GroupTable *table, const uint32_t *slots, const uint64_t *const *records,
                 size_t count, Error *error) {
     for (uint32_t measure = 0; measure < table->layout->measure_count; measure++)

@@ -30,6 +30,10 @@ static bool make_own_room(CountWorker *worker, Keys keys, Error *error) {
     TableShape shape =
         table_shape_for(own, keys, (ArrayLimits){OWN_ARRAY_WASTE, worker->own_bytes});
     size_t most_slots = worker->stays_small ? SMALL_OWN_SLOTS : LARGE_OWN_SLOTS;
+    // Growing would put the frequent keys, which come first, behind others.
+    while (worker->stays_small && !shape.is_array && shape.slots < most_slots &&
+           2 * shape_bytes(shape) <= worker->own_bytes)
+        shape.slots *= 2;
     worker->is_full = own->slots && !shape.is_array &&
                       (shape.slots > most_slots || shape_bytes(shape) > worker->own_bytes);
     return worker->is_full || table_reshape(own, shape, error);
@@ -44,7 +48,7 @@ static bool count_own(CountWorker *worker, Keys keys, const uint64_t *weights, u
     TRY(make_own_room(worker, keys, error));
     if (!worker->is_full)
         return table_count(own, keys, weights, slots, error);
-    table_count_known(own, keys, weights, slots);
+    (worker->stays_small ? table_count_foremost : table_count_known)(own, keys, weights, slots);
     size_t hits = 0, misses = 0;
     for (size_t i = 0; i < keys.count; i++) {
         uint32_t slot = slots[i];
