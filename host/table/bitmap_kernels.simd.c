@@ -35,18 +35,32 @@ static uint32_t *list_dense_word(uint64_t bits, uint32_t first_row, uint32_t *ou
     return out;
 }
 
+// A loop's end would be mispredicted in most words, so it writes four numbers whatever their count.
+static uint32_t *list_sparse_word(uint64_t bits, uint32_t first_row, uint32_t *out) {
+    uint32_t *end = out + __builtin_popcountll(bits);
+    do {
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++, bits &= bits - 1)
+            *out++ = first_row + (uint32_t)__builtin_ctzll(bits | (uint64_t)1 << 63);
+    } while (bits);
+    return end;
+}
+
 static size_t list_set(const uint64_t *bitmap, size_t rows, uint32_t *out) {
     size_t total = count_set(bitmap, rows);
     const uint32_t *end = out + total;
-    for (size_t word = 0; out < end; word++) {
-        uint64_t bits = bitmap_word(bitmap, word, rows);
-        uint32_t first_row = (uint32_t)(64 * word);
-        if (end - out >= 64 && __builtin_popcountll(bits) >= DENSE_WORD)
-            out = list_dense_word(bits, first_row, out);
+    size_t word = 0;
+    // While more than a word's worth is to come, this word is whole and there is room to spare.
+    for (; end - out > 64; word++) {
+        uint64_t bits = bitmap[word];
+        if (__builtin_popcountll(bits) >= DENSE_WORD)
+            out = list_dense_word(bits, (uint32_t)(64 * word), out);
         else
-            for (; bits; bits &= bits - 1)
-                *out++ = first_row + (uint32_t)__builtin_ctzll(bits);
+            out = list_sparse_word(bits, (uint32_t)(64 * word), out);
     }
+    for (; out < end; word++)
+        for (uint64_t bits = bitmap_word(bitmap, word, rows); bits; bits &= bits - 1)
+            *out++ = (uint32_t)(64 * word) + (uint32_t)__builtin_ctzll(bits);
     return total;
 }
 

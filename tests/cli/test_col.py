@@ -5,9 +5,11 @@ import io
 import ipaddress
 import re
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.feather
 import pytest
 from col_reader import CODECS, ENCODINGS, KINDS, read_col
 from conftest import ROOT
@@ -202,6 +204,28 @@ def test_the_bytes_do_not_depend_on_the_threads(bitfilter, ascending):
     for threads in (1, 3):
         written = bitfilter("ascending.csv", "--to=col", "-j", threads).stdout
         assert written == ascending.read_bytes()
+
+
+def test_a_few_rows_of_a_large_group_come_out_of_every_encoding(bitfilter, tmp_path):
+    random = np.random.default_rng(3)
+    x = random.integers(0, 1000, GROUP_ROWS)
+    columns = {
+        "packed": random.integers(-(1 << 40), 1 << 40, GROUP_ROWS),
+        "scaled": x / 4,
+        "plain": random.random(GROUP_ROWS),
+        "coded": x % 9 << 50,
+        "flag": x % 3 == 0,
+        "constant": x * 0,
+        "word": x.astype(str),
+    }
+    nulls = random.random(GROUP_ROWS) < 0.2
+    holed = {f"holed {name}": pa.array(values, mask=nulls) for name, values in columns.items()}
+    table = pa.table({"x": x, **columns, **holed, "none": pa.nulls(GROUP_ROWS, pa.int32())})
+    pyarrow.feather.write_feather(table, tmp_path / "t.arrow", chunksize=GROUP_ROWS)
+    bitfilter("t.arrow", "-o", "t.col")
+    bitfilter("t.col", "-p", "x % 100 = 3", "-o", "few.arrow")
+    few = pyarrow.feather.read_table(tmp_path / "few.arrow")
+    assert few.to_pydict() == table.filter(x % 100 == 3).to_pydict()
 
 
 def test_whole_groups_are_copied_as_stored_but_still_checked(bitfilter, tmp_path):

@@ -10,6 +10,7 @@
 #include "host/format/col/file_header.h"
 #include "host/format/col/group_header.h"
 #include "host/format/col/index.h"
+#include "host/table/decode.h"
 
 // No vector is read further past the end of its block: a tile of the widest values.
 #define MAX_OVERREAD (TILE_ROWS * sizeof(Int128))
@@ -231,13 +232,50 @@ static bool load_neighbours(Part *part, size_t first, size_t count, Vector *vect
     return true;
 }
 
+// Takes the rows from a column of numbers while its block is in the cache, and leaves the block's
+// room to the next.
+static bool load_rows(Part *part, size_t column, const uint32_t *rows, uint32_t count,
+                      Vector *taken, Error *error) {
+    Arena *arena = part->arena;
+    void *values = vector_allocate(column_of(part, column).type, count, arena, taken, error);
+    uint64_t *validity = values ? arena_allocate(arena, bitmap_bytes(count), 1, error) : NULL;
+    ArenaMark mark = arena_mark(arena);
+    Vector whole;
+    TRY(validity && load_neighbours(part, column, 1, &whole, error));
+    decode_kernels()->values(&whole, rows, count, values);
+    if (whole.validity) {
+        bitmap_take(whole.validity, rows, count, validity);
+        taken->validity = validity;
+    }
+    arena_rewind(arena, mark);
+    return true;
+}
+
+// The numbers of the selected rows, if they are few enough to take at once; else NULL. A watched
+// arena is a device's, which compacts for itself.
+static bool list_few_rows(Part *part, const LoadRequest *request, uint32_t **rows, Error *error) {
+    enum { SPARSE_SHARE = 16 };
+    if (!request->may_compact || part->arena->watcher || !request->selection ||
+        request->selected > part->rows / SPARSE_SHARE || part->rows < COL_GROUP_ROWS / 2)
+        return true;
+    TRY(*rows = ARENA_ARRAY(part->arena, uint32_t, request->selected, error));
+    bitmap_rows(request->selection, part->rows, *rows);
+    return true;
+}
+
 static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error *error) {
     // One read takes no more than will still be in the cache for the checksums.
     const size_t most_bytes = 256 * KIB, *offsets = ((const Group *)part->state)->offsets;
+    uint32_t *rows = NULL;
+    TRY(list_few_rows(part, request, &rows, error));
     for (size_t done = 0, count = 0; done < request->count; done += count) {
         const size_t *columns = request->columns + done;
         count = 1;
-        while (done + count < request->count && columns[count] == columns[0] + count &&
+        if (rows && type_domain(column_of(part, columns[0]).type) != DOMAIN_TEXT) {
+            TRY(load_rows(part, columns[0], rows, request->selected, vectors + done, error));
+            continue;
+        }
+        while (!rows && done + count < request->count && columns[count] == columns[0] + count &&
                offsets[columns[count] + 1] - offsets[columns[0]] <= most_bytes)
             count++;
         TRY(load_neighbours(part, columns[0], count, vectors + done, error));
