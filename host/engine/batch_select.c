@@ -17,6 +17,12 @@ static Statistics stored_statistics(const Metadata *metadata, size_t column) {
                                             : table_part_statistics(&metadata->work->part, column);
 }
 
+static bool column_may_contain(void *context, size_t column, Scalar value) {
+    const Metadata *metadata = context;
+    return metadata->finer || column >= metadata->batch->scan->plan->dataset->schema.count ||
+           table_part_may_contain(&metadata->work->part, column, value);
+}
+
 static Extent column_extent(void *context, size_t column) {
     const Metadata *metadata = context;
     const Plan *plan = metadata->batch->scan->plan;
@@ -27,19 +33,14 @@ static Extent column_extent(void *context, size_t column) {
         if (needle->kind != EXPR_COLUMN || needle->column >= stored)
             continue;
         Extent extent = column_extent(context, needle->column);
-        if (!key_bounds_may_match(&search->lookup->bounds, key, &extent))
+        Evidence evidence = {column_extent, column_may_contain, context};
+        if (!key_bounds_may_match(&search->lookup->bounds, key, &extent, &evidence, needle->column))
             return (Extent){.may_be_null = true};
     }
     Statistics statistics = search ? (Statistics){0} : stored_statistics(metadata, column);
     uint32_t rows =
         column == metadata->finer_column ? metadata->finer_rows : metadata->work->chunk.rows;
     return extent_of_statistics(plan->schema.fields[column].type, &statistics, rows);
-}
-
-static bool column_may_contain(void *context, size_t column, Scalar value) {
-    const Metadata *metadata = context;
-    return metadata->finer || column >= metadata->batch->scan->plan->dataset->schema.count ||
-           table_part_may_contain(&metadata->work->part, column, value);
 }
 
 static bool predicate_extent(Metadata *metadata, Extent *extent, Error *error) {

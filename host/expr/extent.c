@@ -4,9 +4,6 @@
 
 #include "host/table/calendar.h"
 
-// A Bloom filter's false positives add up, so a longer list is not worth asking about.
-enum { MOST_BLOOM_PROBES = 64 };
-
 static Extent integers(Int128 least, Int128 greatest) {
     return (Extent){.has_values = true, .least.integer = least, .greatest.integer = greatest};
 }

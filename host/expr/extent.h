@@ -17,6 +17,9 @@ typedef struct Extent {
 Extent extent_of_statistics(Type type, const Statistics *statistics, uint32_t rows);
 Extent extent_of_vector(const Vector *vector);
 
+// A Bloom filter's false positives add up, so a longer list is not worth asking about.
+enum { MOST_BLOOM_PROBES = 64 };
+
 typedef struct Evidence {
     Extent (*column)(void *context, size_t column);
     bool (*may_contain)(void *context, size_t column, Scalar value); // optional
