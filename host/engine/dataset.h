@@ -93,6 +93,9 @@ MUST_USE bool table_part_prune(TablePart *part, const Pruner *pruner, uint64_t *
 MUST_USE bool table_part_verify(TablePart *part, Error *error);
 void table_part_close(TablePart *part);
 
+// A copy in `arena` of a part that was cut from a group. It needs a table_part_close of its own.
+MUST_USE TablePart *table_part_keep(const TablePart *part, Arena *arena, Error *error);
+
 // The part's own column, if it has the table's type; else NO_COLUMN.
 size_t table_part_stored_column(const TablePart *part, size_t column);
 

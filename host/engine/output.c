@@ -2,30 +2,15 @@
 
 #include <pthread.h>
 
+#include "host/engine/output_entry.h"
+
 // A group of wide rows closes early, to keep memory bounded.
 #define GROUP_BYTES (16 * MIB)
 // Of encoded slices that wait to be written, for each thread.
 #define QUEUED_BYTES (16 * MIB)
 
-typedef enum EntryState {
-    ENTRY_MARK,     // the end of a parcel
-    ENTRY_ROWS,     // a copy of a small slice, to be joined with its neighbours
-    ENTRY_GROUP,    // such copies, waiting to be encoded together
-    ENTRY_ENCODING, // some thread is at it
-    ENTRY_ENCODED,
-} EntryState;
-
-struct Entry {
-    Entry *next;
-    Arena arena; // holds the chunk
-    EntryState state;
-    uint64_t number; // of its parcel
-    Chunk chunk;
-    size_t bytes;
-    size_t queued_bytes; // its part of the output's
-    Parcel members;
-    Piece piece;
-};
+// Of columns that wait in memory to be added to a copied group.
+enum { MOST_WAITING_ROWS = 1 << 20 };
 
 struct Output {
     Writer *writer;
@@ -39,6 +24,7 @@ struct Output {
     Entry *early; // of parcels that wait for earlier ones, in order
     uint64_t next_number;
     Entry *filling; // the group that is not yet full
+    Parcel kept;    // a group's first parts, none of which has lost a row
     Parcel line;    // groups and pieces, in the order of the output
     size_t queued;  // parcels that are early, and entries in line
     size_t queued_bytes;
@@ -46,39 +32,6 @@ struct Output {
     bool committing;
     bool released;
 };
-
-static void parcel_append(Parcel *parcel, Entry *entry) {
-    entry->next = NULL;
-    *(parcel->last ? &parcel->last->next : &parcel->first) = entry;
-    parcel->last = entry;
-}
-
-static Entry *new_entry(const Output *output, EntryState state, Error *error) {
-    Memory *memory = output->options.memory;
-    Entry *entry = memory_allocate(memory, sizeof *entry, error);
-    TRY(entry);
-    *entry = (Entry){.arena = {.memory = memory},
-                     .state = state,
-                     .piece = {.bytes = {.memory = memory}, .details = {.memory = memory}}};
-    return entry;
-}
-
-static void free_entry(Entry *entry) {
-    parcel_discard(&entry->members);
-    buffer_free(&entry->piece.bytes);
-    buffer_free(&entry->piece.details);
-    arena_free(&entry->arena);
-    memory_free(entry->arena.memory, entry, sizeof *entry);
-}
-
-void parcel_discard(Parcel *parcel) {
-    while (parcel->first) {
-        Entry *entry = parcel->first;
-        parcel->first = entry->next;
-        free_entry(entry);
-    }
-    parcel->last = NULL;
-}
 
 static Output *new_output(Sink *sink, const WriteOptions *options, unsigned threads, Error *error) {
     Output *output = memory_allocate(options->memory, sizeof *output, error);
@@ -123,9 +76,10 @@ void output_close(Output *output) {
     if (!output)
         return;
     parcel_discard(&(Parcel){.first = output->early});
+    parcel_discard(&output->kept);
     parcel_discard(&output->line);
     if (output->filling)
-        free_entry(output->filling);
+        entry_free(output->filling);
     if (output->writer)
         output->writer->ops->close(output->writer);
     memory_free(output->options.memory, output, sizeof *output);
@@ -149,50 +103,41 @@ static bool encode(const Output *output, const Slice *slice, Arena *scratch, Pie
            (ops->commit || sink_prepare(output->sink, &piece->bytes, error));
 }
 
-static bool copy_rows(Entry *entry, const Chunk *chunk, Error *error) {
-    entry->chunk.count = chunk->count;
-    TRY(entry->chunk.vectors = ARENA_ARRAY(&entry->arena, Vector, chunk->count, error));
-    for (size_t column = 0; column < chunk->count; column++) {
-        Vector *copy = &entry->chunk.vectors[column];
-        TRY(vector_concatenate(&chunk->vectors[column], 1, &entry->arena, copy, error));
-        // Copies are padded to a whole tile, which counts when they are tiny.
-        entry->bytes += round_up(copy->rows, TILE_ROWS) * type_width(copy->type);
-        if (type_domain(copy->type) == DOMAIN_TEXT)
-            entry->bytes += ((const uint64_t *)copy->data)[copy->rows];
-    }
-    return true;
+// Whether the slice is all of a part whose group may yet be copied whole.
+static bool waits_for_group(const Output *output, const Slice *slice) {
+    const Part *part = slice->part;
+    TRY(output->writer->copies_groups && slice->stored && !slice->selection);
+    uint64_t rows = part->rows_before + part->rows + part->rows_after;
+    bool adds_columns = false;
+    for (size_t column = 0; column < slice->chunk.count; column++)
+        adds_columns |= slice->stored_columns[column] == NO_COLUMN;
+    return rows > part->rows && rows <= (adds_columns ? MOST_WAITING_ROWS : UINT32_MAX);
 }
 
 bool output_add(Output *output, const Slice *slice, Arena *scratch, Parcel *parcel, Error *error) {
     bool is_small = !slice->stored && slice->chunk.rows < output->writer->group_rows / 2;
-    Entry *entry = new_entry(output, is_small ? ENTRY_ROWS : ENTRY_ENCODED, error);
+    EntryState state = is_small                         ? ENTRY_ROWS
+                       : waits_for_group(output, slice) ? ENTRY_KEPT
+                                                        : ENTRY_ENCODED;
+    Entry *entry = entry_new(output->options.memory, state, error);
     TRY(entry);
     parcel_append(parcel, entry);
     entry->chunk.rows = slice->chunk.rows;
-    if (is_small)
-        return copy_rows(entry, &slice->chunk, error);
+    if (state != ENTRY_ENCODED)
+        return entry_keep_slice(entry, slice, error);
     ArenaMark mark = arena_mark(scratch);
     bool encoded = encode(output, slice, scratch, &entry->piece, error);
     arena_rewind(scratch, mark);
     return encoded;
 }
 
-static bool encode_group(const Output *output, Entry *group, unsigned spare_threads, Arena *scratch,
+static bool encode_entry(const Output *output, Entry *entry, unsigned spare_threads, Arena *scratch,
                          Error *error) {
-    size_t count = 0, columns = group->members.first->chunk.count;
-    for (const Entry *member = group->members.first; member; member = member->next)
-        count++;
-    Slice slice = {.chunk = {group->chunk.rows, columns, NULL}, .spare_threads = spare_threads};
-    Vector *parts = ARENA_ARRAY(scratch, Vector, count, error);
-    TRY(parts && (slice.chunk.vectors = ARENA_ARRAY(scratch, Vector, columns, error)));
-    for (size_t column = 0; column < columns; column++) {
-        Vector *part = parts;
-        for (const Entry *member = group->members.first; member; member = member->next)
-            *part++ = member->chunk.vectors[column];
-        TRY(vector_concatenate(parts, count, scratch, &slice.chunk.vectors[column], error));
-    }
-    parcel_discard(&group->members);
-    return encode(output, &slice, scratch, &group->piece, error);
+    Slice slice;
+    TRY(entry_to_slice(entry, scratch, &slice, error));
+    slice.spare_threads = spare_threads;
+    return encode(output, &slice, scratch, &entry->piece, error) ||
+           (slice.stored && FAIL_AT(error, "%s", ((const TablePart *)slice.part)->input->name));
 }
 
 static void join_line(Output *output, Entry *entry) {
@@ -207,12 +152,49 @@ static void close_group(Output *output) {
     output->filling = NULL;
 }
 
-// The entry's turn has come. On failure it is freed.
+// Their group will not be whole, so each is encoded by itself.
+static void release_kept(Output *output) {
+    for (Entry *entry = output->kept.first, *next; entry; entry = next) {
+        next = entry->next;
+        join_line(output, entry);
+    }
+    output->kept = (Parcel){0};
+}
+
+static bool continues_kept(const Output *output, const Entry *entry) {
+    const Entry *last = output->kept.last;
+    if (entry->state == ENTRY_MARK)
+        return last && last->number == entry->number;
+    return last && entry->part && entry->part->part.number == last->part->part.number + 1;
+}
+
+static bool admit_kept(Output *output, Entry *entry, Error *error) {
+    close_group(output);
+    parcel_append(&output->kept, entry);
+    const Part *part = &entry->part->part;
+    if (output->kept.first->part->part.rows_before) {
+        release_kept(output);
+    } else if (!part->rows_after) {
+        Entry *group = entry_new(output->options.memory, ENTRY_GROUP, error);
+        TRY(group);
+        group->chunk.rows = (uint32_t)part->rows_before + part->rows;
+        group->members = output->kept;
+        output->kept = (Parcel){0};
+        join_line(output, group);
+    }
+    return true;
+}
+
+// The entry's turn has come. It is the output's, on failure too.
 static bool admit(Output *output, Entry *entry, Error *error) {
+    if (!continues_kept(output, entry))
+        release_kept(output);
+    if (entry->state == ENTRY_KEPT)
+        return admit_kept(output, entry, error);
     if (entry->state == ENTRY_MARK) {
         output->next_number++;
         output->queued--;
-        free_entry(entry);
+        entry_free(entry);
         return true;
     }
     Entry *group = output->filling;
@@ -224,8 +206,9 @@ static bool admit(Output *output, Entry *entry, Error *error) {
         join_line(output, entry);
         return true;
     }
-    if (!output->filling && !(output->filling = new_entry(output, ENTRY_GROUP, error))) {
-        free_entry(entry);
+    if (!output->filling &&
+        !(output->filling = entry_new(output->options.memory, ENTRY_GROUP, error))) {
+        entry_free(entry);
         return false;
     }
     parcel_append(&output->filling->members, entry);
@@ -238,15 +221,24 @@ static bool commit(Output *output, Entry *entry, Error *error) {
     const WriterOps *ops = output->writer->ops;
     bool written = ops->commit ? ops->commit(output->writer, &entry->piece, error)
                                : sink_write_prepared(output->sink, &entry->piece.bytes, error);
-    free_entry(entry);
+    entry_free(entry);
     return written;
 }
 
-static Entry *waiting_group(const Output *output) {
-    Entry *entry = output->line.first;
-    while (entry && entry->state != ENTRY_GROUP)
-        entry = entry->next;
-    return entry;
+// A kept part takes no memory until it is encoded, so that waits until its turn is near.
+static Entry *waiting_entry(const Output *output) {
+    size_t place = 0;
+    for (Entry *entry = output->line.first; entry; entry = entry->next, place++)
+        if (entry->state == ENTRY_GROUP || (entry->state == ENTRY_KEPT && place <= output->threads))
+            return entry;
+    return NULL;
+}
+
+// Groups of small slices are few, and the last would keep every thread waiting. So would a long run
+// of kept parts that is released when the other threads have ended.
+static unsigned spare_threads_for(const Output *output, const Entry *entry) {
+    bool is_short_run = entry->part && output->queued <= 4 * (size_t)output->threads;
+    return is_short_run ? 0 : (output->threads - 1) >> MIN(output->encoding, 8U);
 }
 
 // Holds the lock, except while it works. After a failure the line stands still.
@@ -267,15 +259,14 @@ static bool work_off_line(Output *output, Arena *scratch, Stopwatch *stopwatch, 
             output->queued_bytes -= bytes;
             output->queued--;
             pthread_cond_broadcast(&output->has_room);
-        } else if ((entry = waiting_group(output))) {
+        } else if ((entry = waiting_entry(output))) {
             entry->state = ENTRY_ENCODING;
-            // Groups of small slices are few, and the last would keep every thread waiting.
-            unsigned spare_threads = (output->threads - 1) >> MIN(output->encoding, 8U);
+            unsigned spare_threads = spare_threads_for(output, entry);
             output->encoding++;
             pthread_mutex_unlock(&output->lock);
             stopwatch_switch(stopwatch, STAGE_ENCODE);
             ArenaMark mark = arena_mark(scratch);
-            bool encoded = encode_group(output, entry, spare_threads, scratch, error);
+            bool encoded = encode_entry(output, entry, spare_threads, scratch, error);
             arena_rewind(scratch, mark);
             pthread_mutex_lock(&output->lock);
             output->encoding--;
@@ -317,7 +308,7 @@ static bool is_crowded(const Output *output) {
 
 bool output_deliver(Output *output, uint64_t number, Parcel *parcel, Arena *scratch,
                     Stopwatch *stopwatch, Error *error) {
-    Entry *mark = new_entry(output, ENTRY_MARK, error);
+    Entry *mark = entry_new(output->options.memory, ENTRY_MARK, error);
     TRY(mark);
     parcel_append(parcel, mark);
     pthread_mutex_lock(&output->lock);
@@ -327,6 +318,7 @@ bool output_deliver(Output *output, uint64_t number, Parcel *parcel, Arena *scra
     while (succeeded && !output->released && is_crowded(output)) {
         stopwatch_switch(stopwatch, STAGE_WAIT);
         pthread_cond_wait(&output->has_room, &output->lock);
+        succeeded = output->released || work_off_line(output, scratch, stopwatch, error);
     }
     pthread_mutex_unlock(&output->lock);
     return succeeded;
@@ -368,6 +360,7 @@ bool output_write_chunks(Output *output, const Chunk *chunks, size_t count, Erro
 bool output_finish(Output *output, Error *error) {
     Arena scratch = {.memory = output->options.memory};
     pthread_mutex_lock(&output->lock);
+    release_kept(output);
     close_group(output);
     bool written = work_off_line(output, &scratch, &(Stopwatch){0}, error);
     pthread_mutex_unlock(&output->lock);

@@ -32,7 +32,8 @@ bool output_takes_stored(const Output *output, const Slice *slice);
 // Whether it has all the rows that it will show, and only counts more.
 bool output_is_sated(const Output *output);
 
-// Encodes the slice into the parcel, or copies it there to be joined with others.
+// Encodes the slice into the parcel, or copies it there to be joined with others. Its part, if it
+// has one, is a TablePart's.
 MUST_USE bool output_add(Output *output, const Slice *slice, Arena *scratch, Parcel *parcel,
                          Error *error);
 

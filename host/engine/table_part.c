@@ -44,6 +44,16 @@ bool table_part_verify(TablePart *part, Error *error) {
            FAIL_AT(error, "%s", part->input->name);
 }
 
+TablePart *table_part_keep(const TablePart *part, Arena *arena, Error *error) {
+    TablePart *copy = ARENA_ARRAY(arena, TablePart, 1, error);
+    TRY(copy);
+    *copy = *part;
+    copy->part.arena = arena;
+    TRY(ops_of(part)->keep_part(&copy->part, error));
+    __atomic_add_fetch(&part->input->users, 1, __ATOMIC_RELAXED);
+    return copy;
+}
+
 static int compare_columns(const void *a, const void *b) {
     size_t left = *(const size_t *)a, right = *(const size_t *)b;
     return (left > right) - (left < right);

@@ -66,6 +66,10 @@ typedef struct Part {
     uint64_t stored_bytes; // its share of the input, once that is expanded
     void *state;           // the reader's own
     uint64_t number;       // among all the table's parts; the engine sets it
+    // If it was cut from a group that is stored as one: the group's rows in earlier and later
+    // parts.
+    uint64_t rows_before;
+    uint64_t rows_after;
 } Part;
 
 typedef struct LoadRequest {
@@ -114,7 +118,11 @@ typedef struct ReaderOps {
     // Optional. Checks what loading every column of the part does not.
     bool (*verify)(Part *part, Error *error);
 
-    // Optional. Called once for every part found.
+    // For a reader that cuts groups. Makes a copy of an open part, whose arena is its own, an open
+    // part by itself.
+    bool (*keep_part)(Part *copy, Error *error);
+
+    // Optional. Called once for every part found or kept.
     void (*close_part)(Part *part);
 
     // Optional, for text, before the first part: parse a column as this type, and change the

@@ -29,7 +29,8 @@ typedef struct Slice {
     // are. There is at least one row, except for a writer that takes positions.
     Chunk chunk;
 
-    // Where they come from. These are zero for a summary, and once slices have been regrouped.
+    // Where they come from. These are zero for a summary, and once slices have been regrouped. For
+    // a writer that copies groups, the rows may be all of a group that begins with `part`.
     Part *part;
     const uint64_t *selection; // over the part's rows; NULL for all of them
     // For each output column, the part's column that it is, or NO_COLUMN. After takes_stored, only
@@ -72,4 +73,7 @@ struct Writer {
     // It shows no more rows than this, and only counts the rest: once it has them, a slice may come
     // with no vectors. 0 for no limit.
     uint32_t shown_rows;
+    // Where it takes every row of a group's parts as stored, it would have them as one slice. That
+    // slice's part stays open until its piece is committed.
+    bool copies_groups;
 };

@@ -283,7 +283,7 @@ def long_table():
 )
 def test_a_huge_row_group_is_read_in_parts(bitfilter, long_table, options):
     path = saved(bitfilter, long_table, row_group_size=len(long_table), **options)
-    assert "groups:  3 in all" in bitfilter(path, "-c", "--stats").stderr
+    assert "groups:  5 in all" in bitfilter(path, "-c", "--stats").stderr
     assert rewritten(bitfilter, path, "-j", 3).read().equals(long_table)
     assert rewritten(bitfilter, path, "-p", "pick < 2").read().equals(picked(long_table, 2))
 

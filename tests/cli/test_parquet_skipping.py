@@ -55,16 +55,35 @@ def test_only_needed_columns_and_pages_are_read(bitfilter):
     rows = 400_000
     table = pa.table({"n": np.arange(rows), "other": np.random.default_rng(0).random(rows)})
     options = {"compression": "none", "use_dictionary": False, "data_page_size": 50_000}
-    path = saved(bitfilter, table, **options)
+    path = saved(bitfilter, table, write_statistics=False, **options)
     count, _, read = work_done(bitfilter, path, "-p", "n BETWEEN 200000 AND 200009")
     assert count == 10
     assert 8 * rows < read < 9 * rows
     output = bitfilter(path, "-p", "n = 200000", "--stats")
     assert int(output.stderr.split("bytes:")[1].split()[0]) < 9 * rows
-    path = saved(bitfilter, table, write_page_index=True, **options)
-    count, _, read = work_done(bitfilter, path, "-p", "n BETWEEN 200000 AND 200009")
-    assert count == 10
-    assert read < rows
+    (bitfilter.folder / "keys.csv").write_text("7\n399000\n")
+    for has_index in False, True:
+        path = saved(bitfilter, table, write_page_index=has_index, **options)
+        count, _, read = work_done(bitfilter, path, "-p", "n BETWEEN 200000 AND 200009")
+        assert (count, read < rows) == (10, True)
+        count, _, read = work_done(bitfilter, path, "--in", "n=keys.csv")
+        assert (count, read < rows) == (2, True)
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_bounds_in_page_headers_change_no_answer(bitfilter, version):
+    rows = np.arange(600_000)
+    values = np.where(rows % 50_000 == 7, NAN, rows - 300_000.0)
+    absent = (rows % 11 == 0) | (rows // 30_000 == 15)
+    table = pa.table({"x": pa.array(values, mask=absent)})
+    path = saved(bitfilter, table, data_page_version=version)
+    for predicate, expected in [
+        ("x BETWEEN -100010 AND -99000", (values >= -100_010) & (values <= -99_000) & ~absent),
+        ("x < -280000 OR x IS NULL", (values < -280_000) | absent),
+        ("NOT (x < 250000)", ~(values < 250_000) & ~absent),
+        ("x = -0.0", values == 0),
+    ]:
+        assert work_done(bitfilter, path, "-p", predicate)[0] == expected.sum()
 
 
 @pytest.mark.parametrize(
@@ -77,6 +96,34 @@ def test_bloom_filters_skip_only_absent_values(bitfilter, kind):
     quote = "'" if kind == pa.string() else ""
     for value, expected in [(10, (2, 0)), (16, (1, 1)), (15, (0, 2))]:
         assert work_done(bitfilter, path, "-p", f"x = {quote}{value}{quote}")[:2] == expected
+        (bitfilter.folder / "keys.csv").write_text(f"11\n{value}\n89\n")
+        assert work_done(bitfilter, path, "--in", "x=keys.csv")[:2] == expected
+
+
+@pytest.mark.unserved
+def test_bloom_filters_serve_each_kind_of_search(bitfilter):
+    table = pa.table(
+        {
+            "n": [-9, -3, 9, -9, 3, 9],
+            "real": [-9.0, -0.0, 9.0, -9.0, -1.5, 9.0],
+            "large": pa.array([0, 2**63 + 1, 2**64 - 1, 0, 5, 2**64 - 1], pa.uint64()),
+            "word": ["a", "m", "z", "a", "n", "z"],
+        }
+    )
+    path = saved(bitfilter, table, row_group_size=3, **with_filters(*table.column_names))
+    for flag, columns, keys, expected in [
+        ("--in", "n", "n\n-3\n4", (1, 1)),
+        ("--not-in", "n", "n\n-3\n4", (5, 1)),
+        ("--in", "real", "real\n0.0", (1, 1)),
+        ("--in", "real", "real\n-1.5", (1, 1)),
+        ("--in", "large", f"large\n{2**63 + 1}", (1, 1)),
+        ("--in", "n,word", "n,word\n9,\n3,n\n9,b", (1, 1)),
+        ("--lookup", "n", "n,label\n3,1\n4,2", (1, 1)),
+        ("--asof", "n", "n,label\n4,1", (2, 0)),
+    ]:
+        (bitfilter.folder / "keys.csv").write_text(keys + "\n")
+        labelled = ["-p", "label IS NOT NULL"] if "label" in keys else []
+        assert work_done(bitfilter, path, flag, f"{columns}=keys.csv", *labelled)[:2] == expected
 
 
 @pytest.mark.parametrize(

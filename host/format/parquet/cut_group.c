@@ -2,11 +2,15 @@
 
 #include "host/format/parquet/offset_index.h"
 
+// Of a chunk's pages that a part may yet ask for. It never does if it has no use for their rows.
+enum { MOST_AWAITED = 4 };
+
 struct SharedPage {
     SharedPage *next;
     uint64_t offset;
     size_t users;
-    size_t size; // with this header
+    size_t size;     // with this header
+    bool is_awaited; // it is shared by two parts, and one has not asked
     bool is_dictionary;
     char bytes[];
 };
@@ -47,16 +51,20 @@ void cut_group_retain(CutGroup *cut) {
     __atomic_add_fetch(&cut->users, 1, __ATOMIC_RELAXED);
 }
 
-// Parts are read roughly in order, so an unused page before `offset` is unlikely to be used again.
-static void drop_pages(SharedChunk *chunk, uint64_t offset, bool dictionary_too, Memory *memory) {
+// Parts are read roughly in order, so an unused page before `offset` is unlikely to be used again,
+// unless it is awaited. The newest come first.
+static void drop_pages(SharedChunk *chunk, uint64_t offset, Memory *memory) {
+    size_t awaited = 0;
     for (SharedPage **link = &chunk->pages; *link;) {
         SharedPage *page = *link;
-        if (page->offset < offset && __atomic_load_n(&page->users, __ATOMIC_ACQUIRE) == 0 &&
-            (dictionary_too || !page->is_dictionary)) {
+        bool stays = page->offset >= offset || page->is_dictionary ||
+                     (page->is_awaited && awaited++ < MOST_AWAITED) ||
+                     __atomic_load_n(&page->users, __ATOMIC_ACQUIRE);
+        if (stays) {
+            link = &page->next;
+        } else {
             *link = page->next;
             memory_free(memory, page, page->size);
-        } else {
-            link = &page->next;
         }
     }
 }
@@ -66,7 +74,10 @@ void cut_group_release(CutGroup *cut) {
         return;
     for (size_t i = 0; i < cut->leaves; i++) {
         buffer_free(&cut->chunks[i].starts);
-        drop_pages(&cut->chunks[i], UINT64_MAX, true, cut->memory);
+        for (SharedPage *page = cut->chunks[i].pages, *next; page; page = next) {
+            next = page->next;
+            memory_free(cut->memory, page, page->size);
+        }
     }
     memory_free(cut->memory, cut, cut_group_size(cut->leaves));
 }
@@ -141,26 +152,39 @@ bool pages_seek_part(Pages *pages, uint64_t *rows_before, Error *error) {
     return found;
 }
 
+static bool is_longer_than_part(const Pages *pages, const Page *page) {
+    const Place *place = pages->part->state;
+    double share_of_group = (double)page->entries / (double)pages->chunk.entries;
+    return share_of_group * (double)place->group->rows > pages->part->rows;
+}
+
 bool page_is_worth_sharing(const Pages *pages, const Page *page) {
     const Place *place = pages->part->state;
-    if (!place->cut)
-        return false;
-    double share_of_group = (double)page->entries / (double)pages->chunk.entries;
-    return page->kind == PAGE_DICTIONARY ||
-           share_of_group * (double)place->group->rows > pages->part->rows;
+    // What hardly expands is about as quickly read again.
+    bool is_costly = page->stored_size < page->size - page->size / 32;
+    return place->cut && (page->kind == PAGE_DICTIONARY || is_longer_than_part(pages, page) ||
+                          (page->crosses_parts && is_costly));
 }
 
 static SharedPage *find_or_expand(SharedChunk *chunk, Pages *pages, const Page *page,
                                   Error *error) {
-    for (SharedPage *shared = chunk->pages; shared; shared = shared->next)
-        if (shared->offset == page->offset)
+    for (SharedPage *shared = chunk->pages; shared; shared = shared->next) {
+        if (shared->offset == page->offset) {
+            shared->is_awaited = false;
             return shared;
+        }
+    }
     Memory *memory = chunk->starts.memory;
-    drop_pages(chunk, page->offset, false, memory);
+    drop_pages(chunk, page->offset, memory);
     size_t size = sizeof(SharedPage) + page->size;
     SharedPage *shared = memory_allocate(memory, size, error);
     TRY(shared);
-    *shared = (SharedPage){chunk->pages, page->offset, 0, size, page->kind == PAGE_DICTIONARY};
+    *shared = (SharedPage){chunk->pages,
+                           page->offset,
+                           0,
+                           size,
+                           !is_longer_than_part(pages, page),
+                           page->kind == PAGE_DICTIONARY};
     if (page_expand(pages, page, shared->bytes, error))
         return chunk->pages = shared;
     memory_free(memory, shared, size);

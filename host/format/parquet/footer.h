@@ -36,6 +36,7 @@ typedef struct ColumnChunk {
     uint64_t size;      // uncompressed
     uint64_t text_size; // of its byte arrays once decoded, or 0 if that is not stated
     Extent pages;
+    uint64_t dictionary_size; // as stored, if the footer shows it
     Extent offset_index;
     Extent column_index;
     uint64_t bloom_offset;

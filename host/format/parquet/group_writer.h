@@ -2,14 +2,16 @@
 #pragma once
 
 #include "host/base/codec.h"
-#include "host/format/parquet/node.h"
+#include "host/format/parquet/file.h"
 #include "host/format/writer.h"
 
 // In a Piece's details there is one of these for each leaf. Its statistics and then its key-value
-// metadata follow it, encoded. Offsets are from the start of the piece.
+// metadata follow it, encoded.
 typedef struct ChunkRecord {
-    uint64_t offset;
-    uint64_t data_offset; // after the dictionary page, if there is one
+    // The chunk is the piece's next bytes, or else it is still in this input, at this offset.
+    ParquetFile *input;
+    uint64_t input_offset;
+    uint64_t dictionary_size; // as stored
     uint64_t stored_size;
     uint64_t size;
     uint64_t entries;
@@ -49,13 +51,13 @@ MUST_USE bool write_chunk(GroupWriter *group, LeafEntries entries, Error *error)
 // Whether write_copy of a whole row group's column gives what `node` describes, packed as asked.
 bool can_copy(const Part *part, size_t column, const Node *node, const uint8_t *packings);
 
-// Ends the chunk that `record` began. `exact` says that the bounds are values of the chunk.
+// Adds the chunk to the piece's details. `exact` says that the bounds are values of the chunk.
 MUST_USE bool record_chunk(GroupWriter *group, ChunkRecord record, const Node *leaf,
                            const Statistics *statistics, bool exact, ThriftValue metadata,
                            Error *error);
 
-// Appends the chunks of `later`, which follow those of `piece` in the row group.
-MUST_USE bool append_chunks(Piece *piece, Piece *later, Error *error);
+// Writes the piece's chunks, each from where it is.
+MUST_USE bool send_chunks(const Piece *piece, Sink *sink, Error *error);
 
 #define NULL_IN_REQUIRED                                                                           \
     "it holds a NULL, though its input declares that it cannot; name it in --type to allow NULLs"

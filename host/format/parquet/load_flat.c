@@ -198,6 +198,7 @@ static bool load_pages(Loader *loader, Error *error) {
             continue;
         Overlap overlap = {(uint32_t)(from - page_first), (uint32_t)(from - first),
                            (uint32_t)(to - from), 0};
+        page.crosses_parts = overlap.count < page.entries;
         overlap.wanted = count_wanted(loader, overlap);
         TRY(overlap.wanted == 0 || load_page(loader, &page, overlap, error));
         loader->rows += overlap.wanted;

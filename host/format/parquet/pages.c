@@ -57,7 +57,7 @@ static bool read_header_fields(Pages *pages, Page *page, ThriftValue *fields, Er
         if (!cursor.failed)
             return true;
         // A header may hold two of the page's values, as bounds.
-        uint64_t size = MIN(MAX(4 * bytes.size, 4 * USUAL_HEADER), data_end - page->offset);
+        uint64_t size = MIN(MAX(4 * bytes.size, USUAL_HEADER), data_end - page->offset);
         if (size <= bytes.size || bytes.size >= 64 * MIB)
             return DAMAGED(error, "a page header is malformed");
         // A small chunk takes one read in all.
@@ -81,6 +81,7 @@ static bool parse_header(const ThriftValue *header, Page *page) {
         thrift_fields(header[HEADER_DATA_V2], fields, V2_FIELDS);
         page->layout = thrift_integer_or(fields[V2_LAYOUT], ABSENT);
         page->definition_layout = page->repetition_layout = LAYOUT_RLE;
+        page->statistics = fields[V2_STATISTICS];
         page->compressed &= thrift_integer_or(fields[V2_COMPRESSED], true) != 0;
         TRY(take_size(fields[V2_DEFINITION_SIZE], &page->definition_size));
         TRY(take_size(fields[V2_REPETITION_SIZE], &page->repetition_size));
@@ -89,6 +90,7 @@ static bool parse_header(const ThriftValue *header, Page *page) {
         thrift_fields(header[page->kind == PAGE_DATA ? HEADER_DATA : HEADER_DICTIONARY], fields,
                       V2_FIELDS);
         page->layout = thrift_integer_or(fields[DATA_LAYOUT], ABSENT);
+        page->statistics = fields[DATA_STATISTICS];
         page->definition_layout = fields[DATA_DEFINITION_LAYOUT].integer;
         page->repetition_layout = fields[DATA_REPETITION_LAYOUT].integer;
     } else {

@@ -18,7 +18,9 @@ typedef struct Page {
     uint32_t definition_size; // these two are outside the compression; 0 before version 2
     uint32_t repetition_size;
     bool compressed;
+    bool crosses_parts; // its reader has found that another part has rows in it too
     ThriftValue crc;
+    ThriftValue statistics; // valid until more is read
 } Page;
 
 // It is valid until another page is read.

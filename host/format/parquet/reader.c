@@ -5,9 +5,14 @@
 #include "host/format/parquet/scatter.h"
 #include "host/format/parquet/skipping.h"
 
-// A row group within both limits is one part. A larger one is cut into parts within half of each.
+// A row group within both limits is one part. A larger one is cut evenly, into parts within half of
+// each.
 #define WHOLE_GROUP_BYTES (64 * MIB)
-enum { WHOLE_GROUP_ROWS = 1 << 20 };
+enum { WHOLE_GROUP_ROWS = 1 << 19 };
+
+// With a text dictionary of this size, twice the rows are allowed. Codes take less than CODE_BYTES.
+#define LONG_DICTIONARY (32 * KIB)
+enum { CODE_BYTES = 3 };
 
 // With fewer than one row in this many selected, decoding just those is faster even if they must
 // then go back to their places.
@@ -32,13 +37,33 @@ static uint64_t nested_row_width(const Footer *footer, const RowGroup *group) {
     return width * NESTED_COPIES;
 }
 
+// Each part tests or counts a dictionary's texts anew. Where they are many, and the writer kept to
+// codes, that can take longer than the rows do.
+static bool has_long_dictionary(const Footer *footer, const RowGroup *group) {
+    for (const Node *leaf = footer->nodes; leaf < footer->nodes + footer->nodes->size; leaf++) {
+        ColumnChunk chunk;
+        Error ignored;
+        if (node_is_flat(leaf) && leaf->physical == PHYSICAL_BYTE_ARRAY &&
+            footer_chunk(footer, group, leaf, &chunk, &ignored) &&
+            chunk.dictionary_size >= LONG_DICTIONARY &&
+            (chunk.pages.size - chunk.dictionary_size) / group->rows < CODE_BYTES)
+            return true;
+    }
+    return false;
+}
+
 static uint64_t rows_of_a_part(const ParquetFile *file, const RowGroup *group) {
     uint64_t row_width =
         MAX(file->row_width + nested_row_width(&file->footer, group), group->size / group->rows);
-    uint64_t fitting = MIN(WHOLE_GROUP_ROWS, WHOLE_GROUP_BYTES / row_width);
+    uint64_t fitting = MIN(2 * WHOLE_GROUP_ROWS, WHOLE_GROUP_BYTES / row_width);
+    if (MIN(fitting, group->rows) > WHOLE_GROUP_ROWS && !has_long_dictionary(&file->footer, group))
+        fitting = WHOLE_GROUP_ROWS;
     if (group->rows <= fitting)
         return group->rows;
-    return fitting < 2 * TILE_ROWS ? MAX(fitting / 2, 1) : fitting / 2 / TILE_ROWS * TILE_ROWS;
+    if (fitting < 2 * TILE_ROWS)
+        return MAX(fitting / 2, 1);
+    uint64_t parts = divide_up(group->rows, fitting / 2 / TILE_ROWS * TILE_ROWS);
+    return round_up(divide_up(group->rows, parts), TILE_ROWS);
 }
 
 static bool next_part(Reader *reader, Part *part, bool *found, Error *error) {
@@ -58,7 +83,9 @@ static bool next_part(Reader *reader, Part *part, bool *found, Error *error) {
     *place = *next;
     part->rows = (uint32_t)MIN(rows, next->group->rows - next->first_row);
     part->stored_bytes = (uint64_t)((Uint128)source_size(file->source) * part->rows / footer->rows);
+    part->rows_before = next->first_row;
     next->first_row += part->rows;
+    part->rows_after = next->group->rows - next->first_row;
     // A group's last part takes over the reader's share in it.
     if (next->first_row == next->group->rows)
         *next = (Place){.group = next->group + 1};
@@ -74,6 +101,15 @@ static bool open_part(Part *part, Error *error) {
         leaf++;
     ColumnChunk chunk;
     return part_chunk(part, leaf, &chunk, error) || part_locate_error(part, 0, error);
+}
+
+static bool keep_part(Part *copy, Error *error) {
+    Place *place = ARENA_ARRAY(copy->arena, Place, 1, error);
+    TRY(place);
+    *place = *(const Place *)copy->state;
+    copy->state = place;
+    cut_group_retain(place->cut);
+    return true;
 }
 
 static void close_part(Part *part) {
@@ -146,6 +182,7 @@ static const ReaderOps operations = {
     .statistics = part_statistics,
     .may_contain = part_may_contain,
     .prune = part_prune,
+    .keep_part = keep_part,
     .close_part = close_part,
     .close = close_reader,
 };

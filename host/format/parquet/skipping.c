@@ -1,7 +1,11 @@
 #include "host/format/parquet/skipping.h"
 
+#include "host/format/parquet/cut_group.h"
 #include "host/format/parquet/offset_index.h"
 #include "host/format/parquet/statistics.h"
+
+// A smaller chunk is about as quickly decoded as its pages are ruled out.
+#define LEAST_PRUNED_CHUNK (256 * KIB)
 
 // A count for the whole group holds for some of its rows only if it is of none or of all.
 static void share_count(bool *has_count, uint64_t *count, uint64_t group_rows, uint32_t rows) {
@@ -58,45 +62,104 @@ static Statistics next_page_statistics(const Part *part, const Node *leaf, PageL
     return statistics;
 }
 
-static bool prune_pages(Part *part, const Pruner *pruner, size_t column, const Buffer *starts,
-                        const Buffer *index, uint64_t **candidates, Error *error) {
+// One column's pages, put to the predicate.
+typedef struct Pruning {
+    Part *part;
+    const Pruner *pruner;
+    size_t column;
+    uint64_t **candidates;
+    bool ruled_out; // the last page was
+} Pruning;
+
+// The page has the group's rows from `first` to `end`.
+static bool prune_page(Pruning *pruning, Statistics statistics, uint64_t first, uint64_t end,
+                       Error *error) {
+    const Part *part = pruning->part;
+    const Pruner *pruner = pruning->pruner;
+    uint64_t from = MAX(part->rows_before, first), to = MIN(part->rows_before + part->rows, end);
+    if (to <= from)
+        return true;
+    uint32_t rows = (uint32_t)(to - from);
+    statistics = share_of(statistics, end - first, rows);
+    pruning->ruled_out = !pruner->may_match(pruner->context, pruning->column, &statistics, rows);
+    if (!pruning->ruled_out)
+        return true;
+    uint64_t **candidates = pruning->candidates;
+    TRY(*candidates || (*candidates = bitmap_new(part->rows, true, part->arena, error)));
+    bitmap_fill(*candidates, from - part->rows_before, rows, false);
+    return true;
+}
+
+static bool prune_by_index(Pruning *pruning, const Buffer *starts, const Buffer *index,
+                           Error *error) {
+    const Part *part = pruning->part;
     const Place *place = part->state;
     const PageStart *pages = (const PageStart *)starts->data;
     size_t count = starts->size / sizeof *pages;
     PageLists lists;
     if (!open_lists(index, count, &lists))
         return DAMAGED(error, "a column index is malformed");
-    uint64_t first = place->first_row, end = first + part->rows;
-    for (size_t i = 0; i < count && pages[i].first_row < end; i++) {
-        uint64_t page_end = i + 1 < count ? pages[i + 1].first_row : place->group->rows;
-        uint64_t page_rows = page_end - pages[i].first_row;
+    for (size_t i = 0; i < count && pages[i].first_row < part->rows_before + part->rows; i++) {
+        uint64_t first = pages[i].first_row;
+        uint64_t end = i + 1 < count ? pages[i + 1].first_row : place->group->rows;
         Statistics statistics =
-            next_page_statistics(part, part_node(part, column), &lists, page_rows);
-        uint64_t from = MAX(first, pages[i].first_row), to = MIN(end, page_end);
-        if (to <= from)
-            continue;
-        statistics = share_of(statistics, page_rows, (uint32_t)(to - from));
-        if (pruner->may_match(pruner->context, column, &statistics, (uint32_t)(to - from)))
-            continue;
-        TRY(*candidates || (*candidates = bitmap_new(part->rows, true, part->arena, error)));
-        bitmap_fill(*candidates, from - first, to - from, false);
+            next_page_statistics(part, part_node(part, pruning->column), &lists, end - first);
+        TRY(prune_page(pruning, statistics, first, end, error));
     }
     return true;
 }
 
-static bool prune_column(Part *part, const Pruner *pruner, size_t column, Workspace *workspace,
-                         uint64_t **candidates, Error *error) {
-    const Node *leaf = part_node(part, column);
+static bool bounds_overlap(const Node *leaf, const Statistics *a, const Statistics *b) {
+    Domain domain = type_domain(leaf->type);
+    return a->has_bounds && scalar_compare(domain, a->least, b->greatest) < 0 &&
+           scalar_compare(domain, b->least, a->greatest) < 0;
+}
+
+// Each header is a read, so this goes on only while it rules pages out or finds them in order.
+static bool prune_by_headers(Pruning *pruning, Pages *pages, Error *error) {
+    const Part *part = pruning->part;
+    uint64_t first;
+    TRY(pages_seek_part(pages, &first, error));
+    for (Statistics last = {0}; first < part->rows_before + part->rows;) {
+        Page page;
+        TRY(pages_next_data(pages, &page, error));
+        Statistics bounds =
+            header_bounds(&part_file(part)->footer, pages->leaf, page.statistics, part->arena);
+        if (!bounds.has_bounds)
+            break;
+        TRY(prune_page(pruning, bounds, first, first + page.entries, error));
+        if (!pruning->ruled_out && bounds_overlap(pages->leaf, &last, &bounds))
+            break;
+        last = bounds;
+        first += page.entries;
+    }
+    return true;
+}
+
+// Few readers look at a header's statistics, so writers' mistakes there go unnoticed. Only the
+// bounds of numbers are believed.
+static bool headers_are_worth_reading(const Node *leaf, const ColumnChunk *chunk) {
+    return leaf->physical != PHYSICAL_BYTE_ARRAY && type_domain(leaf->type) != DOMAIN_TEXT &&
+           chunk->size >= LEAST_PRUNED_CHUNK;
+}
+
+static bool prune_column(Pruning *pruning, Workspace *workspace, Error *error) {
+    Part *part = pruning->part;
+    const Node *leaf = part_node(part, pruning->column);
     if (!node_is_flat(leaf))
         return true;
     ColumnChunk chunk;
     TRY(part_chunk(part, leaf, &chunk, error));
-    if (chunk.column_index.size == 0 || chunk.offset_index.size == 0)
-        return true;
+    if (chunk.column_index.size == 0 || chunk.offset_index.size == 0) {
+        Pages pages;
+        return !headers_are_worth_reading(leaf, &chunk) ||
+               (pages_open(&pages, part, leaf, workspace, error) &&
+                prune_by_headers(pruning, &pages, error));
+    }
     Buffer starts = {.memory = workspace->scratch.memory};
     bool pruned = offset_index_read(part, &chunk, &starts, error) &&
                   file_read(part_file(part), chunk.column_index, &workspace->window, error) &&
-                  prune_pages(part, pruner, column, &starts, &workspace->window, candidates, error);
+                  prune_by_index(pruning, &starts, &workspace->window, error);
     buffer_free(&starts);
     return pruned;
 }
@@ -106,7 +169,8 @@ bool part_prune(Part *part, const Pruner *pruner, uint64_t **candidates, Error *
     TRY(workspace);
     bool pruned = true;
     for (size_t i = 0; pruned && i < pruner->count; i++)
-        pruned = prune_column(part, pruner, pruner->columns[i], workspace, candidates, error) ||
+        pruned = prune_column(&(Pruning){part, pruner, pruner->columns[i], candidates, false},
+                              workspace, error) ||
                  part_locate_error(part, pruner->columns[i], error);
     workspace_return(part_file(part), workspace);
     return pruned;

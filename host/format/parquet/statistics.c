@@ -88,6 +88,16 @@ static bool legacy_order_holds(const Node *leaf) {
            leaf->type.kind != TYPE_UINT64;
 }
 
+static void set_either_bounds(Statistics *statistics, const Footer *footer, const Node *leaf,
+                              const ThriftValue *fields, Arena *arena) {
+    if (fields[STATISTICS_MIN].type)
+        statistics_set_bounds(statistics, footer, leaf, fields[STATISTICS_MIN].bytes,
+                              fields[STATISTICS_MAX].bytes, arena);
+    if (!statistics->has_bounds && legacy_order_holds(leaf))
+        set_bounds(statistics, leaf, fields[STATISTICS_LEGACY_MIN].bytes,
+                   fields[STATISTICS_LEGACY_MAX].bytes, arena);
+}
+
 Statistics chunk_statistics(const Footer *footer, const Node *leaf, const ColumnChunk *chunk,
                             Arena *arena) {
     ThriftValue fields[STATISTICS_FIELDS];
@@ -95,11 +105,14 @@ Statistics chunk_statistics(const Footer *footer, const Node *leaf, const Column
     Statistics statistics = {0};
     statistics_set_counts(&statistics, leaf, fields[STATISTICS_NULLS], fields[STATISTICS_NANS],
                           chunk->entries);
-    if (fields[STATISTICS_MIN].type)
-        statistics_set_bounds(&statistics, footer, leaf, fields[STATISTICS_MIN].bytes,
-                              fields[STATISTICS_MAX].bytes, arena);
-    if (!statistics.has_bounds && legacy_order_holds(leaf))
-        set_bounds(&statistics, leaf, fields[STATISTICS_LEGACY_MIN].bytes,
-                   fields[STATISTICS_LEGACY_MAX].bytes, arena);
+    set_either_bounds(&statistics, footer, leaf, fields, arena);
+    return statistics;
+}
+
+Statistics header_bounds(const Footer *footer, const Node *leaf, ThriftValue stored, Arena *arena) {
+    ThriftValue fields[STATISTICS_FIELDS];
+    thrift_fields(stored, fields, STATISTICS_FIELDS);
+    Statistics statistics = {0};
+    set_either_bounds(&statistics, footer, leaf, fields, arena);
     return statistics;
 }

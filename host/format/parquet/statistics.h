@@ -7,6 +7,9 @@
 Statistics chunk_statistics(const Footer *footer, const Node *leaf, const ColumnChunk *chunk,
                             Arena *arena);
 
+// The bounds among the statistics in a page's header.
+Statistics header_bounds(const Footer *footer, const Node *leaf, ThriftValue stored, Arena *arena);
+
 // Sets the bounds from stored ones that are in the leaf's column order.
 void statistics_set_bounds(Statistics *statistics, const Footer *footer, const Node *leaf,
                            Text least, Text greatest, Arena *arena);

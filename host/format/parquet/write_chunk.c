@@ -238,10 +238,10 @@ static Statistics measure(const ChunkWriter *chunk) {
 bool write_chunk(GroupWriter *group, LeafEntries entries, Error *error) {
     const Node *leaf = entries.leaf;
     ChunkWriter chunk = {group, entries,
-                         .record = {.offset = group->piece->bytes.size,
-                                    .entries = entries.count,
+                         .record = {.entries = entries.count,
                                     .layouts = 1U << LAYOUT_RLE,
                                     .packing = group->packings[leaf->first_leaf]}};
+    size_t start = group->piece->bytes.size;
     ArenaMark mark = arena_mark(group->scratch);
     TRY(prepare_values(&chunk, error));
     group->page.size = 0;
@@ -249,11 +249,12 @@ bool write_chunk(GroupWriter *group, LeafEntries entries, Error *error) {
     if (chunk.codes)
         TRY(to_stored(leaf, values, 0, values->rows, &group->page, error) &&
             put_page(&chunk, PAGE_DICTIONARY, values->rows, LAYOUT_PLAIN, error));
-    chunk.record.data_offset = group->piece->bytes.size;
+    chunk.record.dictionary_size = group->piece->bytes.size - start;
     for (Position from = {0}, to; from.entry < entries.count; from = to) {
         to = end_of_page(&chunk, from);
         TRY(put_data_page(&chunk, from, to, error));
     }
+    chunk.record.stored_size = group->piece->bytes.size - start;
     Statistics statistics = measure(&chunk);
     TRY(record_chunk(group, chunk.record, leaf, &statistics, true, (ThriftValue){0}, error));
     arena_rewind(group->scratch, mark);

@@ -57,22 +57,8 @@ bool record_chunk(GroupWriter *group, ChunkRecord record, const Node *leaf,
     if (metadata.type == THRIFT_LIST)
         thrift_put_encoded(&thrift, NO_FIELD, metadata);
     record.metadata_size = encoded->size - record.statistics_size;
-    record.stored_size = group->piece->bytes.size - record.offset;
     return !thrift.failed && buffer_append(details, &record, sizeof record, error) &&
            buffer_append(details, encoded->data, encoded->size, error);
-}
-
-bool append_chunks(Piece *piece, Piece *later, Error *error) {
-    for (size_t at = 0; at < later->details.size;) {
-        ChunkRecord record;
-        memcpy(&record, later->details.data + at, sizeof record);
-        record.offset += piece->bytes.size;
-        record.data_offset += piece->bytes.size;
-        memcpy(later->details.data + at, &record, sizeof record);
-        at += sizeof record + record.statistics_size + record.metadata_size;
-    }
-    return buffer_append(&piece->bytes, later->bytes.data, later->bytes.size, error) &&
-           buffer_append(&piece->details, later->details.data, later->details.size, error);
 }
 
 static void put_path(ThriftWriter *thrift, const Node *node, size_t below) {
@@ -84,9 +70,9 @@ static void put_path(ThriftWriter *thrift, const Node *node, size_t below) {
     thrift_put_binary(thrift, NO_FIELD, node->name);
 }
 
-// Returns the chunk's uncompressed size.
+// Moves `offset` past the chunk, and returns its uncompressed size.
 static uint64_t put_chunk(ThriftWriter *thrift, const Node *leaf, Cursor *details,
-                          uint64_t offset) {
+                          uint64_t *offset) {
     ChunkRecord record;
     memcpy(&record, cursor_take(details, sizeof record).data, sizeof record);
     ThriftValue statistics = {THRIFT_STRUCT, 0, cursor_take(details, record.statistics_size)};
@@ -106,12 +92,13 @@ static uint64_t put_chunk(ThriftWriter *thrift, const Node *leaf, Cursor *detail
     thrift_put_i64(thrift, COLUMN_STORED_SIZE, record.stored_size);
     if (record.metadata_size)
         thrift_put_encoded(thrift, COLUMN_METADATA, metadata);
-    thrift_put_i64(thrift, COLUMN_DATA_OFFSET, offset + record.data_offset);
-    if (record.data_offset > record.offset)
-        thrift_put_i64(thrift, COLUMN_DICTIONARY_OFFSET, offset + record.offset);
+    thrift_put_i64(thrift, COLUMN_DATA_OFFSET, *offset + record.dictionary_size);
+    if (record.dictionary_size)
+        thrift_put_i64(thrift, COLUMN_DICTIONARY_OFFSET, *offset);
     thrift_put_encoded(thrift, COLUMN_STATISTICS, statistics);
     thrift_end(thrift);
     thrift_end(thrift);
+    *offset += record.stored_size;
     return record.size;
 }
 
@@ -119,16 +106,16 @@ bool footer_add_group(FooterWriter *footer, const Piece *piece, uint64_t offset,
     const Node *root = footer->root;
     Cursor details = cursor_of((Text){piece->details.data, piece->details.size});
     ThriftWriter thrift = {.out = &footer->groups, .error = error};
-    uint64_t size = 0;
+    uint64_t size = 0, end = offset;
     thrift_begin(&thrift, NO_FIELD);
     thrift_put_list(&thrift, GROUP_CHUNKS, THRIFT_STRUCT, root->leaves);
     for (const Node *node = root; node < root + root->size; node++)
         if (node_is_leaf(node))
-            size += put_chunk(&thrift, node, &details, offset);
+            size += put_chunk(&thrift, node, &details, &end);
     thrift_put_i64(&thrift, GROUP_SIZE, size);
     thrift_put_i64(&thrift, GROUP_ROWS, piece->rows);
     thrift_put_i64(&thrift, GROUP_OFFSET, offset);
-    thrift_put_i64(&thrift, GROUP_STORED_SIZE, piece->bytes.size);
+    thrift_put_i64(&thrift, GROUP_STORED_SIZE, end - offset);
     thrift_end(&thrift);
     footer->group_count++;
     footer->rows += piece->rows;

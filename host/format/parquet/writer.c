@@ -20,9 +20,8 @@ typedef struct ParquetWriter {
 } ParquetWriter;
 
 static bool keeps_pages(const ParquetWriter *writer, const Slice *slice) {
-    // A chunk does not say at which level it was compressed.
-    return slice->chunk.rows == slice->part->rows && !((const Place *)slice->part->state)->cut &&
-           writer->options->compression.level == 0;
+    return writer->writer.copies_groups &&
+           slice->chunk.rows == ((const Place *)slice->part->state)->group->rows;
 }
 
 // Where pages cannot be copied, a slice that makes a row group by itself is still better read from
@@ -31,7 +30,7 @@ static bool takes_stored(const Writer *base, const Slice *slice) {
     const ParquetWriter *writer = (const ParquetWriter *)base;
     const Part *part = slice->part;
     TRY(part && parquet_file_of(part->reader));
-    TRY(keeps_pages(writer, slice) || slice->chunk.rows >= base->group_rows / 2);
+    TRY((base->copies_groups && !slice->selection) || slice->chunk.rows >= base->group_rows / 2);
     bool any = false;
     const Node *node = writer->footer.root + 1;
     for (size_t i = 0; i < writer->options->schema->count; i++, node += node->size) {
@@ -67,7 +66,7 @@ static bool write_column(const ParquetWriter *writer, GroupWriter *group, const 
 // Rows of all of a Parquet file's columns take about what they did there.
 static size_t expected_size(const ParquetWriter *writer, const Part *part, uint32_t rows) {
     const ParquetFile *input = part ? parquet_file_of(part->reader) : NULL;
-    if (!input || writer->footer.root->leaves < input->footer.nodes->leaves)
+    if (!input || rows > part->rows || writer->footer.root->leaves < input->footer.nodes->leaves)
         return 0;
     return (size_t)((Uint128)part->stored_bytes * rows / part->rows);
 }
@@ -121,9 +120,11 @@ static bool write_in_shares(Shares *shares, Arena *scratch, Piece *piece, Error 
     bool written =
         parallel_for(shares->count, 1 + shares->slice->spare_threads, write_share, shares, error);
     for (size_t i = 0; i < shares->count; i++) {
-        written = written && append_chunks(piece, &shares->pieces[i], error);
-        buffer_free(&shares->pieces[i].bytes);
-        buffer_free(&shares->pieces[i].details);
+        Buffer *bytes = &shares->pieces[i].bytes, *details = &shares->pieces[i].details;
+        written = written && buffer_append(&piece->bytes, bytes->data, bytes->size, error) &&
+                  buffer_append(&piece->details, details->data, details->size, error);
+        buffer_free(bytes);
+        buffer_free(details);
     }
     return written;
 }
@@ -136,7 +137,7 @@ static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece
     size_t expected = expected_size(writer, slice->part, slice->chunk.rows);
     TRY(buffer_reserve(&piece->bytes, expected + expected / 8, error));
     size_t shares = MIN(columns, columns * slice->chunk.rows / VALUES_WORTH_A_THREAD);
-    if (slice->spare_threads && shares > 1)
+    if (slice->spare_threads && shares > 1 && !(slice->stored && keeps_pages(writer, slice)))
         return write_in_shares(&(Shares){writer, slice, .count = shares}, scratch, piece, error);
     return write_columns(writer, slice, 0, columns, scratch, piece, error);
 }
@@ -144,7 +145,7 @@ static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece
 static bool commit(Writer *base, Piece *piece, Error *error) {
     ParquetWriter *writer = (ParquetWriter *)base;
     return footer_add_group(&writer->footer, piece, sink_position(writer->sink), error) &&
-           sink_write(writer->sink, piece->bytes.data, piece->bytes.size, error);
+           send_chunks(piece, writer->sink, error);
 }
 
 static bool finish(Writer *base, Error *error) {
@@ -231,12 +232,14 @@ Writer *parquet_open_writer(Sink *sink, const WriteOptions *options, Error *erro
     Arena arena = {.memory = options->memory};
     ParquetWriter *writer = ARENA_ARRAY(&arena, ParquetWriter, 1, error);
     TRY(writer);
-    *writer = (ParquetWriter){{.ops = &operations},
-                              sink,
-                              options,
-                              arena,
-                              .metadata.memory = options->memory,
-                              .footer.groups.memory = options->memory};
+    // A chunk does not say at which level it was compressed.
+    *writer =
+        (ParquetWriter){{.ops = &operations, .copies_groups = options->compression.level == 0},
+                        sink,
+                        options,
+                        arena,
+                        .metadata.memory = options->memory,
+                        .footer.groups.memory = options->memory};
     if (start(writer, error))
         return &writer->writer;
     close_writer(&writer->writer);
