@@ -1,0 +1,411 @@
+#!/usr/bin/env python3
+"""Runs a bitfilter job as shards on a Dask cluster whose workers share a file system.
+
+Every argument that is not listed here is bitfilter's own. Each output of rows becomes a new folder
+of part files, with _SUCCESS last. Summaries are merged.
+"""
+
+from __future__ import annotations
+
+import argparse
+import ctypes
+import logging
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import uuid
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from distributed import Client, Event
+
+STATUS_NEGATIVE, STATUS_ERROR = 1, 2
+POLL_SECONDS = 1
+
+
+class Failure(Exception):
+    """Ends the job with a message."""
+
+
+class BitfilterFailure(Failure):
+    """The same, in bitfilter's own words."""
+
+
+# ---- The command line
+
+
+@dataclass(frozen=True)
+class Request:
+    """bitfilter's arguments, as it understands them. Options are `--name` or `--name=value`."""
+
+    program: str
+    counters: list[str]
+    options: list[str]
+    inputs: list[str]
+    typed: list[str]  # the outputs whose names tell their format
+
+    def only(self, *names: str) -> list[str]:
+        return [option for option in self.options if option.partition("=")[0] in names]
+
+    def value(self, name: str) -> str | None:
+        return next((option.partition("=")[2] for option in reversed(self.only(name))), None)
+
+    def row_options(self) -> list[str]:
+        """The options that name outputs of rows."""
+        names = [name for name in ("--rest", "--passed", "--failed") if self.only(name)]
+        return names if self.counters or self.only("--quiet", "--verify") else ["--output", *names]
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' should be a whole number, 1 or more")
+    return int(text)
+
+
+def parse_own_arguments() -> tuple[argparse.Namespace, list[str]]:
+    parser = argparse.ArgumentParser(
+        "bitfilter-dask", "%(prog)s [OPTION]... FILE|DIR...", __doc__, allow_abbrev=False
+    )
+    add, cluster = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    cluster("--scheduler", metavar="ADDRESS", help="use this cluster, not a local one")
+    cluster("--workers", metavar="N", type=positive, help="local ones (one for each GPU, else 2)")
+    add("--shards", metavar="N", type=positive, help="parts of the job (one for each thread)")
+    add("--tries", metavar="N", type=positive, default=3, help="of a shard that is killed (3)")
+    add("--bitfilter", metavar="PATH", help="the program (beside this one, else on PATH)")
+    return parser.parse_known_args()
+
+
+def find_program(name: str | None) -> str:
+    folders = [str(Path(sys.argv[0]).parent), *os.get_exec_path()]
+    found = shutil.which(name or "bitfilter", path=os.pathsep.join(folders))
+    if not found:
+        raise Failure(f"cannot find {name or 'bitfilter'}; give its path with --bitfilter")
+    return os.path.abspath(found)
+
+
+def is_stream(path: str) -> bool:
+    is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    return is_special or path in ("-", "/dev/stdin") or path.startswith("/dev/fd/")
+
+
+def parse_request(program: str, arguments: list[str]) -> Request:
+    # With --shard, bitfilter also refuses whatever cannot be split.
+    command = [program, "--parse-only", "--shard=1/1", *arguments]
+    parsed = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    if parsed.returncode:
+        raise BitfilterFailure(os.fsdecode(parsed.stderr))
+    *fields, about = os.fsdecode(parsed.stdout).split("\0")
+    if about:  # --version
+        print(about, end="")
+        sys.exit()
+    texts: dict[str, list[str]] = defaultdict(list)
+    for kind, text in zip(fields[::2], fields[1::2], strict=True):
+        texts[kind].append(text)
+    request = Request(
+        program, texts["counter"], texts["option"][1:], texts["input"], texts["typed"]
+    )
+    if request.only("--shard"):
+        raise Failure("it chooses --shard itself; --shards says how many there are")
+    for path in filter(is_stream, (request.inputs or ["-"]) + texts["file"]):
+        name = "standard input" if path == "-" else path
+        raise Failure(f"workers cannot read {name}; name a file that all of them can open")
+    return request
+
+
+# ---- Outputs of rows
+
+
+@dataclass(frozen=True)
+class RowFolder:
+    """Every try of a shard writes a file of its own in `staging`, so a lost one harms nothing."""
+
+    option: str
+    path: Path
+    suffix: str
+    staging: Path
+    is_partitioned: bool
+
+
+def part_suffix(request: Request, name: str, is_result: bool) -> str:
+    to = request.value("--to")
+    packing = Path(name).suffix if Path(name).suffix in (".gz", ".zst") else ""
+    if name in request.typed and not (to and is_result):
+        return Path(name.removesuffix(packing)).suffix + packing
+    return f".{to or 'parquet'}{packing}"
+
+
+@contextmanager
+def row_folder(request: Request, option: str) -> Iterator[RowFolder]:
+    name = request.value(option)
+    if not name or name == "-":
+        raise Failure(f"rows go to a folder of part files; name a new one with {option}")
+    path = Path(os.path.abspath(name))
+    if os.path.lexists(path):
+        raise Failure(f"{name} exists already; {option} must name a new folder")
+    is_result = option == "--output"
+    is_partitioned = is_result and bool(request.only("--partition-by"))
+    suffix = "" if is_partitioned else part_suffix(request, name, is_result)
+    staging = path.with_name(f".bitfilter-{uuid.uuid4().hex}")
+    try:
+        staging.mkdir()
+    except OSError as error:
+        raise Failure(f"{name}: cannot create: {error.strerror}") from None
+    try:
+        yield RowFolder(option, path, suffix, staging, is_partitioned)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def part_name(number: int, count: int) -> str:
+    return f"part-{number:0{max(5, len(str(count)))}}"
+
+
+def gather_parts(folder: RowFolder, tries: Sequence[str]) -> Path:
+    """Puts the files of the shards' successful tries in one folder, which is still hidden."""
+    whole = folder.staging / "whole"
+    moves: dict[Path, Path] = {}
+    for number, name in enumerate(tries, 1):
+        written, part = folder.staging / (name + folder.suffix), part_name(number, len(tries))
+        if not folder.is_partitioned:
+            moves[written] = Path(part + folder.suffix)
+        for file in filter(Path.is_file, written.rglob("*")):
+            moves[file] = file.relative_to(written).with_name(part + "".join(file.suffixes))
+    # A shard without rows leaves an empty file outside the partitions, which confuses readers.
+    partitions = {file: place for file, place in moves.items() if len(place.parts) > 1}
+    for file, place in (partitions or moves).items():
+        (whole / place).parent.mkdir(parents=True, exist_ok=True)
+        file.rename(whole / place)
+    (whole / "_SUCCESS").touch()
+    return whole
+
+
+# ---- On a worker
+
+
+@dataclass(frozen=True)
+class Job:
+    """What all the shards have in common."""
+
+    program: str
+    options: list[str]
+    inputs: list[str]
+    folders: list[RowFolder]
+    directory: str
+    shard_count: int
+    names_gpu: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    number: int
+    name: str  # of this try's files
+    status: int
+    stdout: bytes
+    stderr: str
+
+
+def visible_gpus() -> list[str]:
+    """As CUDA_VISIBLE_DEVICES names them, in an order that all of a host's workers agree on."""
+    count = ctypes.c_int()
+    with suppress(OSError):  # there is no driver
+        cuda = ctypes.CDLL("libcuda.so.1")
+        if cuda.cuInit(0) == 0:
+            cuda.cuDeviceGetCount(ctypes.byref(count))
+    named = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(count.value))))
+    return sorted(named.split(",")[: count.value])
+
+
+def share_of_host(job: Job) -> tuple[list[str], dict[str, str]]:
+    """The options and environment that keep this worker off its neighbours' cores and GPUs."""
+    from dask.system import CPU_COUNT
+    from distributed import get_client, get_worker
+    from distributed.comm.addressing import get_address_host as host_of
+
+    own = get_worker().address
+    threads = {own: 1, **get_client().nthreads()}
+    neighbours = sorted(address for address in threads if host_of(address) == host_of(own))
+    side_by_side = min(sum(threads[address] for address in neighbours), job.shard_count)
+    options = [f"--threads={max(1, min(CPU_COUNT, (os.cpu_count() or 1) // side_by_side))}"]
+    gpus = [] if job.names_gpu else visible_gpus()
+    if len(gpus) < 2:
+        return options, {}
+    # A server would bring every shard to its one GPU.
+    gpu = gpus[neighbours.index(own) % len(gpus)]
+    return [*options, "--no-server"], {"CUDA_VISIBLE_DEVICES": gpu}
+
+
+def run_shard(job: Job, number: int, wanted: Event) -> Outcome | None:
+    """An exception makes Dask try again. bitfilter's own errors would recur, so they return."""
+    if not wanted.is_set():
+        return None
+    name = f"{number}-{uuid.uuid4().hex}"
+    outputs = [f"{out.option}={out.staging / (name + out.suffix)}" for out in job.folders]
+    share, environment = share_of_host(job)
+    shard = f"--shard={number}/{job.shard_count}"
+    with subprocess.Popen(
+        [job.program, shard, *share, *job.options, *outputs, "--", *job.inputs],
+        cwd=job.directory,
+        env={**os.environ, **environment},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as process:
+        try:
+            while wanted.is_set():
+                with suppress(subprocess.TimeoutExpired):
+                    stdout, stderr = process.communicate(timeout=POLL_SECONDS)
+                    if process.returncode < 0:
+                        raise ChildProcessError(signal.strsignal(-process.returncode))
+                    return Outcome(number, name, process.returncode, stdout, os.fsdecode(stderr))
+        finally:
+            process.terminate()
+    return None
+
+
+# ---- The cluster
+
+
+@contextmanager
+def connect(scheduler: str | None, workers: int | None) -> Iterator[Client]:
+    try:
+        from distributed import Client, LocalCluster
+    except ImportError as error:
+        install = f"{sys.executable} -m pip install 'dask[distributed]'"
+        raise Failure(f"it needs Dask ({error}); run {install}") from None
+    with ExitStack() as stack:
+        cluster = scheduler or stack.enter_context(
+            LocalCluster(
+                n_workers=workers or len(visible_gpus()) or 2,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # it serves HTTP regardless
+                silence_logs=logging.CRITICAL,
+            )
+        )
+        try:
+            client = Client(cluster)
+        except (OSError, ValueError) as error:
+            raise Failure(f"cannot reach the scheduler {scheduler}: {error}") from None
+        with client:
+            yield client
+
+
+def run_shards(client: Client, job: Job, tries: int) -> Generator[Outcome, None, None]:
+    """The shards as they succeed. Closing it stops the others, which Dask itself cannot do."""
+    from distributed import Event, as_completed, wait
+
+    wanted = Event(client=client)
+    wanted.set()
+    running = {
+        client.submit(run_shard, job, number, wanted, retries=tries - 1, pure=False): number
+        for number in range(1, job.shard_count + 1)
+    }
+    try:
+        for future in as_completed(list(running)):
+            number = running.pop(future)
+            try:
+                outcome: Outcome = future.result()
+            except Exception as error:
+                raise Failure(f"shard {number} of {job.shard_count} failed: {error}") from None
+            future.release()
+            if outcome.status >= STATUS_ERROR:
+                raise BitfilterFailure(outcome.stderr)
+            yield outcome
+    finally:
+        with suppress(Exception):  # the cluster may be gone
+            wanted.clear()
+            wait(list(running), timeout=5 * POLL_SECONDS)
+
+
+# ---- The job
+
+
+def shard_options(request: Request, has_rows: bool) -> list[str]:
+    left_out = request.only(*request.row_options(), "--output", "--progress")
+    summary = []
+    if request.counters:
+        left_out += request.only("--to") if has_rows else request.only("--to", "--compress")
+        # --compress reaches every output, and only Parquet takes every codec.
+        summary = ["--to=parquet" if has_rows and request.only("--compress") else "--to=col"]
+    device = os.environ.get("BITFILTER_DEVICE")
+    kept = [option for option in request.options if option not in left_out]
+    return [*([f"--device={device}"] if device else []), *kept, *request.counters, *summary]
+
+
+def merge(request: Request, summaries: Path, has_rows: bool) -> int:
+    output = request.only("--output", "--to", "--no-output-header", "--spreadsheet")
+    output += [] if has_rows else request.only("--compress")
+    command = [request.program, "--merge", "--device=auto", *request.counters, *output]
+    status = subprocess.run([*command, "--", summaries]).returncode
+    return 128 - status if status < 0 else status
+
+
+def relay(stderr: str, said: set[str]) -> None:
+    """Every shard has the same notes on the inputs' first lines, and one copy is enough."""
+    for line in stderr.splitlines():
+        if not (line.startswith("bitfilter: ") and line in said):
+            print(line, file=sys.stderr)
+        said.add(line)
+
+
+def run(own: argparse.Namespace, request: Request, stack: ExitStack) -> int:
+    folders = [stack.enter_context(row_folder(request, name)) for name in request.row_options()]
+    if len({folder.path for folder in folders}) < len(folders):
+        raise Failure("two outputs have one name; give each a folder of its own")
+    summaries = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bitfilter-")))
+    client = stack.enter_context(connect(own.scheduler, own.workers))
+    threads = sum(client.nthreads().values())
+    if not threads:
+        print("bitfilter-dask: note: the cluster has no workers yet", file=sys.stderr)
+    count = own.shards or max(threads, 1)
+    options = shard_options(request, bool(folders))
+    names_gpu = ":" in (request.value("--device") or os.environ.get("BITFILTER_DEVICE", ""))
+    job = Job(request.program, options, request.inputs, folders, os.getcwd(), count, names_gpu)
+
+    tries = [""] * count
+    said: set[str] = set()
+    for outcome in stack.enter_context(closing(run_shards(client, job, own.tries))):
+        relay(outcome.stderr, said)
+        if request.only("--quiet") and outcome.status == 0:
+            return 0
+        tries[outcome.number - 1] = outcome.name
+        if request.counters:
+            (summaries / part_name(outcome.number, count)).write_bytes(outcome.stdout)
+        elif outcome.stdout:  # of --verify
+            print(f"shard {outcome.number} of {count}: {outcome.stdout.decode()}", end="")
+    if request.only("--quiet"):
+        return STATUS_NEGATIVE
+    wholes = [gather_parts(folder, tries) for folder in folders]
+    status = merge(request, summaries, bool(folders)) if request.counters else 0
+    if status < STATUS_ERROR:
+        for whole, folder in zip(wholes, folders, strict=True):
+            whole.rename(folder.path)
+    return status
+
+
+def main() -> int:
+    own, arguments = parse_own_arguments()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        with ExitStack() as stack:
+            return run(own, parse_request(find_program(own.bitfilter), arguments), stack)
+    except BitfilterFailure as error:
+        print(error, end="", file=sys.stderr)
+    except (Failure, OSError) as error:
+        print(f"bitfilter-dask: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return STATUS_ERROR
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,181 @@
+"""bitfilter-dask, on real clusters that listen on loopback only."""
+
+import os
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+SCRIPT = Path(__file__).parents[2] / "cmd" / "bitfilter_dask.py"
+ROWS = 1200
+FAKE_DRIVER = """
+int cuInit(unsigned flags) { return 0; }
+int cuDeviceGetCount(int *count) { *count = 2; return 0; }
+"""
+
+pytestmark = pytest.mark.unserved
+
+
+@pytest.fixture(scope="module")
+def address():
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=1,
+        threads_per_worker=2,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        yield cluster.scheduler_address
+
+
+@pytest.fixture
+def dask(bitfilter, tmp_path):
+    """Runs bitfilter-dask beside t.parquet. `before` is shell that runs ahead of each shard."""
+    table = pa.table({"id": range(ROWS), "k": [f"{i % 11}" for i in range(ROWS)]})
+    pq.write_table(table, tmp_path / "t.parquet", row_group_size=100)
+    python = replace(bitfilter, program=Path(sys.executable))
+
+    def run(*args, before="", flags=(), **options):
+        wrapper = tmp_path / "wrapper"
+        wrapper.write_text(f'#!/bin/sh\nreal="{bitfilter.program}"\n{before}\nexec "$real" "$@"\n')
+        wrapper.chmod(0o755)
+        return python(*flags, SCRIPT, "--bitfilter", wrapper, *args, **options)
+
+    return run
+
+
+def names_in(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+def test_a_local_cluster_survives_a_killed_worker_and_a_killed_shard(dask, bitfilter, tmp_path):
+    pytest.importorskip("distributed")
+    kills = """
+    case $1 in
+    --shard=2/4) if mkdir worker-killed; then "$real" "$@"; kill -9 $PPID; exit; fi ;;
+    --shard=3/4) if mkdir shard-killed; then kill -9 $$; fi ;;
+    esac 2>/dev/null"""
+    job = ("t.parquet", "-n", "-p", "k != '$(touch injected); 3' AND id % 3 > 0")
+    dask(*job, "--shards", 4, "-o", "out", before=kills)
+    assert {*os.listdir(tmp_path)} == {
+        "t.parquet",
+        "wrapper",
+        "worker-killed",
+        "shard-killed",
+        "out",
+    }
+    out = tmp_path / "out"
+    parts = [f"part-0000{k}.parquet" for k in (1, 2, 3, 4)]
+    assert sorted(os.listdir(out)) == ["_SUCCESS", *parts]
+    assert (out / "_SUCCESS").stat().st_mtime >= max((out / part).stat().st_mtime for part in parts)
+    assert bitfilter("out").text == bitfilter(*job).text
+
+
+def test_each_local_worker_gets_a_gpu_of_its_own(dask, tmp_path):
+    pytest.importorskip("distributed")
+    compiler = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "libcuda.so.1"]
+    subprocess.run(compiler, input=FAKE_DRIVER, text=True, check=True)
+    meet = """
+    case $1 in --shard=*)
+        touch "gpu-$CUDA_VISIBLE_DEVICES" "began-$$"
+        until [ "$(ls began-* | wc -l)" = 2 ]; do sleep 0.05; done
+    esac"""
+    env = {"LD_LIBRARY_PATH": str(tmp_path), "CUDA_VISIBLE_DEVICES": "5,3"}
+    result = dask("t.parquet", "-c", before=meet, env=env)
+    assert (result.text, result.stderr) == (f"{ROWS}\n", "")
+    assert sorted(path.name for path in tmp_path.glob("gpu-*")) == ["gpu-3", "gpu-5"]
+
+
+def test_summaries_are_merged_and_notes_said_once(dask, bitfilter, address, tmp_path):
+    (tmp_path / "-t.csv").write_text("A title\nid,k\n-1,9\n-2,x\n")
+    job = ("--add=j=id%2", "--count-by", "k,j", "--top=3", "--sum", "-id", "--to=jsonl")
+    job += ("--", "t.parquet", "-t.csv")
+    result, whole = dask("--scheduler", address, "--shards", 3, *job), bitfilter(*job)
+    assert (result.text, result.stderr) == (whole.text, whole.stderr)
+    assert "note" in whole.stderr
+
+
+def test_rules_set_the_status_and_still_write_their_rows(dask, bitfilter, address, tmp_path):
+    job = ("t.parquet", "--rule", "a=id % 100 > 0", "--max-fail", 11, "--to", "tsv")
+    rows = ("--failed", "bad.txt", "--passed", "good.parquet", "--compress", "snappy")
+    bitfilter(*job, "--failed", "whole.tsv", status=1)
+    result = dask("--scheduler", address, *job, *rows[2:], status=1)
+    assert result.lines[1] == "a\t1188\t12\t0"
+    assert pq.read_table(tmp_path / "good.parquet").num_rows == 1188
+    dask("--scheduler", address, *job, *rows[:2], "--max-fail", 12)
+    assert names_in(tmp_path / "bad.txt") == ["_SUCCESS", "part-00001.tsv", "part-00002.tsv"]
+    assert bitfilter("bad.txt").text == bitfilter("whole.tsv").text
+
+
+def test_partitions_of_all_shards_share_their_folders(dask, bitfilter, address, tmp_path):
+    job = ("t.parquet", "-p", "id >= 400 AND k < '10'", "--partition-by", "k", "--to", "csv")
+    dask("--scheduler", address, "--shards", 3, *job, "-o", "out", "--rest", "rest.csv.gz")
+    parts = [f"k={k}/part-0000{shard}.csv" for k in (0, 1) for shard in (2, 3)]
+    assert names_in(tmp_path / "out") == ["_SUCCESS", *parts]
+    assert names_in(tmp_path / "rest.csv.gz")[1] == "part-00001.csv.gz"
+    bitfilter(*job, "-o", "whole")
+    assert bitfilter("out").text == bitfilter("whole").text
+
+
+@pytest.mark.parametrize(("value", "status"), [(1100, 0), (-1, 1)])
+def test_quiet_asks_every_shard(dask, address, value, status):
+    assert not dask("--scheduler", address, "t.parquet", "-qp", f"id={value}", status=status).stdout
+
+
+def test_an_error_is_shown_once_and_stops_the_other_shards(dask, bitfilter, address, tmp_path):
+    first_hangs = """
+    case $1 in
+    --shard=1/*) echo $$ > hanging; exec sleep 100 ;;
+    --shard=2/*) echo tried >> tries; until [ -s hanging ]; do sleep 0.05; done ;;
+    esac"""
+    job = ("t.parquet", "-p", "di > 5", "-o", "out")
+    result = dask("--scheduler", address, *job, before=first_hangs, status=2)
+    assert result.stderr == bitfilter(*job[:3], status=2).stderr
+    assert (tmp_path / "tries").read_text() == "tried\n"
+    assert not Path("/proc", (tmp_path / "hanging").read_text().strip()).exists()
+    assert sorted(os.listdir(tmp_path)) == ["hanging", "t.parquet", "tries", "wrapper"]
+
+
+def test_a_shard_that_is_always_killed_ends_the_job(dask, address, tmp_path):
+    dies = "case $1 in --shard=2/*) echo tried >> tries; kill -9 $$ ;; esac"
+    result = dask("--scheduler", address, "--tries", 2, "t.parquet", "-c", before=dies, status=2)
+    assert result.stderr == "bitfilter-dask: shard 2 of 2 failed: Killed\n"
+    assert (tmp_path / "tries").read_text() == "tried\n" * 2
+
+
+def test_an_unreachable_scheduler_is_named(dask):
+    pytest.importorskip("distributed")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        place = "tcp://{}:{}".format(*deaf.getsockname())
+        env = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "0.2s"}
+        result = dask("--scheduler", place, "t.parquet", "-c", env=env, status=2)
+    assert result.stderr.startswith(f"bitfilter-dask: cannot reach the scheduler {place}")
+
+
+@pytest.mark.parametrize(
+    ("args", "says"),
+    [
+        ("t.parquet -o out", "pip install 'dask[distributed]'"),
+        ("t.parquet --prde x", "did you mean --pred?"),
+        ("t.parquet -m 5 -o out", "--max-count"),
+        ("t.parquet -c --shard 1/2", "--shards says how many"),
+        ("t.parquet", "name a new one with --output"),
+        ("t.parquet -o t.parquet", "exists already"),
+        ("t.parquet -o no/out", "no/out: cannot create"),
+        ("t.parquet -o out --rest out/", "a folder of its own"),
+        ("-c", "workers cannot read standard input"),
+        ("t.parquet -c --not-in id=/dev/stdin", "workers cannot read /dev/stdin"),
+        ("t.parquet -c --bitfilter absent", "cannot find absent"),
+    ],
+)
+def test_a_mistake_is_named_before_a_cluster_starts(dask, tmp_path, args, says):
+    result = dask(*args.split(), flags=["-S", "-E"], status=2)  # which hide Dask
+    assert says in result.stderr and result.stderr.count("\n") == 1
+    assert sorted(os.listdir(tmp_path)) == ["t.parquet", "wrapper"]
