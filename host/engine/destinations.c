@@ -229,6 +229,7 @@ bool destination_begin(Destinations *destinations, Role role, const Schema *sche
         .to_pipe = sink && sink_is_direct(sink),
         .no_header = job->no_output_header || is_bare_count(job, role),
         .spreadsheet = job->spreadsheet,
+        .shows_types = job->shard.count && !first_input,
         .compression = destination->compression,
         .terminal_width = on_terminal ? job->terminal_width : 0,
         .colour = on_terminal && job->colour,

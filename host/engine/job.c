@@ -136,7 +136,8 @@ static bool prepare_scan(Attempt *attempt, Error *error) {
                      : plan_bind(plan, run->job, attempt->dataset, error);
     for (size_t i = 0; i < plan->search_count; i++)
         run->can_start_again &= plan->searches[i].lookup->repeatable;
-    TRY(bound && narrow_input(attempt, error) && open_backend(attempt, error) &&
+    TRY(bound && shard_check_summary_types(&run->destinations, &plan->summary, error) &&
+        narrow_input(attempt, error) && open_backend(attempt, error) &&
         begin_outputs(attempt, error));
 
     Scan *scan = &attempt->scan;
@@ -298,6 +299,8 @@ bool job_run(const Job *job, JobReport *report, Error *error) {
     size_t affordable = MAX(run.memory.limit / MEMORY_SHARE, 2U) - 1;
     run.read.threads = job->threads ? job->threads : (unsigned)MIN(available_cores(), affordable);
     run.read.memory = &run.memory;
+    if (job->merge)
+        run.read.text = (TextOptions){.has_skip = true, .shows_types = true};
     NoteFilter filter;
     note_filter_init(&filter, &job->notes);
     run.read.notes = &filter.notes;

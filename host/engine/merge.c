@@ -26,6 +26,17 @@ static bool check_everywhere(const Dataset *dataset, const char *name, size_t co
     return true;
 }
 
+// A float32's text is another number as a float64.
+static bool check_alike(const Dataset *dataset, Error *error) {
+    const Input *first = dataset->inputs;
+    for (const Input *input = first; input < first + dataset->input_count; input++)
+        if (input->is_text != first->is_text)
+            return FAIL(error,
+                        "only one of %s and %s is text; write all the summaries in one format",
+                        first->name, input->name);
+    return true;
+}
+
 static const char *quote_name(const char *name, Arena *arena, Error *error) {
     char *quoted = arena_allocate(arena, 2 * strlen(name) + 3, 1, error), *out = quoted;
     TRY(quoted);
@@ -124,7 +135,8 @@ bool merge_bind(Plan *plan, const Job *job, Dataset *dataset, Arena *arena, Erro
     TRY(derivation.job);
     *derivation.job = (Job){
         .inputs = job->inputs, .top = job->top, .explain = job->explain, .progress = job->progress};
-    if (!(job->rule_count ? derive_from_rules(&derivation, error)
+    if (!check_alike(dataset, error) ||
+        !(job->rule_count ? derive_from_rules(&derivation, error)
                           : derive_from_counters(&derivation, job, error)) ||
         !plan_bind(plan, derivation.job, dataset, error))
         return FAIL_AT(error, "--merge");

@@ -60,6 +60,27 @@ bool shard_check_outputs(const Destinations *destinations, Error *error) {
             check_summary(job, destinations->roles[ROLE_RESULT].format, error));
 }
 
+static bool reads_back_alike(const Format *format, Type type) {
+    bool is_in_seconds = (type.kind == TYPE_TIME || type.kind == TYPE_TIMESTAMP) && !type.scale;
+    if (!format || !format->is_binary || format == format_named("col"))
+        return true;
+    return type.kind != TYPE_IPV4 && !(is_in_seconds && format == format_named("parquet"));
+}
+
+bool shard_check_summary_types(const Destinations *destinations, const Schema *summary,
+                               Error *error) {
+    const Format *format = destinations->roles[ROLE_RESULT].format;
+    for (size_t i = 0; destinations->job->shard.count && i < summary->count; i++) {
+        const Field *field = &summary->fields[i];
+        if (!reads_back_alike(format, field->type))
+            return FAIL(error,
+                        "--shard: \"%s\" is %s, which %s does not keep for --merge; write the "
+                        "summary as .col",
+                        field->name, type_name(field->type).text, format->name);
+    }
+    return true;
+}
+
 static uint64_t weight_of(const Dataset *dataset, const Input *input) {
     if (input->is_passed_over)
         return 0;

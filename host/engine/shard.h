@@ -7,6 +7,10 @@
 // Fails if an output would change the other shards' input, or could not be combined with theirs.
 MUST_USE bool shard_check_outputs(const Destinations *destinations, Error *error);
 
+// Fails if the summary's format would give --merge another type for a column.
+MUST_USE bool shard_check_summary_types(const Destinations *destinations, const Schema *summary,
+                                        Error *error);
+
 // Before the scan: gives each input its stretch, and leaves the dataset's totals as this shard's,
 // roughly. With `numbers_rows`, the parts of earlier shards still go by, to be counted.
 MUST_USE bool shard_divide(Dataset *dataset, const Job *job, bool numbers_rows, Error *error);

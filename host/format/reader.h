@@ -29,6 +29,7 @@ typedef struct TextOptions {
     const char *date_format;
     const char *encoding;
     bool keep_empty_rows;
+    bool shows_types; // as in WriteOptions
 } TextOptions;
 
 // It outlives the reader.

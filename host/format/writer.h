@@ -16,6 +16,7 @@ typedef struct WriteOptions {
     bool to_pipe;
     bool no_header;
     bool spreadsheet;
+    bool shows_types;        // text is spelled so that its values read back as the same kinds
     Compression compression; // within the format
     unsigned terminal_width; // 0 if it is not a terminal
     bool colour;

@@ -1,10 +1,17 @@
 """--merge: the shards' summaries give the unsharded one."""
 
+import os
+import re
 import shlex
+import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+ROOT = Path(__file__).parents[2]
 
 # For each type, values for three shards. Text that looks like another type is the hard case.
 COLUMNS = {
@@ -32,10 +39,11 @@ TEXTS = [
     ['""', "5", '"NA"'],
     ["TRUE", "false", "true"],
     ["NaN", "inf", "Infinity"],
-    ["14 Mar 2024", "March 1, 2024".join('""'), "03/04/2024"],
+    ["14 Mar 2024", '"March 1, 2024"', "03/04/2024"],
     ['" 5"', '"a;b;c"', "Total"],
 ]
 ALL = [*COLUMNS.items(), *(("string", values) for values in TEXTS)]
+LOST_TYPES = {"parquet": ["ipv4", "time(s)", "timestamp(s)"], "arrow": ["ipv4"]}
 
 
 def summaries(command, count, extension, *args):
@@ -66,15 +74,19 @@ def sales(tmp_path):
     return "t.parquet"
 
 
-@pytest.mark.parametrize("extension", ["col", "arrow"])
+@pytest.mark.parametrize("extension", ["col", "parquet", "arrow", "csv", "tsv.gz"])
 def test_keys_and_measures_of_every_type_merge(bitfilter, every_type, extension):
-    columns = [f"c{i}" for i in range(len(ALL))]
+    lost = LOST_TYPES.get(extension, [])
+    columns = [f"c{i}" for i, (type_, _) in enumerate(ALL) if type_ not in lost]
+    for type_ in lost:
+        job = (f"--max=c{list(COLUMNS).index(type_)}", "--shard", "1/2", "--to", extension)
+        bitfilter.fails(*every_type, *job, says=f"is {type_}, which {extension} does not keep")
     measures = [f"--{kind}={column}" for column in columns for kind in ("min", "max")]
     measures += [f"--sum={column}" for column in columns[:7]]
     jobs = [measures, [f"--count-by={','.join(columns)}"]]
     if extension == "csv":
         jobs += [[f"--count-by={column}"] for column in columns]
-    to = "csv" if "sv" in extension else "arrow"
+    to = "csv" if "sv" in extension else "col"
     for job in jobs:
         names = summaries(bitfilter, 4, extension, *every_type, *job)
         merged = bitfilter("--merge", *job, *names, "--to", to)
@@ -117,8 +129,35 @@ def test_the_merged_summary_is_the_unsharded_one(bitfilter, sales, extension, se
 def test_a_shards_count_has_a_header_and_a_pipe_can_be_merged(bitfilter, sales, tmp_path):
     first = bitfilter(sales, "-c", "--shard", "1/2").text
     assert first == "count\n6\n"
-    bitfilter(sales, "-c", "--shard", "2/2", "-o", "second.col")
-    assert bitfilter("--merge", "-c", "-", "second.col", stdin=first).text == "18\n"
+    bitfilter(sales, "-c", "--shard", "2/2", "-o", "second.csv")
+    assert bitfilter("--merge", "-c", "-", "second.csv", stdin=first).text == "18\n"
+    bitfilter("second.csv", "-o", "second.col")
+    bitfilter.fails("--merge", "-c", "-", "second.col", stdin=first, says="in one format")
+
+
+def test_a_text_summary_shows_its_types(bitfilter, tmp_path):
+    (tmp_path / "t.csv").write_text("k,f,d\n10,0.25,1.5\nten,1e20,2\n")
+    job = ("--count-by", "k", "--sum", "f", "--max", "d")
+    shard = bitfilter("t.csv", "--type", "d=decimal(4,2)", *job, "--shard", "1/1")
+    assert shard.lines[1:] == ['"10",1,0.25e0,1.50', "ten,1,1e+20,2.00"]
+
+    def types(*declared):
+        merged = bitfilter("--merge", *job, *declared, "--to", "arrow", stdin=shard.stdout)
+        return pa.ipc.open_stream(merged.stdout).schema.types
+
+    assert types() == [pa.string(), pa.int64(), pa.float64(), pa.decimal128(38, 2)]
+    assert types("--type", "max(d)=decimal(4,2)")[-1] == pa.decimal128(4, 2)
+
+
+def test_a_measure_may_have_its_first_value_late_in_a_text_summary(bitfilter, tmp_path):
+    rows = 120_000
+    late = pa.array([None] * (rows - 2) + ["10", "9"])
+    pq.write_table(pa.table({"k": [*range(rows - 1), rows - 2], "s": late}), tmp_path / "t.parquet")
+    job = ("--count-by", "k", "--min", "s")
+    names = [f"s{k}.csv" for k in (1, 2)]
+    for name, selection in zip(names, ["s IS NULL OR s = '10'", "s = '9'"], strict=True):
+        bitfilter("t.parquet", "-p", selection, *job, "--shard", "1/1", "-o", name)
+    assert bitfilter("--merge", *job, *names).lines[-1] == f"{rows - 2},2,10"
 
 
 def test_max_fail_waits_for_the_merge(bitfilter, sales):
@@ -160,3 +199,32 @@ def test_what_is_no_such_summary_is_refused(bitfilter, tmp_path, args, texts, sa
     for number, text in enumerate(texts):
         (tmp_path / f"{number}.csv").write_text(text)
     bitfilter.fails("--merge", *args.split(), *(f"{n}.csv" for n in range(len(texts))), says=says)
+
+
+@pytest.fixture
+def example(bitfilter, tmp_path):
+    """Runs the first script under a heading of the manual, but for what it installs."""
+    (tmp_path / "data").symlink_to(ROOT / "data")
+    page = (ROOT / "docs" / "scale-out.md").read_text()
+    settings = {"PATH": f"{bitfilter.program.parent}:{os.environ['PATH']}", "HOME": str(tmp_path)}
+
+    def run(heading, **env):
+        script = re.search(rf"(?s)## {heading}\n.*?```sh\n(?:sudo .*?\n)?(.*?)```", page)[1]
+        return replace(bitfilter, program="sh")("-ec", script, env={**settings, **env})
+
+    return run
+
+
+def test_the_example_for_gnu_parallel(bitfilter, example):
+    if not shutil.which("parallel"):
+        pytest.skip("no GNU parallel")
+    whole = bitfilter("--count-by", "city", "--sum", "price", "data/in.col")
+    assert example("GNU parallel").text == whole.text
+
+
+def test_the_example_for_slurm(bitfilter, example, tmp_path):
+    (tmp_path / "counts").mkdir()
+    for task in range(1, 9):
+        example("Slurm", SLURM_ARRAY_TASK_ID=str(task))
+    whole = bitfilter("-p", "x > 5", "--count-by", "city", "data/in.col")
+    assert bitfilter("--merge", "--count-by", "city", "counts/").text == whole.text

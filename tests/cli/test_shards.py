@@ -136,7 +136,7 @@ def test_a_type_that_widens_late_is_an_error_unless_every_shard_sees_it(bitfilte
     (tmp_path / "b.csv").write_text(early + "0.5\n")
     inputs = ("a.csv", "b.csv", "--shard", "2/2")
     bitfilter.fails(*inputs, "--min", "x", says=["line 200002", "--type x=float64"])
-    assert bitfilter(*inputs, "--min", "x", "--type", "x=float64").lines[1] == "200001,0.5"
+    assert bitfilter(*inputs, "--min", "x", "--type", "x=float64").lines[1] == "200001,0.5e0"
     (tmp_path / "b.csv").write_text(early + "A12\n")
     assert [r.lines[1] for r in shards(bitfilter, 2, *inputs[:2], "-p", "x='A12'", "-c")] == [
         "0",

@@ -167,6 +167,8 @@ static Witness witness_at(const Rows *rows, uint32_t row, Text value) {
 void evidence_gather(Evidence *evidence, const Rows *rows, size_t column, const Dialect *dialect) {
     for (uint32_t row = 0; row < rows->count && !evidence_shows_text(evidence); row++) {
         Text value;
+        if (dialect->options->shows_types)
+            evidence->forms |= form_of(rows_field(rows, row, column));
         if (!field_value(dialect, rows_field(rows, row, column), &value)) {
             if (!(evidence->seen & (SEEN_VALUE | SEEN_QUOTED_NULL)) &&
                 is_quoted_text(rows, row, column, dialect))
@@ -189,6 +191,7 @@ void witness_keep_earlier(Witness *witness, const Witness *other) {
 void evidence_merge(Evidence *evidence, const Evidence *more) {
     evidence->ruled_out |= more->ruled_out;
     evidence->seen |= more->seen;
+    evidence->forms |= more->forms;
     witness_keep_earlier(&evidence->no_number, &more->no_number);
     witness_keep_earlier(&evidence->no_type, &more->no_type);
 }
@@ -252,6 +255,8 @@ void column_infer(Column *column, const Dialect *dialect, bool has_points) {
         column->type = number_type(point ? point : comma);
     else
         column->type = moment ? moment_type(moment, evidence->seen) : type_of(TYPE_STRING);
+    column->type = type_of_forms(evidence->forms, column->type);
+    column->is_declared |= evidence->forms && column->type.kind == TYPE_STRING;
 }
 
 static bool respell_number(const Column *column, const Dialect *dialect, Text value,

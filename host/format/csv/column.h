@@ -1,6 +1,7 @@
 // A column's type and spelling: how its values decide them, and how a value is then read.
 #pragma once
 
+#include "host/format/csv/forms.h"
 #include "host/format/csv/rows.h"
 #include "host/format/csv/spelling.h"
 
@@ -16,6 +17,7 @@ void witness_keep_earlier(Witness *witness, const Witness *other);
 typedef struct Evidence {
     uint32_t ruled_out; // readings, as bits
     uint32_t seen;      // traits, as bits
+    Forms forms;        // if the text shows its types
     Witness no_number;  // the first value that left no type of number
     Witness no_type;    // the first that left no type but text
 } Evidence;

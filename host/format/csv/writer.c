@@ -97,11 +97,12 @@ Writer *csv_open_writer(Sink *sink, const WriteOptions *options, CsvOutputDialec
     CsvWriter *writer = ARENA_ARRAY(&arena, CsvWriter, 1, error);
     TRY(writer);
     // A lone column has no delimiters of its own to tell a reader which one is meant.
-    *writer = (CsvWriter){.base.ops = &ops,
-                          .options = options,
-                          .arena = arena,
-                          .quoting = {dialect, options->spreadsheet, schema->count == 1},
-                          .marked_column = first_column_not_text(schema)};
+    *writer = (CsvWriter){
+        .base.ops = &ops,
+        .options = options,
+        .arena = arena,
+        .quoting = {dialect, options->spreadsheet, schema->count == 1, options->shows_types},
+        .marked_column = first_column_not_text(schema)};
     if (start(writer, sink, options, error))
         return &writer->base;
     close_writer(&writer->base);

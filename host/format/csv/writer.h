@@ -18,6 +18,7 @@ typedef struct CsvQuoting {
     bool spreadsheet;
     // Quote whatever a reader might take for a delimiter, and not only the dialect's own.
     bool any_delimiter;
+    bool shows_types;
 } CsvQuoting;
 
 // Cells that read back as the same values. It borrows `quoting`.

@@ -2,6 +2,7 @@
 #include "host/format/csv/writer.h"
 
 #include "host/format/csv/field.h"
+#include "host/format/csv/forms.h"
 #include "host/format/text/cell_search.h"
 
 ALWAYS_INLINE __m128i ends_field(__m128i bytes, const void *delimiter) {
@@ -106,6 +107,14 @@ static bool respell(const void *context, Type type, Text *cells, size_t count, A
     return quote_where(ends_field, delimiter, false, cells, count, arena, error);
 }
 
+static bool respell_to_show_type(const void *context, Type type, Text *cells, size_t count,
+                                 Arena *arena, Error *error) {
+    return respell(context, type, cells, count, arena, error) &&
+           forms_show_type(type, cells, count, arena, error);
+}
+
 CellStyle csv_cell_style(const CsvQuoting *quoting) {
-    return (CellStyle){.null_text = "", .respell = respell, .context = quoting};
+    return (CellStyle){.null_text = "",
+                       .respell = quoting->shows_types ? respell_to_show_type : respell,
+                       .context = quoting};
 }
