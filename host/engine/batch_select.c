@@ -71,10 +71,10 @@ static void narrow_to(Work *work, uint64_t *bitmap) {
     work->selection = (RowSet){bitmap, (uint32_t)bitmap_count(bitmap, work->chunk.rows)};
 }
 
-// Only parsing shows whether text fits its type, and statistics must not decide if a job fails.
-static bool parses_text(const Work *work, const Term *term) {
+// Statistics must not decide whether a job fails.
+static bool may_misfit(const Work *work, const Term *term) {
     for (size_t i = 0; i < term->needs.count; i++)
-        if (table_part_parses(&work->part, term->needs.items[i]))
+        if (table_part_may_misfit(&work->part, term->needs.items[i]))
             return true;
     return false;
 }
@@ -88,7 +88,7 @@ static bool consult_statistics(Batch *batch, Work *work, Error *error) {
     }
     // What the types of text rule out, a later row may yet hold.
     if (!plan->predicate.expr || table_part_is_text(&work->part) ||
-        parses_text(work, &plan->predicate))
+        may_misfit(work, &plan->predicate))
         return true;
     Metadata metadata = {batch, work, NO_COLUMN, NULL, 0};
     Extent extent;
@@ -200,14 +200,13 @@ static bool apply_limit(Batch *batch, Work *work, Error *error) {
     return true;
 }
 
-// Without narrowing, a part's column is parsed whole or not at all. It must be whole, or else a
-// value that does not fit its --type would fail the job only if its neighbours were selected.
-static bool load_declared(Batch *batch, Error *error) {
+// Without narrowing, a part's column is loaded whole or not at all. It must be whole, or else a
+// value that does not fit its type would fail the job only if its neighbours were selected.
+static bool load_possible_misfits(Batch *batch, Error *error) {
     const Dataset *dataset = batch->scan->plan->dataset;
     FOR_EACH_WORK(work, batch) {
         for (size_t column = 0; work->chunk.rows && column < dataset->schema.count; column++)
-            if (dataset->declared[column] && dataset->computed[column] &&
-                table_part_parses(&work->part, column))
+            if (dataset->computed[column] && table_part_may_misfit(&work->part, column))
                 work->states[column] = COLUMN_WANTED;
     }
     return batch_load(batch, false, error);
@@ -217,7 +216,7 @@ bool batch_select(Batch *batch, Error *error) {
     const Scan *scan = batch->scan;
     const Plan *plan = scan->plan;
     batch->narrows = !plan->job->rest && !plan->job->invert;
-    TRY(batch->narrows || load_declared(batch, error));
+    TRY(batch->narrows || load_possible_misfits(batch, error));
     FOR_EACH_WORK(work, batch) {
         TRY(!work->chunk.rows ||
             (consult_statistics(batch, work, error) && apply_masks(batch, work, error)));

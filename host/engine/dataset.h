@@ -107,5 +107,5 @@ static inline bool table_part_is_resident(const TablePart *part) {
 // Whether its types are guesses, which only loading a column puts to the test.
 bool table_part_is_text(const TablePart *part);
 
-// Whether it has the plan's column as text, or as strings that --type makes something else.
-bool table_part_parses(const TablePart *part, size_t column);
+// Whether only loading the plan's column shows that its values fit a type that cannot change.
+bool table_part_may_misfit(const TablePart *part, size_t column);

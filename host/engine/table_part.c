@@ -27,10 +27,20 @@ bool table_part_is_text(const TablePart *part) {
     return ops_of(part)->adopt_type != NULL;
 }
 
-bool table_part_parses(const TablePart *part, size_t column) {
+// A finer unit has a shorter range: nanoseconds end in the year 2262.
+static bool may_overflow(Type own, Type type) {
+    return type.kind == TYPE_TIMESTAMP &&
+           (own.kind == TYPE_DATE || (own.kind == TYPE_TIMESTAMP && own.scale < type.scale));
+}
+
+bool table_part_may_misfit(const TablePart *part, size_t column) {
     size_t own = column < part->dataset->schema.count ? part->input->columns[column] : NO_COLUMN;
-    return own != NO_COLUMN && (table_part_is_text(part) ||
-                                is_parsed_from_text(own_type(part, own), table_type(part, column)));
+    TRY(own != NO_COLUMN);
+    if (table_part_is_text(part))
+        return part->dataset->declared[column];
+    Type stored = own_type(part, own), type = table_type(part, column);
+    return is_parsed_from_text(stored, type) ||
+           (may_overflow(stored, type) && !table_part_statistics(part, column).has_bounds);
 }
 
 bool table_part_open(TablePart *part, Error *error) {
@@ -66,12 +76,30 @@ static bool load_constant(const TablePart *part, size_t column, Vector *vector, 
                            part->part.arena, vector, error);
 }
 
+// The other rows become NULL, so that their values cannot fail the job.
+static bool widen_selected(const Vector *own, const uint64_t *selection, Type type, Arena *arena,
+                           Vector *vector, Error *error) {
+    uint64_t *validity = bitmap_new(own->rows, true, arena, error);
+    TRY(validity);
+    bitmap_and(validity, selection, own->rows);
+    if (own->validity)
+        bitmap_and(validity, own->validity, own->rows);
+    Vector selected = *own;
+    selected.validity = validity;
+    selected.statistics.has_null_count = true;
+    selected.statistics.null_count = own->rows - bitmap_count(validity, own->rows);
+    return vector_widen(&selected, type, arena, vector, error);
+}
+
 static bool as_table_type(const TablePart *part, const LoadRequest *request, const Vector *own,
                           Type type, Vector *vector, Error *error) {
-    if (!is_parsed_from_text(own->type, type))
-        return vector_widen(own, type, part->part.arena, vector, error);
+    Arena *arena = part->part.arena;
     const uint64_t *selection = own->rows == part->part.rows ? request->selection : NULL;
-    return parse_stored_text(own, selection, type, part->part.arena, vector, error);
+    if (is_parsed_from_text(own->type, type))
+        return parse_stored_text(own, selection, type, arena, vector, error);
+    return selection && may_overflow(own->type, type)
+               ? widen_selected(own, selection, type, arena, vector, error)
+               : vector_widen(own, type, arena, vector, error);
 }
 
 static bool load_columns(TablePart *part, const LoadRequest *request, Vector *vectors,

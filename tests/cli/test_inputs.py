@@ -154,6 +154,19 @@ def test_the_layout_never_decides_whether_a_bad_string_fails_a_job(bitfilter, tm
         assert others.lines == ['{"day":"2024-03-01"}', '{"day":"2024-03-03"}']
 
 
+@pytest.mark.parametrize("layout", [{"row_group_size": 1}, {}, {"write_statistics": False}])
+def test_nor_whether_a_date_past_the_range_of_its_type_does(bitfilter, tmp_path, layout):
+    last_day = 2_932_896
+    table = pa.table({"n": [1, 2, 3], "until": pa.array([1, last_day, None], pa.date32())})
+    pq.write_table(table, tmp_path / "in", **layout)
+    typed = ["in", "--type", "until=timestamp(ns)"]
+    for predicate in "until IS NULL", "n = 1 AND until < '2000-01-01'":
+        bitfilter.fails(*typed, "-p", predicate, "-c", says="outside the range")
+    for others in ["-p", "n != 2"], ["-p", "n = 2", "-v"]:
+        assert bitfilter(*typed, *others).lines == ["n,until", "1,1970-01-02T00:00:00", "3,"]
+    assert bitfilter(*typed, "-p", "n != 2", "--max", "until").lines[1] == "2,1970-01-02T00:00:00"
+
+
 def test_text_beside_stored_addresses_is_read_as_addresses(bitfilter):
     bitfilter("--type", "ip=ipv4", "-o", "old.col", stdin="ip\n9.0.0.1\n")
     assert bitfilter("-", "old.col", "--max", "ip", stdin="ip\n10.0.0.1\n").lines[1] == "2,10.0.0.1"
