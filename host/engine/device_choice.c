@@ -1,4 +1,4 @@
-// The link carries bytes more slowly than a CPU scans them, and reaching a GPU takes a good part of
+// The link carries bytes more slowly than a CPU scans them, and reaching a GPU takes a fifth of
 // a second. So it pays only where the work for each row is large, or the cores are few. Reading and
 // decoding cost both backends alike, and are left out.
 #include "host/engine/device_choice.h"
@@ -7,8 +7,8 @@
 
 #include "host/engine/sample.h"
 
-// To start CUDA, pin memory, and leave.
-#define GPU_START_SECONDS 0.28
+// To start CUDA and pin memory.
+#define GPU_START_SECONDS 0.2
 // Copies mostly overlap reading, so they delay a job less than the link's speed suggests.
 #define LINK_BYTES_PER_SECOND 80e9
 
@@ -22,8 +22,8 @@
 // The further keys or groups outgrow the caches, the longer each read waits.
 
 static double search_cost(const Lookup *lookup) {
-    double cost = lookup->estimated_keys < 1 << 15 ? 2 : lookup->estimated_keys < 1 << 22 ? 6 : 12;
-    return is_set_of_numbers(&lookup->table) ? cost : 3.5 * cost;
+    double cost = lookup->estimated_keys < 1 << 15 ? 2 : lookup->estimated_keys < 1 << 22 ? 4 : 12;
+    return is_set_of_numbers(&lookup->table) ? cost : 4 * cost;
 }
 
 static double group_cost(const Plan *plan, double groups) {

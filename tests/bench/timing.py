@@ -71,8 +71,7 @@ class Trial:
         return int(re.findall(r"bytes: +(\d+) read", stats)[0])
 
     def with_warm_server(self, repeats: int) -> tuple[list[Run], str]:
-        for _ in range(2):  # columns that are only written come in with the second job
-            self.run_once("auto")
+        self.run_once("auto")
         checked, identity = self.run_once("auto", "--stats")
         is_warm = "added: +0 columns, 0 key tables.*; 0 files|passed over: .* faster without it"
         if not re.search(is_warm, checked.stderr):
