@@ -32,7 +32,7 @@ typedef struct Batch {
     Scan *scan;
     Executor *executor;
     Arena *arena;  // the executor's: all that lives as long as the batch
-    Arena scratch; // for writers
+    Arena scratch; // for estimates from statistics
     Stopwatch stopwatch;
     uint64_t number;
     Work works[BATCH_MAX_PARTS];

@@ -189,7 +189,7 @@ static bool write_role(Batch *batch, Role role, Output *output, Error *error) {
         if (!(takes_positions ? slice->part->rows : slice->chunk.rows))
             continue;
         // A writer that takes the part's own bytes reads the input too.
-        if (!output_add(output, slice, &batch->scratch, &batch->parcels[role], error))
+        if (!output_add(output, slice, &batch->parcels[role], error))
             return slice->stored && FAIL_AT(error, "%s", batch->works[i].part.input->name);
     }
     return true;

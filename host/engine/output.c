@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "host/base/arena_pool.h"
 #include "host/engine/output_entry.h"
 
 // A group of wide rows closes early, to keep memory bounded.
@@ -17,6 +18,7 @@ struct Output {
     Sink *sink;
     WriteOptions options;
     unsigned threads;
+    ArenaPool scratch;     // for encoding
     uint64_t rows_in_line; // so far
 
     pthread_mutex_t lock;
@@ -39,6 +41,7 @@ static Output *new_output(Sink *sink, const WriteOptions *options, unsigned thre
     *output = (Output){.sink = sink,
                        .options = *options,
                        .threads = threads,
+                       .scratch = arena_pool(options->memory),
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .has_room = PTHREAD_COND_INITIALIZER};
     return output;
@@ -82,6 +85,7 @@ void output_close(Output *output) {
         entry_free(output->filling);
     if (output->writer)
         output->writer->ops->close(output->writer);
+    arena_pool_free(&output->scratch);
     memory_free(output->options.memory, output, sizeof *output);
 }
 
@@ -114,7 +118,7 @@ static bool waits_for_group(const Output *output, const Slice *slice) {
     return rows > part->rows && rows <= (adds_columns ? MOST_WAITING_ROWS : UINT32_MAX);
 }
 
-bool output_add(Output *output, const Slice *slice, Arena *scratch, Parcel *parcel, Error *error) {
+bool output_add(Output *output, const Slice *slice, Parcel *parcel, Error *error) {
     bool is_small = !slice->stored && slice->chunk.rows < output->writer->group_rows / 2;
     EntryState state = is_small                         ? ENTRY_ROWS
                        : waits_for_group(output, slice) ? ENTRY_KEPT
@@ -125,9 +129,10 @@ bool output_add(Output *output, const Slice *slice, Arena *scratch, Parcel *parc
     entry->chunk.rows = slice->chunk.rows;
     if (state != ENTRY_ENCODED)
         return entry_keep_slice(entry, slice, error);
-    ArenaMark mark = arena_mark(scratch);
+    Arena *scratch = arena_pool_take(&output->scratch, error);
+    TRY(scratch);
     bool encoded = encode(output, slice, scratch, &entry->piece, error);
-    arena_rewind(scratch, mark);
+    arena_pool_return(&output->scratch, scratch);
     return encoded;
 }
 
@@ -242,7 +247,7 @@ static unsigned spare_threads_for(const Output *output, const Entry *entry) {
 }
 
 // Holds the lock, except while it works. After a failure the line stands still.
-static bool work_off_line(Output *output, Arena *scratch, Stopwatch *stopwatch, Error *error) {
+static bool work_off_line(Output *output, Stopwatch *stopwatch, Error *error) {
     for (;;) {
         Entry *entry = output->line.first;
         if (entry && entry->state == ENTRY_ENCODED && !output->committing) {
@@ -265,9 +270,10 @@ static bool work_off_line(Output *output, Arena *scratch, Stopwatch *stopwatch, 
             output->encoding++;
             pthread_mutex_unlock(&output->lock);
             stopwatch_switch(stopwatch, STAGE_ENCODE);
-            ArenaMark mark = arena_mark(scratch);
-            bool encoded = encode_entry(output, entry, spare_threads, scratch, error);
-            arena_rewind(scratch, mark);
+            Arena *scratch = arena_pool_take(&output->scratch, error);
+            bool encoded = scratch && encode_entry(output, entry, spare_threads, scratch, error);
+            if (scratch)
+                arena_pool_return(&output->scratch, scratch);
             pthread_mutex_lock(&output->lock);
             output->encoding--;
             TRY(encoded);
@@ -306,19 +312,19 @@ static bool is_crowded(const Output *output) {
            output->queued_bytes > QUEUED_BYTES * output->threads;
 }
 
-bool output_deliver(Output *output, uint64_t number, Parcel *parcel, Arena *scratch,
-                    Stopwatch *stopwatch, Error *error) {
+bool output_deliver(Output *output, uint64_t number, Parcel *parcel, Stopwatch *stopwatch,
+                    Error *error) {
     Entry *mark = entry_new(output->options.memory, ENTRY_MARK, error);
     TRY(mark);
     parcel_append(parcel, mark);
     pthread_mutex_lock(&output->lock);
-    bool succeeded = admit_in_order(output, number, parcel, error) &&
-                     work_off_line(output, scratch, stopwatch, error);
+    bool succeeded =
+        admit_in_order(output, number, parcel, error) && work_off_line(output, stopwatch, error);
     // Whatever is queued now waits for a thread that is at work, and that will see to it.
     while (succeeded && !output->released && is_crowded(output)) {
         stopwatch_switch(stopwatch, STAGE_WAIT);
         pthread_cond_wait(&output->has_room, &output->lock);
-        succeeded = output->released || work_off_line(output, scratch, stopwatch, error);
+        succeeded = output->released || work_off_line(output, stopwatch, error);
     }
     pthread_mutex_unlock(&output->lock);
     return succeeded;
@@ -340,15 +346,13 @@ static bool write_chunk(void *context, size_t index, unsigned thread, Error *err
     (void)thread;
     ChunkWriting *writing = context;
     Output *output = writing->output;
-    Arena scratch = {.memory = output->options.memory};
     Slice slice = {.chunk = writing->chunks[index]};
     Parcel parcel = {0};
-    bool written = (!slice.chunk.rows || output_add(output, &slice, &scratch, &parcel, error)) &&
-                   output_deliver(output, index, &parcel, &scratch, &(Stopwatch){0}, error);
+    bool written = (!slice.chunk.rows || output_add(output, &slice, &parcel, error)) &&
+                   output_deliver(output, index, &parcel, &(Stopwatch){0}, error);
     if (!written)
         output_release_waiters(output);
     parcel_discard(&parcel);
-    arena_free(&scratch);
     return written;
 }
 
@@ -358,13 +362,11 @@ bool output_write_chunks(Output *output, const Chunk *chunks, size_t count, Erro
 }
 
 bool output_finish(Output *output, Error *error) {
-    Arena scratch = {.memory = output->options.memory};
     pthread_mutex_lock(&output->lock);
     release_kept(output);
     close_group(output);
-    bool written = work_off_line(output, &scratch, &(Stopwatch){0}, error);
+    bool written = work_off_line(output, &(Stopwatch){0}, error);
     pthread_mutex_unlock(&output->lock);
-    arena_free(&scratch);
     const WriterOps *ops = output->writer->ops;
     return written && (!ops->finish || ops->finish(output->writer, error));
 }

@@ -34,13 +34,12 @@ bool output_is_sated(const Output *output);
 
 // Encodes the slice into the parcel, or copies it there to be joined with others. Its part, if it
 // has one, is a TablePart's.
-MUST_USE bool output_add(Output *output, const Slice *slice, Arena *scratch, Parcel *parcel,
-                         Error *error);
+MUST_USE bool output_add(Output *output, const Slice *slice, Parcel *parcel, Error *error);
 
 // Hands over and empties a parcel. They are numbered from 0, with no gaps. The caller then does any
 // encoding and writing that is due, and waits while too much is queued.
-MUST_USE bool output_deliver(Output *output, uint64_t number, Parcel *parcel, Arena *scratch,
-                             Stopwatch *stopwatch, Error *error);
+MUST_USE bool output_deliver(Output *output, uint64_t number, Parcel *parcel, Stopwatch *stopwatch,
+                             Error *error);
 void parcel_discard(Parcel *parcel);
 
 // Nobody waits from now on, since some parcel will never come.

@@ -149,7 +149,7 @@ static bool deliver_parcels(Scan *scan, Batch *batch, Error *error) {
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
         if (scan_row_output(scan, role))
             TRY(output_deliver(scan_row_output(scan, role), batch->number, &batch->parcels[role],
-                               &batch->scratch, &batch->stopwatch, error));
+                               &batch->stopwatch, error));
     return true;
 }
 
