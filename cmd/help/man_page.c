@@ -154,8 +154,7 @@ static const char references[] = ".SH SEE ALSO\n"
                                  ".BR grep (1),\n"
                                  ".BR pcre2pattern (3)\n"
                                  ".PP\n"
-                                 "The full manual is the docs folder of the source,\n"
-                                 "which is installed as share/doc/bitfilter.\n";
+                                 "The full manual is the docs folder of the source.\n";
 
 // Left as they are, some of these would be typeset as characters that a shell does not take.
 static void print_character(FILE *out, char character) {
