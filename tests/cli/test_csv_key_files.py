@@ -92,7 +92,7 @@ def test_a_key_that_only_looks_like_other_text_gets_a_note(bitfilter, tmp_path, 
 
 
 def test_ordinary_keys_in_any_script_get_no_note(bitfilter, tmp_path):
-    keys = "José\nहिन्दी\n한국\nq\u0301\n山田\u3000太郎\n👨\u200d🔬\n"
+    keys = "José\nहिन्दी\n한국\nq\u0301\n\u091c\u093c\n山田\u3000太郎\n👨\u200d🔬\n"
     assert erased(bitfilter, tmp_path, "name", keys).stderr == ""
 
 

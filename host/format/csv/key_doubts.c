@@ -24,10 +24,11 @@ static bool may_compose(utf8proc_int32_t point) {
 }
 
 static bool is_decomposed(Text text) {
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): the options are flags.
+    utf8proc_option_t to_nfc = UTF8PROC_STABLE | UTF8PROC_COMPOSE;
     utf8proc_uint8_t *composed = NULL;
-    utf8proc_ssize_t size =
-        utf8proc_map((const utf8proc_uint8_t *)text.data, (utf8proc_ssize_t)text.size, &composed,
-                     UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+    utf8proc_ssize_t size = utf8proc_map((const utf8proc_uint8_t *)text.data,
+                                         (utf8proc_ssize_t)text.size, &composed, to_nfc);
     free(composed);
     return size >= 0 && (size_t)size < text.size;
 }
