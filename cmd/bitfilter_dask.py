@@ -289,6 +289,8 @@ def connect(scheduler: str | None, workers: int | None) -> Iterator[Client]:
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # it serves HTTP regardless
                 silence_logs=logging.CRITICAL,
+                # Ctrl-C reaches the workers too, but it is for this process to stop them.
+                preload="import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)",
             )
         )
         try:
@@ -341,6 +343,17 @@ def shard_options(request: Request, has_rows: bool) -> list[str]:
     return [*([f"--device={device}"] if device else []), *kept, *request.counters, *summary]
 
 
+def check_summary_path(request: Request) -> None:
+    """The merge would notice too, but only after all the work."""
+    name = request.value("--output")
+    if not request.counters or not name or is_stream(name):
+        return
+    if os.path.isdir(name) or not os.access(Path(name).parent, os.W_OK):
+        raise Failure(f"{name}: cannot create; the summary is one file, in a folder you can write")
+    if name not in request.typed and not request.only("--to"):
+        raise Failure(f"{name}: its name does not tell the format; end it in .csv, or pass --to")
+
+
 def merge(request: Request, summaries: Path, has_rows: bool) -> int:
     output = request.only("--output", "--to", "--no-output-header", "--spreadsheet")
     output += [] if has_rows else request.only("--compress")
@@ -358,6 +371,7 @@ def relay(stderr: str, said: set[str]) -> None:
 
 
 def run(own: argparse.Namespace, request: Request, stack: ExitStack) -> int:
+    check_summary_path(request)
     folders = [stack.enter_context(row_folder(request, name)) for name in request.row_options()]
     if len({folder.path for folder in folders}) < len(folders):
         raise Failure("two outputs have one name; give each a folder of its own")

@@ -170,6 +170,8 @@ def test_an_unreachable_scheduler_is_named(dask):
         ("t.parquet -o t.parquet", "exists already"),
         ("t.parquet -o no/out", "no/out: cannot create"),
         ("t.parquet -o out --rest out/", "a folder of its own"),
+        ("t.parquet -c -o no/n.csv", "no/n.csv: cannot create"),
+        ("t.parquet -c -o n.xyz", "does not tell the format"),
         ("-c", "workers cannot read standard input"),
         ("t.parquet -c --not-in id=/dev/stdin", "workers cannot read /dev/stdin"),
         ("t.parquet -c --bitfilter absent", "cannot find absent"),
