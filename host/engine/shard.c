@@ -27,7 +27,7 @@ static bool check_inputs_stay(const Destinations *destinations, Error *error) {
     const char *room[ROLE_COUNT];
     Names outputs = destination_paths(job, room);
     for (const char **output = room; output < room + outputs.count; output++)
-        for (size_t i = 0; strcmp(*output, "-") && i < job->inputs.count; i++)
+        for (size_t i = 0; strcmp(*output, "-") != 0 && i < job->inputs.count; i++)
             if (is_read_with_folder(*output, job->inputs.items[i]))
                 return FAIL(error,
                             "--shard: %s lies in the input folder %s, where other shards would "
