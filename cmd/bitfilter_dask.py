@@ -276,9 +276,12 @@ def run_shard(job: Job, number: int, wanted: Event) -> Outcome | None:
 @contextmanager
 def connect(scheduler: str | None, workers: int | None) -> Iterator[Client]:
     try:
-        from distributed import Client, LocalCluster
+        from distributed import Client, LocalCluster, Security
+
+        # Without keys, the machine's other users could run commands on a local cluster.
+        keys = None if scheduler else Security.temporary()
     except ImportError as error:
-        install = f"{sys.executable} -m pip install 'dask[distributed]'"
+        install = f"{sys.executable} -m pip install 'dask[distributed]' cryptography"
         raise Failure(f"it needs Dask ({error}); run {install}") from None
     with ExitStack() as stack:
         cluster = scheduler or stack.enter_context(
@@ -286,6 +289,7 @@ def connect(scheduler: str | None, workers: int | None) -> Iterator[Client]:
                 n_workers=workers or len(visible_gpus()) or 2,
                 threads_per_worker=1,
                 host="127.0.0.1",
+                security=keys,
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # it serves HTTP regardless
                 silence_logs=logging.CRITICAL,

@@ -1,5 +1,6 @@
 """bitfilter-dask, on real clusters that listen on loopback only."""
 
+import importlib
 import os
 import socket
 import subprocess
@@ -75,6 +76,14 @@ def test_a_local_cluster_survives_a_killed_worker_and_a_killed_shard(dask, bitfi
     assert sorted(os.listdir(out)) == ["_SUCCESS", *parts]
     assert (out / "_SUCCESS").stat().st_mtime >= max((out / part).stat().st_mtime for part in parts)
     assert bitfilter("out").text == bitfilter(*job).text
+
+
+def test_a_local_cluster_talks_only_to_those_who_have_its_keys(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    with importlib.import_module(SCRIPT.stem).connect(None, 1) as client:
+        addresses = [client.scheduler.address, *client.nthreads()]
+    assert [address.rpartition(":")[0] for address in addresses] == ["tls://127.0.0.1"] * 2
 
 
 def test_each_local_worker_gets_a_gpu_of_its_own(dask, tmp_path):
