@@ -17,6 +17,7 @@
 #include "cmd/terminal.h"
 #include "host/base/isa.h"
 #include "host/base/threads.h"
+#include "host/engine/skipping.h"
 
 typedef enum Status { STATUS_SUCCESS, STATUS_NEGATIVE, STATUS_ERROR } Status;
 
@@ -161,7 +162,7 @@ static Status run(Request *request, int count, char **arguments) {
         return STATUS_ERROR;
     }
     bool ready = (inputs->count || names_add(inputs, "-", &request->arena, &error)) &&
-                 request_check(request, &error) && isa_check(&error);
+                 request_check(request, &error) && isa_check(&error) && skipping_check(&error);
     return ready ? run_job(request) : report_error(&error);
 }
 

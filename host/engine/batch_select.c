@@ -87,7 +87,7 @@ static bool consult_statistics(Batch *batch, Work *work, Error *error) {
         return true;
     }
     // What the types of text rule out, a later row may yet hold.
-    if (!plan->predicate.expr || table_part_is_text(&work->part) ||
+    if (!batch->scan->skips || table_part_is_text(&work->part) ||
         may_misfit(work, &plan->predicate))
         return true;
     Metadata metadata = {batch, work, NO_COLUMN, NULL, 0};

@@ -1,6 +1,7 @@
 #include "host/engine/file_pruning.h"
 
 #include "host/engine/path_search.h"
+#include "host/engine/skipping.h"
 #include "host/expr/extent.h"
 
 typedef struct Candidate {
@@ -89,8 +90,8 @@ static bool prune(const Plan *plan, Backend *backend, bool keeps_files, Arena *s
 bool prune_files(const Plan *plan, Backend *backend, bool keeps_files, JobReport *report,
                  Error *error) {
     Arena scratch = {.memory = plan->dataset->options.memory};
-    bool succeeded =
-        !plan->predicate.expr || prune(plan, backend, keeps_files, &scratch, report, error);
+    bool succeeded = !plan->predicate.expr || !skipping_is_on() ||
+                     prune(plan, backend, keeps_files, &scratch, report, error);
     arena_free(&scratch);
     return succeeded;
 }

@@ -9,6 +9,7 @@
 #include "host/engine/merge.h"
 #include "host/engine/note_filter.h"
 #include "host/engine/shard.h"
+#include "host/engine/skipping.h"
 #include "host/engine/summary.h"
 
 // What the process, and each of its threads, is expected to need.
@@ -280,7 +281,8 @@ static void add_answer_to_report(const Answer *answer, JobReport *report) {
 }
 
 static bool run_with_help(Run *run, Error *error) {
-    Delegate *delegate = run->job->merge ? NULL : run->job->delegate;
+    // A delegate would skip by its own setting.
+    Delegate *delegate = run->job->merge || !skipping_is_on() ? NULL : run->job->delegate;
     Job settled = *run->job;
     settled.threads = run->read.threads;
     settled.memory_limit = run->memory.limit;

@@ -1,6 +1,7 @@
 #include "host/engine/scan.h"
 
 #include "host/engine/batch.h"
+#include "host/engine/skipping.h"
 
 #define NO_END UINT64_MAX
 
@@ -237,6 +238,7 @@ static void settle_strategy(Scan *scan) {
     scan->limit = job->max_count;
     if (job->quiet)
         scan->limit = (Limit){true, job->max_count.given ? MIN(job->max_count.value, 1U) : 1};
+    scan->skips = plan->predicate.expr && skipping_is_on();
     scan->needs_row_numbers = plan->rows.row_number || scan->masks->count;
     scan->needs_bitmaps = outputs || plan->counts_groups || job->rule_count || scan->limit.given;
     scan->changes_or_writes_bitmaps = outputs || job->invert || scan->limit.given;

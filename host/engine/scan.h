@@ -30,6 +30,8 @@ typedef struct Scan {
     const Answer *answer; // optional: then it only writes
     JobReport *report;
 
+    // Whether statistics may settle a part, or rule out some of its rows.
+    bool skips;
     bool needs_row_numbers;
     bool needs_bitmaps;
     bool changes_or_writes_bitmaps; // on the host

@@ -175,6 +175,17 @@ def test_an_unknown_instruction_set_is_an_error(bitfilter):
     bitfilter.fails("-c", stdin=TABLE, env={"BITFILTER_ISA": "mmx"}, says="BITFILTER_ISA")
 
 
+def test_skipping_can_be_turned_off(bitfilter):
+    bitfilter("--partition-by", "k", "-o", "t", stdin="k,x\n1,1\n2,2\n3,3\n")
+    for skipping, skipped in ("on", 1), ("off", 0):
+        env = {"BITFILTER_SKIPPING": skipping}
+        result = bitfilter("-cp", "k>1 AND x>2", "--stats", "t", env=env)
+        assert result.text == "1\n"
+        assert f"files:   3 in all, {skipped} skipped" in result.stderr
+        assert ("groups:  3 in all, 0 skipped" in result.stderr) == (skipping == "off")
+    bitfilter.fails("-c", "t", env={"BITFILTER_SKIPPING": "no"}, says="BITFILTER_SKIPPING=no")
+
+
 def test_too_little_memory_for_the_threads_names_them_too(bitfilter):
     bitfilter.fails("-c", "--memory", "1K", "-j", 4, stdin=TABLE, says="lower --threads")
     assert "--threads" not in bitfilter("-c", "--memory", "1K", stdin=TABLE, status=2).stderr
