@@ -6,7 +6,16 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from values import DAY, HOUR, Type, calendar_date, parse_address, parse_moment, round_to_float
+from values import (
+    DAY,
+    HOUR,
+    Type,
+    calendar_date,
+    digits_of,
+    parse_address,
+    parse_moment,
+    round_to_float,
+)
 
 BOOL, NULL, INTEGER, REAL = Type("bool"), Type("null"), Type("exact"), Type("float64")
 STRING, DATE, ADDRESS = Type("string"), Type("date"), Type("ipv4")
@@ -48,16 +57,19 @@ def within(integer, bits):
 
 
 def checked(value, scale):
-    within(value * 10**scale, 128)
+    within(digits_of(value, scale), 128)
     return value
 
 
 def strict(type_, function, *operands, folds=False):
-    """NULL where an operand is. With `folds`, literals give a literal."""
+    """Of one operand or two, and NULL where either is. With `folds`, literals give a literal."""
 
     def compute(row):
-        values = [operand.compute(row) for operand in operands]
-        return None if None in values else function(*values)
+        if len(operands) == 1:
+            value = operands[0].compute(row)
+            return None if value is None else function(value)
+        left, right = operands[0].compute(row), operands[1].compute(row)
+        return None if left is None or right is None else function(left, right)
 
     if not (folds and all(operand.is_literal for operand in operands)):
         return Node(type_, compute)
@@ -91,7 +103,7 @@ def as_float(node, kind="float64"):
     if node.is_literal:
         return literal(Type(kind), round_to_float(node(None), kind))
     power = 10**node.type.scale
-    return strict(REAL, lambda value: float(int(value * power)) / float(power), node)
+    return strict(REAL, lambda value: float(digits_of(value, node.type.scale)) / float(power), node)
 
 
 def at_scale(node, scale):

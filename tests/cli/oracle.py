@@ -39,9 +39,9 @@ def number(token):
 
 
 class Parser:
-    def __init__(self, text, types):
+    def __init__(self, text, types, sets):
         self.tokens = ["", *reversed(TOKEN.findall(text))]
-        self.types = types
+        self.types, self.sets = types, sets
 
     def take(self, *spellings):
         return self.tokens.pop().upper() if self.tokens[-1].upper() in spellings else None
@@ -87,7 +87,9 @@ class Parser:
             return ops.junction(
                 False, [ops.compare(">=", left, low), ops.compare("<=", left, high)]
             )
-        if self.take("IN") and self.take("("):
+        if self.take("IN"):
+            if not self.take("("):
+                return ops.strict(ops.BOOL, self.sets[self.tokens.pop()].__contains__, left)
             return ops.junction(True, [ops.compare("=", left, item) for item in self.items()])
         if word := self.take("LIKE", "ILIKE"):
             pattern = self.value()(None)
@@ -132,9 +134,12 @@ class Parser:
         return ops.Node(self.types[name], operator.itemgetter(name))
 
 
-def compile_expression(text, types):
-    """A function of a row, which is a dict. `types` has a values.Type for each column's name."""
-    parser = Parser(text, types)
+def compile_expression(text, types, sets=None):
+    """A function of a row, which is a dict. `types` has a values.Type for each column's name.
+
+    `sets` has the keys of each named set.
+    """
+    parser = Parser(text, types, sets)
     node = parser.disjunction()
     assert parser.tokens == [""], f"the oracle stopped at {parser.tokens[-1]} in {text}"
     return node

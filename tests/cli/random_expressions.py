@@ -28,16 +28,20 @@ def quoted(text):
 class Generator:
     """Each method gives an expression's text. Literals lie at and around the rows' values."""
 
-    def __init__(self, rng, rows):
-        self.rng, self.rows = rng, rows
+    def __init__(self, rng, rows, favourites=()):
+        self.rng, self.rows, self.favourites = rng, rows, favourites
 
     def one_of(self, *choices):
         """Each choice is text, or a function that makes some."""
         choice = self.rng.choice(choices)
         return choice() if callable(choice) else choice
 
+    def typed_column(self, names):
+        favoured = [name for name in self.favourites if name in names]
+        return self.rng.choice(favoured if favoured and self.rng.random() < 0.6 else names)
+
     def column(self, names):
-        return "empty" if self.rng.random() < 0.01 else self.rng.choice(names)
+        return "empty" if self.rng.random() < 0.01 else self.typed_column(names)
 
     def sample(self, name, otherwise):
         value = self.rng.choice(self.rows)[name]
@@ -135,7 +139,7 @@ class Generator:
 
     def column_or_coalesce(self, depth, names, inner):
         if depth <= 0 or self.rng.random() < 0.4:
-            return self.rng.choice(names)
+            return self.typed_column(names)
 
         def other():
             return self.one_of(lambda: inner(depth - 1), self.literal_near(self.rng.choice(names)))

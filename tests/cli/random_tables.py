@@ -124,7 +124,7 @@ def csv_field(type_, value):
     )
 
 
-def csv_text(rows):
-    """To be read with TYPE_FLAGS."""
+def csv_text(rows, picks):
+    """The rows with those numbers, to be read with TYPE_FLAGS."""
     lines = [",".join(csv_field(TYPES[name], row[name]) for name in TYPES) for row in rows]
-    return "\n".join([",".join(TYPES), *lines, ""])
+    return "\n".join([",".join(TYPES), *(lines[pick] for pick in picks), ""])

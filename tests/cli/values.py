@@ -79,9 +79,16 @@ def parse_moment(text):
     return Type("timestamp" if hours else "date", scale, bool(offset)), value
 
 
+def digits_of(value, scale):
+    """An exact number of that scale, without its point."""
+    numerator, denominator = value.as_integer_ratio()
+    return numerator * 10**scale // denominator
+
+
 def decimal_text(value, scale):
-    whole, fraction = divmod(int(abs(value) * 10**scale), 10**scale)
-    return f"{'-' * (value < 0)}{whole}" + (f".{fraction:0{scale}}" if scale else "")
+    digits = digits_of(value, scale)
+    whole, fraction = divmod(abs(digits), 10**scale)
+    return f"{'-' * (digits < 0)}{whole}" + (f".{fraction:0{scale}}" if scale else "")
 
 
 def moment_text(type_, value):

@@ -1,0 +1,129 @@
+"""Running a job in several ways, each of which must write the oracle's bytes."""
+
+import itertools
+import re
+import shlex
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import pytest
+
+from .jobs import STDOUT
+from .tables import NOT_IN_PARQUET
+
+ISAS = ["scalar", "avx2", "avx512"]
+THREADS = [1, 2, 3, 8]
+
+
+@dataclass
+class Way:
+    format: str
+    threads: int
+    skips: bool
+    isa: str | None
+
+
+def first_difference(got, expected, is_text):
+    """By line, cut down to the members that differ; or by byte."""
+    pieces = [content.splitlines() if is_text else content for content in (got, expected)]
+    pairs = enumerate(itertools.zip_longest(*pieces))
+    place, pair = next(((n, pair) for n, pair in pairs if pair[0] != pair[1]), (0, (got, expected)))
+    if is_text and None not in pair:
+        members = [re.split(rb',(?="\w+":)', line) for line in pair]
+        pair = [[m for m in own if m not in other] for own, other in (members, members[::-1])]
+    return f"{pair[0]!r}, not {pair[1]!r}, in {'line' if is_text else 'byte'} {place} (from 0)"
+
+
+class Runner:
+    """`servers`, if there are any, has the one that skips under True and the other under False."""
+
+    def __init__(self, command, servers, peer):
+        self.command, self.servers, self.peer = command, servers, peer
+        self.counts = Counter()
+        self.isas = [None]
+        if command.device == "cpu" and not servers:
+            self.isas = [isa for isa in ISAS if self.has_isa(isa)]
+
+    def has_isa(self, isa):
+        result = self.command("--count", stdin="x\n", env={"BITFILTER_ISA": isa}, status=None)
+        assert result.status == 0 or "this processor has up to" in result.stderr
+        return result.status == 0
+
+    def ways(self, job):
+        """Each instruction set, with its own format and thread count. One does not skip."""
+        rng, count = job.rng, 3 if self.command.device == "cpu" else 2
+        formats = job.table.formats
+        if any(NOT_IN_PARQUET in flag for flag in job.flags):
+            formats = [name for name in formats if name not in ("parquet", "mixed")]
+        formats = (rng.sample(formats, len(formats)) * 2)[:count]
+        threads, isas = rng.sample(THREADS, 3), (rng.sample(self.isas, len(self.isas)) * 3)
+        return list(map(Way, formats, threads, [True, False, True], isas))
+
+    def launch(self, job, way):
+        """The result, and the command line."""
+        arguments = [*job.flags, f"--threads={way.threads}", *job.table.inputs(way.format)]
+        env = {"BITFILTER_ISA": way.isa, "BITFILTER_SKIPPING": "on" if way.skips else "off"}
+        if self.servers:
+            # With auto, a job that the server refuses fails again on the CPU, which starts sooner.
+            server = self.servers[way.skips].client
+            client = replace(self.command, socket=server.socket, device="auto")
+            result = client(*arguments, "--stats", status=None)
+        else:
+            result = self.command(*arguments, "--stats", env=env, status=None)
+        settings = [f"{name}={value}" for name, value in env.items() if value]
+        line = [str(self.command.program), f"--device={self.command.device}", *arguments]
+        return result, f"cd {self.command.folder} && {' '.join(settings)} {shlex.join(line)}"
+
+    def fault_in(self, job, way, result):
+        if result.status:
+            return f"exit status {result.status}: {result.stderr}"
+        if self.servers and "server:  used" not in result.stderr:
+            return f"the server did not answer: {result.stderr}"
+        if ("device:  CPU" in result.stderr) != (self.command.device == "cpu"):
+            return f"it ran on another device: {result.stderr}"
+        if not way.skips and not re.search(r"groups: .* 0 skipped", result.stderr):
+            return f"it skipped: {result.stderr}"
+        for name, expected in job.expected.items():
+            got = result.stdout if name == STDOUT else self.take_file(name)
+            if got != expected:
+                is_text = name != STDOUT or "--to=jsonl" in job.flags
+                return f"output {name} has {first_difference(got, expected, is_text)}"
+        return None
+
+    def take_file(self, name):
+        """Replacing it later would cost a sync."""
+        path = self.command.folder / name
+        content = path.read_bytes()
+        path.unlink()
+        return content
+
+    def run(self, job, way, kind, cases):
+        """Gives standard output."""
+        result, line = self.launch(job, way)
+        if fault := self.fault_in(job, way, result):
+            pytest.fail(f"{job.name}: {fault}\n{line}", pytrace=False)
+        self.count(way, kind, cases, result.stderr)
+        return result.stdout
+
+    def run_to_overflow(self, job, way):
+        server = self.servers and self.servers[way.skips]
+        before = server and server.jobs()
+        result, line = self.launch(job, way)
+        if result.status != 2 or "overflow" not in result.stderr:
+            pytest.fail(f"{job.name}: no overflow: {result.stderr}\n{line}", pytrace=False)
+        assert not server or server.jobs() == (before[0], before[1] + 1), line
+        self.count(way, "overflow", 1, "")
+
+    def count(self, way, kind, cases, stats):
+        self.counts[kind, "oracle"] += cases
+        device = re.search(r"device: +(.*)", stats)
+        facts = [f"from {way.format}", f"with --threads={way.threads}"]
+        facts += [f"on {device[1]}{' through a server' * bool(self.servers)}"] if device else []
+        facts += [] if way.skips else ["with skipping off"]
+        facts += ["that skipped a group"] * bool(re.search(r"groups: .* [1-9]\d* skipped", stats))
+        for fact in facts:
+            self.counts["commands", fact] += 1
+
+    def consult_peer(self, job, kind):
+        for question in job.questions if self.peer else []:
+            self.counts[kind, "DuckDB"] += self.peer.agrees(*question)

@@ -1,0 +1,138 @@
+"""A random table as files of every format.
+
+Its rows are picks from a pool of distinct ones. So the oracle works once for each row of the pool,
+and a table can be as long as a row group.
+"""
+
+import random
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from random_tables import TYPE_FLAGS, TYPES, csv_text, random_rows
+
+from .columns import Column, arrow_array
+
+COL_GROUP, PARQUET_GROUP = 1 << 17, 1 << 18
+
+
+def around(*lengths):
+    return [length + step for length in lengths for step in (-1, 0, 1)]
+
+
+@dataclass
+class Shape:
+    # For each file: its lengths to choose from, and how many distinct rows it may have.
+    parts: list
+    formats: tuple = ("col", "parquet", "arrow", "csv", "mixed")
+
+
+FEW = [0, 1, 2, *around(32, 64)]
+SHORT = Shape([(around(32, 128), 33), (around(1024, 1056, 2048), 60), (FEW, 20), (FEW, 4)])
+VARIED = Shape([(around(1024, 1056), 1057), (FEW, 65)])
+LONG = Shape(
+    [(around(COL_GROUP, COL_GROUP, COL_GROUP * 3 // 2, PARQUET_GROUP), 100), (FEW, 20)],
+    formats=("col", "parquet", "arrow"),
+)
+
+# Parquet has no timestamps in seconds, and the extremes do not fit its milliseconds.
+NOT_IN_PARQUET = "at_s"
+
+
+def parquet_encodings(type_):
+    if pa.types.is_boolean(type_):
+        return ["PLAIN", "RLE"]
+    if pa.types.is_floating(type_):
+        return ["PLAIN", "BYTE_STREAM_SPLIT"]
+    if type_ in (pa.string(), pa.binary()):
+        return ["PLAIN", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BYTE_ARRAY"]
+    is_integer = pa.types.is_integer(type_) or pa.types.is_temporal(type_)
+    return ["PLAIN", "DELTA_BINARY_PACKED"] if is_integer else ["PLAIN"]
+
+
+def piece_length(rng, table):
+    """Of a row group or a batch."""
+    return max(len(table) // rng.choice([1, 1, 2, 3]), 1)
+
+
+def write_parquet(rng, table, path):
+    coded = [name for name in table.column_names if rng.random() < 0.5]
+    others = [field for field in table.schema if field.name not in coded]
+    pq.write_table(
+        table,
+        path,
+        row_group_size=piece_length(rng, table),
+        use_dictionary=coded,
+        column_encoding={f.name: rng.choice(parquet_encodings(f.type)) for f in others},
+        compression=rng.choice(["none", "snappy", "lz4"]),
+        data_page_version=rng.choice(["1.0", "2.0"]),
+        data_page_size=rng.choice([1, 1 << 20]),
+        write_batch_size=max(len(table) // 9, 13),
+        write_page_index=rng.random() < 0.7,
+        store_decimal_as_integer=rng.random() < 0.5,
+    )
+
+
+def write_arrow(rng, table, path):
+    """Some columns get a dictionary."""
+    coded = [
+        c if rng.random() < 0.7 or c.type == pa.null() else c.dictionary_encode() for c in table
+    ]
+    table = pa.table(coded, table.column_names)
+    with rng.choice([pa.ipc.new_file, pa.ipc.new_stream])(path, table.schema) as writer:
+        writer.write_table(table, piece_length(rng, table))
+
+
+class Table:
+    """`picks` has each row's place in `pool`. `columns` has a value for each row of the pool."""
+
+    def __init__(self, converter, seed, shape):
+        self.converter, self.folder, self.formats = converter, converter.folder, shape.formats
+        self.seed, self.pool, self.parts = seed, [], []
+        self.overflowing = []  # the expressions that were drawn in vain, and their makers
+        rng = random.Random(f"table {seed}")
+        for lengths, distinct in rng.sample(shape.parts, len(shape.parts)):
+            self.add_part(rng, rng.choice(lengths), distinct)
+        self.picks = np.concatenate(self.parts)
+        self.columns = {n: Column(t, [row[n] for row in self.pool]) for n, t in TYPES.items()}
+        self.arrow = pa.table({n: arrow_array(n, c.values) for n, c in self.columns.items()})
+
+    def add_part(self, rng, length, distinct):
+        """Every row of the pool is picked. In runs, pages and groups get narrow statistics."""
+        rows = random_rows(rng, min(length, distinct))
+        picks = np.arange(length) % max(len(rows), 1)
+        if rng.random() < 0.5:
+            np.random.default_rng(rng.getrandbits(64)).shuffle(picks)
+        else:
+            picks.sort()
+        self.parts.append(picks + len(self.pool))
+        self.pool += rows
+
+    def inputs(self, format_):
+        """The arguments that read the table from that format. Files are written on first use."""
+        rng = random.Random(f"mixed {self.seed}")
+        formats = [rng.choice(self.formats[:-1]) for _ in self.parts]
+        formats = formats if format_ == "mixed" else [format_] * len(self.parts)
+        paths = [self.file(number, each) for number, each in enumerate(formats)]
+        return [*(TYPE_FLAGS if "csv" in formats else ["--type=ip=ipv4"]), *paths]
+
+    def file(self, number, format_):
+        path = self.folder / f"{number}.{format_}"
+        if not path.exists():
+            self.write(random.Random(f"{path.name} {self.seed}"), number, format_, path)
+        return path.name
+
+    def write(self, rng, number, format_, path):
+        picks = self.parts[number]
+        if format_ == "csv":
+            path.write_text(csv_text(self.pool, picks.tolist()), encoding="utf-8")
+        elif format_ == "arrow":
+            write_arrow(rng, self.arrow.take(picks), path)
+        elif format_ == "col":
+            self.converter("--type=ip=ipv4", self.file(number, "arrow"), "-o", path)
+        elif rng.random() < 0.3:
+            names = ",".join(name for name in TYPES if name != NOT_IN_PARQUET)
+            self.converter(self.file(number, "col"), "--select", names, "-o", path)
+        else:
+            write_parquet(rng, self.arrow.drop_columns(NOT_IN_PARQUET).take(picks), path)
