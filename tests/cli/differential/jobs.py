@@ -140,6 +140,9 @@ class Job:
 
         return lines
 
+    def only_counts(self):
+        return len(self.expected) == 1 and any(flag.startswith("--count") for flag in self.flags)
+
     def write_bitmap(self, chosen):
         self.expect(None, packed(chosen), "bitmap")
 

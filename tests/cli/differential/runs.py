@@ -55,6 +55,9 @@ class Runner:
         formats = job.table.formats
         if any(NOT_IN_PARQUET in flag for flag in job.flags):
             formats = [name for name in formats if name not in ("parquet", "mixed")]
+        # A server leaves it to the command to pick rows of text.
+        if self.servers and not job.only_counts():
+            formats = [name for name in formats if name not in ("csv", "mixed")]
         formats = (rng.sample(formats, len(formats)) * 2)[:count]
         threads, isas = rng.sample(THREADS, 3), (rng.sample(self.isas, len(self.isas)) * 3)
         return list(map(Way, formats, threads, [True, False, True], isas))

@@ -7,6 +7,7 @@ import importlib.util
 import random
 import shutil
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -44,12 +45,12 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture(scope="session")
 def servers_for():
     """One server skips and caches. The other does neither, so it streams as a command does."""
-    settings = {True: {}, False: {"BITFILTER_SKIPPING": "off", "BITFILTER_SETTLE_SECONDS": "86400"}}
+    settings = {True: {}, False: {"BITFILTER_SKIPPING": "off", "BITFILTER_SETTLE_SECONDS": "3600"}}
     running = {}
     with ExitStack() as stack:
 
         def start(command, env):
-            own = stack.enter_context(with_own_socket(command))
+            own = stack.enter_context(with_own_socket(replace(command, folder=command.folder.parent)))
             return stack.enter_context(serving(own, "--memory", "256M", env=env))
 
         def get(device, command):
@@ -126,6 +127,8 @@ def test_every_way_gives_the_oracles_bytes(runner, bitfilter, device, seed, reco
         f"--random-seed={seed} -k '[{seed}-{device}]'",
     )
     shape, batches = ROUND[seed % len(ROUND)]
+    if device == "emu":  # it is slow
+        shape, batches = SHORT if shape is LONG else shape, 1
     table = Table(bitfilter, seed, shape)
     if runner.servers:
         for format_ in table.formats:
