@@ -50,7 +50,9 @@ def servers_for():
     with ExitStack() as stack:
 
         def start(command, env):
-            own = stack.enter_context(with_own_socket(replace(command, folder=command.folder.parent)))
+            own = stack.enter_context(
+                with_own_socket(replace(command, folder=command.folder.parent))
+            )
             return stack.enter_context(serving(own, "--memory", "256M", env=env))
 
         def get(device, command):
