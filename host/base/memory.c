@@ -29,6 +29,15 @@ void memory_refund(Memory *memory, size_t size) {
         __atomic_sub_fetch(&memory->used, size, __ATOMIC_RELAXED);
 }
 
+// The C library would give away what alignment leaves over, and a freed block would then be too
+// small for the next of its size. So the block keeps that, and notes there where it starts.
+static void *align_to_huge_page(char *start, size_t size) {
+    char *block = start + HUGE_PAGE - (uintptr_t)start % HUGE_PAGE;
+    ((char **)block)[-1] = start;
+    (void)madvise(block, size, MADV_HUGEPAGE);
+    return block;
+}
+
 void *memory_allocate(Memory *memory, size_t size, Error *error) {
     if (size > SIZE_MAX / 4) {
         error_set(error, "out of memory: %zu MiB were needed", size / MIB);
@@ -37,19 +46,18 @@ void *memory_allocate(Memory *memory, size_t size, Error *error) {
     TRY(memory_charge(memory, size, error));
     bool huge = size >= HUGE_PAGE;
     void *block = NULL;
-    if (posix_memalign(&block, huge ? HUGE_PAGE : MEMORY_SLACK, size + MEMORY_SLACK) != 0) {
+    if (posix_memalign(&block, huge ? sizeof block : MEMORY_SLACK,
+                       size + MEMORY_SLACK + (huge ? HUGE_PAGE : 0)) != 0) {
         memory_refund(memory, size);
         error_set(error, "out of memory: %zu MiB more were needed", divide_up(size, MIB));
         return NULL;
     }
-    if (huge)
-        (void)madvise(block, size, MADV_HUGEPAGE);
-    return block;
+    return huge ? align_to_huge_page(block, size) : block;
 }
 
 void memory_free(Memory *memory, void *block, size_t size) {
     if (!block)
         return;
     memory_refund(memory, size);
-    free(block);
+    free(size >= HUGE_PAGE ? ((void **)block)[-1] : block);
 }
