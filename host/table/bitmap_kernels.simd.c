@@ -1,8 +1,10 @@
 #include "host/table/bitmap_kernels.h"
 
-typedef uint32_t FourRows __attribute__((vector_size(16), aligned(4)));
+#ifdef __AVX512F__
+#include <immintrin.h>
+#endif
 
-// From this many set bits in a word, writing four rows at a time beats finding each.
+// From this many set bits in a word, writing several rows at a time beats finding each.
 enum { DENSE_WORD = 10 };
 
 // Word number `word` of a bitmap of `rows` rows, without the tail. It must hold a row.
@@ -20,6 +22,23 @@ static size_t count_set(const uint64_t *bitmap, size_t rows) {
     return count;
 }
 
+#ifdef __AVX512F__
+typedef uint32_t SixteenRows __attribute__((vector_size(64), aligned(4)));
+
+// Writes up to 64 numbers, perhaps more than it returns the end of.
+static uint32_t *list_dense_word(uint64_t bits, uint32_t first_row, uint32_t *out) {
+    SixteenRows rows =
+        (SixteenRows){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + first_row;
+    for (unsigned quarter = 0; quarter < 4; quarter++, bits >>= 16, rows += 16) {
+        *(SixteenRows *)out =
+            (SixteenRows)_mm512_maskz_compress_epi32((__mmask16)bits, (__m512i)rows);
+        out += __builtin_popcount((uint16_t)bits);
+    }
+    return out;
+}
+#else
+typedef uint32_t FourRows __attribute__((vector_size(16), aligned(4)));
+
 // Writes up to four numbers past those that it returns the end of.
 static uint32_t *list_dense_word(uint64_t bits, uint32_t first_row, uint32_t *out) {
     static const FourRows set_in[16] = {
@@ -34,6 +53,7 @@ static uint32_t *list_dense_word(uint64_t bits, uint32_t first_row, uint32_t *ou
     }
     return out;
 }
+#endif
 
 // A loop's end would be mispredicted in most words, so it writes four numbers whatever their count.
 static uint32_t *list_sparse_word(uint64_t bits, uint32_t first_row, uint32_t *out) {

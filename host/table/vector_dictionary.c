@@ -10,6 +10,9 @@ enum { FIRST_SLOT_BITS = 10, SPARSE_SLOT_BITS = 15 };
 // row.
 enum { REMAPPED_ENTRIES_PER_ROW = 8 };
 
+// So does ranking, for each integer in the values' range.
+enum { RANKED_RANGE_PER_ROW = 4 };
+
 // A short text's key is exact, and ends in its size. A longer one's is a hash, and ends in this.
 enum { HASHED_KEY = 0xFF };
 
@@ -27,7 +30,8 @@ typedef struct Distinct {
     unsigned sparse_bits; // fewer for few rows, which would not repay clearing a large table
     uint32_t count;
     uint32_t limit;
-    uint32_t *first_rows; // of each code
+    uint32_t *first_rows; // of each code, with room for a tile too many
+    uint64_t least;       // of integers that are ranked
     bool too_many;
     Arena *arena;
     Error *error;
@@ -136,6 +140,49 @@ static bool remap(Distinct *set, uint32_t *numbers, uint32_t *items, size_t coun
     return true;
 }
 
+// The same for integers of a short range, each of which has its own place in `numbers`. Whether a
+// value is new cannot be predicted, so nothing branches on it.
+ALWAYS_INLINE bool rank_of_size(Distinct *set, unsigned size, uint32_t *numbers, uint32_t *items,
+                                size_t count) {
+    const void *values = set->source.data;
+    uint32_t *first_rows = set->first_rows, distinct = set->count;
+    uint64_t least = set->least;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t row = items[i];
+        uint32_t *place =
+            &numbers[(array_code(values, 8 * size, row) - least) & low_bits(8 * size)];
+        uint32_t number = *place, is_new = !number;
+        first_rows[distinct] = row;
+        distinct += is_new;
+        *place = number |= distinct & -is_new;
+        items[i] = number - 1;
+    }
+    set->count = distinct;
+    set->too_many = distinct > set->limit;
+    return !set->too_many;
+}
+
+static bool rank(Distinct *set, uint32_t *numbers, uint32_t *items, size_t count) {
+    switch (type_width(set->source.type)) {
+    case 1: return rank_of_size(set, 1, numbers, items, count);
+    case 2: return rank_of_size(set, 2, numbers, items, count);
+    case 4: return rank_of_size(set, 4, numbers, items, count);
+    default: return rank_of_size(set, 8, numbers, items, count);
+    }
+}
+
+// How many integers lie from the source's least to its greatest, if they are few; else 0.
+static size_t short_range(Distinct *set) {
+    const Vector *source = &set->source;
+    if (type_domain(source->type) != DOMAIN_INTEGER || type_width(source->type) > sizeof(uint64_t))
+        return 0;
+    Statistics bounds = vector_measure(source);
+    Int128 range = bounds.greatest.integer - bounds.least.integer + 1;
+    set->least = (uint64_t)bounds.least.integer;
+    return bounds.has_bounds && range <= (Int128)source->rows * RANKED_RANGE_PER_ROW ? (size_t)range
+                                                                                     : 0;
+}
+
 static bool assign_codes(Distinct *set, const Vector *vector, uint32_t *codes) {
     bool has_entries = vector->encoding == ENCODING_DICTIONARY;
     uint32_t *numbers = NULL;
@@ -145,7 +192,11 @@ static bool assign_codes(Distinct *set, const Vector *vector, uint32_t *codes) {
         decode_kernels()->entries(vector, NULL, vector->rows, codes);
     if (has_entries && set->source.rows / REMAPPED_ENTRIES_PER_ROW <= vector->rows)
         TRY(numbers = ARENA_ZEROED(set->arena, uint32_t, set->source.rows, set->error));
-    TRY(resize(set, FIRST_SLOT_BITS));
+    size_t range = has_entries ? 0 : short_range(set);
+    if (range)
+        TRY(numbers = ARENA_ZEROED(set->arena, uint32_t, range, set->error));
+    else
+        TRY(resize(set, FIRST_SLOT_BITS));
     // NULL rows stand in as the first row that is not, whose code is 0.
     uint32_t first_valid = vector_first_valid(vector);
     if (first_valid == vector->rows)
@@ -158,7 +209,8 @@ static bool assign_codes(Distinct *set, const Vector *vector, uint32_t *codes) {
             items[i] = (uint32_t)(first + i);
         if (vector->validity)
             fill_nulls(items, sizeof filler, vector->validity + first / 64, count, &filler);
-        TRY(numbers ? remap(set, numbers, items, count) : encode(set, items, count));
+        TRY(numbers ? (range ? rank : remap)(set, numbers, items, count)
+                    : encode(set, items, count));
     }
     return true;
 }
@@ -172,7 +224,8 @@ bool vector_make_dictionary(const Vector *vector, uint32_t max_entries, Arena *a
                     .arena = arena,
                     .error = error};
     uint32_t *codes = ARENA_ARRAY(arena, uint32_t, padded, error);
-    TRY(codes && (set.first_rows = ARENA_ARRAY(arena, uint32_t, set.limit, error)));
+    TRY(codes &&
+        (set.first_rows = ARENA_ARRAY(arena, uint32_t, (size_t)set.limit + TILE_ROWS, error)));
     ArenaMark scratch = arena_mark(arena);
     TRY(assign_codes(&set, vector, codes) || set.too_many);
     *fits = set.count && !set.too_many;

@@ -174,6 +174,38 @@ START_TEST(a_dictionary_outgrows_its_first_tables) {
     arena_free(&arena);
 }
 
+static Vector near_values(Type type, Int128 least, uint32_t range, Arena *arena) {
+    Vector vector;
+    void *values = NULL;
+    REQUIRE(values = vector_allocate(type, 3000, arena, &vector, &error));
+    for (uint32_t row = 0; row < vector.rows; row++)
+        plain_set(type, values, row, (Scalar){.integer = least + row * 7 % range});
+    return vector;
+}
+
+START_TEST(integers_of_a_short_range_get_a_dictionary_wherever_it_lies) {
+    enum { RANGE = 100 };
+    Arena arena = {0};
+    for (size_t i = 0; i < SAMPLE_TYPE_COUNT; i++) {
+        Type type = sample_types[i];
+        if (type_domain(type) != DOMAIN_INTEGER || type_greatest(type) < RANGE)
+            continue;
+        Int128 starts[] = {type_least(type),
+                           type_least(type) / 2 + type_greatest(type) / 2 - RANGE / 2,
+                           type_greatest(type) - RANGE + 1};
+        for (size_t j = 0; j < COUNT_OF(starts); j++) {
+            Vector vector = near_values(type, starts[j], RANGE, &arena), coded;
+            bool fits = false;
+            REQUIRE(vector_make_dictionary(&vector, RANGE - 1, &arena, &coded, &fits, &error));
+            ck_assert(!fits);
+            REQUIRE(vector_make_dictionary(&vector, RANGE, &arena, &coded, &fits, &error));
+            ck_assert(fits);
+            expect_rows(&coded, 0, &vector, NULL, vector.rows);
+        }
+    }
+    arena_free(&arena);
+}
+
 static Scalar widened(Scalar value, Type from, Type to) {
     if (type_domain(from) != DOMAIN_INTEGER)
         return value;
@@ -249,6 +281,7 @@ void add_tests(TCase *tests) {
     ADD_ISA_TEST(tests, measuring_is_exact);
     ADD_ISA_TEST(tests, a_dictionary_lists_distinct_values_in_order_of_first_use);
     tcase_add_test(tests, a_dictionary_outgrows_its_first_tables);
+    tcase_add_test(tests, integers_of_a_short_range_get_a_dictionary_wherever_it_lies);
     ADD_ISA_TEST(tests, widening_keeps_every_value);
     tcase_add_test(tests, a_day_beyond_a_finer_unit_fails_unless_it_is_null);
     tcase_add_test(tests, a_constant_has_its_value_and_exact_statistics);
