@@ -20,7 +20,7 @@ typedef int32_t Lanes __attribute__((vector_size(WINDOW)));
 
 typedef struct Constants {
     Lanes kind_bits, length_bits, least_sizes, last_place, within_lane;
-    Lanes one, three, four, seven, sixteen, thirty_two, low_byte, low_half;
+    Lanes one, three, four, seven, eight, sixteen, thirty_two, low_byte, low_half;
     uint64_t jumpers[JUMPS]; // the bytes of the lanes whose number has each bit
 } Constants;
 
@@ -34,6 +34,7 @@ static const Constants constants = {
     EACH_LANE(3),
     EACH_LANE(4),
     EACH_LANE(7),
+    EACH_LANE(8),
     EACH_LANE(16),
     EACH_LANE(32),
     EACH_LANE(UINT8_MAX),
@@ -55,7 +56,7 @@ typedef struct Moves {
     _Alignas(WINDOW) const uint8_t *from[LANES];
     uint32_t to[LANES]; // from `out`
     uint8_t *out;
-    __mmask16 over_16, over_32;
+    __mmask16 over_8, over_16, over_32;
 } Moves;
 
 bool unsnappy_wide_is_supported(void) {
@@ -138,6 +139,7 @@ WIDE ALWAYS_INLINE bool plan_step(const Constants *with, Stream *stream, Moves *
                     moves->from + LANES / 2);
     _mm512_store_si512(moves->to, (__m512i)to);
     moves->out = stream->out;
+    moves->over_8 = exceed(elements.length, with->eight);
     moves->over_16 = exceed(elements.length, with->sixteen);
     moves->over_32 = exceed(elements.length, with->thirty_two);
     stream->in += elements.input;
@@ -153,7 +155,9 @@ WIDE ALWAYS_INLINE bool plan_step(const Constants *with, Stream *stream, Moves *
 
 WIDE ALWAYS_INLINE void make_moves(const Moves *moves) {
     uint8_t *out = moves->out;
-    if (!moves->over_16)
+    if (!moves->over_8)
+        MAKE_MOVES(moves, out, 8)
+    else if (!moves->over_16)
         MAKE_MOVES(moves, out, 16)
     else if (!moves->over_32)
         MAKE_MOVES(moves, out, 32)
