@@ -178,6 +178,17 @@ def test_most_of_a_long_row_group_is_rewritten_intact(bitfilter, rows):
     assert result.cast(expected.schema).equals(expected)
 
 
+def test_a_group_with_a_long_dictionary_is_read_whole_and_written_in_several(bitfilter):
+    rows, rng = 900_000, np.random.default_rng(6)
+    words = pa.array([None, *(f"{n * 2654435761:x}" for n in range(9000))])
+    table = pa.table({"n": np.arange(rows), "word": words.take(rng.integers(0, 9001, rows))})
+    path = saved(bitfilter, table)
+    assert "groups:  1 in all" in bitfilter(path, "-c", "--stats").stderr
+    output = rewritten(bitfilter, path, "-p", "n % 7 != 0")
+    assert [chunk.num_values for chunk in chunks(output)[::2]] == [257_142, 257_143, 257_143]
+    assert output.read().equals(table.filter(np.arange(rows) % 7 != 0))
+
+
 def test_columns_encoded_side_by_side_give_the_same_bytes(bitfilter):
     rng = np.random.default_rng(7)
     table = pa.table({f"c{k}": rng.integers(0, 3 + k**3, 9000) for k in range(50)})

@@ -11,6 +11,7 @@ typedef struct ChunkRecord {
     // The chunk is the piece's next bytes, or else it is still in this input, at this offset.
     ParquetFile *input;
     uint64_t input_offset;
+    uint64_t group_rows;
     uint64_t dictionary_size; // as stored
     uint64_t stored_size;
     uint64_t size;
@@ -24,6 +25,7 @@ typedef struct ChunkRecord {
 typedef struct GroupWriter {
     const uint8_t *packings; // for each leaf
     int level;
+    uint32_t rows;
     Arena *scratch;
     Piece *piece;
     Buffer page; // before compression

@@ -10,10 +10,11 @@ typedef struct Picks {
     uint32_t span;
     uint32_t count;
     const uint32_t *indexes; // ascending, from `first`; NULL for all of the span
+    bool is_whole_page;      // it is known that the page has no other values
 } Picks;
 
 static inline Picks picks_of_range(uint32_t first, uint32_t count) {
-    return (Picks){first, count, count, NULL};
+    return (Picks){first, count, count, NULL, false};
 }
 
 // Decoding may overwrite this many values after those asked for.

@@ -136,6 +136,7 @@ static bool decode_page(Loader *loader, const Page *page, Overlap overlap, char 
     TRY(pick_values(loader, body.definition, overlap, &picks, error));
     if (picks.count == 0)
         return true;
+    picks.is_whole_page = overlap.wanted == page->entries;
     if (!loader->values.data)
         return append_codes(loader, body.values.bytes, picks, error);
     return values_append(&loader->values, body.values, picks, loader->pages.dictionary,

@@ -225,8 +225,9 @@ static bool decode_dictionary(Pages *pages, const Page *page, Arena *arena, Erro
                        page->layout == LAYOUT_PLAIN_DICTIONARY ? LAYOUT_PLAIN : page->layout};
     Values values;
     TRY(values_open(&values, pages->leaf, page->entries, arena, error));
-    TRY(values_decode(&values, encoded, picks_of_range(0, page->entries),
-                      &pages->workspace->scratch, error));
+    Picks picks = picks_of_range(0, page->entries);
+    picks.is_whole_page = true;
+    TRY(values_decode(&values, encoded, picks, &pages->workspace->scratch, error));
     Vector *dictionary = ARENA_ARRAY(arena, Vector, 1, error);
     TRY(dictionary);
     *dictionary = values_vector(&values);

@@ -60,6 +60,32 @@ static bool append_texts(Values *values, const Text *texts, uint32_t count, Erro
     return true;
 }
 
+// All of a page's plain texts, in one pass: the copying hides the wait for each length.
+static bool append_plain_texts(Values *values, Text page, uint32_t count, Error *error) {
+    uint64_t *offsets = (uint64_t *)values->data + values->count;
+    size_t at = offsets[0], most = page.size - count * sizeof(uint32_t);
+    values->count += count;
+    if (at + most > values->byte_capacity)
+        TRY(grow_bytes(values, at, at + most, values->count, error));
+    char *out = values->bytes;
+    const char *in = page.data;
+    for (size_t i = 0, end = at + most; i < count; i++) {
+        size_t size = load_32(in);
+        in += sizeof(uint32_t);
+        if (size > end - at)
+            return DAMAGED(error, "a page's values are too few or out of range");
+        __builtin_prefetch(in + KIB);
+        __builtin_prefetch(out + at + 2 * KIB, 1);
+        if (size <= MEDIUM_TEXT)
+            memcpy(out + at, in, MEDIUM_TEXT);
+        else
+            memcpy(out + at, in, size);
+        in += size;
+        offsets[i + 1] = at += size;
+    }
+    return true;
+}
+
 static void *claim(Values *values, uint32_t count) {
     values->count += count;
     return values->data + (size_t)(values->count - count) * type_width(values->leaf->type);
@@ -67,6 +93,9 @@ static void *claim(Values *values, uint32_t count) {
 
 static bool decode_byte_arrays(Values *values, Encoded encoded, Picks picks, Arena *scratch,
                                Error *error) {
+    if (picks.is_whole_page && encoded.layout == LAYOUT_PLAIN && values->leaf->form == FORM_SAME &&
+        picks.count <= encoded.bytes.size / sizeof(uint32_t))
+        return append_plain_texts(values, encoded.bytes, picks.count, error);
     Text *texts = decode_texts(encoded, picks.first, picks.span, scratch, error);
     TRY(texts);
     for (size_t i = 0; picks.indexes && i < picks.count; i++)
@@ -103,7 +132,10 @@ bool values_decode(Values *values, Encoded encoded, Picks picks, Arena *scratch,
     const char *stored = decode_fixed(leaf, encoded, picks.first, picks.span, scratch, error);
     TRY(stored);
     if (picks.indexes) {
-        char *picked = arena_allocate(scratch, picks.count, leaf_width(leaf), error);
+        // Values that need no conversion are picked straight into their places.
+        char *picked = leaf->form == FORM_SAME && type_domain(leaf->type) != DOMAIN_TEXT
+                           ? values->data + values->count * leaf_width(leaf)
+                           : arena_allocate(scratch, picks.count, leaf_width(leaf), error);
         TRY(picked);
         gather_items(stored, leaf_width(leaf), picks.indexes, 32, picks.count, picked);
         stored = picked;

@@ -53,6 +53,7 @@ bool record_chunk(GroupWriter *group, ChunkRecord record, const Node *leaf,
     ThriftWriter thrift = {.out = encoded, .error = error};
     encoded->size = 0;
     put_statistics(&thrift, leaf, statistics, exact, &group->page);
+    record.group_rows = group->rows;
     record.statistics_size = encoded->size;
     if (metadata.type == THRIFT_LIST)
         thrift_put_encoded(&thrift, NO_FIELD, metadata);
@@ -102,24 +103,32 @@ static uint64_t put_chunk(ThriftWriter *thrift, const Node *leaf, Cursor *detail
     return record.size;
 }
 
-bool footer_add_group(FooterWriter *footer, const Piece *piece, uint64_t offset, Error *error) {
+static bool add_group(FooterWriter *footer, Cursor *details, uint64_t *offset, Error *error) {
     const Node *root = footer->root;
-    Cursor details = cursor_of((Text){piece->details.data, piece->details.size});
+    ChunkRecord first;
+    memcpy(&first, details->at, sizeof first);
     ThriftWriter thrift = {.out = &footer->groups, .error = error};
-    uint64_t size = 0, end = offset;
+    uint64_t size = 0, start = *offset;
     thrift_begin(&thrift, NO_FIELD);
     thrift_put_list(&thrift, GROUP_CHUNKS, THRIFT_STRUCT, root->leaves);
     for (const Node *node = root; node < root + root->size; node++)
         if (node_is_leaf(node))
-            size += put_chunk(&thrift, node, &details, &end);
+            size += put_chunk(&thrift, node, details, offset);
     thrift_put_i64(&thrift, GROUP_SIZE, size);
-    thrift_put_i64(&thrift, GROUP_ROWS, piece->rows);
-    thrift_put_i64(&thrift, GROUP_OFFSET, offset);
-    thrift_put_i64(&thrift, GROUP_STORED_SIZE, end - offset);
+    thrift_put_i64(&thrift, GROUP_ROWS, first.group_rows);
+    thrift_put_i64(&thrift, GROUP_OFFSET, start);
+    thrift_put_i64(&thrift, GROUP_STORED_SIZE, *offset - start);
     thrift_end(&thrift);
     footer->group_count++;
-    footer->rows += piece->rows;
+    footer->rows += first.group_rows;
     return !thrift.failed;
+}
+
+bool footer_add_groups(FooterWriter *footer, const Piece *piece, uint64_t offset, Error *error) {
+    Cursor details = cursor_of((Text){piece->details.data, piece->details.size});
+    while (cursor_left(&details))
+        TRY(add_group(footer, &details, &offset, error));
+    return true;
 }
 
 static void put_present(ThriftWriter *thrift, unsigned field, int32_t value) {

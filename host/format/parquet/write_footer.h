@@ -13,8 +13,8 @@ typedef struct FooterWriter {
 } FooterWriter;
 
 // Describes a piece that lies at `offset` in the file.
-MUST_USE bool footer_add_group(FooterWriter *footer, const Piece *piece, uint64_t offset,
-                               Error *error);
+MUST_USE bool footer_add_groups(FooterWriter *footer, const Piece *piece, uint64_t offset,
+                                Error *error);
 
 // Appends all that follows the last row group.
 MUST_USE bool footer_encode(const FooterWriter *footer, Buffer *out, Error *error);

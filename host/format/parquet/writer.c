@@ -1,4 +1,4 @@
-// Each slice becomes one row group.
+// Each slice becomes one row group, or several if it is long.
 #include "host/base/threads.h"
 #include "host/format/parquet/output_metadata.h"
 #include "host/format/parquet/output_schema.h"
@@ -8,6 +8,8 @@
 // Wide tables get row groups of fewer rows, so that one being encoded takes about this much.
 #define GROUP_BYTES (32 * MIB)
 enum { MOST_GROUP_ROWS = 1 << 18, LEAST_GROUP_ROWS = 1 << 13, VALUES_WORTH_A_THREAD = 1 << 16 };
+
+enum { LONG_SLICE_ROWS = 2 * MOST_GROUP_ROWS };
 
 typedef struct ParquetWriter {
     Writer writer;
@@ -76,6 +78,7 @@ static bool write_columns(const ParquetWriter *writer, const Slice *slice, size_
     const WriteOptions *options = writer->options;
     GroupWriter group = {writer->packings,
                          options->compression.level,
+                         slice->chunk.rows,
                          scratch,
                          piece,
                          .page.memory = options->memory,
@@ -129,22 +132,60 @@ static bool write_in_shares(Shares *shares, Arena *scratch, Piece *piece, Error 
     return written;
 }
 
-static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
-                   Error *error) {
-    const ParquetWriter *writer = (const ParquetWriter *)base;
+static bool write_group(const ParquetWriter *writer, const Slice *slice, Arena *scratch,
+                        Piece *piece, Error *error) {
     size_t columns = writer->options->schema->count;
-    piece->rows = slice->chunk.rows;
-    size_t expected = expected_size(writer, slice->part, slice->chunk.rows);
-    TRY(buffer_reserve(&piece->bytes, expected + expected / 8, error));
     size_t shares = MIN(columns, columns * slice->chunk.rows / VALUES_WORTH_A_THREAD);
     if (slice->spare_threads && shares > 1 && !(slice->stored && keeps_pages(writer, slice)))
         return write_in_shares(&(Shares){writer, slice, .count = shares}, scratch, piece, error);
     return write_columns(writer, slice, 0, columns, scratch, piece, error);
 }
 
+// Encoding a column takes several times its size, so a long slice is better read in stretches.
+static bool is_worth_dividing(const ParquetWriter *writer, const Slice *slice) {
+    TRY(slice->stored && slice->chunk.rows > LONG_SLICE_ROWS && !keeps_pages(writer, slice));
+    for (size_t i = 0; i < slice->chunk.count; i++)
+        TRY(slice->stored_columns[i] != NO_COLUMN);
+    return true;
+}
+
+static bool write_divided(const ParquetWriter *writer, const Slice *slice, Arena *scratch,
+                          Piece *piece, Error *error) {
+    size_t rows = slice->part->rows;
+    uint64_t *left = bitmap_new(rows, true, scratch, error);
+    uint64_t *stretch = left ? bitmap_new(rows, false, scratch, error) : NULL;
+    TRY(stretch);
+    if (slice->selection)
+        bitmap_and(left, slice->selection, rows);
+    Slice some = *slice;
+    some.selection = stretch;
+    size_t selected = slice->chunk.rows;
+    for (size_t groups = divide_up(selected, MOST_GROUP_ROWS); groups; groups--) {
+        some.chunk.rows = (uint32_t)(selected / groups);
+        bitmap_keep_first(memcpy(stretch, left, bitmap_bytes(rows)), rows, some.chunk.rows);
+        TRY(write_group(writer, &some, scratch, piece, error));
+        for (size_t word = 0; word < bitmap_bytes(rows) / sizeof *left; word++)
+            left[word] &= ~stretch[word];
+        selected -= some.chunk.rows;
+    }
+    return true;
+}
+
+static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
+                   Error *error) {
+    const ParquetWriter *writer = (const ParquetWriter *)base;
+    piece->rows = slice->chunk.rows;
+    size_t expected = expected_size(writer, slice->part, slice->chunk.rows);
+    // In round sizes, a piece fits the memory that an earlier one has left.
+    size_t step = (size_t)1 << bit_width(expected / 8);
+    TRY(buffer_reserve(&piece->bytes, round_up(expected + expected / 8, step), error));
+    return (is_worth_dividing(writer, slice) ? write_divided : write_group)(writer, slice, scratch,
+                                                                            piece, error);
+}
+
 static bool commit(Writer *base, Piece *piece, Error *error) {
     ParquetWriter *writer = (ParquetWriter *)base;
-    return footer_add_group(&writer->footer, piece, sink_position(writer->sink), error) &&
+    return footer_add_groups(&writer->footer, piece, sink_position(writer->sink), error) &&
            send_chunks(piece, writer->sink, error);
 }
 
