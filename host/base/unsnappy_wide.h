@@ -17,4 +17,4 @@ bool unsnappy_wide_is_supported(void);
 
 // Stops near either end, at a long literal or a COPY_4, and before any sixteen elements with a copy
 // that is unsound or reads its own output. So it may expand nothing.
-void unsnappy_wide(Stream *stream);
+void unsnappy_wide(Stream *shared);
