@@ -181,8 +181,16 @@ static Decoded *find_decoded(Dictionary *dictionary, const ArrowNode *values, bo
     return dictionary->decoded = decoded;
 }
 
+static bool copy_validity(Vector *entries, Arena *arena, Error *error) {
+    uint64_t *copy = bitmap_new(entries->rows, false, arena, error);
+    TRY(copy);
+    bitmap_copy(copy, 0, entries->validity, 0, entries->rows);
+    entries->validity = copy;
+    return true;
+}
+
 static bool decode_entries(DictionaryView view, const ArrowNode *values, bool as_payloads,
-                           Vector *entries, Error *error) {
+                           Arena *arena, Vector *entries, Error *error) {
     Dictionary *dictionary = view.dictionary;
     Decoded *decoded = find_decoded(dictionary, values, as_payloads, error);
     TRY(decoded);
@@ -193,13 +201,15 @@ static bool decode_entries(DictionaryView view, const ArrowNode *values, bool as
     }
     *entries = decoded->vector;
     entries->rows = (uint32_t)wanted;
-    return true;
+    // The next addition would rewrite the last word of the validity while the caller reads it.
+    bool grows_in_place = decoded->vector.rows < decoded->row_capacity;
+    return !entries->validity || !grows_in_place || copy_validity(entries, arena, error);
 }
 
 bool dictionary_entries(DictionaryView view, const ArrowNode *values, bool as_payloads,
-                        Vector *entries, Error *error) {
+                        Arena *arena, Vector *entries, Error *error) {
     pthread_mutex_lock(&view.dictionary->lock);
-    bool decoded = decode_entries(view, values, as_payloads, entries, error);
+    bool decoded = decode_entries(view, values, as_payloads, arena, entries, error);
     pthread_mutex_unlock(&view.dictionary->lock);
     return decoded;
 }

@@ -25,6 +25,6 @@ MUST_USE bool dictionary_view(const DictionarySlot *slot, bool sees_additions, A
                               DictionaryView *view, Error *error);
 
 // A plain vector, which may be empty or have NULLs: the flat values of `values`, or else payloads.
-// From any thread.
+// From any thread. It lives as long as both the view and the arena.
 MUST_USE bool dictionary_entries(DictionaryView view, const ArrowNode *values, bool as_payloads,
-                                 Vector *entries, Error *error);
+                                 Arena *arena, Vector *entries, Error *error);

@@ -127,7 +127,8 @@ static bool refer_to_entries(const Window *window, const void *codes, size_t wid
 
 static bool load_indices(const Window *window, Arena *arena, Vector *vector, Error *error) {
     Vector entries;
-    TRY(dictionary_entries(window->dictionary, window->node->children, false, &entries, error) &&
+    TRY(dictionary_entries(window->dictionary, window->node->children, false, arena, &entries,
+                           error) &&
         check_indices(window, entries.rows, error));
     if (window->node->width < 8)
         return refer_to_entries(window, window->values, window->node->width, entries, arena, vector,

@@ -4,6 +4,7 @@
 
 typedef struct Packer {
     Buffer *out;
+    Arena *arena;
     Error *error;
 } Packer;
 
@@ -88,8 +89,8 @@ static bool put_union(const Packer *packer, Window *window, size_t row) {
 static bool put_entry(const Packer *packer, Window *window, size_t row, bool *is_null) {
     const ArrowNode *node = window->node;
     if (!window->payloads.rows)
-        TRY(dictionary_entries(window->dictionary, node->children, true, &window->payloads,
-                               packer->error));
+        TRY(dictionary_entries(window->dictionary, node->children, true, packer->arena,
+                               &window->payloads, packer->error));
     uint64_t index = array_code(window->values, 8 * (unsigned)node->width, (uint32_t)row);
     if (index >= window->payloads.rows || index > type_greatest(node->type))
         return fail_outside(packer);
@@ -143,7 +144,7 @@ bool arrow_load_payloads(Window *window, const uint64_t *selection, Arena *arena
                          Error *error) {
     uint64_t *offsets = vector_allocate(type_of(TYPE_BINARY), window->rows, arena, vector, error);
     uint64_t *validity = bitmap_new(window->rows, true, arena, error);
-    const Packer packer = {ARENA_ARRAY(arena, Buffer, 1, error), error};
+    const Packer packer = {ARENA_ARRAY(arena, Buffer, 1, error), arena, error};
     TRY(offsets && validity && packer.out);
     *packer.out = (Buffer){.memory = arena->memory};
     TRY(arena_adopt(arena, packer.out, release_buffer, error) &&

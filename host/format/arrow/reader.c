@@ -238,7 +238,8 @@ static bool keep_ordered_dictionaries(ArrowReader *reader, const ArrowNode *node
     DictionaryView view;
     if (node->is_ordered)
         TRY(advance(reader, error) && dictionary_view(slot, false, &reader->arena, &view, error) &&
-            dictionary_entries(view, slot->values, true, &slot->first_payloads, error));
+            dictionary_entries(view, slot->values, true, &reader->arena, &slot->first_payloads,
+                               error));
     for (size_t i = 0; i < node->child_count; i++)
         TRY(keep_ordered_dictionaries(reader, &node->children[i], error));
     return true;
