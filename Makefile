@@ -25,7 +25,10 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla $(if $(
 SEMANTICS := -ffp-contract=off -fno-strict-aliasing -fno-math-errno
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 INCLUDES := -I. -D_GNU_SOURCE
-COMMON := $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(SEMANTICS) $(SANITIZERS) -pthread -MMD -MP
+# At -Og, GCC fails to inline some functions of which xxHash demands it.
+INLINING := $(if $(filter -Og,$(CFLAGS)),-DXXH_NO_INLINE_HINTS)
+COMMON := $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(SEMANTICS) $(SANITIZERS) $(INLINING) \
+    -pthread -MMD -MP
 C_COMPILE = $(CC) -std=c11 -Wstrict-prototypes -Wmissing-prototypes $(COMMON) $(CFLAGS)
 CXX_COMPILE = $(CXX) -std=c++17 $(COMMON) $(CXXFLAGS)
 EMULATED := -Itests/emulator -Wno-unknown-pragmas -Wno-missing-field-initializers
@@ -148,9 +151,9 @@ $(BUILD)/warp-test-emu: $(call emulated,$(wildcard tests/warp/*.cu))
 # ---- Checks
 
 PYTHON ?= $(VENV)/bin/python
-PYTEST = PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(PYTHON) -m pytest tests/cli -q -p xdist -n auto \
-    --maxprocesses 8 --build=$(BUILD)
-PYTEST_SERVED = $(PYTEST) --served --ignore-glob='*/test_server*'
+PYTEST_ALONE = PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(PYTHON) -m pytest -q
+PYTEST = $(PYTEST_ALONE) tests/cli -p xdist -n auto --maxprocesses 8 --build=$(BUILD)
+PYTEST_SERVED = $(PYTEST) --served --ignore-glob='*/test_server*' -m 'not unserved'
 COMPUTE_SANITIZER ?= $(or $(shell command -v compute-sanitizer),$(CUDA_HOME)/bin/compute-sanitizer)
 # Each is built for a GPU, and with -emu after its name for the emulator.
 DEVICE_TESTS := $(BUILD)/warp-test $(BUILD)/backend-test
@@ -163,7 +166,7 @@ run_each = @for program in $(1); do $$program || exit; done
 demo: all
 	$(BUILD)/bitfilter --pred 'x>5' data/in.col
 
-test: test-unit test-emu test-cli
+test: test-unit test-emu test-cli test-install
 
 test-unit: $(UNIT_TESTS) $(BUILD)/backend-test-cpu
 	$(call run_each,$^)
@@ -205,7 +208,7 @@ ALL_SOURCES := $(call sources,cmd device host tests)
 ALL_HEADERS := $(shell find cmd device host tests -name '*.h' -o -name '*.cuh')
 TIDY_SOURCES := $(filter-out $(if $(filter 1,$(CUDA)),,%.cu),$(ALL_SOURCES))
 TIDY_STAMPS := $(patsubst $(BUILD)/obj/%.o,$(BUILD)/tidy/%.ok,$(call objects,$(TIDY_SOURCES)))
-TYPED_PYTHON := $(shell find tests $(wildcard data) -name '*.py' -not -path 'tests/cli/*')
+TYPED_PYTHON := $(filter-out tests/cli/% tests/install/%,$(shell find cmd data tests -name '*.py'))
 tidy = @mkdir -p $(@D); echo $(CLANG_TIDY) $<; \
     $(CLANG_TIDY) --quiet $< -- $(INCLUDES) $(CPPFLAGS) -fno-caret-diagnostics $(1) && touch $@
 
@@ -244,8 +247,9 @@ $(BUILD)/tidy/%.cu.ok: %.cu
 
 # ---- Set-up
 
-PACKAGES := gcc g++ pkg-config python3-venv check zlib1g-dev libdeflate-dev libzstd-dev liblz4-dev \
-    libsnappy-dev libbrotli-dev libxxhash-dev libpcre2-dev libutf8proc-dev
+LIBRARY_PACKAGES := zlib1g-dev libdeflate-dev libzstd-dev liblz4-dev libsnappy-dev libbrotli-dev \
+    libxxhash-dev libpcre2-dev libutf8proc-dev
+PACKAGES := gcc g++ pkg-config python3-venv check git ccache dpkg-dev $(LIBRARY_PACKAGES)
 
 .PHONY: setup setup-lint
 
@@ -314,6 +318,8 @@ soak: $(BUILD)/bitfilter $(BUILD)/bench-generate
 
 bench-general: $(BUILD)/bitfilter
 	$(BENCH_PYTHON) tests/bench/general.py --build=$(BUILD) $(BENCH_OPTIONS)
+
+include data/package/package.mk
 
 clean:
 	rm -rf $(BUILD)
