@@ -115,6 +115,9 @@ FAULT_SOURCES := $(wildcard tests/faults/*.c)
 FAULTS := $(call objects,$(FAULT_SOURCES))
 FAULT_FLAGS = $(shell sed -n 's/^WRAP.[^,]*, \([a-z_]*\),.*/-Wl,--wrap=\1/p' $(FAULT_SOURCES))
 
+# A static sanitizer calls some of the wrappers before it is ready for instrumented code.
+$(FAULTS): override CFLAGS += -fno-sanitize=all
+
 $(BUILD)/bitfilter-faults: $(COMMAND) $(FAULTS) $(call objects,device/absent.c) $(HOST)
 	$(LINK) $(FAULT_FLAGS)
 
@@ -176,11 +179,9 @@ test-emu: $(DEVICE_TESTS:%=%-emu)
 
 test-cli: $(CLI_PROGRAMS)
 	$(PYTEST) --devices=cpu,emu
-	$(PYTEST_SERVED) --devices=cpu
 
-# `make test` runs the suite through a server on the CPU only.
 test-served: $(CLI_PROGRAMS)
-	$(PYTEST_SERVED) --devices=emu
+	$(PYTEST_SERVED) --devices=cpu,emu
 
 # Every call of each job fails in its turn, where `make test` has a sample of them.
 test-faults: $(CLI_PROGRAMS)
@@ -198,6 +199,8 @@ sanitize-gpu: $(DEVICE_TESTS)
 	    CK_FORK=no BITFILTER_TEST_SHORT=1 \
 	    $(COMPUTE_SANITIZER) --tool $$tool --error-exitcode 1 $$program || exit; \
 	done; done
+
+include tests/sanitizers.mk
 
 # ---- Lint
 

@@ -14,7 +14,7 @@ enum { REGISTER_BYTES = 16 };
 enum { REGISTER_LANES = REGISTER_BYTES / sizeof(uint32_t) };
 
 // With a tile's steps unrolled, every shift is a constant. Instrumented, that compiles for minutes.
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 enum { UNROLLED_STEPS = 1 };
 #else
 enum { UNROLLED_STEPS = TILE_STEPS };

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import signal
 import subprocess
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from sanitizers import OPTIONS as SANITIZER_OPTIONS
+from sanitizers import no_reports, report_folder  # noqa: F401
 from servers import serving, settle, with_own_socket
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -57,6 +60,8 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_configure(config):
+    # A shell's `&` leaves it ignored, and the commands would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "unserved: it is about how a command works by itself")
 
 
@@ -104,6 +109,8 @@ class Command:
         """
         if limits:
             options["preexec_fn"] = lambda: set_limits(limits)
+            if "AS" in limits:  # A sanitizer cannot start under it. That is no report to keep.
+                env = {**SANITIZER_OPTIONS, **(env or {})}
         if self.settles:
             settle(self.folder)
         settings = {"BITFILTER_DEVICE": self.device, "BITFILTER_SOCKET": self.socket}

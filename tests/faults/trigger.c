@@ -6,7 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-static const char *kinds = "";
+static const char *kinds;
 static unsigned long chosen, calls;
 static bool is_lasting;
 static int signal_number;
@@ -40,7 +40,8 @@ static bool is_asked_for(const char *kind) {
 }
 
 bool fault_strikes(const char *kind, const char *function) {
-    if (!is_asked_for(kind))
+    // A sanitizer calls mkdir as it starts, when its string functions do not work yet.
+    if (!kinds || !is_asked_for(kind))
         return false;
     unsigned long call = __atomic_add_fetch(&calls, 1, __ATOMIC_RELAXED);
     if (!chosen || call == chosen)

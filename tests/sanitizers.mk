@@ -1,0 +1,45 @@
+# The tests under ASan with UBSan, and under TSan: see docs/guarantees.md.
+
+# -Og compiles fastest: at -O0 the inlined vector code is huge. These link flags shorten each start,
+# and GCC's shared UBSan would ignore log_path, by which tests/cli/sanitizers.py finds reports.
+SANITIZED := CUDA=0 CFLAGS='-Og -g1' LDFLAGS='-no-pie -static-libasan -static-libubsan -static-libtsan'
+
+.PHONY: test-asan test-tsan under-asan under-tsan
+
+# A static UBSan cannot link its check of virtual calls, of which there are none.
+test-asan:
+	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/asan SANITIZE=address,undefined \
+	    CXXFLAGS='-g1 -fno-sanitize=vptr' under-asan
+
+# The emulator's fibers would upset TSan's record of a thread's calls.
+test-tsan:
+	$(MAKE) $(SANITIZED) BUILD=$(BUILD)/tsan SANITIZE=thread \
+	    CXXFLAGS='-g1 --param=tsan-instrument-func-entry-exit=0' under-tsan
+
+# ---- What runs in those builds
+
+# Expressions for pytest's -k. Most other tests have too few rows to occupy a second thread.
+TOO_BIG := 2_to_the_32
+THREADED := server or thread or blocks or parts or dictionar or late_types or folders or partitions \
+    or inputs or outputs or selection
+
+# `make test` has the command by itself, so here it goes through a server, with other random cases.
+under-asan: $(CLI_PROGRAMS) $(UNIT_TESTS) $(BUILD)/backend-test-cpu $(if $(WHOLE),test-emu)
+	$(call run_each,$(UNIT_TESTS))
+	$(if $(WHOLE),,BITFILTER_TEST_SHORT=1) $(BUILD)/backend-test-cpu
+	$(PYTEST) --devices=cpu,emu --served -k 'not $(TOO_BIG)' --random-seed=1000 --random-cases=30
+ifdef WHOLE
+	$(PYTEST) --devices=cpu,emu
+endif
+
+under-tsan: $(BUILD)/bitfilter $(BUILD)/bitfilter-faults $(BUILD)/unit/test_threads \
+    $(if $(WHOLE),$(CLI_PROGRAMS))
+	$(BUILD)/unit/test_threads
+ifdef WHOLE
+	$(PYTEST) --devices=cpu,emu -k 'not $(TOO_BIG)'
+	$(PYTEST_SERVED) --devices=cpu,emu -k 'not $(TOO_BIG)'
+else
+	$(PYTEST) --devices=cpu -k '($(THREADED)) and not $(TOO_BIG)'
+endif
+
+test-asan test-tsan: | $(filter setup,$(MAKECMDGOALS))
