@@ -21,17 +21,28 @@ enum { STEP_REGISTERS = TILE_LANES / REGISTER_LANES };
 
 #if defined(__AVX512F__)
 
+// GCC 12 fuses a comparison with the widening of its mask. If it then spills the result, it stores
+// only the mask and loads garbage above it. The empty statement keeps the two apart.
+#define DEFINE_BITS_OF(lanes)                                                                      \
+    ALWAYS_INLINE uint64_t bits_of_##lanes(__mmask##lanes mask) {                                  \
+        __asm__("" : "+k"(mask));                                                                  \
+        return mask;                                                                               \
+    }
+DEFINE_BITS_OF(8)
+DEFINE_BITS_OF(16)
+DEFINE_BITS_OF(32)
+
 ALWAYS_INLINE uint32_t greater_32(const Lanes32 *a, Lanes32 b) {
-    uint32_t low = _mm512_cmpgt_epi32_mask((__m512i)a[0], (__m512i)b);
-    uint32_t high = _mm512_cmpgt_epi32_mask((__m512i)a[1], (__m512i)b);
+    uint32_t low = (uint32_t)bits_of_16(_mm512_cmpgt_epi32_mask((__m512i)a[0], (__m512i)b));
+    uint32_t high = (uint32_t)bits_of_16(_mm512_cmpgt_epi32_mask((__m512i)a[1], (__m512i)b));
     return low | high << 16;
 }
 
 #define greater_8(a, b) ((uint64_t)_mm512_cmpgt_epi8_mask((__m512i)(a), (__m512i)(b)))
-#define greater_16(a, b) ((uint64_t)_mm512_cmpgt_epi16_mask((__m512i)(a), (__m512i)(b)))
-#define greater_64(a, b) ((uint64_t)_mm512_cmpgt_epi64_mask((__m512i)(a), (__m512i)(b)))
+#define greater_16(a, b) bits_of_32(_mm512_cmpgt_epi16_mask((__m512i)(a), (__m512i)(b)))
+#define greater_64(a, b) bits_of_8(_mm512_cmpgt_epi64_mask((__m512i)(a), (__m512i)(b)))
 #define equal_8(a, b) ((uint64_t)_mm512_cmpeq_epi8_mask((__m512i)(a), (__m512i)(b)))
-#define equal_64(a, b) ((uint64_t)_mm512_cmpeq_epi64_mask((__m512i)(a), (__m512i)(b)))
+#define equal_64(a, b) bits_of_8(_mm512_cmpeq_epi64_mask((__m512i)(a), (__m512i)(b)))
 #define lanes_pick(table, index)                                                                   \
     ((Lanes)_mm512_permutexvar_epi32((__m512i)(index), (__m512i)(table)))
 #define lanes_gather(array, index) ((Lanes)_mm512_i32gather_epi32((__m512i)(index), array, 4))
