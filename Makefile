@@ -179,7 +179,9 @@ test-emu: $(DEVICE_TESTS:%=%-emu)
 
 test-cli: $(CLI_PROGRAMS)
 	$(PYTEST) --devices=cpu,emu
+	$(PYTEST_ALONE) tests/cli/test_known_traps.py --build=$(BUILD) --served
 
+# CI does this under ASan instead, which leaves out the largest of the known traps.
 test-served: $(CLI_PROGRAMS)
 	$(PYTEST_SERVED) --devices=cpu,emu
 
@@ -257,7 +259,7 @@ PACKAGES := gcc g++ pkg-config python3-venv check git ccache dpkg-dev $(LIBRARY_
 .PHONY: setup setup-lint
 
 setup:
-	@.ci/setup $(VENV) tests/requirements.txt $(PACKAGES)
+	@.ci/setup $(VENV) tests/requirements.txt $(PACKAGES) $(MORE_PACKAGES)
 ifeq ($(NVCC),)
 	@echo "There is no nvcc, so the build will use the CPU alone. For the GPU backend, install the"
 	@echo "CUDA toolkit from https://developer.nvidia.com/cuda-downloads and run make again."

@@ -18,8 +18,9 @@ test-tsan:
 
 # ---- What runs in those builds
 
-# Expressions for pytest's -k. Most other tests have too few rows to occupy a second thread.
-TOO_BIG := 2_to_the_32
+# Expressions for pytest's -k. One test is too big, and two files exercise only Python and shells.
+WORTH_SANITIZING := not (2_to_the_32 or test_dask or test_completion)
+# Most other tests have too few rows to occupy a second thread.
 THREADED := server or thread or blocks or parts or dictionar or late_types or folders or partitions \
     or inputs or outputs or selection
 
@@ -27,19 +28,19 @@ THREADED := server or thread or blocks or parts or dictionar or late_types or fo
 under-asan: $(CLI_PROGRAMS) $(UNIT_TESTS) $(BUILD)/backend-test-cpu $(if $(WHOLE),test-emu)
 	$(call run_each,$(UNIT_TESTS))
 	$(if $(WHOLE),,BITFILTER_TEST_SHORT=1) $(BUILD)/backend-test-cpu
-	$(PYTEST) --devices=cpu,emu --served -k 'not $(TOO_BIG)' --random-seed=1000 --random-cases=30
+	$(PYTEST) --devices=cpu,emu --served -k '$(WORTH_SANITIZING)' --random-seed=1000
 ifdef WHOLE
-	$(PYTEST) --devices=cpu,emu
+	$(PYTEST) --devices=cpu,emu -k '$(WORTH_SANITIZING)'
 endif
 
 under-tsan: $(BUILD)/bitfilter $(BUILD)/bitfilter-faults $(BUILD)/unit/test_threads \
     $(if $(WHOLE),$(CLI_PROGRAMS))
 	$(BUILD)/unit/test_threads
 ifdef WHOLE
-	$(PYTEST) --devices=cpu,emu -k 'not $(TOO_BIG)'
-	$(PYTEST_SERVED) --devices=cpu,emu -k 'not $(TOO_BIG)'
+	$(PYTEST) --devices=cpu,emu -k '$(WORTH_SANITIZING)'
+	$(PYTEST_SERVED) --devices=cpu,emu -k '$(WORTH_SANITIZING)'
 else
-	$(PYTEST) --devices=cpu -k '($(THREADED)) and not $(TOO_BIG)'
+	$(PYTEST) --devices=cpu -k '($(THREADED)) and $(WORTH_SANITIZING)'
 endif
 
 test-asan test-tsan: | $(filter setup,$(MAKECMDGOALS))
