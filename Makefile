@@ -179,9 +179,10 @@ test-emu: $(DEVICE_TESTS:%=%-emu)
 
 test-cli: $(CLI_PROGRAMS)
 	$(PYTEST) --devices=cpu,emu
-	$(PYTEST_ALONE) tests/cli/test_known_traps.py --build=$(BUILD) --served
+	$(PYTEST_ALONE) tests/cli/test_known_traps.py tests/cli/test_shards.py --build=$(BUILD) \
+	    --served -k '2_to_the_32 or any_number_of_shards'
 
-# CI does this under ASan instead, which leaves out the largest of the known traps.
+# CI does this under ASan instead, but for the two slow tests above.
 test-served: $(CLI_PROGRAMS)
 	$(PYTEST_SERVED) --devices=cpu,emu
 

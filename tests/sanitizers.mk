@@ -18,29 +18,30 @@ test-tsan:
 
 # ---- What runs in those builds
 
-# Expressions for pytest's -k. One test is too big, and two files exercise only Python and shells.
-WORTH_SANITIZING := not (2_to_the_32 or test_dask or test_completion)
+# Expressions for pytest's -k. Dask's and the completions' tests exercise only Python and shells.
+FEASIBLE := not (2_to_the_32 or test_dask or test_completion)
+QUICK := not (any_number_of_shards or auto_finishes or auto_goes_by)
 # Most other tests have too few rows to occupy a second thread.
-THREADED := server or thread or blocks or parts or dictionar or late_types or folders or partitions \
-    or inputs or outputs or selection
+THREADED := (server or thread or blocks or in_parts or dictionar or late_types or folders \
+    or partitions or inputs or outputs or test_selection) \
+    and not (threads_memory or notes_errors or test_limits or test_faults or differential)
 
 # `make test` has the command by itself, so here it goes through a server, with other random cases.
 under-asan: $(CLI_PROGRAMS) $(UNIT_TESTS) $(BUILD)/backend-test-cpu $(if $(WHOLE),test-emu)
 	$(call run_each,$(UNIT_TESTS))
 	$(if $(WHOLE),,BITFILTER_TEST_SHORT=1) $(BUILD)/backend-test-cpu
-	$(PYTEST) --devices=cpu,emu --served -k '$(WORTH_SANITIZING)' --random-seed=1000
+	$(PYTEST) --devices=cpu,emu --served --random-seed=1000 -k '$(FEASIBLE) and $(QUICK)'
 ifdef WHOLE
-	$(PYTEST) --devices=cpu,emu -k '$(WORTH_SANITIZING)'
+	$(PYTEST) --devices=cpu,emu -k '$(FEASIBLE)'
 endif
 
-under-tsan: $(BUILD)/bitfilter $(BUILD)/bitfilter-faults $(BUILD)/unit/test_threads \
-    $(if $(WHOLE),$(CLI_PROGRAMS))
+under-tsan: $(BUILD)/bitfilter $(BUILD)/unit/test_threads $(if $(WHOLE),$(CLI_PROGRAMS))
 	$(BUILD)/unit/test_threads
 ifdef WHOLE
-	$(PYTEST) --devices=cpu,emu -k '$(WORTH_SANITIZING)'
-	$(PYTEST_SERVED) --devices=cpu,emu -k '$(WORTH_SANITIZING)'
+	$(PYTEST) --devices=cpu,emu -k '$(FEASIBLE)'
+	$(PYTEST_SERVED) --devices=cpu,emu -k '$(FEASIBLE)'
 else
-	$(PYTEST) --devices=cpu -k '($(THREADED)) and $(WORTH_SANITIZING)'
+	$(PYTEST) --devices=cpu -k '$(FEASIBLE) and $(THREADED)'
 endif
 
 test-asan test-tsan: | $(filter setup,$(MAKECMDGOALS))

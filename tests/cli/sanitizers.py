@@ -4,6 +4,7 @@ Reports go to files: a test may accept any exit status, or never read a server's
 """
 
 import os
+import re
 
 import pytest
 
@@ -13,15 +14,17 @@ OPTIONS = {
     "UBSAN_OPTIONS": "exitcode=66:print_stacktrace=1",
     "TSAN_OPTIONS": "exitcode=66:halt_on_error=1:atexit_sleep_ms=0",
 }
+# What the leak checker's helper process says when a test kills the command during the check.
+INTERRUPTED = re.compile(r"==\d+==(Unable to get registers from thread|.* was not suspended).*")
 
 
 def fail_on_reports(folder):
-    reports = []
+    reports = ""
     for path in folder.iterdir():
-        reports.append(path.read_text(errors="replace"))
+        reports += INTERRUPTED.sub("", path.read_text(errors="replace"))
         path.unlink()
-    if reports:
-        pytest.fail("a sanitizer reported:\n" + "\n".join(reports), pytrace=False)
+    if reports.strip():
+        pytest.fail(f"a sanitizer reported:\n{reports}", pytrace=False)
 
 
 @pytest.fixture(scope="session", autouse=True)
