@@ -12,6 +12,8 @@ struct SharedPage {
     size_t size;     // with this header
     bool is_awaited; // it is shared by two parts, and one has not asked
     bool is_dictionary;
+    pthread_mutex_t lock; // its own, or parts would wait for pages that they have no use for
+    bool is_expanded;
     char bytes[];
 };
 
@@ -166,8 +168,8 @@ bool page_is_worth_sharing(const Pages *pages, const Page *page) {
                           (page->crosses_parts && is_costly));
 }
 
-static SharedPage *find_or_expand(SharedChunk *chunk, Pages *pages, const Page *page,
-                                  Error *error) {
+static SharedPage *find_or_add(SharedChunk *chunk, const Pages *pages, const Page *page,
+                               Error *error) {
     for (SharedPage *shared = chunk->pages; shared; shared = shared->next) {
         if (shared->offset == page->offset) {
             shared->is_awaited = false;
@@ -179,26 +181,28 @@ static SharedPage *find_or_expand(SharedChunk *chunk, Pages *pages, const Page *
     size_t size = sizeof(SharedPage) + page->size;
     SharedPage *shared = memory_allocate(memory, size, error);
     TRY(shared);
-    *shared = (SharedPage){chunk->pages,
-                           page->offset,
-                           0,
-                           size,
-                           !is_longer_than_part(pages, page),
-                           page->kind == PAGE_DICTIONARY};
-    if (page_expand(pages, page, shared->bytes, error))
-        return chunk->pages = shared;
-    memory_free(memory, shared, size);
-    return NULL;
+    *shared = (SharedPage){.next = chunk->pages,
+                           .offset = page->offset,
+                           .size = size,
+                           .is_awaited = !is_longer_than_part(pages, page),
+                           .is_dictionary = page->kind == PAGE_DICTIONARY,
+                           .lock = PTHREAD_MUTEX_INITIALIZER};
+    return chunk->pages = shared;
 }
 
 const char *shared_page_acquire(Pages *pages, const Page *page, Error *error) {
     SharedChunk *chunk = shared_chunk(pages);
     pthread_mutex_lock(&chunk->pages_lock);
-    pages->held = find_or_expand(chunk, pages, page, error);
-    if (pages->held)
-        __atomic_add_fetch(&pages->held->users, 1, __ATOMIC_RELAXED);
+    SharedPage *shared = pages->held = find_or_add(chunk, pages, page, error);
+    if (shared)
+        __atomic_add_fetch(&shared->users, 1, __ATOMIC_RELAXED);
     pthread_mutex_unlock(&chunk->pages_lock);
-    return pages->held ? pages->held->bytes : NULL;
+    TRY(shared);
+    pthread_mutex_lock(&shared->lock);
+    bool is_expanded = shared->is_expanded =
+        shared->is_expanded || page_expand(pages, page, shared->bytes, error);
+    pthread_mutex_unlock(&shared->lock);
+    return is_expanded ? shared->bytes : NULL;
 }
 
 void shared_page_release(Pages *pages) {
