@@ -189,7 +189,7 @@ class Generator:
         )
 
     def column_test(self):
-        name = self.column([name for name in TYPES if name != "empty"])
+        name = self.column([name for name in TYPES if name != "empty"] + ["f32", "f64"] * 2)
         return self.tested(name, lambda: self.literal_near(name))
 
     def computed_test(self, depth):

@@ -77,7 +77,8 @@ def integer_source(rng, name):
 def float_source(rng, kind):
     layout = "f" if kind == "float32" else "d"
     places, reach = rng.randrange(4), rng.choice([4, 300, 10**6])
-    specials = rng.choice([0, 0, 0.2])
+    # Without an infinity beside it, NaN is all that lies outside the bounds.
+    specials = rng.choice([[], [], SPECIAL_FLOATS, [math.nan], [rng.choice(SPECIAL_FLOATS)]])
     ordinary = rng.choice(
         [
             lambda: round_to_float(Fraction(rng.randint(-reach, reach), 10**places), kind),
@@ -85,7 +86,7 @@ def float_source(rng, kind):
             lambda: struct.unpack(layout, rng.randbytes(struct.calcsize(layout)))[0],
         ]
     )
-    return lambda: rng.choice(SPECIAL_FLOATS) if rng.random() < specials else ordinary()
+    return lambda: rng.choice(specials) if specials and rng.random() < 0.2 else ordinary()
 
 
 def text_source(rng, name):

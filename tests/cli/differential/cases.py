@@ -42,6 +42,12 @@ def sets(job, count):
     write_every_row(job)
 
 
+def membership(job, count):
+    """With few keys, their bounds often meet those of a row group."""
+    keep_members(job, few_keys=True)
+    job.write_bitmap(job.choose_rows(at_random=False))
+
+
 def lookups(job, count):
     for _ in range(count):
         job.rng.choice([add_lookup, add_lookup, add_asof, add_asof, add_bucket])(job)

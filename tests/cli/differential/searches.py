@@ -52,7 +52,7 @@ def rows_of(columns):
 class Search:
     """Some columns of a job, and random keys of which some are in them."""
 
-    def __init__(self, job, last_choices=ANY, widths=(1, 1, 1, 2, 3)):
+    def __init__(self, job, last_choices=ANY, widths=(1, 1, 1, 2, 3), few_keys=False):
         self.job, rng = job, job.rng
         last = rng.choice([name for name in job.twins if name in last_choices] or last_choices)
         others = rng.sample([name for name in TYPE_NAMES if name != last], rng.choice(widths) - 1)
@@ -62,8 +62,9 @@ class Search:
         self.rows = rows_of([column.values for column in self.needles])
         self.models = [self.key_model(name) for name in stored]
         self.is_like = self.models == stored
-        picks = rng.choices(range(len(self.rows)), k=rng.choice([0, 1, 3, 10, 31, 33, 70, 150]))
-        strangers = rng.choice([0, 2, 2, 10, 10, 30] * 6 + [1500])
+        count = rng.choice([1, 1, 2, 3] if few_keys else [0, 1, 3, 10, 31, 33, 70, 150])
+        picks = rng.choices(range(len(self.rows)), k=count)
+        strangers = rng.choice([0, 0, 1] if few_keys else [0, 2, 2, 10, 10, 30] * 6 + [1500])
         columns = zip(stored, self.models, self.needles, strict=True)
         self.keys = rows_of([self.key_column(*each, picks, strangers) for each in columns])
         rng.shuffle(self.keys)
@@ -133,8 +134,8 @@ def name_a_set(job):
     return f"{search.names[0]} {job.rng.choice(['IN', 'NOT IN'])} {name}"
 
 
-def keep_members(job):
-    search, flag = Search(job), job.rng.choice(["--in", "--not-in"])
+def keep_members(job, few_keys=False):
+    search, flag = Search(job, few_keys=few_keys), job.rng.choice(["--in", "--not-in"])
     kept = [found == (flag == "--in") for found in search.memberships()]
     job.keep(f"{flag}={','.join(search.names)}={search.write()}", kept)
 

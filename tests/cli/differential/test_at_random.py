@@ -21,10 +21,11 @@ from .tables import LONG, SHORT, VARIED, Table
 
 # Fifty cases. For each kind: what makes its job, the cases in one job, and the jobs.
 BATCH = {
-    "value": (cases.values, 6, 2),
+    "value": (cases.values, 10, 1),
     "measure": (cases.measures, 5, 1),
-    "rule": (cases.rules, 6, 2),
+    "rule": (cases.rules, 11, 1),
     "set": (cases.sets, 4, 1),
+    "membership": (cases.membership, 1, 3),
     "lookup": (cases.lookups, 3, 2),
     "counter job": (cases.counter_job, 1, 4),
     "row job": (cases.row_job, 1, 3),
