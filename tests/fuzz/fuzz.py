@@ -22,7 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--fuzzer", type=Path, required=True)
     parser.add_argument("--command", type=Path, required=True, help="bitfilter, to write seeds")
     parser.add_argument("--targets", default=",".join(MAKERS), help="with commas")
-    parser.add_argument("--seconds", type=int, default=60, help="for each target")
+    parser.add_argument("--seconds", type=int, default=60, help="of CPU, for each target")
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="gpu is emulated")
     arguments = parser.parse_args()
     if not set(arguments.targets.split(",")) <= set(MAKERS):
@@ -39,11 +39,12 @@ def fuzz(arguments: argparse.Namespace, target: str) -> bool:
         fuzzer,
         f"--target={target}",
         f"--device={arguments.device}",
-        f"-max_total_time={arguments.seconds}",
+        f"--seconds={arguments.seconds}",
         f"-max_len={LONGEST_INPUT.get(target, LONGEST_FILE)}",
         f"-timeout={HANG_SECONDS}",
         f"-artifact_prefix={folder}/",
         "-print_final_stats=1",
+        "-print_coverage=1",
         folder / "inputs",
         *(HERE / "found").glob(target),
     ]

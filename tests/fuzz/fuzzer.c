@@ -1,6 +1,9 @@
-// libFuzzer's way in: `fuzzer --target=NAME [--device=gpu] [libFuzzer's flags] FOLDER...`
+// libFuzzer's way in:
+// `fuzzer --target=NAME [--device=gpu] [--seconds=N] [libFuzzer's flags] FOLDER...`
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "host/base/checksum.h"
 #include "tests/fuzz/targets.h"
@@ -14,13 +17,30 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 static const Target *target;
 static DeviceKind device = DEVICE_CPU;
 
+static const char *value_of(const char *argument, const char *flag) {
+    return strncmp(argument, flag, strlen(flag)) == 0 ? argument + strlen(flag) : NULL;
+}
+
+// libFuzzer's own limit is on the clock, which says little on a busy machine. SIGUSR1 ends it well.
+static void stop_after_cpu_seconds(long seconds) {
+    struct sigevent stop = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
+    timer_t timer;
+    require(timer_create(CLOCK_PROCESS_CPUTIME_ID, &stop, &timer) == 0 &&
+                timer_settime(timer, 0, &(struct itimerspec){.it_value = {seconds, 0}}, NULL) == 0,
+            "cannot set --seconds");
+}
+
 int LLVMFuzzerInitialize(int *count, char ***arguments) {
-    const char flag[] = "--target=";
     for (int i = 1; i < *count; i++) {
-        if (strcmp((*arguments)[i], "--device=gpu") == 0)
+        const char *argument = (*arguments)[i];
+        const char *name = value_of(argument, "--target=");
+        const char *seconds = value_of(argument, "--seconds=");
+        if (name)
+            target = target_named(name);
+        if (seconds)
+            stop_after_cpu_seconds(strtol(seconds, NULL, 10));
+        if (strcmp(argument, "--device=gpu") == 0)
             device = DEVICE_GPU;
-        if (strncmp((*arguments)[i], flag, strlen(flag)) == 0)
-            target = target_named((*arguments)[i] + strlen(flag));
     }
     if (!target) {
         (void)fprintf(stderr, "fuzzer: --target= takes one of the names in docs/limits.md\n");

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static void require(bool holds, const char *otherwise) {
+void require(bool holds, const char *otherwise) {
     if (holds)
         return;
     (void)fprintf(stderr, "fuzz: %s\n", otherwise);

@@ -13,6 +13,7 @@ typedef struct Trial {
 } Trial;
 
 // The harness's own failures end the process: they say nothing about the input.
+void require(bool holds, const char *otherwise);
 void *needed(void *pointer);
 
 #define TRIAL_FORMAT(trial, ...)                                                                   \
