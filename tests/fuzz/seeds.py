@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from conversations import server
 
 HERE = Path(__file__).resolve().parent
 DATA = HERE.parents[1] / "data"
@@ -172,7 +173,9 @@ def roaring(command: Path) -> Seeds:
         yield converted(command, rows, "--pred", predicate, "--to", name)
 
 
-MAKERS = {make.__name__: make for make in (expression, col, parquet, arrow, csv, npy, roaring)}
+MAKERS = {
+    make.__name__: make for make in (expression, col, parquet, arrow, csv, npy, roaring, server)
+}
 
 
 def write_seeds(target: str, command: Path, folder: Path) -> list[Path]:

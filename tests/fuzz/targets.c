@@ -4,6 +4,7 @@
 
 #include "host/base/isa.h"
 #include "tests/fuzz/mend_col.h"
+#include "tests/fuzz/served_jobs.h"
 #include "tests/fuzz/table_jobs.h"
 
 // Between them, the two samples have every type and every encoding.
@@ -72,6 +73,7 @@ static const Target targets[] = {
     {"csv", try_text, NULL},
     {"npy", try_binary, NULL},
     {"roaring", try_mask, NULL},
+    {"server", try_messages, NULL},
 };
 
 const Target *target_named(const char *name) {

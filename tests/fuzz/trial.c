@@ -22,7 +22,7 @@ static void close_descriptor(void *descriptor) {
     close(*(int *)descriptor);
 }
 
-static int owned(Trial *trial, int descriptor) {
+int trial_own(Trial *trial, int descriptor) {
     Error error;
     int *kept = needed(ARENA_ARRAY(&trial->arena, int, 1, &error));
     *kept = descriptor;
@@ -37,7 +37,7 @@ static void fill(int descriptor, Text bytes) {
 }
 
 int trial_file(Trial *trial, Text bytes) {
-    int descriptor = owned(trial, memfd_create("input", MFD_CLOEXEC));
+    int descriptor = trial_own(trial, memfd_create("input", MFD_CLOEXEC));
     fill(descriptor, bytes);
     require(lseek(descriptor, 0, SEEK_SET) == 0, "cannot rewind the input");
     return descriptor;
@@ -53,7 +53,7 @@ const char *trial_pipe_path(Trial *trial) {
     size_t room = (size_t)fcntl(ends[1], F_GETPIPE_SZ);
     fill(ends[1], (Text){trial->bytes.data, MIN(trial->bytes.size, room)});
     close(ends[1]);
-    return TRIAL_FORMAT(trial, "/proc/self/fd/%d", owned(trial, ends[0]));
+    return TRIAL_FORMAT(trial, "/proc/self/fd/%d", trial_own(trial, ends[0]));
 }
 
 const Format *trial_writer(const Trial *trial) {

@@ -4,7 +4,7 @@
 #include "host/engine/job.h"
 
 typedef struct Trial {
-    const Format *format; // NULL for an expression
+    const Format *format; // NULL unless the input is a file
     Text bytes;
     unsigned variation;
     DeviceKind device;
@@ -18,6 +18,9 @@ void *needed(void *pointer);
 
 #define TRIAL_FORMAT(trial, ...)                                                                   \
     ((char *)needed(arena_format(&(trial)->arena, &(Error){0}, __VA_ARGS__)))
+
+// Closes the descriptor when the trial ends.
+int trial_own(Trial *trial, int descriptor);
 
 // A file in memory that holds the bytes until the trial ends.
 int trial_file(Trial *trial, Text bytes);

@@ -1,0 +1,10 @@
+// What crosses the server's socket, given to the code at either end within one process.
+#pragma once
+
+#include "tests/fuzz/trial.h"
+
+// The input is a question, and may go on with `<answer>` and an answer that lacks its WIRE_TAIL.
+// The question's job runs as a client's would, with that answer or else with a real service's.
+// Bytes that are no question go to the service too, also as a bare packet, and are read as a
+// status.
+void try_messages(Trial *trial);
