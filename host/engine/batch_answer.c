@@ -2,6 +2,17 @@
 #include "host/engine/batch.h"
 #include "host/engine/delegation.h"
 
+static bool fail_misfit(Error *error) {
+    return FAIL(error, "the server's answer does not fit the job; try --no-server");
+}
+
+bool answer_check_summary(const Answer *answer, const Plan *plan, Error *error) {
+    bool fits = answer->summary.count == plan->summary.count;
+    for (size_t i = 0; fits && i < plan->summary.count; i++)
+        fits = type_equal(answer->summary.fields[i].type, plan->summary.fields[i].type);
+    return fits || fail_misfit(error);
+}
+
 // The roles have no row in common.
 static bool add_to_selection(Batch *batch, Work *work, const Slice *slice, Error *error) {
     RowSet added = {slice->selection, slice->chunk.rows}, *selection = &work->selection;
@@ -18,6 +29,23 @@ static bool add_to_selection(Batch *batch, Work *work, const Slice *slice, Error
     return true;
 }
 
+// This half can load stored columns and number rows, but has nothing to compute others with.
+static bool has_what_is_written(const Scan *scan, Role role, const Chunk *chunk) {
+    const Destination *destination = &scan->destinations->roles[role];
+    if (!chunk->rows || destination_takes_positions(destination))
+        return true;
+    if (!chunk->vectors)
+        return destination_shown_rows(destination);
+    const Projection *projection = role_projection(scan->plan, role);
+    TRY(chunk->count == projection->schema.count);
+    for (size_t i = 0; i < chunk->count; i++)
+        TRY(chunk->vectors[i].rows
+                ? type_equal(chunk->vectors[i].type, projection->schema.fields[i].type)
+                : plan_is_stored_column(scan->plan, &projection->terms[i]) ||
+                      (i == 0 && projection->row_number));
+    return true;
+}
+
 bool batch_take_answer(Batch *batch, Error *error) {
     Scan *scan = batch->scan;
     const Answer *answer = scan->answer;
@@ -29,6 +57,7 @@ bool batch_take_answer(Batch *batch, Error *error) {
             Slice *slice = &work->answered[role];
             TRY(!scan_row_output(scan, role) ||
                 answer->find_slice(answer, role, part, slice, error));
+            TRY(has_what_is_written(scan, role, &slice->chunk) || fail_misfit(error));
             TRY(role == ROLE_REST || add_to_selection(batch, work, slice, error));
         }
         if (part->number + 1 == answer->report.parts_to_limit)

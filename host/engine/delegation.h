@@ -3,7 +3,7 @@
 #pragma once
 
 #include "host/engine/destinations.h"
-#include "host/engine/lookup.h"
+#include "host/engine/plan.h"
 
 // What the resident half has in place of a device, key tables and outputs of its own.
 struct Residence {
@@ -30,6 +30,9 @@ struct Answer {
     // has no rows, and there are no vectors if none will be shown. On any thread.
     bool (*find_slice)(const Answer *answer, Role role, Part *part, Slice *slice, Error *error);
 };
+
+// Fails unless its summary has the plan's types.
+MUST_USE bool answer_check_summary(const Answer *answer, const Plan *plan, Error *error);
 
 struct Delegate {
     // NULL if the job must do without. Otherwise the other half's notes have been said. The job's

@@ -107,6 +107,7 @@ static bool open_backend(Attempt *attempt, Error *error) {
 
 static bool begin_outputs(Attempt *attempt, Error *error) {
     const Plan *plan = &attempt->plan;
+    TRY(!attempt->run->answer || answer_check_summary(attempt->run->answer, plan, error));
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++) {
         bool is_summary = role == ROLE_RESULT && plan->summary.count;
         const Projection *rows = role_projection(plan, role);

@@ -154,9 +154,9 @@ static bool add_computed_column(Plan *plan, const Step *step, Error *error) {
 }
 
 // A set's file is read only if an expression uses the set, but a wrong name is an error anyway.
-static bool check_set_file(const Job *job, const Step *step, Error *error) {
-    return job->residence || strcmp(step->path, "-") == 0 || access(step->path, R_OK) == 0 ||
-           FAIL_SYSTEM(error, "%s: cannot open", step->path);
+static bool check_set_file(const Plan *plan, const Step *step, Error *error) {
+    return plan->dataset->options.given || strcmp(step->path, "-") == 0 ||
+           access(step->path, R_OK) == 0 || FAIL_SYSTEM(error, "%s: cannot open", step->path);
 }
 
 bool plan_bind_steps(Plan *plan, Error *error) {
@@ -168,7 +168,7 @@ bool plan_bind_steps(Plan *plan, Error *error) {
         bool adds_search =
             step->kind == STEP_LOOKUP || step->kind == STEP_ASOF || step->kind == STEP_BUCKET;
         if ((adds_search && !add_column_search(plan, step, error)) ||
-            (step->kind == STEP_SET && !check_set_file(job, step, error)) ||
+            (step->kind == STEP_SET && !check_set_file(plan, step, error)) ||
             (step->kind == STEP_ADD && !add_computed_column(plan, step, error)))
             return FAIL_AT(error, "%s", step_flag(step));
     }

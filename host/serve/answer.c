@@ -2,6 +2,7 @@
 
 void wire_closing(Wire *wire, Closing *closing) {
     WIRE_VALUE(wire, closing->report);
+    (void)wire_require(wire, memchr(closing->report.device, 0, sizeof closing->report.device));
     WIRE_VALUE(wire, closing->cache);
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++) {
         AnsweredOutput *output = &closing->outputs[role];
@@ -45,6 +46,7 @@ static void wire_selection(Wire *wire, uint32_t part_rows, Slice *slice) {
         wire_sparse_selection(wire, whole, slice);
     else
         wire_block(wire, (const void **)&slice->selection, bitmap_bytes(whole));
+    (void)wire_require(wire, wire->failed || bitmap_count(slice->selection, whole) == count);
 }
 
 void wire_slice(Wire *wire, const Schema *schema, uint32_t part_rows, Slice *slice) {

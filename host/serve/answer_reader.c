@@ -6,7 +6,8 @@
 
 static bool read_slice(const AnswerReader *answer, Role role, const SlicePlace *place,
                        uint32_t part_rows, Arena *arena, Slice *slice, Error *error) {
-    if (place->offset > answer->slices_size || place->size > answer->slices_size - place->offset)
+    if (place->offset > answer->slices_size || place->size > answer->slices_size - place->offset ||
+        place->offset % WIRE_ALIGNMENT)
         return FAIL(error, "the server's answer is damaged");
     Wire wire = wire_from((Text){answer->file.data + place->offset, place->size}, arena, error);
     wire_slice(&wire, &answer->closing.outputs[role].schema, part_rows, slice);
@@ -28,6 +29,13 @@ static bool find_slice(const Answer *base, Role role, Part *part, Slice *slice, 
            FAIL(error, "an input changed while the job ran");
 }
 
+// Every row of a summary takes some bytes, if only for its count.
+static bool is_whole(const Chunk *chunk, const SlicePlace *place) {
+    for (size_t i = 0; i < chunk->count; i++)
+        TRY(chunk->vectors[i].rows);
+    return chunk->count && chunk->rows <= place->size;
+}
+
 static bool read_summary(AnswerReader *answer, Arena *arena, Error *error) {
     const AnsweredOutput *output = &answer->closing.outputs[ROLE_RESULT];
     Groups *rows = &answer->base.summary_rows;
@@ -35,7 +43,9 @@ static bool read_summary(AnswerReader *answer, Arena *arena, Error *error) {
     TRY(rows->chunks = ARENA_ARRAY(arena, Chunk, output->place_count, error));
     for (; rows->count < output->place_count; rows->count++) {
         Slice slice = {0};
-        TRY(read_slice(answer, ROLE_RESULT, &output->places[rows->count], 0, arena, &slice, error));
+        const SlicePlace *place = &output->places[rows->count];
+        TRY(read_slice(answer, ROLE_RESULT, place, 0, arena, &slice, error) &&
+            (is_whole(&slice.chunk, place) || FAIL(error, "its answer is damaged")));
         rows->chunks[rows->count] = slice.chunk;
     }
     return true;
@@ -54,7 +64,7 @@ bool answer_reader_open(AnswerReader *answer, int descriptor, bool has_summary, 
     answer->file = (Text){file, size};
     memcpy(&answer->slices_size, file + size - sizeof answer->slices_size,
            sizeof answer->slices_size);
-    if (answer->slices_size > size - ending)
+    if (answer->slices_size > size - ending || answer->slices_size % WIRE_ALIGNMENT)
         return FAIL(error, "its answer is damaged");
     Text closing = {file + answer->slices_size, size - ending - answer->slices_size};
     Wire wire = wire_from(closing, arena, error);

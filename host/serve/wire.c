@@ -86,8 +86,7 @@ void wire_type(Wire *wire, Type *type) {
     WIRE_VALUE(wire, type->precision);
     WIRE_VALUE(wire, type->scale);
     wire_optional_string(wire, &type->label);
-    (void)wire_require(wire, type->kind <= TYPE_OPAQUE && type->precision <= DECIMAL_MAX_DIGITS &&
-                                 type->scale <= DECIMAL_MAX_DIGITS);
+    (void)wire_require(wire, type_is_sound(*type));
 }
 
 void wire_schema(Wire *wire, Schema *schema) {
@@ -99,13 +98,63 @@ void wire_schema(Wire *wire, Schema *schema) {
 }
 
 // A text bound without data stands for no bound.
-static void wire_bound(Wire *wire, Text *bound) {
-    if (!bound->data)
+static void wire_bound(Wire *wire, Domain domain, Scalar *bound) {
+    if (domain != DOMAIN_TEXT) {
+        WIRE_VALUE(wire, *bound);
         return;
-    if (wire->out)
-        put(wire, bound->data, bound->size);
-    else
-        bound->data = take(wire, bound->size);
+    }
+    Text *text = &bound->text;
+    bool has_data = text->data;
+    wire_flag(wire, &has_data);
+    WIRE_VALUE(wire, text->size);
+    if (has_data && wire->out)
+        put(wire, text->data, text->size);
+    else if (has_data)
+        text->data = take(wire, text->size);
+}
+
+static void wire_statistics(Wire *wire, Domain domain, Statistics *statistics) {
+    wire_flag(wire, &statistics->has_bounds);
+    wire_flag(wire, &statistics->has_null_count);
+    wire_flag(wire, &statistics->has_nan_count);
+    WIRE_VALUE(wire, statistics->null_count);
+    WIRE_VALUE(wire, statistics->nan_count);
+    if (statistics->has_bounds) {
+        wire_bound(wire, domain, &statistics->least);
+        wire_bound(wire, domain, &statistics->greatest);
+    }
+}
+
+static bool has_sound_encoding(const Vector *vector) {
+    unsigned width = vector->width;
+    bool is_array = width == 0 || width == 8 || width == 16 || width == 32 || width == 64;
+    TRY(vector->packed ? width <= 64 : is_array);
+    Domain domain = type_domain(vector->type);
+    switch (vector->encoding) {
+    case ENCODING_PLAIN: return width == 0;
+    case ENCODING_OFFSET: return domain == DOMAIN_INTEGER;
+    case ENCODING_SCALED: return domain == DOMAIN_REAL && vector->exponent <= DECIMAL_MAX_DIGITS;
+    case ENCODING_DICTIONARY: return width <= 32;
+    default: return false;
+    }
+}
+
+static bool wire_encoding(Wire *wire, Vector *vector) {
+    WIRE_VALUE(wire, vector->rows);
+    WIRE_VALUE(wire, vector->encoding);
+    wire_flag(wire, &vector->packed);
+    WIRE_VALUE(wire, vector->width);
+    WIRE_VALUE(wire, vector->exponent);
+    wire_flag(wire, &vector->sorted);
+    WIRE_VALUE(wire, vector->base);
+    return wire_require(wire, has_sound_encoding(vector));
+}
+
+static bool ascend(const uint64_t *offsets, size_t rows) {
+    bool falls = false;
+    for (size_t row = 0; row < rows; row++)
+        falls |= offsets[row] > offsets[row + 1];
+    return !falls;
 }
 
 // The offsets come to start at 0.
@@ -119,43 +168,46 @@ static void wire_text_values(Wire *wire, Vector *vector) {
             offsets[row] -= first;
         size = offsets[vector->rows];
         bytes = size ? vector->bytes + first : NULL;
-    } else if (!wire->failed) {
+    } else if (!wire->failed && wire_require(wire, ascend(vector->data, vector->rows))) {
         size = ((const uint64_t *)vector->data)[vector->rows];
     }
     wire_block(wire, &bytes, size);
     vector->bytes = bytes;
 }
 
-static void wire_dictionary(Wire *wire, Vector *vector) {
-    Vector *entries = (Vector *)vector->dictionary;
-    if (!wire->out && !wire->failed)
-        wire->failed =
-            !(vector->dictionary = entries = ARENA_ARRAY(wire->arena, Vector, 1, wire->error));
-    if (wire->failed)
+// All but the dictionary. Whoever writes gives a copy, since this changes its pointers.
+static void wire_rows(Wire *wire, Vector *vector) {
+    Domain domain = type_domain(vector->type);
+    if (!wire_encoding(wire, vector))
         return;
-    wire_vector(wire, vector->type, entries);
-    (void)wire_require(wire, entries->rows && entries->encoding == ENCODING_PLAIN);
+    wire_statistics(wire, domain, &vector->statistics);
+    bool has_validity = vector->validity;
+    wire_flag(wire, &has_validity);
+    if (has_validity)
+        wire_block(wire, (const void **)&vector->validity, bitmap_bytes(vector->rows));
+    wire_block(wire, &vector->data, vector_data_bytes(vector));
+    if (domain == DOMAIN_TEXT && vector->encoding == ENCODING_PLAIN)
+        wire_text_values(wire, vector);
 }
 
-// The pointers travel too, but only to say whether they are NULL.
+static void wire_dictionary(Wire *wire, Vector *vector) {
+    Vector entries = wire->out ? *vector->dictionary : (Vector){0};
+    entries.type = vector->type;
+    wire_rows(wire, &entries);
+    if (!wire_require(wire, entries.rows && entries.encoding == ENCODING_PLAIN) || wire->out)
+        return;
+    Vector *kept = ARENA_ARRAY(wire->arena, Vector, 1, wire->error);
+    if (!(wire->failed = !kept))
+        *kept = entries;
+    vector->dictionary = kept;
+}
+
 void wire_vector(Wire *wire, Type type, Vector *vector) {
     Vector moved = wire->out ? *vector : (Vector){0};
-    WIRE_VALUE(wire, moved);
     moved.type = type;
-    bool is_text = type_domain(type) == DOMAIN_TEXT;
-    if (is_text && moved.statistics.has_bounds) {
-        wire_bound(wire, &moved.statistics.least.text);
-        wire_bound(wire, &moved.statistics.greatest.text);
-    }
-    if (moved.validity)
-        wire_block(wire, (const void **)&moved.validity, bitmap_bytes(moved.rows));
-    wire_block(wire, &moved.data, vector_data_bytes(&moved));
-    if (is_text && moved.encoding == ENCODING_PLAIN)
-        wire_text_values(wire, &moved);
+    wire_rows(wire, &moved);
     if (moved.encoding == ENCODING_DICTIONARY)
         wire_dictionary(wire, &moved);
-    else
-        moved.dictionary = NULL;
     if (!wire->out)
         *vector = moved;
 }

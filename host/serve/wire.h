@@ -32,7 +32,7 @@ static inline Wire wire_from(Text in, Arena *arena, Error *error) {
 // Fails the wire unless this holds. Returns whether all is well.
 bool wire_require(Wire *wire, bool holds);
 
-// For a value of which any bytes are safe to use, or that only the server sends.
+// For a value of which any bytes are safe to use, or that the caller then checks.
 #define WIRE_VALUE(wire, value) wire_bytes(wire, &(value), sizeof(value))
 void wire_bytes(Wire *wire, void *value, size_t size);
 void wire_flag(Wire *wire, bool *flag);
@@ -55,5 +55,6 @@ void wire_type(Wire *wire, Type *type);
 // Only names and types.
 void wire_schema(Wire *wire, Schema *schema);
 
-// In its encoding, and with its statistics. Both ends know the type.
+// In its encoding, and with its statistics. Both ends know the type. One that is read has its
+// values within the message, but nothing shows that its statistics are true.
 void wire_vector(Wire *wire, Type type, Vector *vector);

@@ -15,6 +15,20 @@ static const Layout layouts[] = {
     [TYPE_BINARY] = {8, false}, [TYPE_OPAQUE] = {8, false},
 };
 
+bool type_is_sound(Type type) {
+    if (type.kind > TYPE_OPAQUE ||
+        (type.label && type.kind != TYPE_TIMESTAMP && type.kind != TYPE_OPAQUE))
+        return false;
+    switch (type.kind) {
+    case TYPE_DECIMAL:
+        return type.precision >= 1 && type.precision <= DECIMAL_MAX_DIGITS &&
+               type.scale <= type.precision;
+    case TYPE_TIME:
+    case TYPE_TIMESTAMP: return type.precision == 0 && type.scale <= 9 && type.scale % 3 == 0;
+    default: return type.precision == 0 && type.scale == 0;
+    }
+}
+
 Domain type_domain(Type type) {
     if (type.kind == TYPE_FLOAT32 || type.kind == TYPE_FLOAT64)
         return DOMAIN_REAL;

@@ -49,6 +49,9 @@ static inline Type type_of(TypeKind kind) {
     return type;
 }
 
+// Whether its parameters suit its kind, as the functions below assume.
+bool type_is_sound(Type type);
+
 Domain type_domain(Type type);
 
 // Bytes of one plain value: 1 for bool and null; 8, of an offset, in the text domain.

@@ -1,5 +1,6 @@
 """The fuzzers' seeds and finds, through the same targets, built by the ordinary compiler."""
 
+import itertools
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ from conftest import HANG_SECONDS, ROOT
 
 FUZZ = ROOT / "tests" / "fuzz"
 sys.path.append(str(FUZZ))
+from conversations import SEPARATOR  # noqa: E402
 from seeds import MAKERS, write_seeds  # noqa: E402
 
 pytestmark = pytest.mark.unserved
@@ -36,3 +38,16 @@ def test_what_was_found_ends_alike_on_the_cpu_and_the_emulated_gpu(bitfilter, fo
     assert replay(bitfilter, folder.name, "cpu", paths) == replay(
         bitfilter, folder.name, "gpu", paths
     )
+
+
+def test_an_answer_to_another_question_crashes_no_client(bitfilter):
+    seeds = [
+        path.read_bytes() for path in write_seeds("server", bitfilter.program, bitfilter.folder)
+    ]
+    pairs = [seed.split(SEPARATOR) for seed in seeds if SEPARATOR in seed]
+    paths = []
+    for (question, _), (_, answer) in itertools.permutations(pairs, 2):
+        paths.append(bitfilter.folder / f"mixed-{len(paths)}")
+        paths[-1].write_bytes(question + SEPARATOR + answer)
+    refused = [jobs == 0 for jobs in replay(bitfilter, "server", "cpu", paths).values()]
+    assert any(refused)

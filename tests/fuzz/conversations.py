@@ -10,6 +10,7 @@ from pathlib import Path
 from subprocess import DEVNULL
 
 SAMPLES = Path(__file__).resolve().parents[2] / "data" / "v1"
+SEPARATOR = b"<answer>"
 WIRE_TAIL = 16384
 PATIENCE_SECONDS = 60
 
@@ -72,14 +73,15 @@ def relay(client: socket.socket, server_path: str) -> list[bytes]:
         os.close(descriptor)
     if question is None:
         return [answer]
-    return [question, question + b"<answer>" + answer[: -WIRE_TAIL - 8] + answer[-8:]]
+    return [question, question + SEPARATOR + answer[: -WIRE_TAIL - 8] + answer[-8:]]
 
 
 def write_files(command: Path, folder: Path) -> None:
     for name in FILES:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         table = SAMPLES / f"{Path(name).stem}.col"
-        subprocess.run([command, "--no-server", table, "-o", folder / name], check=True)
+        line = [command, "--no-server", table, "--to", name.rpartition(".")[2]]
+        (folder / name).write_bytes(subprocess.check_output(line))
 
 
 def overhear(command: Path, folder: Path, server_path: str) -> Iterator[bytes]:
@@ -90,7 +92,9 @@ def overhear(command: Path, folder: Path, server_path: str) -> Iterator[bytes]:
             line = [command, *shlex.split(job)]
             env = {"BITFILTER_SOCKET": listener.getsockname()}
             with (
-                subprocess.Popen(line, cwd=folder, env=env, stdout=DEVNULL, stderr=DEVNULL) as client,
+                subprocess.Popen(
+                    line, cwd=folder, env=env, stdout=DEVNULL, stderr=DEVNULL
+                ) as client,
                 listener.accept()[0] as connection,
             ):
                 yield from relay(connection, server_path)

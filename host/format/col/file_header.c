@@ -9,25 +9,12 @@ static const TypeKind stored_kinds[] = {
     TYPE_DATE,   TYPE_TIME,   TYPE_TIMESTAMP, TYPE_STRING, TYPE_BINARY,
 };
 
-static bool parameters_fit(Type type) {
-    if (type.label && type.kind != TYPE_TIMESTAMP)
-        return false;
-    switch (type.kind) {
-    case TYPE_DECIMAL:
-        return type.precision >= 1 && type.precision <= DECIMAL_MAX_DIGITS &&
-               type.scale <= type.precision;
-    case TYPE_TIME:
-    case TYPE_TIMESTAMP: return type.precision == 0 && type.scale <= 9 && type.scale % 3 == 0;
-    default: return type.precision == 0 && type.scale == 0;
-    }
-}
-
 static bool write_field(const Field *field, Buffer *out, Error *error) {
     Type type = field->type;
     uint8_t number = 0;
     while (number < COUNT_OF(stored_kinds) && stored_kinds[number] != type.kind)
         number++;
-    if (number == COUNT_OF(stored_kinds) || !parameters_fit(type))
+    if (number == COUNT_OF(stored_kinds) || !type_is_sound(type))
         return FAIL(error,
                     "column '%s' is of type %s, which .col cannot hold; leave it out with --select",
                     field->name, type_name(type).text);
@@ -97,7 +84,7 @@ static bool parse_field(Text *rest, Arena *arena, Field *field, Error *error) {
     field->type = (Type){stored_kinds[stored.type], stored.precision, stored.scale, NULL};
     if (stored.zone_bytes)
         TRY(field->type.label = take_string(rest, stored.zone_bytes, arena, error));
-    return parameters_fit(field->type) || COL_DAMAGED(error, "a type has impossible parameters");
+    return type_is_sound(field->type) || COL_DAMAGED(error, "a type has impossible parameters");
 }
 
 bool col_file_header_parse(const ColFileHeader *header, Text rest, Arena *arena, Schema *schema,
