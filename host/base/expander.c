@@ -1,6 +1,8 @@
 #include "host/base/expander.h"
 
 #include <limits.h>
+
+#define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -15,7 +17,7 @@ struct Expander {
     bool mid_member;
     z_stream gzip;
     ZSTD_DCtx *zstd;
-    size_t charged; // for zstd's window, whose size the stream dictates
+    Error refusal; // of memory for zstd
 };
 
 Codec stream_codec(Text start) {
@@ -28,14 +30,37 @@ Codec stream_codec(Text start) {
     return magic == ZSTD_MAGICNUMBER || skippable ? CODEC_ZSTD : CODEC_NONE;
 }
 
-static bool fail_for_memory(Codec codec, Error *error) {
-    return FAIL(error, "out of memory: cannot expand %s data", codec_name(codec));
+static bool fail_for_gzip_memory(Error *error) {
+    return FAIL(error, "out of memory: cannot expand gzip data");
 }
 
-static bool start_library(Expander *expander) {
+// The stream dictates the window's size, so the job's limit must be asked first. A block starts
+// with its size.
+static void *allocate_for_zstd(void *context, size_t size) {
+    Expander *expander = context;
+    char *block = memory_allocate(expander->memory, size += MEMORY_SLACK, &expander->refusal);
+    TRY(block);
+    memcpy(block, &size, sizeof size);
+    return block + MEMORY_SLACK;
+}
+
+static void free_for_zstd(void *context, void *address) {
+    size_t *block = (size_t *)((char *)address - MEMORY_SLACK);
+    memory_free(((Expander *)context)->memory, block, *block);
+}
+
+static bool fail_for_zstd_memory(const Expander *expander, Error *error) {
+    *error = expander->refusal;
+    return false;
+}
+
+static bool start_library(Expander *expander, Error *error) {
     if (expander->codec == CODEC_GZIP)
-        return inflateInit2(&expander->gzip, GZIP_WINDOW_BITS) == Z_OK;
-    TRY(expander->zstd = ZSTD_createDCtx());
+        return inflateInit2(&expander->gzip, GZIP_WINDOW_BITS) == Z_OK ||
+               fail_for_gzip_memory(error);
+    ZSTD_customMem allocator = {allocate_for_zstd, free_for_zstd, expander};
+    TRY((expander->zstd = ZSTD_createDCtx_advanced(allocator)) ||
+        fail_for_zstd_memory(expander, error));
     ZSTD_DCtx_setParameter(expander->zstd, ZSTD_d_windowLogMax, ZSTD_LONG_WINDOW_BITS);
     return true;
 }
@@ -44,10 +69,9 @@ Expander *expander_open(Codec codec, Memory *memory, Error *error) {
     Expander *expander = memory_allocate(memory, sizeof *expander, error);
     TRY(expander);
     *expander = (Expander){.memory = memory, .codec = codec};
-    if (start_library(expander))
+    if (start_library(expander, error))
         return expander;
     expander_close(expander);
-    (void)fail_for_memory(codec, error);
     return NULL;
 }
 
@@ -56,7 +80,6 @@ void expander_close(Expander *expander) {
         return;
     (void)inflateEnd(&expander->gzip);
     ZSTD_freeDCtx(expander->zstd);
-    memory_refund(expander->memory, expander->charged);
     memory_free(expander->memory, expander, sizeof *expander);
 }
 
@@ -78,7 +101,7 @@ static bool step_gzip(Expander *expander, Text *packed, void *out, size_t size, 
     stream->avail_out = (uInt)MIN(size, UINT_MAX);
     int status = inflate(stream, Z_NO_FLUSH);
     if (status == Z_MEM_ERROR)
-        return fail_for_memory(CODEC_GZIP, error);
+        return fail_for_gzip_memory(error);
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
         return FAIL(error, "the gzip data is damaged (%s)",
                     stream->msg ? stream->msg : zError(status));
@@ -96,17 +119,12 @@ static bool step_zstd(Expander *expander, Text *packed, void *out, size_t size, 
     ZSTD_outBuffer output = {out, size, 0};
     size_t awaited = ZSTD_decompressStream(expander->zstd, &output, &input);
     if (ZSTD_getErrorCode(awaited) == ZSTD_error_memory_allocation)
-        return fail_for_memory(CODEC_ZSTD, error);
+        return fail_for_zstd_memory(expander, error);
     if (ZSTD_isError(awaited))
         return FAIL(error, "the zstd data is damaged (%s)", ZSTD_getErrorName(awaited));
     consume(packed, input.pos);
     *got = output.pos;
     expander->mid_member = awaited != 0;
-    size_t held = ZSTD_sizeof_DCtx(expander->zstd);
-    if (held > expander->charged) {
-        TRY(memory_charge(expander->memory, held - expander->charged, error));
-        expander->charged = held;
-    }
     return true;
 }
 

@@ -128,6 +128,12 @@ def test_a_long_field_is_read_whole(bitfilter):
     assert bitfilter(path, "--max", "length(b)").lines[1] == f"1,{5 * PIECE}"
 
 
+def test_a_zstd_window_counts_before_it_is_allocated(bitfilter, small):
+    window_of_2_gib = bytes.fromhex("28b52ffd00a8")
+    (bitfilter.folder / "in.csv.zst").write_bytes(window_of_2_gib + b"\x21\0\0x\n1\n")
+    bitfilter.fails("in.csv.zst", "--memory=256M", says=["in.csv.zst", "raise --memory"], **small)
+
+
 @pytest.mark.parametrize("name", ["in.parquet", "in.arrow", "in.col"])
 def test_a_value_that_expands_past_the_memory_limit_is_refused(bitfilter, small, name):
     size = 4 * PIECE
