@@ -6,6 +6,11 @@ static bool fail_misfit(Error *error) {
     return FAIL(error, "the server's answer does not fit the job; try --no-server");
 }
 
+bool answer_check_width(const Answer *answer, const Job *job, Error *error) {
+    return !job_has_summary(job) || answer->summary.count > job->count_by.count ||
+           fail_misfit(error);
+}
+
 bool answer_check_summary(const Answer *answer, const Plan *plan, Error *error) {
     bool fits = answer->summary.count == plan->summary.count;
     for (size_t i = 0; fits && i < plan->summary.count; i++)

@@ -31,6 +31,8 @@ struct Answer {
     bool (*find_slice)(const Answer *answer, Role role, Part *part, Slice *slice, Error *error);
 };
 
+// For a job that binds no plan: fails unless a summary has room for the keys and a count.
+MUST_USE bool answer_check_width(const Answer *answer, const Job *job, Error *error);
 // Fails unless its summary has the plan's types.
 MUST_USE bool answer_check_summary(const Answer *answer, const Plan *plan, Error *error);
 

@@ -172,7 +172,7 @@ static bool run_attempt(Attempt *attempt, Error *error) {
     double started = clock_seconds();
     *report = (JobReport){0};
     if (run->answer && !job_writes_rows(job))
-        return write_answered_summary(run, error) &&
+        return answer_check_width(run->answer, job, error) && write_answered_summary(run, error) &&
                destinations_publish(&run->destinations, error);
     const char *outputs[ROLE_COUNT];
     TRY(attempt->dataset =
