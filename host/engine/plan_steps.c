@@ -17,10 +17,20 @@ static bool add_column(Plan *plan, Field field, const Expr *definition, Error *e
     return schema_add(&plan->schema, field, &plan->arena, error);
 }
 
-static bool add_new_column(Plan *plan, Field field, const Expr *definition, Error *error) {
-    if (schema_find(&plan->schema, field.name) != NO_COLUMN)
-        return FAIL(error, "it adds a column \"%s\", but there is one already; rename one of them",
-                    field.name);
+static bool fail_clash(const Step *step, const char *name, Error *error) {
+    if (step->kind == STEP_LOOKUP || step->kind == STEP_ASOF)
+        return FAIL(error,
+                    "%s adds a column \"%s\", but there is one already; use a copy of the file "
+                    "without it, which --select can make",
+                    step->path, name);
+    return FAIL(error, "it adds a column \"%s\", but there is one already; %s", name,
+                step->kind == STEP_ADD ? "choose another name"
+                                       : "bucket a copy of the column, which --add can make");
+}
+
+static bool add_new_column(Plan *plan, const Step *step, Field field, const Expr *definition,
+                           Error *error) {
+    TRY(schema_find(&plan->schema, field.name) == NO_COLUMN || fail_clash(step, field.name, error));
     field.required = false;
     return add_column(plan, field, definition, error);
 }
@@ -38,7 +48,7 @@ static bool add_search(Plan *plan, const Step *step, const Expr *const *needles,
     Field found = {.name = step_flag(step), .type = type_of(TYPE_BOOL), .hidden = true};
     TRY(add_column(plan, found, NULL, error));
     for (size_t i = 0; i < search.lookup->column_count; i++)
-        TRY(add_new_column(plan, search.lookup->columns[i].field, NULL, error));
+        TRY(add_new_column(plan, step, search.lookup->columns[i].field, NULL, error));
     return true;
 }
 
@@ -150,7 +160,7 @@ static bool add_computed_column(Plan *plan, const Step *step, Error *error) {
     Scope scope = plan_scope(plan);
     const Expr *expr = bind_value(step->text, &scope, NULL, error);
     return expr &&
-           add_new_column(plan, (Field){.name = step->name, .type = expr->type}, expr, error);
+           add_new_column(plan, step, (Field){.name = step->name, .type = expr->type}, expr, error);
 }
 
 // A set's file is read only if an expression uses the set, but a wrong name is an error anyway.
