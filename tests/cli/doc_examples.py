@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 NEEDS = {
-    "the build tree or a compiler": r"(^|\$ )(make|nvcc|git) |(^| )build/",
+    "the build tree or a compiler": r"(^|\$ )(make|nvcc|git) |(^| )(build|tests)/",
     "changes to the machine": r"\b(sudo|apt|apt-get|dpkg|pip|systemctl) ",
     "a cluster": r"#SBATCH|SLURM_|\b(sbatch|srun|ssh) |--sshlogin|--scheduler|dask.* worker",
     "a GPU": r"--device[ =]gpu|BITFILTER_DEVICE=gpu",
