@@ -196,6 +196,8 @@ START_TEST(logic_agrees_with_one_row_at_a_time) {
     Dice dice = {0};
     for (unsigned round = 0; round < rounds(300); round++) {
         Builder builder = {.dice = &dice, .rows = random_rows(&dice)};
+        // More tiles than the CPU tests at once.
+        builder.rows += round % 8 == 1 ? 7 * TILE_ROWS : 0;
         for (unsigned result = 0; result < (round % 16 ? 1 + round % 2 : 35); result++) {
             build_logic(&builder, random_below(&dice, TEST_STACK_DEPTH + 1));
             end_result(&builder);
