@@ -122,6 +122,10 @@ static bool write_in_shares(Shares *shares, Arena *scratch, Piece *piece, Error 
         shares->pieces[i] = (Piece){.bytes.memory = memory, .details.memory = memory};
     bool written =
         parallel_for(shares->count, 1 + shares->slice->spare_threads, write_share, shares, error);
+    size_t total = 0;
+    for (size_t i = 0; i < shares->count; i++)
+        total += shares->pieces[i].bytes.size;
+    written = written && buffer_reserve(&piece->bytes, total, error);
     for (size_t i = 0; i < shares->count; i++) {
         Buffer *bytes = &shares->pieces[i].bytes, *details = &shares->pieces[i].details;
         written = written && buffer_append(&piece->bytes, bytes->data, bytes->size, error) &&
