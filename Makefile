@@ -47,8 +47,9 @@ CUDA_COMPILE = $(if $(NVCC),$(NVCC),$(error CUDA=1 needs nvcc, which is not on P
     $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
     $(foreach arch,$(CUDA_PTX),-gencode arch=compute_$(arch),code=compute_$(arch))
 
-# Static libraries halve the start-up time, and leave a binary that needs only libc.
-STATIC_LIBS := z deflate zstd lz4 snappy brotlienc brotlidec brotlicommon pcre2-8 utf8proc
+# Static libraries halve the start-up time, and leave a binary that needs only libc. Debian 13's
+# LZ4 does not bring its own xxHash.
+STATIC_LIBS := z deflate zstd lz4 xxhash snappy brotlienc brotlidec brotlicommon pcre2-8 utf8proc
 LIBS := -Wl,-Bstatic $(STATIC_LIBS:%=-l%) -Wl,-Bdynamic -lm
 CUDA_LIBS = -L$(CUDA_HOME)/lib64 -lcudart_static -ldl -lrt
 CHECK_LIBS = -Wl,-Bstatic $(filter-out -lm -lrt,$(shell pkg-config --static --libs check)) -Wl,-Bdynamic
