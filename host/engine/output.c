@@ -240,10 +240,10 @@ static Entry *waiting_entry(const Output *output) {
 }
 
 // Groups of small slices are few, and the last would keep every thread waiting. So would a long run
-// of kept parts that is released when the other threads have ended.
+// of kept parts that is released when the scan has ended.
 static unsigned spare_threads_for(const Output *output, const Entry *entry) {
     bool is_short_run = entry->part && output->queued <= 4 * (size_t)output->threads;
-    return is_short_run ? 0 : (output->threads - 1) >> MIN(output->encoding, 8U);
+    return is_short_run ? 0 : (output->threads - 1) / (output->encoding + 1);
 }
 
 // Holds the lock, except while it works. After a failure the line stands still.
@@ -325,6 +325,24 @@ bool output_deliver(Output *output, uint64_t number, Parcel *parcel, Stopwatch *
         stopwatch_switch(stopwatch, STAGE_WAIT);
         pthread_cond_wait(&output->has_room, &output->lock);
         succeeded = output->released || work_off_line(output, stopwatch, error);
+    }
+    pthread_mutex_unlock(&output->lock);
+    return succeeded;
+}
+
+bool output_help(Output *output, uint64_t parcels, Stopwatch *stopwatch, Error *error) {
+    pthread_mutex_lock(&output->lock);
+    bool succeeded = true;
+    while (succeeded && !output->released) {
+        bool has_all = output->next_number == parcels;
+        if (has_all)
+            close_group(output);
+        succeeded = work_off_line(output, stopwatch, error);
+        if (has_all)
+            break;
+        stopwatch_switch(stopwatch, STAGE_WAIT);
+        if (succeeded && !output->released && output->next_number != parcels)
+            pthread_cond_wait(&output->has_room, &output->lock);
     }
     pthread_mutex_unlock(&output->lock);
     return succeeded;

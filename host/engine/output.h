@@ -42,6 +42,10 @@ MUST_USE bool output_deliver(Output *output, uint64_t number, Parcel *parcel, St
                              Error *error);
 void parcel_discard(Parcel *parcel);
 
+// For a thread with nothing more to deliver, which shares the encoding until all `parcels` are in.
+// One late parcel can let many groups through, which its thread would else encode one by one.
+MUST_USE bool output_help(Output *output, uint64_t parcels, Stopwatch *stopwatch, Error *error);
+
 // Nobody waits from now on, since some parcel will never come.
 void output_release_waiters(Output *output);
 

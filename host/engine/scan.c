@@ -92,10 +92,11 @@ static bool claim_batch(Scan *scan, Batch *batch, Error *error) {
     pthread_mutex_lock(&scan->claim_lock);
     stopwatch_switch(&batch->stopwatch, STAGE_READ);
     batch->count = 0;
-    batch->number = scan->next_batch++;
+    batch->number = scan->next_batch;
     bool claimed = scan->exhausted || __atomic_load_n(&scan->end, __ATOMIC_RELAXED) != NO_END ||
                    claim_parts(scan, batch, error);
     scan->exhausted |= !claimed;
+    scan->next_batch += batch->count > 0;
     pthread_mutex_unlock(&scan->claim_lock);
     return claimed;
 }
@@ -146,11 +147,19 @@ static bool work_on_batch(Scan *scan, Batch *batch, Error *error) {
     return true;
 }
 
-static bool deliver_parcels(Scan *scan, Batch *batch, Error *error) {
-    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
-        if (scan_row_output(scan, role))
-            TRY(output_deliver(scan_row_output(scan, role), batch->number, &batch->parcels[role],
-                               &batch->stopwatch, error));
+// An empty batch comes after all the others. What fails here may be any earlier batch's rows, so
+// the failure counts as the first, even beyond a limit.
+static bool work_on_outputs(Scan *scan, Batch *batch, Error *error) {
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++) {
+        Output *output = scan_row_output(scan, role);
+        Stopwatch *stopwatch = &batch->stopwatch;
+        if (output && !(batch->count ? output_deliver(output, batch->number, &batch->parcels[role],
+                                                      stopwatch, error)
+                                     : output_help(output, batch->number, stopwatch, error))) {
+            end_scan(scan, 0, error);
+            return false;
+        }
+    }
     return true;
 }
 
@@ -158,11 +167,11 @@ static bool run_batches(Scan *scan, Batch *batch, Error *error) {
     for (;;) {
         bool claimed = claim_batch(scan, batch, error);
         if (claimed && batch->count == 0)
-            return true;
+            return work_on_outputs(scan, batch, error);
         bool worked = open_parts(batch, claimed, error) && work_on_batch(scan, batch, error);
         Error later;
         worked &= batch_end(batch, worked ? error : &later);
-        TRY(worked && deliver_parcels(scan, batch, error));
+        TRY(worked && work_on_outputs(scan, batch, error));
     }
 }
 
