@@ -39,8 +39,9 @@ def make_cases(data: Dataset) -> list[Case]:
     cases = []
     for job in JOBS.values():
         arguments = [argument.format(**keys) for argument in job.arguments]
-        source = str(data.table("csv")[0]) if job.reads_text else table
-        command = [str(data.bitfilter), *arguments, source]
+        # A job that only picks rows of text does not use a server.
+        source = ["--add=next=x+1", str(data.table("csv")[0])] if job.reads_text else [table]
+        command = [str(data.bitfilter), *arguments, *source]
         cases.append(Case(command, subprocess.check_output([*command, "--device=cpu"])))
     return cases
 
