@@ -183,7 +183,7 @@ test-cli: $(CLI_PROGRAMS)
 	$(PYTEST_ALONE) tests/cli/test_known_traps.py tests/cli/test_shards.py --build=$(BUILD) \
 	    --served -k '2_to_the_32 or any_number_of_shards'
 
-# CI does this under ASan instead, but for the two slow tests above.
+# CI does this under ASan instead, on the CPU, but for the two slow tests above.
 test-served: $(CLI_PROGRAMS)
 	$(PYTEST_SERVED) --devices=cpu,emu
 

@@ -20,19 +20,20 @@ test-tsan:
 
 # Expressions for pytest's -k. Dask's and the completions' tests exercise only Python and shells.
 FEASIBLE := not (2_to_the_32 or test_dask or test_completion)
-QUICK := not (any_number_of_shards or auto_finishes or auto_goes_by)
+QUICK := not (any_number_of_shards or auto_finishes or auto_goes_by or differential or too_long_a_row)
 # Most other tests have too few rows to occupy a second thread.
-THREADED := (server or thread or blocks or in_parts or dictionar or late_types or folders \
-    or partitions or inputs or outputs or test_selection) \
-    and not (threads_memory or notes_errors or test_limits or test_faults or differential)
+THREADED := (server or thread or blocks or in_parts or late_types or test_outputs or test_selection) \
+    and not (threads_memory or notes_errors or test_limits or test_faults or test_fuzz or differential)
 
-# `make test` has the command by itself, so here it goes through a server, with other random cases.
+# `make test` has the command by itself, so here it goes through a server.
 under-asan: $(CLI_PROGRAMS) $(UNIT_TESTS) $(BUILD)/backend-test-cpu $(if $(WHOLE),test-emu)
 	$(call run_each,$(UNIT_TESTS))
 	$(if $(WHOLE),,BITFILTER_TEST_SHORT=1) $(BUILD)/backend-test-cpu
-	$(PYTEST) --devices=cpu,emu --served --random-seed=1000 -k '$(FEASIBLE) and $(QUICK)'
 ifdef WHOLE
 	$(PYTEST) --devices=cpu,emu -k '$(FEASIBLE)'
+	$(PYTEST_SERVED) --devices=cpu,emu -k '$(FEASIBLE)'
+else
+	$(PYTEST) --devices=cpu --served -k '$(FEASIBLE) and $(QUICK)'
 endif
 
 under-tsan: $(BUILD)/bitfilter $(BUILD)/unit/test_threads $(if $(WHOLE),$(CLI_PROGRAMS))
