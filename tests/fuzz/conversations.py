@@ -28,7 +28,8 @@ JOBS = [
     "encodings.col -p 'packed = 93' -s coded_text,scaled,coded_float -n",
     "encodings.col -p 'packed < 90' --add 'y=coded % 3' -s y,constant --rest rest.csv",
     "encodings.parquet -p 'plain < 9' -v --mask encodings.roaring --to roaring",
-    "encodings.csv -p 'packed < 9' -m 3 --add y=1 -s lz4 --type packed=int16 --null NA -d , --explain",
+    "encodings.csv -p 'packed < 9' -m 3 --add y=1 -s lz4 --type packed=int16 "
+    "--null NA -d , --explain",
     "encodings.col --count-by coded_text,coded --sum scaled --min lz4 --top 3",
     "encodings.col --bucket packed=10,50 --count-by packed_bucket --max 'wide AS most'",
     "encodings.col --not-in packed=types.parquet:row --in plain=encodings.csv:plain -c",
