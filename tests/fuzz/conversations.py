@@ -82,7 +82,7 @@ def write_files(command: Path, folder: Path) -> None:
     for name in FILES:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         table = SAMPLES / f"{Path(name).stem}.col"
-        line = [command, "--no-server", table, "--to", name.rpartition(".")[2]]
+        line = [str(command), "--no-server", str(table), "--to", name.rpartition(".")[2]]
         (folder / name).write_bytes(subprocess.check_output(line))
 
 
@@ -91,7 +91,7 @@ def overhear(command: Path, folder: Path, server_path: str) -> Iterator[bytes]:
         listener.bind(str(folder / "relay"))
         listener.listen()
         for job in JOBS:
-            line = [command, *shlex.split(job)]
+            line = [str(command), *shlex.split(job)]
             env = {"BITFILTER_SOCKET": listener.getsockname()}
             with (
                 subprocess.Popen(
@@ -107,7 +107,7 @@ def server(command: Path) -> Iterator[bytes]:
     with tempfile.TemporaryDirectory(prefix="bitfilter-") as folder:
         write_files(command, Path(folder))
         env = {"BITFILTER_SOCKET": f"{folder}/socket", "BITFILTER_SETTLE_SECONDS": "1e-9"}
-        line = [command, "--serve", "--device=cpu"]
+        line = [str(command), "--serve", "--device=cpu"]
         with subprocess.Popen(line, env=env, stdout=subprocess.PIPE) as process:
             try:
                 assert process.stdout and process.stdout.readline()
