@@ -99,7 +99,7 @@ void table_count_known(GroupTable *table, Keys keys, const uint64_t *weights, ui
 
 // Faster, if it may also leave out keys that have a place, but not the first that they could have.
 // The earliest keys of a table that never grew have that.
-void table_count_foremost(GroupTable *table, Keys keys, const uint64_t *weights, uint32_t *slots);
+void table_count_foremost(GroupTable *shared, Keys keys, const uint64_t *weights, uint32_t *slots);
 
 // Folds the Totals of `count` records into those at `slots`.
 MUST_USE bool table_fold(GroupTable *table, const uint32_t *slots, const uint64_t *const *records,

@@ -186,6 +186,7 @@ static bool write_role(Batch *batch, Role role, Output *output, Error *error) {
     stopwatch_switch(&batch->stopwatch, STAGE_ENCODE);
     for (size_t i = 0; i < batch->count; i++) {
         const Slice *slice = &share.slices[i];
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the loop above set each part.
         if (!(takes_positions ? slice->part->rows : slice->chunk.rows))
             continue;
         // A writer that takes the part's own bytes reads the input too.

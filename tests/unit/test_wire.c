@@ -52,6 +52,7 @@ START_TEST(a_vector_that_would_lead_out_of_the_message_is_refused) {
         {.type = number, .encoding = ENCODING_OFFSET, .width = 12},
         {.type = number, .encoding = ENCODING_OFFSET, .width = 65, .packed = true},
         {.type = number, .encoding = ENCODING_SCALED},
+        // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): that is the damage.
         {.type = number, .encoding = (Encoding)(ENCODING_DICTIONARY + 1)},
         {.type = text.type, .encoding = ENCODING_OFFSET},
         {.type = text.type, .encoding = ENCODING_DICTIONARY, .width = 64, .dictionary = &text},
