@@ -7,6 +7,13 @@
 
 typedef struct Writer Writer;
 
+// One key of an order. Text goes by its bytes, and NaN is the greatest number.
+typedef struct SortedColumn {
+    size_t column; // of the schema that is written
+    bool descends;
+    bool has_nulls_first;
+} SortedColumn;
+
 // It outlives the writer, as do the schema and the first input.
 typedef struct WriteOptions {
     const Schema *schema;
@@ -18,6 +25,11 @@ typedef struct WriteOptions {
     Metadata own_metadata; // bitfilter's own pairs, for a format that has room for them
     bool format_was_named; // by --to, which asks for the format's standard form
     bool to_pipe;
+    // The rows are not in the inputs' order. They are sorted by `sorting`, which stops before the
+    // first key that is not written, and so may be empty.
+    bool is_reordered;
+    const SortedColumn *sorting;
+    size_t sorting_count;
     bool no_header;
     bool spreadsheet;
     bool shows_types;        // text is spelled so that its values read back as the same kinds
