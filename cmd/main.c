@@ -123,7 +123,7 @@ static Status run_query(const CommandLine *line, Temporaries *temporaries) {
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", false);
     const Query *query = &line->query;
     char folder[PATH_MAX];
-    Memory memory = {0};
+    Memory memory = {.always_spills = line->variables.always_spills};
     Context context = context_of_command(line, &memory, folder);
     Footprint footprint = {.limit = memory.limit};
     memory.footprint = TIDIES_UP ? NULL : &footprint;

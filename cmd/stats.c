@@ -35,6 +35,8 @@ static void print_work(const Report *report) {
                       pages->refused_chunks);
     (void)fprintf(stderr, "memory:  %s at the peak\n",
                   quantity_of_bytes((double)report->peak_memory).text);
+    if (report->spilled_bytes)
+        (void)fprintf(stderr, "spilled: %" PRIu64 " bytes\n", report->spilled_bytes);
 }
 
 static void print_times(const Report *report, double total_seconds) {

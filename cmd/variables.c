@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "host/base/isa.h"
+#include "host/io/descriptor.h"
 
 // The coarsest clock of a common file system.
 #define SETTLE_SECONDS 2.0
@@ -39,33 +40,41 @@ static bool read_skipping(bool *skips, Error *error) {
            FAIL(error, "BITFILTER_SKIPPING=%s: choose on or off", wanted);
 }
 
-static bool read_sharing(bool *always, Error *error) {
-    const char *wanted = variable("BITFILTER_SHARING");
+static bool read_switch(const char *name, bool *always, Error *error) {
+    const char *wanted = variable(name);
     *always = wanted && strcmp(wanted, "always") == 0;
-    return !wanted || *always ||
-           FAIL(error, "BITFILTER_SHARING=%s: choose always, or unset it", wanted);
+    return !wanted || *always || FAIL(error, "%s=%s: choose always, or unset it", name, wanted);
 }
 
-static void read_socket(char path[PATH_MAX]) {
+// Temporary files are there to save memory, and many systems keep /tmp in it.
+static const char *default_scratch_folder(void) {
+    const char *on_disk = "/var/tmp";
+    bool is_better = folder_is_in_memory(P_tmpdir) && !folder_is_in_memory(on_disk) &&
+                     access(on_disk, W_OK | X_OK) == 0;
+    return is_better ? on_disk : P_tmpdir;
+}
+
+static void read_socket(const char *temporary, char path[PATH_MAX]) {
     const char *named = variable("BITFILTER_SOCKET"), *runtime = variable("XDG_RUNTIME_DIR");
     if (named)
         (void)snprintf(path, PATH_MAX, "%s", named);
     else if (runtime)
         (void)snprintf(path, PATH_MAX, "%s/bitfilter/socket", runtime);
     else
-        (void)snprintf(path, PATH_MAX, "%s/bitfilter-%u/socket", process.scratch_folder, geteuid());
+        (void)snprintf(path, PATH_MAX, "%s/bitfilter-%u/socket", temporary, geteuid());
 }
 
 bool read_variables(Variables *variables, Error *error) {
     const char *scratch = variable("TMPDIR"), *zones = variable("TZDIR"), *kind = getenv("TERM");
-    process.scratch_folder = scratch ? scratch : P_tmpdir;
+    process.scratch_folder = scratch ? scratch : default_scratch_folder();
     variables->device = variable("BITFILTER_DEVICE");
     // A server has another working folder, so a relative path would not do.
     variables->zone_folder = zones && *zones == '/' ? zones : NULL;
     variables->takes_colour = !variable("NO_COLOR") && kind && strcmp(kind, "dumb") != 0;
-    read_socket(variables->socket);
+    read_socket(scratch ? scratch : P_tmpdir, variables->socket);
     return read_isa(&process.isa, error) && read_skipping(&variables->skips, error) &&
-           read_sharing(&variables->always_shares, error);
+           read_switch("BITFILTER_SHARING", &variables->always_shares, error) &&
+           read_switch("BITFILTER_SPILL", &variables->always_spills, error);
 }
 
 bool read_server_variables(ServerSettings *server, Error *error) {

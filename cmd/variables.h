@@ -11,6 +11,7 @@ typedef struct Variables {
     bool takes_colour;
     bool skips;
     bool always_shares;
+    bool always_spills;
     char socket[PATH_MAX];
 } Variables;
 

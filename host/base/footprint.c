@@ -57,6 +57,11 @@ static size_t measure(Footprint *footprint, size_t used, size_t size) {
     return with_margin(footprint, resident + size);
 }
 
+size_t footprint_capacity(const Footprint *footprint) {
+    size_t others = with_margin(footprint, PROGRAM_BYTES + runtime_bytes(footprint));
+    return footprint->limit - MIN(others, footprint->limit);
+}
+
 size_t footprint_admit(Footprint *footprint, size_t used, size_t size) {
     size_t needed = with_margin(footprint, used + PROGRAM_BYTES + runtime_bytes(footprint));
     bool is_tight = __atomic_load_n(&footprint->is_tight, __ATOMIC_RELAXED);

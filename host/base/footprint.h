@@ -19,5 +19,8 @@ typedef struct Footprint {
 // fits, or else the limit that it would need.
 size_t footprint_admit(Footprint *footprint, size_t used, size_t size);
 
+// The most that a job's blocks can take.
+size_t footprint_capacity(const Footprint *footprint);
+
 // Before a block is freed.
 void footprint_release(const Footprint *footprint, void *block, size_t size);

@@ -36,6 +36,17 @@ void memory_refund(Memory *memory, size_t size) {
         __atomic_sub_fetch(&memory->used, size, __ATOMIC_RELAXED);
 }
 
+size_t memory_capacity(const Memory *memory) {
+    size_t own = memory && memory->limit ? memory->limit : SIZE_MAX / 4;
+    return memory && memory->footprint ? MIN(own, footprint_capacity(memory->footprint)) : own;
+}
+
+size_t memory_room(const Memory *memory) {
+    size_t capacity = memory_capacity(memory);
+    size_t used = memory ? __atomic_load_n(&memory->used, __ATOMIC_RELAXED) : 0;
+    return capacity - MIN(used, capacity);
+}
+
 // Aligns by hand. posix_memalign would free the bytes that it skips, and the freed block would then
 // be too small for the next request of its size. The real start is stored just before the block.
 static void *align_to_huge_page(char *start, size_t size) {

@@ -11,7 +11,17 @@ typedef struct Memory {
     size_t used;
     size_t peak;
     Footprint *footprint; // optional: the whole process has a limit too
+
+    bool always_spills;        // for tests: whatever can spill does so at tiny sizes
+    uint64_t spilled;          // bytes written to spill files
+    uint64_t spilled_to_tmpfs; // those that take memory even so, until they are released
 } Memory;
+
+// How much may be allocated in all: the limit, less what the process needs beside the job's blocks.
+size_t memory_capacity(const Memory *memory);
+
+// How much of that is left now.
+size_t memory_room(const Memory *memory);
 
 // Counts bytes that were obtained elsewhere. The error says how much was needed.
 MUST_USE bool memory_charge(Memory *memory, size_t size, Error *error);

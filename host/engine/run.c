@@ -304,6 +304,7 @@ bool run_publish(Run *run, Error *error) {
     }
     close_files(run);
     report->peak_memory = run->context.memory->peak;
+    report->spilled_bytes = run->context.memory->spilled;
     run->has_succeeded = true;
     return true;
 }

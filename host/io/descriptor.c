@@ -5,10 +5,12 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/io_uring.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -80,15 +82,29 @@ void descriptors_release_devices_later(void) {
         (void)syscall(SYS_io_uring_register, ring, IORING_REGISTER_FILES, devices, count);
 }
 
-bool descriptor_open_scratch(int *descriptor, Error *error) {
+bool folder_is_in_memory(const char *path) {
+    struct statfs system;
+    return statfs(path, &system) == 0 &&
+           (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+}
+
+// Where a file system has no nameless files, this one has a name for a moment.
+static int open_and_unlink(const char *folder) {
     char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s/bitfilter-XXXXXX", environment()->scratch_folder);
-    *descriptor = mkostemp(path, O_CLOEXEC);
-    if (*descriptor < 0)
-        return FAIL_SYSTEM(error, "cannot make a temporary file in %s (TMPDIR chooses where)",
-                           environment()->scratch_folder);
-    unlink(path);
-    return true;
+    (void)snprintf(path, sizeof path, "%s/bitfilter-XXXXXX", folder);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor >= 0)
+        unlink(path);
+    return descriptor;
+}
+
+bool descriptor_open_scratch(int *descriptor, Error *error) {
+    const char *folder = environment()->scratch_folder;
+    *descriptor = open(folder, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (*descriptor < 0 && (errno == EOPNOTSUPP || errno == EISDIR))
+        *descriptor = open_and_unlink(folder);
+    return *descriptor >= 0 ||
+           FAIL_SYSTEM(error, "cannot make a temporary file in %s (TMPDIR chooses where)", folder);
 }
 
 bool file_is_unchanged(const struct stat *old, const struct stat *now) {

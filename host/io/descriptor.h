@@ -32,7 +32,10 @@ unsigned descriptor_share_beside(size_t given);
 // parent waits. Where the system forbids that, nothing changes.
 void descriptors_release_devices_later(void);
 
-// A nameless file in the scratch folder, to write and read.
+// Whether its file system keeps files in memory, as tmpfs does.
+bool folder_is_in_memory(const char *path);
+
+// A nameless file in the scratch folder, for this user alone to write and read.
 MUST_USE bool descriptor_open_scratch(int *descriptor, Error *error);
 
 // Whether two looks at a file show the same contents, as far as its size and time tell.

@@ -5,7 +5,7 @@
 #include "host/base/threads.h"
 #include "host/io/path.h"
 #include "host/output/row_runs.h"
-#include "host/output/spill_buffer.h"
+#include "host/spill/spill_buffer.h"
 
 // Rows that wait may take this much memory for each thread, and as much again twice.
 #define WAITING_SHARE (16 * MIB)
@@ -61,7 +61,7 @@ PartitionFiles *partition_files_open(const PartitionLayout *layout, const WriteO
                          .group_size = group_size,
                          .takes_text = takes_text,
                          .arena = {.memory = memory},
-                         .store = {layout->folder, memory,
+                         .store = {{memory, layout->folder},
                                    MIN((layout->threads + 2) * WAITING_SHARE, memory->limit / 8)},
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .progressed = PTHREAD_COND_INITIALIZER};
@@ -85,7 +85,7 @@ void partition_files_close(PartitionFiles *files) {
         buffer_free(&files->partitions[i]->waiting.held);
         close_file(files->partitions[i]);
     }
-    spill_store_close(&files->store);
+    spill_close(&files->store.file);
     arena_free(&files->arena);
     memory_free(files->options->memory, files, sizeof *files);
 }
@@ -262,6 +262,6 @@ bool partition_files_finish(PartitionFiles *files, const WriteOptions *empty_opt
         TRY(close_group(files, files->partitions[i], true, error));
     unsigned threads = files->layout.threads;
     TRY(parallel_for(threads, threads, work_to_the_end, files, error));
-    spill_store_close(&files->store);
+    spill_close(&files->store.file);
     return true;
 }

@@ -56,6 +56,7 @@ typedef struct Report {
     PageCounts pages;
     uint64_t worst_rule; // the most rows that any rule did not pass; 0 for a shard
     size_t peak_memory;
+    uint64_t spilled_bytes;
     unsigned threads;
     char device[128];
     double start_seconds;              // reaching the device

@@ -13,6 +13,7 @@
 static Request request_of(const Run *run, GivenFiles files) {
     Request request = {
         .query = *run->query, .folder = run->context.folder, .files = files, .isa = isa_active()};
+    request.always_spills = run->context.memory->always_spills;
     request.query.threads = run->context.threads;
     request.query.memory_limit = run->context.memory->limit;
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++) {
@@ -112,6 +113,7 @@ static void join_reports(const Report *served, Report *report) {
     *report = *served;
     report->bytes_read += own.bytes_read;
     report->peak_memory += own.peak_memory;
+    report->spilled_bytes += own.spilled_bytes;
     report->prepare_seconds += own.prepare_seconds;
     report->scan_seconds += own.scan_seconds;
     report->finish_seconds += own.finish_seconds;

@@ -4,7 +4,7 @@
 
 #include "host/base/isa.h"
 #include "host/query/query.h"
-#include "host/serve/wire.h"
+#include "host/table/wire.h"
 
 typedef struct Request {
     Query query;        // its threads and memory limit are settled
@@ -13,6 +13,7 @@ typedef struct Request {
     const Format *formats[ROLE_COUNT]; // of the outputs; NULL where there is none
     uint32_t shown_rows[ROLE_COUNT];
     Isa isa;
+    bool always_spills;
 } Request;
 
 // Whether the server takes this kind of query at all.

@@ -4,7 +4,7 @@
 
 #include "host/query/query.h"
 #include "host/query/report.h"
-#include "host/serve/wire.h"
+#include "host/table/wire.h"
 
 // What a job had from the cache, and what it brought there.
 typedef struct CacheReport {

@@ -59,7 +59,8 @@ static bool run_served(Connection *connection, const Request *request, ServedQue
     Service *service = connection->service;
     Query query = request->query;
     query.device = service->device;
-    Memory memory = {.footprint = service->footprint.limit ? &service->footprint : NULL};
+    Memory memory = {.footprint = service->footprint.limit ? &service->footprint : NULL,
+                     .always_spills = request->always_spills};
     Context context = context_for(&query, &memory);
     context.threads = MIN(context.threads, service->threads);
     context.skips = service->skips;

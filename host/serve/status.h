@@ -1,7 +1,7 @@
 // What a server is, and what it holds.
 #pragma once
 
-#include "host/serve/wire.h"
+#include "host/table/wire.h"
 
 typedef struct HeldItem {
     const char *file; // as the job that brought it named it

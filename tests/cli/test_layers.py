@@ -10,7 +10,7 @@ LAYERS = [
     ["host/base"],
     ["host/codec", "host/table"],
     ["host/io"],
-    ["host/zone"],
+    ["host/spill", "host/zone"],
     ["host/expr", "host/format"],
     ["host/backend"],
     ["host/cpu", "device", "host/query"],

@@ -1,7 +1,7 @@
 // The header holds the row count, so the values wait in a spool.
 #include "host/format/array/array.h"
 #include "host/format/array/reader.h"
-#include "host/io/spool.h"
+#include "host/spill/spool.h"
 
 typedef struct NpyWriter {
     Writer base;

@@ -1,7 +1,7 @@
 // The headers come first and list every container, so the containers' bytes wait in a spool.
 #include "host/format/roaring/container.h"
 #include "host/format/roaring/roaring.h"
-#include "host/io/spool.h"
+#include "host/spill/spool.h"
 
 typedef struct RoaringWriter {
     PositionWriter positions;

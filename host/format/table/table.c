@@ -5,7 +5,7 @@
 #include "host/format/table/display.h"
 #include "host/format/table/drawing.h"
 #include "host/format/text/lines.h"
-#include "host/io/spool.h"
+#include "host/spill/spool.h"
 #include "host/table/value_parse.h"
 
 typedef struct TableWriter {

@@ -2,33 +2,25 @@
 // nameless file.
 #pragma once
 
-#include "host/io/folder.h"
-
-// A range of the file. It ends with a link to the one before, so memory holds only the last.
-typedef struct SpillExtent {
-    uint64_t offset;
-    uint64_t size; // 0 for none
-} SpillExtent;
+#include "host/spill/spill_file.h"
 
 // All zero is empty.
 typedef struct SpillBuffer {
     uint64_t size;
-    SpillExtent last;
+    SpillExtent last;         // each ends with a link to the one before; of size 0 for none
     Buffer held;              // the bytes after those in the file
     struct SpillBuffer *next; // in the store's list
     bool is_listed;
 } SpillBuffer;
 
+// The caller closes its file, and frees each buffer's `held`.
 typedef struct SpillStore {
     // The caller sets these, and zeroes the rest.
-    Folder *folder; // where the file is made
-    Memory *memory;
+    SpillFile file;
     size_t budget;
 
     size_t held;
     SpillBuffer *holders;
-    bool has_file;
-    int file;
     uint64_t file_size;
 } SpillStore;
 
@@ -39,8 +31,4 @@ MUST_USE bool spill_append(SpillStore *store, SpillBuffer *buffer, Text bytes, E
 SpillBuffer spill_detach(SpillStore *store, SpillBuffer *buffer);
 
 // Gives all the bytes of a detached buffer, and frees it. Any thread.
-MUST_USE bool spill_collect(const SpillStore *store, SpillBuffer *detached, Buffer *bytes,
-                            Error *error);
-
-// Each buffer's `held` is the caller's to free.
-void spill_store_close(SpillStore *store);
+MUST_USE bool spill_collect(SpillStore *store, SpillBuffer *detached, Buffer *bytes, Error *error);

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "host/io/sink.h"
+#include "host/spill/spill_file.h"
 
 // `(Spool){.held.memory = memory}` is empty. All writes come before all reads.
 typedef struct Spool {
     Buffer held; // the bytes after those in the file
-    int file;    // open if `file_size` is not 0
+    SpillFile file;
     uint64_t file_size;
     uint64_t position; // of the next read
 } Spool;

@@ -1,4 +1,4 @@
-#include "host/serve/wire.h"
+#include "host/table/wire.h"
 
 bool wire_require(Wire *wire, bool holds) {
     if (!holds && !wire->failed) {
