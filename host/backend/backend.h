@@ -95,8 +95,9 @@ typedef struct BackendOps {
     void (*close_counter)(Counter *counter);
     bool (*count)(Executor *executor, Counter *counter, const CountTask *tasks, size_t count,
                   Error *error);
-    // Once, after the last count. The counter owns the groups. If `top` is not 0, it may leave out
-    // groups that come after that many others, by key_order.h.
+    // After the last count, and again while `groups->has_more`. The counter owns a round until the
+    // next call. If `top` is not 0, it may leave out groups that come after that many others, by
+    // key_order.h.
     bool (*finish_counter)(Counter *counter, uint64_t top, Groups *groups, Error *error);
 
     // These are NULL where the backend works in the host's memory.

@@ -52,7 +52,11 @@ static inline bool count_task_is_sound(const CountTask *task) {
 
 // The one form in which counters leave a backend: chunks of plain vectors, in any order, with a row
 // for each group that has rows. The columns are the keys, the int64 count, and the accumulators.
+//
+// This is one *round* of them. Each group is in one round, with all its rows. Groups that do not
+// fit in memory come in several, each of which takes about a quarter of it and may be empty.
 typedef struct Groups {
     Chunk *chunks;
     size_t count;
+    bool has_more; // rounds; never without keys
 } Groups;

@@ -27,11 +27,14 @@ MUST_USE bool grouping_bind_keys(Grouping *grouping, Names names, Error *error);
 MUST_USE bool grouping_add(Grouping *grouping, AccumulatorKind kind, const Expr *input,
                            const char *name, Error *error);
 
-// As in OperatorOps. The groups' columns are the keys, the count, and the accumulators.
+// As in OperatorOps.
 MUST_USE bool grouping_open(Grouping *grouping, Backend *backend, Error *error);
 MUST_USE bool grouping_consume(Grouping *grouping, Batch *batch, Error *error);
-MUST_USE bool grouping_finish(Grouping *grouping, uint64_t top, Groups *groups, Error *error);
 void grouping_close(Grouping *grouping);
+
+// Gives the next round of groups, as BackendOps' `finish_counter` does. The caller may change its
+// chunks and their arrays of vectors.
+MUST_USE bool grouping_finish(Grouping *grouping, uint64_t top, Groups *groups, Error *error);
 
 // Puts the flag before an error that comes of having keys. It is false.
 bool grouping_fail(const Grouping *grouping, Error *error);
