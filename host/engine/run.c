@@ -283,7 +283,7 @@ bool run_open(Run *run, const Query *query, const Context *context, const InPlac
             label_shard(query, context, &run->arena, &destinations->label, error));
 }
 
-bool run_take_result(Run *run, const Schema *schema, ChunkList rows, Error *error) {
+bool run_take_result(Run *run, const Schema *schema, RowStream *rows, Error *error) {
     assert(!query_writes_rows(run->query));
     run->attempt.result = rows;
     return begin_result(run, schema, run->context.threads, error);
@@ -293,7 +293,7 @@ bool run_publish(Run *run, Error *error) {
     Attempt *attempt = &run->attempt;
     Report *report = run->report;
     Output *result = run->destinations.roles[ROLE_RESULT].output;
-    TRY(((!attempt->result.count || output_write_chunks(result, attempt->result, error)) &&
+    TRY(((!attempt->result || output_write_stream(result, attempt->result, error)) &&
          destinations_publish(&run->destinations, error)) ||
         blame_first_mismatch(run, error));
     if (attempt->backend) {

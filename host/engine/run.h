@@ -19,8 +19,8 @@ typedef struct Attempt {
     Operator *operators;
     Backend *backend;
     Scan scan;
-    ChunkList result;
-    double scanned; // when
+    RowStream *result; // NULL if there is no summary
+    double scanned;    // when
 } Attempt;
 
 // It must not move.
@@ -56,7 +56,7 @@ MUST_USE bool run_open(Run *run, const Query *query, const Context *context,
 MUST_USE bool run_scan(Run *run, Error *error);
 
 // In place of that, for a query that writes no rows: the caller has the result.
-MUST_USE bool run_take_result(Run *run, const Schema *schema, ChunkList rows, Error *error);
+MUST_USE bool run_take_result(Run *run, const Schema *schema, RowStream *rows, Error *error);
 
 // Writes the result, publishes the outputs, and completes the report.
 MUST_USE bool run_publish(Run *run, Error *error);

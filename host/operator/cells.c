@@ -23,11 +23,10 @@ void cells_set_text(Cells *cells, size_t row, size_t column, Text value) {
     valid_cell(cells, row, column)->text = value;
 }
 
-bool cells_finish(const Cells *cells, Arena *arena, ChunkList *table, Error *error) {
+bool cells_finish(const Cells *cells, Arena *arena, Chunk *chunk, Error *error) {
     size_t columns = cells->schema->count;
-    Chunk *chunk = ARENA_ARRAY(arena, Chunk, 1, error);
     Vector *vectors = ARENA_ARRAY(arena, Vector, columns, error);
-    TRY(chunk && vectors);
+    TRY(vectors);
     for (size_t i = 0; i < columns; i++) {
         TRY(vector_of_scalars(cells->schema->fields[i].type, cells->values + i * cells->rows,
                               cells->rows, arena, &vectors[i], error));
@@ -37,6 +36,11 @@ bool cells_finish(const Cells *cells, Arena *arena, ChunkList *table, Error *err
         vectors[i].statistics = (Statistics){0};
     }
     *chunk = (Chunk){cells->rows, columns, vectors};
-    *table = (ChunkList){chunk, 1};
     return true;
+}
+
+bool cells_stream(const Cells *cells, Arena *arena, RowStream **table, Error *error) {
+    Chunk *chunk = ARENA_ARRAY(arena, Chunk, 1, error);
+    return chunk && cells_finish(cells, arena, chunk, error) &&
+           (*table = row_stream_of((ChunkList){chunk, 1}, arena, error));
 }

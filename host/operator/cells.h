@@ -16,5 +16,7 @@ MUST_USE bool cells_new(const Schema *schema, size_t rows, Arena *arena, Cells *
 void cells_set_integer(Cells *cells, size_t row, size_t column, Int128 value);
 void cells_set_text(Cells *cells, size_t row, size_t column, Text value);
 
-// As a list of one chunk.
-MUST_USE bool cells_finish(const Cells *cells, Arena *arena, ChunkList *table, Error *error);
+MUST_USE bool cells_finish(const Cells *cells, Arena *arena, Chunk *chunk, Error *error);
+
+// The same, as a stream of that one chunk.
+MUST_USE bool cells_stream(const Cells *cells, Arena *arena, RowStream **table, Error *error);

@@ -36,8 +36,8 @@ bool operators_open(Operator *chain, Scan *scan, Error *error) {
     return true;
 }
 
-bool operators_finish(Operator *chain, Scan *scan, ChunkList *result, Error *error) {
-    for (*result = (ChunkList){0}; chain; chain = chain->next)
+bool operators_finish(Operator *chain, Scan *scan, RowStream **result, Error *error) {
+    for (*result = NULL; chain; chain = chain->next)
         TRY(!chain->ops->finish || chain->ops->finish(chain, scan, result, error));
     return true;
 }

@@ -15,7 +15,7 @@ MUST_USE bool operators_bind(Plan *plan, Destinations *destinations, Operator **
 
 // Each takes a step along a chain, which may be empty.
 MUST_USE bool operators_open(Operator *chain, Scan *scan, Error *error);
-MUST_USE bool operators_finish(Operator *chain, Scan *scan, ChunkList *result, Error *error);
+MUST_USE bool operators_finish(Operator *chain, Scan *scan, RowStream **result, Error *error);
 void operators_explain(const Operator *chain, const Notes *out);
 void operators_close(Operator *chain);
 

@@ -384,28 +384,23 @@ void output_release_waiters(Output *output) {
     pthread_mutex_unlock(&output->lock);
 }
 
-typedef struct ChunkWriting {
-    Output *output;
-    const Chunk *chunks;
-} ChunkWriting;
-
-static bool write_chunk(void *context, size_t index, unsigned thread, Error *error) {
-    (void)thread;
-    ChunkWriting *writing = context;
-    Output *output = writing->output;
-    Slice slice = {.chunk = writing->chunks[index]};
+static bool write_chunk(void *output, uint64_t number, const Chunk *chunk, Arena *scratch,
+                        Error *error) {
+    (void)scratch;
     PendingList list = {0};
-    bool written = (!slice.chunk.rows || output_add(output, &slice, &list, error)) &&
-                   output_deliver(output, index, &list, &(Stopwatch){0}, error);
-    if (!written)
-        output_release_waiters(output);
+    bool written = (!chunk->rows || output_add(output, &(Slice){.chunk = *chunk}, &list, error)) &&
+                   output_deliver(output, number, &list, &(Stopwatch){0}, error);
     pending_discard(&list);
     return written;
 }
 
-bool output_write_chunks(Output *output, ChunkList rows, Error *error) {
-    return parallel_for(rows.count, output->threads, write_chunk,
-                        &(ChunkWriting){output, rows.chunks}, error);
+static void stop_writing(void *output) {
+    output_release_waiters(output);
+}
+
+bool output_write_stream(Output *output, RowStream *rows, Error *error) {
+    return row_stream_visit(rows, (ChunkVisitor){write_chunk, stop_writing, output},
+                            output->threads, output->options.memory, error);
 }
 
 bool output_finish(Output *output, Error *error) {

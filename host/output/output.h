@@ -3,12 +3,7 @@
 
 #include "host/output/partition_writer.h"
 #include "host/output/stopwatch.h"
-
-// All the rows of a table, in order.
-typedef struct ChunkList {
-    Chunk *chunks;
-    size_t count;
-} ChunkList;
+#include "host/table/row_stream.h"
 
 typedef struct Output Output;
 typedef struct Entry Entry;
@@ -60,8 +55,8 @@ MUST_USE bool output_help(Output *output, uint64_t lists, Stopwatch *stopwatch, 
 // Nobody waits from now on, since some list will never come.
 void output_release_waiters(Output *output);
 
-// For an output that gets no lists: these chunks are all of its rows.
-MUST_USE bool output_write_chunks(Output *output, ChunkList rows, Error *error);
+// For an output that gets no lists: these are all of its rows.
+MUST_USE bool output_write_stream(Output *output, RowStream *rows, Error *error);
 
 // Writes what is left, and the format's ending.
 MUST_USE bool output_finish(Output *output, Error *error);

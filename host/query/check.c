@@ -26,7 +26,15 @@ static OptionSet summary_options(void) {
 }
 
 OptionSet counting_options(void) {
-    return summary_options() & ~(OPTION(PASSED) | OPTION(FAILED));
+    return (summary_options() & ~(OPTION(PASSED) | OPTION(FAILED))) | OPTION(TOP);
+}
+
+static bool check_order(const Query *query, Error *error) {
+    TRY(!query->sort.count || FAIL(error, "--sort is not available yet"));
+    return require(query, OPTION(OFFSET), OPTION(SORT), "--sort, whose results it skips", error) &&
+           require(query, OPTION(TOP), OPTION(COUNT_BY) | OPTION(SORT),
+                   "--count-by, whose groups it ranks, or --sort; for the first rows, use -m",
+                   error);
 }
 
 static bool check_shards(const Query *query, Error *error) {
@@ -49,7 +57,8 @@ static bool check_actions(const Query *query, Error *error) {
     OptionSet outputs = options_of(SECTION_OUTPUTS);
     OptionSet work = options_of(SECTION_SELECTING) | options_of(SECTION_LOOKUPS) |
                      summary_options() | OPTION(REST) | OPTION(PARTITION_BY) | OPTION(IN_PLACE) |
-                     OPTION(SELECT) | OPTION(ROW_NUMBER) | OPTION(QUIET);
+                     OPTION(SELECT) | OPTION(ROW_NUMBER) | OPTION(QUIET) |
+                     options_of(SECTION_ORDER);
     TRY(exclude(query, OPTION(SCHEMA), work | OPTION(VERIFY) | OPTION(BAD_ROWS),
                 "it only describes the input; run it by itself", error));
     TRY(exclude(query, OPTION(VERIFY), work | outputs, "it only checks the input; run it by itself",
@@ -71,7 +80,6 @@ static bool check_serving(const Query *query, Error *error) {
 
 static bool check_summaries(const Query *query, Error *error) {
     OptionSet rules = OPTION(RULE) | OPTION(RULES);
-    TRY(require(query, OPTION(TOP), OPTION(COUNT_BY), "--count-by, whose groups it ranks", error));
     TRY(require(query, options_of(SECTION_RULES), rules, "--rule or --rules", error));
     TRY(exclude(query, rules, options_of(SECTION_COUNTERS),
                 "rules have a summary of their own; run two commands", error));
@@ -164,7 +172,7 @@ static bool check_standard_input(const Query *query, Error *error) {
 bool query_check(const Query *query, Error *error) {
     return check_serving(query, error) && check_actions(query, error) &&
            check_in_place(query, error) && check_shards(query, error) &&
-           check_summaries(query, error) && check_partitions(query, error) &&
-           check_text_options(query, error) && check_text_characters(&query->read.text, error) &&
-           check_standard_input(query, error);
+           check_order(query, error) && check_summaries(query, error) &&
+           check_partitions(query, error) && check_text_options(query, error) &&
+           check_text_characters(&query->read.text, error) && check_standard_input(query, error);
 }

@@ -7,6 +7,7 @@ const char *const section_titles[SECTION_TOTAL] = {
     [SECTION_LOOKUPS] = "Adding columns",
     [SECTION_COUNTERS] = "Counters (a summary of the selected rows, in place of them)",
     [SECTION_RULES] = "Data-quality rules (the result is rule,pass,fail,null)",
+    [SECTION_ORDER] = "Order and duplicates",
     [SECTION_OUTPUTS] = "Outputs",
     [SECTION_RUNNING] = "Running",
 };

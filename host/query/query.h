@@ -44,6 +44,16 @@ typedef struct Aggregate {
     const char *text; // EXPR [AS NAME]
 } Aggregate;
 
+typedef struct SortKey {
+    const char *text; // EXPR
+    bool descends;
+} SortKey;
+
+typedef struct SortKeys {
+    SortKey *items;
+    size_t count;
+} SortKeys;
+
 typedef enum DeviceKind { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU } DeviceKind;
 
 typedef enum Action { ACTION_QUERY, ACTION_SCHEMA, ACTION_VERIFY } Action;
@@ -88,10 +98,13 @@ typedef struct Query {
     Names count_by;
     Aggregate *aggregates;
     size_t aggregate_count;
-    Limit top;
     Definition *rules;
     size_t rule_count;
     Limit max_fail;
+
+    SortKeys sort; // of a summary's rows if counters make one, else of the input's
+    Limit top;
+    Limit offset;
 
     const char *output; // NULL for standard output
     const char *rest;

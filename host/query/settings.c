@@ -2,6 +2,7 @@
 #include "host/query/settings.h"
 
 #include "host/query/names.h"
+#include "host/query/sort_keys.h"
 #include "host/query/steps.h"
 #include "host/query/values.h"
 
@@ -158,6 +159,10 @@ static bool add_rule_of_file(QueryBuilder *builder, Definition **rules, const ch
 }
 
 // ---- Outputs and running
+
+static bool add_sort_keys(QueryBuilder *builder, SortKeys *keys, const char *value, Error *error) {
+    return parse_sort_keys(value, keys, builder->arena, error);
+}
 
 // Letting the last one win would silently leave a file unwritten.
 static bool set_output(QueryBuilder *builder, const char **path, const char *value, Error *error) {

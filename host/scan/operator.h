@@ -21,9 +21,9 @@ typedef struct OperatorOps {
     // The batch's rows have been selected, and earlier operators may have routed some.
     bool (*consume)(Operator *self, Batch *batch, Error *error);
 
-    // `result` has the rows that the operators before it gave, which it may replace. They last as
-    // long as the plan. The last operator's must have the schema of the plan's `result`.
-    bool (*finish)(Operator *self, Scan *scan, ChunkList *result, Error *error);
+    // `*result` is the rows that the operators before it gave, or NULL, and it may replace them.
+    // They last until it closes. The last operator's must have the schema of the plan's `result`.
+    bool (*finish)(Operator *self, Scan *scan, RowStream **result, Error *error);
 
     void (*explain)(const Operator *self, const Notes *out);
     void (*close)(Operator *self);

@@ -82,7 +82,7 @@ static bool consume(Operator *base, Batch *batch, Error *error) {
     return true;
 }
 
-static bool finish(Operator *self, Scan *scan, ChunkList *result, Error *error) {
+static bool finish(Operator *self, Scan *scan, RowStream **result, Error *error) {
     (void)scan, (void)error;
     *result = ((const Replay *)self)->response->summary_rows;
     return true;

@@ -39,17 +39,17 @@ static bool is_whole(const Chunk *chunk, const SlicePlace *place) {
 
 static bool read_summary(Response *response, Arena *arena, Error *error) {
     const ResponseOutput *output = &response->trailer.outputs[ROLE_RESULT];
-    ChunkList *rows = &response->summary_rows;
+    ChunkList rows = {ARENA_ARRAY(arena, Chunk, output->place_count, error), 0};
     response->summary = output->schema;
-    TRY(rows->chunks = ARENA_ARRAY(arena, Chunk, output->place_count, error));
-    for (; rows->count < output->place_count; rows->count++) {
+    TRY(rows.chunks);
+    for (; rows.count < output->place_count; rows.count++) {
         Slice slice = {0};
-        const SlicePlace *place = &output->places[rows->count];
+        const SlicePlace *place = &output->places[rows.count];
         TRY(read_slice(response, ROLE_RESULT, place, 0, arena, &slice, error) &&
             (is_whole(&slice.chunk, place) || FAIL(error, "its answer is damaged")));
-        rows->chunks[rows->count] = slice.chunk;
+        rows.chunks[rows.count] = slice.chunk;
     }
-    return true;
+    return !rows.count || (response->summary_rows = row_stream_of(rows, arena, error));
 }
 
 bool response_open(Response *response, int descriptor, bool has_summary, Arena *arena,

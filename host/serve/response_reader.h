@@ -8,8 +8,8 @@ typedef struct Response {
     Text file; // mapped
     uint64_t slices_size;
     Trailer trailer;
-    Schema summary; // empty if the result is rows
-    ChunkList summary_rows;
+    Schema summary;          // empty if the result is rows
+    RowStream *summary_rows; // or NULL
 } Response;
 
 // `response` starts zeroed. On failure too, it needs response_close.

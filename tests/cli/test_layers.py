@@ -15,7 +15,7 @@ LAYERS = [
     ["host/backend"],
     ["host/cpu", "device", "host/query"],
     ["host/dataset"],
-    ["host/lookup", "host/output"],
+    ["host/lookup", "host/output", "host/sort"],
     ["host/plan"],
     ["host/scan"],
     ["host/operator"],

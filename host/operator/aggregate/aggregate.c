@@ -141,15 +141,15 @@ static bool consume(Operator *base, Batch *batch, Error *error) {
 // ---- The result
 
 // One row: the number of selected rows, and NULL for each aggregate, which had none to take in.
-static bool give_count(Plan *plan, uint64_t count, ChunkList *result, Error *error) {
+static bool give_count(Plan *plan, uint64_t count, RowStream **result, Error *error) {
     const Schema *schema = &plan->result;
     Chunk chunk = {1, schema->count, ARENA_ARRAY(&plan->arena, Vector, schema->count, error)};
     TRY(chunk.vectors);
     for (size_t i = 0; i < schema->count; i++)
         TRY(vector_constant(schema->fields[i].type, i ? NULL : &(Scalar){.integer = count}, 1,
                             &plan->arena, &chunk.vectors[i], error));
-    *result = (ChunkList){PLAN_NEW(plan, chunk, error), 1};
-    return result->chunks;
+    ChunkList rows = {PLAN_NEW(plan, chunk, error), 1};
+    return rows.chunks && (*result = row_stream_of(rows, &plan->arena, error));
 }
 
 // The counter has counted rows of summaries. Their own counts are in its last accumulators.
@@ -197,7 +197,7 @@ static bool replace_accumulators(AggregateOperator *self, Chunk *chunk, Error *e
     return true;
 }
 
-static bool finish(Operator *base, Scan *scan, ChunkList *result, Error *error) {
+static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error) {
     AggregateOperator *self = (AggregateOperator *)base;
     Grouping *grouping = &self->grouping;
     Plan *plan = grouping->plan;
@@ -215,8 +215,8 @@ static bool finish(Operator *base, Scan *scan, ChunkList *result, Error *error) 
         return grouping_fail(grouping, error);
     for (size_t i = 0; i < ordered.count; i++)
         TRY(replace_accumulators(self, &ordered.chunks[i], error));
-    *result = (ChunkList){ordered.chunks, ordered.count};
-    return true;
+    return (*result =
+                row_stream_of((ChunkList){ordered.chunks, ordered.count}, &plan->arena, error));
 }
 
 static void explain(const Operator *base, const Notes *out) {

@@ -36,9 +36,9 @@ static bool add_bad_rows(Batch *batch, const TablePart *part, Error *error) {
         cells_set_text(&cells, row, COLUMN_TEXT, bad->text);
     }
     __atomic_add_fetch(&batch->scan->report->bad_rows, cells.rows, __ATOMIC_RELAXED);
-    ChunkList table;
+    Chunk table;
     return cells_finish(&cells, batch->arena, &table, error) &&
-           output_add(batch->scan->outputs[ROLE_BAD], &(Slice){.chunk = *table.chunks},
+           output_add(batch->scan->outputs[ROLE_BAD], &(Slice){.chunk = table},
                       &batch->pending[ROLE_BAD], error);
 }
 

@@ -170,7 +170,7 @@ static bool gather_files(RemovalsOperator *self, Scan *scan, Error *error) {
 
 enum { FILE_NAME, ROWS, REMOVED };
 
-static bool finish(Operator *base, Scan *scan, ChunkList *result, Error *error) {
+static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error) {
     RemovalsOperator *self = (RemovalsOperator *)base;
     Plan *plan = self->plan;
     if (self->part_count)
@@ -185,7 +185,7 @@ static bool finish(Operator *base, Scan *scan, ChunkList *result, Error *error) 
         cells_set_integer(&cells, row, ROWS, file->rows - file->removed);
         cells_set_integer(&cells, row, REMOVED, file->removed);
     }
-    return cells_finish(&cells, &plan->arena, result, error);
+    return cells_stream(&cells, &plan->arena, result, error);
 }
 
 static void explain(const Operator *self, const Notes *out) {

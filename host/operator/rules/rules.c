@@ -110,7 +110,7 @@ static bool consume(Operator *base, Batch *batch, Error *error) {
     return true;
 }
 
-static bool finish(Operator *base, Scan *scan, ChunkList *result, Error *error) {
+static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error) {
     RulesOperator *self = (RulesOperator *)base;
     return rule_totals_finish(self->plan, self->totals, scan->report->selected, scan->report,
                               result, error);

@@ -17,7 +17,7 @@ RuleTotal *rule_totals_bind(Plan *plan, Error *error) {
 }
 
 bool rule_totals_finish(Plan *plan, const RuleTotal *totals, uint64_t rows, Report *report,
-                        ChunkList *result, Error *error) {
+                        RowStream **result, Error *error) {
     const Query *query = plan->query;
     Cells cells;
     TRY(cells_new(&plan->result, query->rule_count, &plan->arena, &cells, error));
@@ -30,7 +30,7 @@ bool rule_totals_finish(Plan *plan, const RuleTotal *totals, uint64_t rows, Repo
         if (!query->shard.count)
             report->worst_rule = MAX(report->worst_rule, not_passed);
     }
-    return cells_finish(&cells, &plan->arena, result, error);
+    return cells_stream(&cells, &plan->arena, result, error);
 }
 
 // ---- Merging: the summaries' rows are grouped by rule
@@ -84,7 +84,7 @@ static bool take_totals(RuleMerger *self, const Groups *groups, uint64_t *rows, 
     return found == query->rule_count || fail_on_rules(error);
 }
 
-static bool finish(Operator *base, Scan *scan, ChunkList *result, Error *error) {
+static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error) {
     RuleMerger *self = (RuleMerger *)base;
     Groups groups;
     uint64_t rows = 0;

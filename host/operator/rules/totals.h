@@ -13,7 +13,7 @@ MUST_USE RuleTotal *rule_totals_bind(Plan *plan, Error *error);
 
 // `rows` were checked. It also sets the report's `worst_rule`.
 MUST_USE bool rule_totals_finish(Plan *plan, const RuleTotal *totals, uint64_t rows, Report *report,
-                                 ChunkList *result, Error *error);
+                                 RowStream **result, Error *error);
 
 // For --merge, in place of rules_bind.
 BindOperator merged_rules_bind;

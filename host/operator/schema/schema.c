@@ -100,7 +100,7 @@ typedef struct SchemaOperator {
     Plan *plan;
 } SchemaOperator;
 
-static bool finish(Operator *self, Scan *scan, ChunkList *result, Error *error) {
+static bool finish(Operator *self, Scan *scan, RowStream **result, Error *error) {
     (void)scan;
     Plan *plan = ((SchemaOperator *)self)->plan;
     Dataset *dataset = plan->dataset;
@@ -113,7 +113,7 @@ static bool finish(Operator *self, Scan *scan, ChunkList *result, Error *error) 
     for (size_t row = 0; row < dataset->schema.count; row++)
         TRY(describe_column(&cells, row, &dataset->schema.fields[row],
                             dataset->has_text ? NULL : &facts[row], rows, arena, error));
-    return cells_finish(&cells, arena, result, error);
+    return cells_stream(&cells, arena, result, error);
 }
 
 bool schema_is_wanted(const Query *query) {
