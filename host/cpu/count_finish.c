@@ -294,7 +294,7 @@ bool cpu_finish_counter(Counter *counter, uint64_t top, Groups *groups, Error *e
     TRY(write_untagged(cpu, &finish.chunks[finish.chunk_count], error));
     parallel_each(cpu->threads, shares == PARTITIONS ? threads : 1, free_supply, cpu);
 
-    *groups = (Groups){finish.chunks, 0};
+    *groups = (Groups){finish.chunks, 0, false};
     for (size_t i = 0; i <= finish.chunk_count; i++)
         if (finish.chunks[i].rows)
             finish.chunks[groups->count++] = finish.chunks[i];

@@ -294,7 +294,7 @@ static bool order_groups(const Groups *groups, uint32_t key_count, Limit top, un
     TRY(pieces_of(groups, scratch, &order.pieces, error));
     uint32_t wanted = (uint32_t)MIN(order.pieces.rows, top.given ? top.value : UINT64_MAX);
     if (wanted == 0) {
-        *ordered = (Groups){NULL, 0};
+        *ordered = (Groups){NULL, 0, false};
         return true;
     }
     TRY(plan_steps(&order, key_count, top.given, scratch, error));

@@ -155,6 +155,6 @@ bool pieces_gather(const GroupPieces *pieces, const uint32_t *groups, uint32_t c
     }
     Gather gather = {pieces, groups, chunks, arena, PTHREAD_MUTEX_INITIALIZER};
     TRY(parallel_for(chunk_count, threads, gather_chunk, &gather, error));
-    *gathered = (Groups){chunks, chunk_count};
+    *gathered = (Groups){chunks, chunk_count, false};
     return true;
 }
