@@ -1,12 +1,7 @@
 #include "device/pool.cuh"
 
-// The emulator's device memory is the host's, where AddressSanitizer can watch each allocation.
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
-#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
-#endif
+// The emulator's device memory is the host's.
+#include "host/base/poison.h"
 
 namespace bitfilter {
 

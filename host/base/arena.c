@@ -5,12 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
-#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
-#endif
+#include "host/base/poison.h"
 
 // The fuzzers keep allocations this far apart, so that AddressSanitizer sees an overrun of one.
 // Those of a watched arena stay together, since neighbours go to the GPU in one copy.

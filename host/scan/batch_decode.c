@@ -1,6 +1,6 @@
-// Has the backend decode the wanted columns that it can, from their pages. The parts of one group
-// share a dictionary and perhaps pages, so neighbours are decoded as one *span*, which is then cut.
+// Has the backend decode the wanted columns that it can, from their pages.
 #include "host/scan/batch.h"
+#include "host/scan/spans.h"
 
 typedef struct DecodedSpan {
     PartState *first;
@@ -22,16 +22,11 @@ static bool is_for_backend(const BatchDecoding *decoding, const PartState *state
             rows_that_matter(decoding->batch, state).count <= state->chunk.rows / SPARSE_SELECTION);
 }
 
-// A vector can be cut only between tiles.
-static bool is_continued(const PartState *state) {
-    return state->part.part.rows_after && state->chunk.rows % TILE_ROWS == 0;
-}
-
 static DecodedSpan span_from(const BatchDecoding *decoding, PartState *first, size_t column) {
     const PartState *last = decoding->batch->states + decoding->batch->count;
     PartState *end = first + 1;
-    while (end < last && is_continued(end - 1) && end->part.input == first->part.input &&
-           end->part.part.rows_before == end[-1].part.part.rows_before + end[-1].chunk.rows &&
+    while (end < last && end->part.input == first->part.input &&
+           part_continues(&end[-1].part.part, &end->part.part) &&
            is_for_backend(decoding, end, column))
         end++;
     return (DecodedSpan){first, end, column};
@@ -70,33 +65,20 @@ static bool add_task(BatchDecoding *decoding, DecodedSpan span, Error *error) {
 }
 
 static void cut_result(DecodedSpan span, Vector rest) {
-    size_t item_bits = rest.encoding == ENCODING_PLAIN ? 8 * type_width(rest.type) : rest.width;
     for (PartState *state = span.first; state < span.end; state++) {
-        rest.rows = state->chunk.rows;
-        rest.statistics = table_part_statistics(&state->part, span.column);
-        rest.statistics.has_null_count = !rest.validity;
-        rest.statistics.null_count = 0;
+        Vector *vector = &state->chunk.vectors[span.column];
+        *vector = span_cut(&rest, state->chunk.rows);
+        Statistics *statistics = &vector->statistics;
+        *statistics = table_part_statistics(&state->part, span.column);
+        statistics->has_null_count = !vector->validity;
+        statistics->null_count = 0;
         // Rows that were left out are NULL, and may have been the NaNs.
-        if (rest.validity && rest.statistics.nan_count) {
-            rest.statistics.has_nan_count = false;
-            rest.statistics.nan_count = 0;
+        if (vector->validity && statistics->nan_count) {
+            statistics->has_nan_count = false;
+            statistics->nan_count = 0;
         }
-        state->chunk.vectors[span.column] = rest;
         state->columns[span.column] = COLUMN_READY;
         state->skipped = false;
-        rest.data = (const char *)rest.data + rest.rows * item_bits / 8;
-        if (rest.validity)
-            rest.validity += rest.rows / 64;
-    }
-}
-
-static void count_task(Batch *batch, const DecodeTask *task) {
-    PageCounts *counts = &batch->pages;
-    counts->refused_chunks += task->is_refused;
-    for (size_t i = 0; !task->is_refused && i < task->column.page_count; i++) {
-        counts->decoded++;
-        counts->expanded += task->column.pages[i].codec != PAGES_UNCOMPRESSED;
-        counts->expanded_on_host += task->column.pages[i].is_expanded_by_reader;
     }
 }
 
@@ -118,7 +100,7 @@ bool batch_decode(Batch *batch, bool is_only_written, Error *error) {
     stopwatch_switch(&batch->stopwatch, STAGE_READ);
     for (const size_t *column = columns.items; column < columns.items + columns.count; column++) {
         FOR_EACH_PART (state, batch) {
-            if (scan->plan->host_columns[*column] || !is_for_backend(&decoding, state, *column))
+            if (!is_for_backend(&decoding, state, *column))
                 continue;
             DecodedSpan span = span_from(&decoding, state, *column);
             TRY(add_task(&decoding, span, error));
@@ -129,7 +111,7 @@ bool batch_decode(Batch *batch, bool is_only_written, Error *error) {
         batch_ops(batch)->decode(batch->executor, decoding.tasks, decoding.count, error));
     stopwatch_switch(&batch->stopwatch, STAGE_COMPUTE);
     for (size_t i = 0; i < decoding.count; i++) {
-        count_task(batch, &decoding.tasks[i]);
+        span_count_pages(&decoding.tasks[i], &batch->pages);
         if (!decoding.tasks[i].is_refused)
             cut_result(decoding.spans[i], decoding.tasks[i].result);
     }

@@ -1,5 +1,7 @@
 #include "host/scan/batch_size.h"
 
+#include "host/scan/spans.h"
+
 static size_t term_width(const Plan *plan, const Term *term) {
     size_t bytes = 0;
     for (size_t i = 0; i < term->needs.count; i++) {
@@ -54,9 +56,11 @@ static bool list_encoded_columns(BatchLimits *limits, const Plan *plan, Arena *a
     size_t stored = plan->dataset->schema.count;
     ColumnList *list = &limits->encoded;
     TRY(list->items = ARENA_ARRAY(arena, size_t, stored, error));
-    for (size_t column = 0; column < stored; column++)
-        if (plan_loads_column(plan, column))
+    for (size_t column = 0; column < stored; column++) {
+        limits->host_decodes |= plan->host_columns[column];
+        if (plan_loads_column(plan, column) && !plan->host_columns[column])
             list->items[list->count++] = column;
+    }
     return true;
 }
 
@@ -82,8 +86,7 @@ static bool settle_encoded(BatchLimits *limits, const Plan *plan, const Backend 
 bool batch_limits_settle(BatchLimits *limits, const Plan *plan, const Backend *backend,
                          uint64_t rows_left, Arena *arena, Error *error) {
     *limits = (BatchLimits){.thread_rows = rows_left / backend->threads,
-                            .rows = backend->batch_bytes / row_width(plan),
-                            .needed_on_host = plan->host_columns};
+                            .rows = backend->batch_bytes / row_width(plan)};
     limits->resident_rows = resident_rows(limits, plan, backend);
     return !backend->ops->decode || settle_encoded(limits, plan, backend, arena, error);
 }
@@ -97,9 +100,8 @@ static double device_row_bytes(const BatchLimits *limits, const TablePart *part)
         EncodedSize size;
         if (part->input->columns[column] == NO_COLUMN)
             continue;
-        TRY(!limits->needed_on_host[column] && table_part_encoded_size(part, column, &size));
-        bytes += size.stored + size.expanded * (type_domain(type) == DOMAIN_TEXT ? 2 : 1) +
-                 2 * sizeof(uint32_t) + type_width(type);
+        TRY(table_part_encoded_size(part, column, &size));
+        bytes += span_row_bytes(&size, type);
     }
     return bytes;
 }
@@ -114,8 +116,9 @@ double batch_share(const BatchLimits *limits, const TablePart *part) {
         return share_of_rows(part, limits->resident_rows);
     if (!part->part.reader->counts_rows_ahead || !source_is_seekable(part->input->source))
         return 1;
-    double row_bytes =
-        __atomic_load_n(&limits->is_sparse, __ATOMIC_RELAXED) ? device_row_bytes(limits, part) : 0;
+    bool is_encoded =
+        !limits->host_decodes && __atomic_load_n(&limits->is_sparse, __ATOMIC_RELAXED);
+    double row_bytes = is_encoded ? device_row_bytes(limits, part) : 0;
     if (row_bytes == 0)
         return share_of_rows(part, limits->rows);
     return MAX(share_of_rows(part, limits->encoded_rows),

@@ -11,8 +11,8 @@ typedef struct BatchLimits {
     uint64_t resident_rows; // that the backend has already
     uint64_t encoded_rows;  // that the backend decodes
     double encoded_bytes;   // of the device's memory, for those
-    ColumnList encoded;     // the stored columns that the job loads, if the backend decodes
-    const bool *needed_on_host;
+    ColumnList encoded;     // the stored columns that the backend is to decode
+    bool host_decodes;      // some others, whose values it needs
     bool is_sparse; // the latest batch selected few rows, or none are written. It is atomic.
 } BatchLimits;
 

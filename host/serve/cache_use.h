@@ -19,6 +19,7 @@ typedef struct CacheUse {
 
     pthread_mutex_t lock;
     Buffer held;         // of CacheItem *
+    PageCounts pages;    // of the columns that it adds
     CacheReport report;  // added to by cache_use_count
     uint64_t bytes_read; // likewise, by readers that the job does not see
 } CacheUse;

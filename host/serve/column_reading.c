@@ -2,6 +2,7 @@
 
 #include "host/base/threads.h"
 #include "host/format/col/col.h"
+#include "host/serve/part_loader.h"
 
 #define GREATEST_BLOCK (32 * MIB)
 #define BYTES_PER_THREAD (256 * KIB)
@@ -19,6 +20,7 @@ typedef struct NewColumn {
 typedef struct ColumnReading {
     CacheUse *use;
     Reader *reader;
+    Backend *gpu; // if it can decode the reader's pages
     const ReadOptions *options;
     uint64_t file_size; // 0 if the parts do not tell their share of it
     size_t *numbers;
@@ -102,20 +104,42 @@ static bool end_part(ColumnReading *reading, const Part *part, size_t kept_bytes
     return cache_could_hold(reading->use->cache, to_come) || fail_for_room(reading, kept, error);
 }
 
-static bool read_part(ColumnReading *reading, Part *part, Buffer *image, Error *error) {
-    const ReaderOps *ops = reading->reader->ops;
-    TRY(ops->open_part(part, error));
-    size_t count = part->rows ? reading->count : 0, kept_bytes = 0;
-    Vector *vectors = ARENA_ZEROED(part->arena, Vector, count, error);
-    LoadRequest request = {reading->numbers, count, .selected = part->rows};
-    TRY(vectors && (!count || ops->load(part, &request, vectors, error)));
-    for (size_t i = 0; i < count; i++) {
+// What one thread works with.
+typedef struct ColumnReader {
+    ColumnReading *reading;
+    PartLoader loader;
+    Arena scratch;
+    Buffer image;
+} ColumnReader;
+
+static bool keep_part(ColumnReader *self, size_t number, Error *error) {
+    ColumnReading *reading = self->reading;
+    const Part *part = &self->loader.parts[number];
+    size_t kept_bytes = 0;
+    for (size_t i = 0; part->rows && i < reading->count; i++) {
         NewColumn *column = &reading->columns[i];
-        TRY(write_image(reading, vectors[i], column->type, part->arena, image, error) &&
-            store(reading, column, part->number, image, error));
-        kept_bytes += image->size;
+        Vector vector;
+        arena_reset(&self->scratch);
+        TRY(part_loader_take(&self->loader, number, i, &vector, error) &&
+            write_image(reading, vector, column->type, &self->scratch, &self->image, error) &&
+            store(reading, column, part->number, &self->image, error));
+        kept_bytes += self->image.size;
     }
     return end_part(reading, part, kept_bytes, error);
+}
+
+// Every part that was found must be opened, whatever fails.
+static bool keep_parts(ColumnReader *self, bool are_claimed, Error *error) {
+    PartLoader *loader = &self->loader;
+    bool are_open = are_claimed;
+    for (Part *part = loader->parts; part < loader->parts + loader->part_count; part++) {
+        Error later;
+        are_open &= part->reader->ops->open_part(part, are_open ? error : &later);
+    }
+    TRY(are_open && part_loader_begin(loader, error));
+    for (size_t i = 0; i < loader->part_count; i++)
+        TRY(keep_part(self, i, error));
+    return true;
 }
 
 // Room is made before a part is found, since every part that is found must be opened.
@@ -143,28 +167,62 @@ static bool claim_part(ColumnReading *reading, Part *part, bool *found, Error *e
     return true;
 }
 
+static bool claim_parts(ColumnReading *reading, PartLoader *loader, Error *error) {
+    bool are_claimed = true;
+    pthread_mutex_lock(&reading->claim_lock);
+    for (double filled = 0;
+         !reading->has_ended && filled < 1 && loader->part_count < LOADER_MOST_PARTS;) {
+        Part *part = &loader->parts[loader->part_count];
+        *part = (Part){.reader = reading->reader, .arena = &loader->arena};
+        bool found = false;
+        are_claimed = claim_part(reading, part, &found, error);
+        reading->has_ended = !are_claimed || !found;
+        if (!reading->has_ended)
+            filled += part_loader_share(loader, &loader->parts[loader->part_count++]);
+    }
+    pthread_mutex_unlock(&reading->claim_lock);
+    return are_claimed;
+}
+
 static bool read_parts(void *context, size_t index, unsigned thread, Error *error) {
     (void)index;
     (void)thread;
     ColumnReading *reading = context;
-    Arena scratch = {.memory = reading->options->memory};
-    Buffer image = {.memory = scratch.memory};
+    Memory *memory = reading->options->memory;
+    ColumnReader self = {reading,
+                         {reading->gpu, reading->numbers, reading->count, .arena.memory = memory},
+                         {.memory = memory},
+                         {.memory = memory}};
     bool succeeded = true;
-    for (bool found = true; found; arena_reset(&scratch)) {
-        Part part = {.reader = reading->reader, .arena = &scratch};
-        found = false;
-        pthread_mutex_lock(&reading->claim_lock);
-        if (succeeded && !reading->has_ended)
-            succeeded = claim_part(reading, &part, &found, error);
-        reading->has_ended = !(found &= succeeded);
-        pthread_mutex_unlock(&reading->claim_lock);
-        succeeded = succeeded && (!found || read_part(reading, &part, &image, error));
-        if (found && part.reader->ops->close_part)
-            part.reader->ops->close_part(&part);
+    for (bool had_parts = true; succeeded && had_parts;) {
+        Error later;
+        succeeded = keep_parts(&self, claim_parts(reading, &self.loader, error), error);
+        had_parts = self.loader.part_count;
+        succeeded &= part_loader_end(&self.loader, succeeded ? error : &later);
     }
-    buffer_free(&image);
-    arena_free(&scratch);
+    pthread_mutex_lock(&reading->claim_lock);
+    reading->has_ended = true;
+    pthread_mutex_unlock(&reading->claim_lock);
+    pthread_mutex_lock(&reading->use->lock);
+    page_counts_add(&reading->use->pages, self.loader.pages);
+    pthread_mutex_unlock(&reading->use->lock);
+    part_loader_close(&self.loader);
+    buffer_free(&self.image);
+    arena_free(&self.scratch);
     return succeeded;
+}
+
+static bool read_on_threads(ColumnReading *reading, unsigned threads, Error *error) {
+    Backend *backend = reading->use->backend;
+    if (backend->ops->decode && reading->reader->ops->describe_pages && reading->file_size) {
+        TRY(reading->gpu = backend->ops->share(backend, error));
+        reading->gpu->threads = threads;
+        reading->gpu->memory = reading->options->memory;
+    }
+    bool are_read = parallel_for(threads, threads, read_parts, reading, error);
+    if (reading->gpu)
+        backend->ops->close(reading->gpu);
+    return are_read;
 }
 
 static bool keep_on_device(const ColumnReading *reading, NewColumn *column, Error *error) {
@@ -211,8 +269,8 @@ bool read_columns(TableUse *table, Reader *reader, bool is_sized, Buffer *parts,
                              .parts = parts};
     unsigned threads = (unsigned)MIN(table->options->threads, size / BYTES_PER_THREAD + 1);
     Arena arena = {.memory = table->options->memory};
-    bool is_read = start_columns(&reading, table, &arena, error) &&
-                   parallel_for(threads, threads, read_parts, &reading, error);
+    bool is_read =
+        start_columns(&reading, table, &arena, error) && read_on_threads(&reading, threads, error);
     for (size_t i = 0; is_read && i < reading.count; i++) {
         reading.columns[i].item->value = reading.columns[i].vectors;
         is_read = keep_on_device(&reading, &reading.columns[i], error);

@@ -43,6 +43,7 @@ static bool deliver(Connection *connection, ServedQuery *served, const Report *r
     Error *error = &connection->failure;
     response->trailer.report = *report;
     response->trailer.report.bytes_read += served->use.bytes_read;
+    page_counts_add(&response->trailer.report.pages, served->use.pages);
     response->trailer.cache = served->use.report;
     if (connection->socket < 0)
         return true;

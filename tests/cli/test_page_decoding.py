@@ -22,6 +22,7 @@ from parquet_support import (
     saved,
     varint,
 )
+from servers import serving, with_own_socket
 
 pytestmark = pytest.mark.unserved
 
@@ -253,6 +254,29 @@ def test_the_parts_of_a_group_send_its_pages_once(gpu, bitfilter, long_group):
     assert result.stdout == bitfilter(*job, "--count-by", "n,t").stdout
     assert "groups:  3 in all" in result.stderr
     assert work_of(result).decoded == 2 * 6
+
+
+@pytest.mark.parametrize("form", ["large dictionaries", "small dictionaries", "fallback"])
+def test_a_server_fills_its_cache_with_the_kernels(gpu, bitfilter, form):
+    table = flat_table(1300, distinct=20 if form == "small dictionaries" else 400, nulls=0.2)
+    path = saved(gpu, table, row_group_size=700, **FORMS[form])
+    job = (path, *(f"--count-by={name}" for name in table.column_names))
+    with with_own_socket(gpu) as alone, serving(alone) as server:
+        result = server.client(*job, "--stats")
+        assert len(server.held()) == table.num_columns
+    assert result.stdout == bitfilter(*job).stdout
+    assert work_of(result).decoded >= 2 * table.num_columns
+    assert (work_of(result).host_chunks, work_of(result).refused) == (0, 0)
+
+
+def test_a_server_decodes_a_group_once_for_all_its_parts(gpu, bitfilter, long_group):
+    path = saved(gpu, long_group.slice(0, 300_000), max_rows_per_page=100_001)
+    job = (path, "-p", "n % 1000 = 999", "--count-by", "n,t", "-j1")
+    with with_own_socket(gpu) as alone, serving(alone, "-j1") as server:
+        result = server.client(*job, "--stats")
+    assert result.stdout == bitfilter(*job).stdout
+    assert "added:   2 columns" in result.stderr
+    assert (work_of(result).decoded, work_of(result).host_chunks) == (2 * 3, 0)
 
 
 def test_only_pages_with_a_selected_row_are_sent(gpu):
