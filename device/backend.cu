@@ -114,6 +114,9 @@ static bool reach_device(int number, cudaDeviceProp *properties, Error *error) {
                     count);
     if (status == cudaSuccess)
         status = cudaSetDevice(number);
+    // A thread that waits for the GPU leaves its core to one that can read.
+    if (status == cudaSuccess)
+        status = cudaSetDeviceFlags(cudaDeviceScheduleYield);
     if (status == cudaSuccess)
         status = cudaGetDeviceProperties(properties, number);
     if (status == cudaSuccess)

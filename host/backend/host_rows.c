@@ -1,12 +1,18 @@
 #include "host/backend/host_rows.h"
 
-static bool fetch(Executor *executor, const void *buffer, Error *error) {
+bool executor_fetch(Executor *executor, const void *buffer, Error *error) {
     const BackendOps *ops = executor->backend->ops;
     return !buffer || !ops->fetch || ops->fetch(executor, buffer, error);
 }
 
+bool executor_wait(Executor *executor, Error *error) {
+    const BackendOps *ops = executor->backend->ops;
+    return !ops->wait || ops->wait(executor, error);
+}
+
 static bool fetch_rows(Executor *executor, const Vector *vector, Error *error) {
-    return fetch(executor, vector->data, error) && fetch(executor, vector->validity, error);
+    return executor_fetch(executor, vector->data, error) &&
+           executor_fetch(executor, vector->validity, error);
 }
 
 // Compaction is also what moves the items of a vector that only the device has.
@@ -17,7 +23,7 @@ static bool compact_all(Executor *executor, const HostRows *wanted, size_t count
     for (const HostRows *each = wanted; each < wanted + count; each++) {
         Vector *vector = each->vector;
         bool is_whole = vector->rows == each->selected;
-        TRY(vector->is_on_device || fetch(executor, vector->bytes, error));
+        TRY(vector->is_on_device || executor_fetch(executor, vector->bytes, error));
         if (is_whole && !vector->is_on_device) {
             TRY(fetch_rows(executor, vector, error));
             continue;
@@ -64,14 +70,12 @@ static bool look_up_texts(Executor *executor, const HostRows *wanted, size_t cou
             TRY(prepare_look_up(wanted[i].vector, &executor->arena, task++, error));
     TRY(executor->backend->ops->compute(executor, tasks, needed, error));
     for (task = tasks; task < tasks + needed; task++)
-        TRY(fetch(executor, task->result->bytes, error) &&
+        TRY(executor_fetch(executor, task->result->bytes, error) &&
             fetch_rows(executor, task->result, error));
     return true;
 }
 
 bool bring_to_host(Executor *executor, const HostRows *wanted, size_t count, Error *error) {
-    const BackendOps *ops = executor->backend->ops;
     return compact_all(executor, wanted, count, error) &&
-           look_up_texts(executor, wanted, count, error) &&
-           (!ops->wait || ops->wait(executor, error));
+           look_up_texts(executor, wanted, count, error) && executor_wait(executor, error);
 }

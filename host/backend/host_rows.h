@@ -3,6 +3,10 @@
 
 #include "host/backend/backend.h"
 
+// As in BackendOps, for any backend. `buffer` may be NULL.
+MUST_USE bool executor_fetch(Executor *executor, const void *buffer, Error *error);
+MUST_USE bool executor_wait(Executor *executor, Error *error);
+
 typedef struct HostRows {
     Vector *vector;            // the result replaces it
     const uint64_t *selection; // ignored if the vector has just `selected` rows

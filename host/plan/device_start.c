@@ -48,12 +48,22 @@ static Backend *open_chosen(const Plan *plan, DeviceChoice *choice, Error *error
     return cpu_backend_open(error);
 }
 
+// A thread that feeds a GPU waits for its kernels half of the time, so few cores each get two.
+static unsigned feeding_threads(const Plan *plan, const DeviceChoice *choice, unsigned threads) {
+    const Context *context = plan->context;
+    if (choice->place == ON_CPU || plan->query->threads || threads < context->threads)
+        return threads;
+    size_t wanted = MIN(2 * threads, (unsigned)FEEDING_THREADS);
+    return MAX((unsigned)MIN(wanted, context_affordable_threads(context)), threads);
+}
+
 // Whichever thread comes first opens it.
 static Backend *await_backend(DeviceStart *start, Error *error) {
     pthread_mutex_lock(&start->lock);
     if (!start->was_tried &&
         (start->backend = open_chosen(start->plan, start->choice, &start->failure))) {
-        start->backend->threads = start->sorter.threads;
+        start->backend->threads =
+            feeding_threads(start->plan, start->choice, start->sorter.threads);
         start->backend->memory = start->plan->context->memory;
     }
     __atomic_store_n(&start->was_tried, true, __ATOMIC_RELAXED);

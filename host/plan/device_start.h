@@ -3,7 +3,11 @@
 
 #include "host/plan/device_choice.h"
 
-// If `auto` chose a GPU that cannot be used, it gives the CPU, and `choice` says so.
+// This many threads can keep the link full, unless they also encode what is written.
+enum { FEEDING_THREADS = 12 };
+
+// If `auto` chose a GPU that cannot be used, it gives the CPU, and `choice` says so. Where a GPU
+// may work, the backend can have more than `threads`, which are those that keep the cores busy.
 MUST_USE Backend *start_device(const Plan *plan, DeviceChoice *choice, unsigned threads,
                                Error *error);
 

@@ -1,15 +1,15 @@
 // A batch's columns: loading them, computing them, and searching for them.
 #include "host/scan/batch.h"
 
+#include "host/backend/host_rows.h"
 #include "host/expr/specialise.h"
 
 bool batch_fetch(Batch *batch, const void *buffer, Error *error) {
-    return !buffer || !batch_ops(batch)->fetch ||
-           batch_ops(batch)->fetch(batch->executor, buffer, error);
+    return executor_fetch(batch->executor, buffer, error);
 }
 
 bool batch_wait(Batch *batch, Error *error) {
-    return !batch_ops(batch)->wait || batch_ops(batch)->wait(batch->executor, error);
+    return executor_wait(batch->executor, error);
 }
 
 bool check_overflow(const Tally *tally, const char *source, Error *error) {

@@ -191,6 +191,8 @@ static bool run_thread(void *context, size_t index, unsigned thread, Error *erro
         sharing_wake_gpu(scan);
         return true;
     }
+    if (!sharing_admits(scan, (unsigned)index))
+        return true;
     Batch batch = {.scan = scan, .scratch = {.memory = backend->memory}};
     if (!run_batches(scan, &batch, (unsigned)index, error))
         end_scan(scan, 2 * batch.number, error);

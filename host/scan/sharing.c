@@ -6,9 +6,6 @@
 #include "host/plan/device_start.h"
 #include "host/scan/scan.h"
 
-// This many threads can keep the link full, unless they also encode what is written.
-enum { FEEDING_THREADS = 12 };
-
 // The pace is taken over at least this long, and a batch for each thread.
 #define WATCH_SECONDS 0.008
 
@@ -43,7 +40,7 @@ static uint64_t rows_left(const Scan *scan) {
 // The first batches are slow, and do not count. After them it goes by the pace so far, so that a
 // few costly parts among skipped ones do not count for much.
 static bool waits_for_enough_work(Scan *scan) {
-    uint64_t threads = scan->backend->threads;
+    uint64_t threads = scan->report->threads;
     do
         TRY(pause_while_scanning(scan));
     while (parts_done(scan) < threads);
@@ -85,6 +82,18 @@ void sharing_wake_gpu(Scan *scan) {
     set_waking(scan, true);
     start_sharing(scan);
     set_waking(scan, false);
+}
+
+bool sharing_admits(Scan *scan, unsigned thread) {
+    Sharing *sharing = &scan->sharing;
+    if (!sharing->is_wanted || thread < scan->report->threads)
+        return true;
+    pthread_mutex_lock(&scan->lock);
+    while (!scan->has_idle_thread && !__atomic_load_n(&sharing->gpu, __ATOMIC_ACQUIRE))
+        pthread_cond_wait(&scan->changed, &scan->lock);
+    bool has_work = !scan->has_idle_thread;
+    pthread_mutex_unlock(&scan->lock);
+    return has_work;
 }
 
 Backend *sharing_backend(Scan *scan, unsigned thread, uint64_t turn) {

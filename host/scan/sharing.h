@@ -19,6 +19,10 @@ typedef struct Sharing {
 // Returns once the GPU is ready, or the scan will do without.
 void sharing_wake_gpu(Scan *scan);
 
+// Threads that the cores have no room for only feed the GPU. This waits until it is ready, and is
+// false if the scan ends first.
+bool sharing_admits(Scan *scan, unsigned thread);
+
 // Where a thread's next batch goes, after `turn` others. The first thread rests here while the GPU
 // wakes, which takes twice as long if every core is busy.
 Backend *sharing_backend(Scan *scan, unsigned thread, uint64_t turn);
