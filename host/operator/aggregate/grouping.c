@@ -7,28 +7,36 @@
 #define ACCUMULATOR_COST 1.0
 
 bool grouping_fail(const Grouping *grouping, Error *error) {
-    return grouping->shape.key_count && FAIL_AT(error, "--count-by");
+    return grouping->flag && FAIL_AT(error, "%s", grouping->flag);
 }
 
 // ---- Binding
+
+bool grouping_add_key(Grouping *grouping, const Expr *key, Error *error) {
+    Arena *arena = &grouping->plan->arena;
+    CounterShape *shape = &grouping->shape;
+    if (shape->key_count == COUNTER_MAX_KEYS)
+        return FAIL(error, "it needs a key of its own, so --count-by can have at most %d columns",
+                    COUNTER_MAX_KEYS - 1);
+    TRY(ARENA_GROW(arena, shape->keys, shape->key_count, error) &&
+        ARENA_GROW(arena, grouping->keys, shape->key_count, error));
+    ((Type *)shape->keys)[shape->key_count] = key->type;
+    return plan_term(grouping->plan, key, &grouping->keys[shape->key_count++], error);
+}
 
 static bool bind_keys(Grouping *grouping, Names names, Error *error) {
     Plan *plan = grouping->plan;
     if (names.count > COUNTER_MAX_KEYS)
         return FAIL(error, "it takes at most %d columns", COUNTER_MAX_KEYS);
-    Type *types = ARENA_ARRAY(&plan->arena, Type, names.count, error);
-    TRY(types && (grouping->keys = ARENA_ARRAY(&plan->arena, Term, names.count, error)));
     for (size_t i = 0; i < names.count; i++) {
         size_t column = 0;
         const Expr *expr = plan_column(plan, names.items[i], &column, error);
-        TRY(expr && plan_term(plan, expr, &grouping->keys[i], error));
-        types[i] = expr->type;
+        TRY(expr && grouping_add_key(grouping, expr, error));
         const Field *field = &plan->schema.fields[column];
         Field key = {.name = field->name, .type = expr->type, .duration = field->duration};
         TRY(schema_add(&grouping->key_columns, key, &plan->arena, error));
     }
-    grouping->shape.keys = types;
-    grouping->shape.key_count = (uint32_t)names.count;
+    grouping->flag = names.count ? "--count-by" : NULL;
     plan->workload.group_keys = (TermList){grouping->keys, names.count};
     plan->workload.reads_selection |= names.count > 0;
     return true;
@@ -101,6 +109,14 @@ static Counter *counter_on(Grouping *grouping, Backend *backend, Error *error) {
     Counter *counter = grouping->late_counter;
     pthread_mutex_unlock(&grouping->lock);
     return counter;
+}
+
+bool grouping_count(Grouping *grouping, Executor *executor, const CountTask *tasks, size_t count,
+                    Error *error) {
+    Counter *counter = counter_on(grouping, executor->backend, error);
+    return (counter &&
+            (!count || executor->backend->ops->count(executor, counter, tasks, count, error))) ||
+           grouping_fail(grouping, error);
 }
 
 bool grouping_finish(Grouping *grouping, uint64_t top, Groups *groups, Error *error) {
@@ -188,11 +204,7 @@ bool grouping_consume(Grouping *grouping, Batch *batch, Error *error) {
         tasks[count].tally = &tallies[count];
         TRY(prepare_task(grouping, batch, &batch->states[i], &tasks[count++], error));
     }
-    Counter *counter = counter_on(grouping, batch->executor->backend, error);
-    if (!counter ||
-        (count && !batch_ops(batch)->count(batch->executor, counter, tasks, count, error)))
-        return grouping_fail(grouping, error);
-    TRY(batch_wait(batch, error));
+    TRY(grouping_count(grouping, batch->executor, tasks, count, error) && batch_wait(batch, error));
     for (size_t i = 0; i < count; i++)
         TRY((!tallies[i].overflowed || name_overflow(grouping, batch, rows, error)) &&
             check_overflow(&tallies[i], "a measure", error));

@@ -7,6 +7,7 @@
 // `(Grouping){.plan = plan}` has no keys and no accumulators.
 typedef struct Grouping {
     Plan *plan;
+    const char *flag; // that an error of counting is put down to, or NULL
     CounterShape shape;
     Schema key_columns;
     Term *keys;
@@ -23,6 +24,9 @@ typedef struct Grouping {
 
 MUST_USE bool grouping_bind_keys(Grouping *grouping, Names names, Error *error);
 
+// One more key, after those.
+MUST_USE bool grouping_add_key(Grouping *grouping, const Expr *key, Error *error);
+
 // `name` is for errors.
 MUST_USE bool grouping_add(Grouping *grouping, AccumulatorKind kind, const Expr *input,
                            const char *name, Error *error);
@@ -36,5 +40,9 @@ void grouping_close(Grouping *grouping);
 // chunks and their arrays of vectors.
 MUST_USE bool grouping_finish(Grouping *grouping, uint64_t top, Groups *groups, Error *error);
 
-// Puts the flag before an error that comes of having keys. It is false.
+// Counts rows that are no part of the scan. It does not wait.
+MUST_USE bool grouping_count(Grouping *grouping, Executor *executor, const CountTask *tasks,
+                             size_t count, Error *error);
+
+// Puts the flag before an error. It is false.
 bool grouping_fail(const Grouping *grouping, Error *error);
