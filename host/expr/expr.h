@@ -54,7 +54,7 @@ typedef enum ExprKind {
     EXPR_COALESCE, // the first of two operands that is not NULL
 
     // Of `function`: see functions/function.h.
-    EXPR_CALL,      // its value op
+    EXPR_CALL,      // its value op, whose `first` is `low`
     EXPR_HOST_CALL, // its host routine; the operand is a column, or another EXPR_HOST_CALL
 } ExprKind;
 

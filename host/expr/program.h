@@ -38,6 +38,9 @@ typedef enum UnaryOp {
     OP_YEAR,
     OP_MONTH,
     OP_DAY,
+    OP_SQUARE_DIGIT, // number `first`; this and the next two are in moment_ops.h
+    OP_REAL_BAND,
+    OP_REAL_UNITS,
     OP_CODE_POINTS,
     OP_BYTE_COUNT,
     OP_ASCII_LOWER,

@@ -238,7 +238,10 @@ static bool emit_operation(Specialiser *specialiser, const Estimate *node, Value
     case EXPR_FLOOR_DIVIDE: return add_immediate(specialiser, OP_FLOOR_DIVIDE, kind, low, false);
     case EXPR_FLOOR_MODULO: return add_immediate(specialiser, OP_FLOOR_MODULO, kind, low, false);
     case EXPR_ZONE_SHIFT: return add_zone_shift(specialiser, node);
-    case EXPR_CALL: return add_op(specialiser, expr->function->op, kind);
+    case EXPR_CALL:
+        return add_instruction(
+            specialiser,
+            (Instruction){.op = (uint8_t)expr->function->op, .kind = (uint8_t)kind, .first = low});
 
     case EXPR_AND: return emit_joined(specialiser, node, OP_AND, kind);
     case EXPR_OR: return emit_joined(specialiser, node, OP_OR, kind);

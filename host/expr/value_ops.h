@@ -8,6 +8,7 @@
 
 #include <math.h>
 
+#include "host/expr/moment_ops.h"
 #include "host/expr/program.h"
 #include "host/expr/text_ops.h"
 #include "host/expr/wide_ops.h"
@@ -121,6 +122,13 @@ SHARED_INLINE Value plain_unary(unsigned op, unsigned kind, const Instruction *i
     case OP_YEAR: return value_of_narrow(civil_from_days(days).year);
     case OP_MONTH: return value_of_narrow(civil_from_days(days).month);
     case OP_DAY: return value_of_narrow(civil_from_days(days).day);
+    case OP_SQUARE_DIGIT: {
+        unsigned index = (unsigned)instruction->first.low;
+        return kind == VALUE_WIDE ? value_of_wide(square_digit(value_wide(a), index))
+                                  : value_of_narrow(narrow_square_digit(narrow, index));
+    }
+    case OP_REAL_BAND: return value_of_narrow(real_band(a.low));
+    case OP_REAL_UNITS: return value_of_narrow(real_units(a.low));
     case OP_CODE_POINTS: return value_of_narrow((int64_t)text_code_points(a));
     case OP_BYTE_COUNT: return value_of_narrow((int64_t)text_size(a));
     case OP_ASCII_LOWER: return text_with_case(a, TEXT_AS_LOWER);

@@ -205,9 +205,16 @@ void build_truth(Builder *builder, unsigned depth) {
     }
 }
 
+static void build_square_digit(Builder *builder, ValueKind kind, unsigned depth) {
+    build_value(builder, kind, depth);
+    build_instruction(builder, (Instruction){.op = OP_SQUARE_DIGIT,
+                                             .kind = (uint8_t)kind,
+                                             .first = value_of_narrow(PICK(builder, 0, 1, 2, 3))});
+}
+
 static void build_narrow(Builder *builder, unsigned depth) {
     ValueKind kind = VALUE_NARROW;
-    switch (random_below(builder->dice, 10)) {
+    switch (random_below(builder->dice, 12)) {
     case 0: build_truth(builder, depth); break;
     case 1:
         build_unary(builder, PICK(builder, OP_ABS, OP_YEAR, OP_MONTH, OP_DAY), kind, depth);
@@ -221,6 +228,8 @@ static void build_narrow(Builder *builder, unsigned depth) {
     case 4: build_match(builder, OP_WITHIN, kind, depth); break;
     case 5:
     case 6: build_zone_shift(builder, depth); break;
+    case 7: build_square_digit(builder, PICK(builder, VALUE_NARROW, VALUE_WIDE), depth); break;
+    case 8: build_unary(builder, OP_REAL_BAND, VALUE_REAL, depth); break;
     default:
         build_binary(builder,
                      PICK(builder, OP_ADD, OP_SUBTRACT, OP_MULTIPLY, OP_MULTIPLY_SMALL,
