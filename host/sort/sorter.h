@@ -23,11 +23,17 @@ typedef struct SortSpec {
     bool has_no_ties; // so sequence numbers mean nothing, and rows take less room
     uint64_t offset;  // rows to leave out at the start
     Limit limit;      // of the rows after those
-    size_t budget;    // the bytes that it may hold; 0 for half of the memory limit
+    size_t budget;    // the bytes that it may hold; 0 for sorter_default_budget
     Backend *backend; // optional: sorts the codes. It outlives the sorter
 } SortSpec;
 
 typedef struct Sorter Sorter;
+
+// A chunk of the result has at most this much text, unless it is one row.
+#define SORTED_CHUNK_BYTES (16 * MIB)
+
+// What the memory limit leaves for one sorter, beside the chunks that the threads have in hand.
+size_t sorter_default_budget(const Context *context);
 
 // The context gives the memory and the threads, and may force spilling.
 MUST_USE Sorter *sorter_open(const SortSpec *spec, const Context *context, Error *error);
@@ -36,6 +42,16 @@ void sorter_close(Sorter *sorter);
 // On any thread, in any order. It copies the rows, which are on the host, in any encoding. Chunks
 // whose rows may tie have different sequence numbers, below 2^32.
 MUST_USE bool sorter_add(Sorter *sorter, const Chunk *chunk, uint64_t sequence, Error *error);
+
+// A row that no row of the result comes after.
+typedef struct SortThreshold {
+    const Scalar **values; // for each column, NULL where it is NULL; none while no row is known
+    uint64_t sequence;
+} SortThreshold;
+
+// On any thread, of a sorter that has a limit and whose rows may tie.
+MUST_USE bool sorter_threshold(Sorter *sorter, Arena *arena, SortThreshold *threshold,
+                               Error *error);
 
 // Once, after the last add. The stream lasts until the sorter closes. Where its chunks end depends
 // only on the rows. None is empty, and text in them may have a dictionary.
