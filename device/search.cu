@@ -65,8 +65,11 @@ static bool own_operands(Gpu *gpu, KeyIndex *index, const Operand **operands, si
 
 static bool build_index(Gpu *gpu, KeyIndex *index, Error *error) {
     KeyTable *table = &index->table;
+    TRY(own_copy(gpu, index, &table->rows, table->row_count, error));
+    if (table->ranked)
+        return own_copy(gpu, index, &table->ranked, ranked_codes_of(table).count + 1, error) &&
+               drain(gpu->queue, error);
     return (index->sorted.codes = send_sorted_codes(gpu, table, &index->sorted.count, error)) &&
-           own_copy(gpu, index, &table->rows, table->row_count, error) &&
            own_copy(gpu, index, &table->run_starts, table->code_count + size_t{1}, error) &&
            own_operands(gpu, index, &table->keys, table->key_count, error) &&
            own_operands(gpu, index, &table->ends, 1, error) &&
@@ -96,10 +99,14 @@ static bool place_outputs(GpuExecutor *executor, const KeyTable &table, SearchTa
     const size_t bitmap_size = bitmap_bytes(task->rows);
     SearchOutput *outputs = arena_duplicate(executor, task->outputs, task->output_count, error);
     TRY(outputs && place_result(executor, &task->found, bitmap_size, false, error));
-    for (SearchOutput *output = outputs; output < outputs + task->output_count; output++)
-        TRY(place_input(executor, &output->code_of_row, table.row_count, error) &&
-            place_result(executor, &output->codes, task->rows * sizeof(uint32_t), false, error) &&
+    for (SearchOutput *output = outputs; output < outputs + task->output_count; output++) {
+        const auto *code_of_row = static_cast<const char *>(output->code_of_row);
+        const size_t code_size = output->width / 8;
+        TRY(place_input(executor, &code_of_row, table.row_count * code_size, error) &&
+            place_result(executor, &output->codes, task->rows * code_size, false, error) &&
             place_result(executor, &output->validity, bitmap_size, false, error));
+        output->code_of_row = code_of_row;
+    }
     task->outputs = outputs;
     return place_input(executor, &task->outputs, task->output_count, error);
 }
@@ -120,9 +127,13 @@ bool gpu_search(Executor *base, const KeyIndex *index, const SearchTask *tasks, 
             place_outputs(executor, table, task, error));
         grid.most_rows = MAX(grid.most_rows, task->rows);
     }
-    return launch_tasks(executor, placed, grid, error,
-                        is_linear ? search_kernel<true> : search_kernel<false>, table,
-                        index->sorted);
+    const auto search = [&](auto codes) {
+        using Codes = decltype(codes);
+        return launch_tasks(executor, placed, grid, error,
+                            is_linear ? search_kernel<true, Codes> : search_kernel<false, Codes>,
+                            table, codes);
+    };
+    return table.ranked ? search(ranked_codes_of(&table)) : search(index->sorted);
 }
 
 } // namespace bitfilter

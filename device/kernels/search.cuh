@@ -56,6 +56,27 @@ struct AnyNeedles {
     }
 };
 
+// As a Ranker, for the needles that are equal to a code: one read each.
+struct BitmapRanker {
+    RankedCodes index;
+
+    __device__ __forceinline__ void operator()(Searches &searches) const {
+        RankedBits words[needles_at_once];
+        FOR_EACH_NEEDLE (i)
+            words[i] =
+                searches.is_wanted[i] ? *ranked_word(index, searches.needle[i]) : RankedBits{};
+        FOR_EACH_NEEDLE (i) {
+            const uint32_t onwards = words[i].bits >> searches.needle[i] % RANKED_BITS;
+            searches.is_equal[i] = onwards & 1;
+            searches.rank[i] = words[i].end - __popc(onwards >> 1);
+        }
+    }
+};
+
+__device__ __forceinline__ BitmapRanker load_ranker(const RankedCodes &index) {
+    return {index};
+}
+
 // Leaves each search's match in its `rank`.
 __device__ __forceinline__ void find_matches(const KeyTable &table, const Operand *needles,
                                              uint32_t first_row, Searches &searches) {
@@ -81,28 +102,25 @@ __device__ __forceinline__ void store_matches(const SearchTask &task, uint32_t f
     store_bits(task.found, first_row, codes);
     for (uint32_t number = 0; number < task.output_count; number++) {
         const SearchOutput output = task.outputs[number];
-        FOR_EACH_NEEDLE (i) {
-            const uint32_t match = searches.rank[i];
-            codes[i] =
-                match != NO_ROW && output.code_of_row ? __ldg(output.code_of_row + match) : match;
-        }
         FOR_EACH_NEEDLE (i)
-            (output.codes + first_row)[i * TILE_LANES] = codes[i] == NO_ROW ? 0 : codes[i];
+            codes[i] = searches.rank[i] == NO_ROW ? NO_ROW : output_code(&output, searches.rank[i]);
+        FOR_EACH_NEEDLE (i)
+            output_store(&output, first_row + i * TILE_LANES, codes[i]);
         store_bits(output.validity, first_row, codes);
     }
 }
 
 // Linear needles in a table without ends get a kernel of their own, which needs far fewer
 // registers.
-template <bool is_linear>
+template <bool is_linear, typename Codes>
 __global__ __launch_bounds__(block_threads, is_linear ? 4 : 2) void search_kernel(
-    KeyTable table, const SortedCodes index, const SearchTask *__restrict__ tasks) {
-    if (is_linear) {
+    KeyTable table, const Codes index, const SearchTask *__restrict__ tasks) {
+    if (is_linear || std::is_same_v<Codes, RankedCodes>) {
         table.hashed = false;
         table.ends = nullptr;
     }
     const SearchTask &task = tasks[blockIdx.y];
-    const Ranker rank = load_ranker(index);
+    const auto rank = load_ranker(index);
     const std::conditional_t<is_linear, LinearNeedles, AnyNeedles> load_needles{table,
                                                                                 task.needles};
     for_each_tile(task.rows, [&](uint32_t tile) {

@@ -13,6 +13,14 @@ typedef enum Match {
     MATCH_FLOOR,  // the row with the greatest last key not above the needle's; the others are equal
 } Match;
 
+enum { RANKED_BITS = 32 };
+
+// A word of a bitmap of codes, in which code c is bit c % RANKED_BITS.
+typedef struct __attribute__((aligned(8))) RankedBits {
+    uint32_t bits;
+    uint32_t end; // how many codes lie before these or among them
+} RankedBits;
+
 // Its keys have the needles' types, and hold no NULL or NaN.
 typedef struct KeyTable {
     Match match;
@@ -35,6 +43,9 @@ typedef struct KeyTable {
     // Optional, by row: the range to try next for a needle above that end, or NO_ROW.
     const uint32_t *enclosing;
     uint32_t enclosing_count;
+    // Optional, for MATCH_EQUAL of one number; `codes` may then be NULL. It has the words from the
+    // least code's to the greatest's, and then one without bits.
+    const RankedBits *ranked;
 } KeyTable;
 
 // Such a table's codes come in any order, and it has no rows.
@@ -42,12 +53,60 @@ static inline bool is_set_of_numbers(const KeyTable *table) {
     return table->match == MATCH_MEMBER && !table->hashed;
 }
 
-// A column that a search adds, as 32-bit codes.
+SHARED_INLINE size_t ranked_words(uint64_t least, uint64_t greatest) {
+    return greatest / RANKED_BITS - least / RANKED_BITS + 1;
+}
+
+// A table's bitmap, as a search holds it.
+typedef struct RankedCodes {
+    const RankedBits *words;
+    uint64_t first_word;
+    uint64_t count;
+} RankedCodes;
+
+static inline RankedCodes ranked_codes_of(const KeyTable *table) {
+    RankedCodes index = {table->ranked, table->least_code / RANKED_BITS,
+                         ranked_words(table->least_code, table->greatest_code)};
+    return index;
+}
+
+// For a code outside the bitmap, the word without bits.
+SHARED_INLINE const RankedBits *ranked_word(RankedCodes index, uint64_t code) {
+    return index.words + MIN(code / RANKED_BITS - index.first_word, index.count);
+}
+
+// A column that a search adds, as codes.
 typedef struct SearchOutput {
-    const uint32_t *code_of_row; // NO_ROW for NULL; if it is NULL, a row's code is its number
-    uint32_t *codes;             // 0 where NULL
-    uint64_t *validity;          // its tail is zero
+    const void *code_of_row; // all ones for NULL; if it is NULL, a row's code is its number
+    void *codes;             // 0 where NULL
+    uint64_t *validity;      // its tail is zero
+    uint8_t width;           // of both kinds of code: 8, 16 or 32 bits
 } SearchOutput;
+
+static inline size_t output_bytes(const SearchOutput *output, uint32_t rows) {
+    return round_up(rows, TILE_ROWS) * output->width / 8;
+}
+
+// That of a row of the table, or NO_ROW for NULL.
+SHARED_INLINE uint32_t output_code(const SearchOutput *output, uint32_t match) {
+    if (!output->code_of_row)
+        return match;
+    uint32_t code = (uint32_t)array_code(output->code_of_row, output->width, match);
+    return code == NO_ROW >> (32 - output->width) ? NO_ROW : code;
+}
+
+SHARED_INLINE void store_code(void *codes, unsigned width, uint32_t row, uint32_t code) {
+    if (width == 8)
+        ((uint8_t *)codes)[row] = (uint8_t)code;
+    else if (width == 16)
+        ((uint16_t *)codes)[row] = (uint16_t)code;
+    else
+        ((uint32_t *)codes)[row] = code;
+}
+
+SHARED_INLINE void output_store(const SearchOutput *output, uint32_t row, uint32_t code) {
+    store_code(output->codes, output->width, row, code == NO_ROW ? 0 : code);
+}
 
 typedef struct SearchTask {
     uint32_t rows;

@@ -105,8 +105,7 @@ ALWAYS_INLINE void load_entries(const Operand *operand, ValueKind kind, const ui
         out->high[row] = (uint64_t)((int64_t)out->low[row] >> 63) & sign_mask;
 }
 
-static void load_values(const Operand *operand, ValueKind kind, size_t tile, Register *out) {
-    size_t count = rows_in_tile(operand->rows, tile);
+static void load_flags(const Operand *operand, size_t tile, Register *out) {
     tile_of_bitmap(operand->validity, operand->rows, tile, &out->null);
     FOR_EACH_WORD (word)
         out->null.words[word] = ~out->null.words[word];
@@ -114,6 +113,11 @@ static void load_values(const Operand *operand, ValueKind kind, size_t tile, Reg
     out->text_source = operand->domain == DOMAIN_TEXT ? operand : NULL;
     out->text_case = 0;
     out->first_row = tile * TILE_ROWS;
+}
+
+static void load_values(const Operand *operand, ValueKind kind, size_t tile, Register *out) {
+    size_t count = rows_in_tile(operand->rows, tile);
+    load_flags(operand, tile, out);
     if (count == 0)
         return;
     if (operand->encoding == ENCODING_PLAIN) {
@@ -131,4 +135,17 @@ static void load_values(const Operand *operand, ValueKind kind, size_t tile, Reg
     }
 }
 
-const LoadKernels ISA_NAME(load_kernels) = {load_codes, load_sums, load_values};
+static void load_listed_values(const Operand *shared, size_t tile, const uint32_t *rows,
+                               size_t count, Register *restrict out) {
+    const Operand operand = *shared;
+    const void *codes = tile_items(&operand, tile);
+    load_flags(shared, tile, out);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t entry = MIN(array_code(codes, operand.width, rows[i]), operand.value_count - 1);
+        out->low[rows[i]] = operand.value_width == 8 ? ((const uint64_t *)operand.values)[entry]
+                            : operand.is_signed ? (uint64_t)((const int32_t *)operand.values)[entry]
+                                                : ((const uint32_t *)operand.values)[entry];
+    }
+}
+
+const LoadKernels ISA_NAME(load_kernels) = {load_codes, load_sums, load_values, load_listed_values};

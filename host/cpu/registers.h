@@ -41,7 +41,16 @@ typedef struct LoadKernels {
     void (*sums)(const Operand *operand, size_t tile, uint64_t base, uint64_t *sums);
     // As operand_load, for each row of a tile.
     void (*values)(const Operand *operand, ValueKind kind, size_t tile, Register *out);
+    // The same for just the listed rows of a tile, where loads_rows_singly. Others get any value.
+    void (*listed_values)(const Operand *operand, size_t tile, const uint32_t *rows, size_t count,
+                          Register *out);
 } LoadKernels;
+
+// A whole tile of these takes a read for each row too.
+static inline bool loads_rows_singly(const Operand *operand, ValueKind kind) {
+    return operand->encoding == ENCODING_DICTIONARY && !operand->packed && kind == VALUE_NARROW &&
+           operand->value_width >= sizeof(uint32_t) && operand->value_width <= sizeof(uint64_t);
+}
 
 ISA_DECLARE(LoadKernels, load_kernels)
 

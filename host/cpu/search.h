@@ -1,7 +1,7 @@
 // The CPU's index of a key table's codes, and searching it a tile at a time. It is one of:
 //   - a bitmap, for a set of numbers that lie close together;
 //   - a hash set with a cache line for each bucket, for any other set of numbers;
-//   - a bitmap with ranks, for looking up numbers that lie close together;
+//   - the table's own bitmap with ranks, if it has one;
 //   - a directory over the sorted codes, for any other table. Interpolation takes a code to one
 //     cache line of the directory, and to a 15-bit *digit*, its position within that line's range.
 //     Comparing it with the line's digits gives the code's rank, mostly without reading a code.
@@ -21,13 +21,6 @@ enum { LINE_CODES = 8, CODES_PER_BUCKET = LINE_CODES / 2 };
 typedef struct SetBucket {
     uint64_t slots[LINE_CODES];
 } SetBucket;
-
-enum { RANKED_BITS = 32 };
-
-typedef struct RankedBits {
-    uint32_t bits; // one for each offset from the least code
-    uint32_t end;  // if any bit is set: how many codes lie before these or among them
-} RankedBits;
 
 enum { LINE_DIGITS = 30, NO_DIGIT = INT16_MAX };
 
@@ -49,14 +42,12 @@ typedef struct Region {
     uint32_t step_size; // in 2^-32 lines
 } Region;
 
-// A table that has codes has one of `members`, `ranked`, `buckets` and `directory`.
+// A table that has codes and is not `ranked` has one of `members`, `buckets` and `directory`.
 typedef struct CpuIndex {
     const KeyTable *table;
     uint64_t span; // from the least code to the greatest
 
     uint64_t *members; // a bit for each offset, and a zero after the last
-
-    RankedBits *ranked; // with a zero after the last too
 
     SetBucket *buckets; // what a full one has no room for is in the next
     uint32_t bucket_count;

@@ -177,17 +177,15 @@ static void match_candidates(Searching *searching, const Operand *needles, size_
 }
 
 static void match_in_bitmap(Searching *searching, TileBits *live) {
-    const CpuIndex *index = searching->index;
-    const RankedBits *bitmap = index->ranked;
-    const uint32_t *rows = index->table->rows;
-    uint64_t least = index->table->least_code, past = index->span + 1;
+    const KeyTable *table = searching->index->table;
+    const RankedCodes index = ranked_codes_of(table);
+    const uint32_t *rows = table->rows;
     uint32_t *matches = searching->matches;
     FOR_EACH_WORD (word) {
         uint64_t found = 0;
         FOR_EACH_SET_ROW (row, word, live->words[word]) {
-            uint64_t offset = MIN(searching->codes[row] - least, past);
-            RankedBits ranked = bitmap[offset / RANKED_BITS];
-            uint32_t onwards = ranked.bits >> offset % RANKED_BITS;
+            RankedBits ranked = *ranked_word(index, searching->codes[row]);
+            uint32_t onwards = ranked.bits >> searching->codes[row] % RANKED_BITS;
             found |= (uint64_t)(onwards & 1) << row % 64;
             matches[row] = ranked.end - (uint32_t)__builtin_popcount(onwards);
         }
@@ -217,7 +215,7 @@ static void search_codes(Searching *searching, const Operand *needles, size_t ti
     const ProbeKernels *kernels = &ISA_NAME(probe_kernels);
     if (index->filter)
         filter_tile(searching, live);
-    if (index->ranked) {
+    if (index->table->ranked) {
         match_in_bitmap(searching, live);
     } else if (index->directory) {
         kernels->rank(index, searching->codes, live, &searching->candidates);
@@ -285,24 +283,35 @@ static void translate_tile(Searching *searching, const Operand *needle,
     memcpy(found + tile * TILE_WORDS, live, sizeof *live);
 }
 
-static void write_output(const SearchOutput *output, const uint32_t *matches, const TileBits *found,
-                         size_t tile) {
-    uint32_t *codes = output->codes + tile * TILE_ROWS;
-    memset(codes, 0, TILE_ROWS * sizeof *codes);
+// With a constant width.
+ALWAYS_INLINE void write_output_as(SearchOutput output, unsigned width, const uint32_t *matches,
+                                   const TileBits *found, size_t tile) {
+    _Alignas(REGISTER_BYTES) uint32_t codes[TILE_ROWS] = {0};
     TileBits valid = *found;
-    const uint32_t *code_of_row = output->code_of_row;
+    output.width = (uint8_t)width;
     FOR_EACH_WORD (word) {
-        if (code_of_row && valid.words[word] == UINT64_MAX)
+        if (output.code_of_row && valid.words[word] == UINT64_MAX)
             for (size_t row = 64 * word; row < 64 * word + 64; row++)
-                codes[row] = code_of_row[matches[row]];
+                codes[row] = output_code(&output, matches[row]);
         else
             FOR_EACH_SET_ROW (row, word, valid.words[word])
-                codes[row] = code_of_row ? code_of_row[matches[row]] : matches[row];
+                codes[row] = output_code(&output, matches[row]);
     }
     drop_no_rows(codes, &valid);
-    for (size_t row = 0; row < TILE_ROWS; row++)
-        codes[row] = codes[row] == NO_ROW ? 0 : codes[row];
-    memcpy(output->validity + tile * TILE_WORDS, &valid, sizeof valid);
+    output.codes = (char *)output.codes + tile * TILE_ROWS * width / 8;
+    for (uint32_t row = 0; row < TILE_ROWS; row++)
+        output_store(&output, row, codes[row]);
+    memcpy(output.validity + tile * TILE_WORDS, &valid, sizeof valid);
+}
+
+static void write_output(const SearchOutput *output, const uint32_t *matches, const TileBits *found,
+                         size_t tile) {
+    if (output->width == 8)
+        write_output_as(*output, 8, matches, found, tile);
+    else if (output->width == 16)
+        write_output_as(*output, 16, matches, found, tile);
+    else
+        write_output_as(*output, 32, matches, found, tile);
 }
 
 static void rows_to_look_for(const KeyTable *table, const SearchTask *task, size_t tile,
@@ -335,9 +344,8 @@ static void search_listed(Searching *searching, const SearchTask *task, const ui
         const SearchOutput output = task->outputs[number];
         FOR_EACH_WORD (word)
             FOR_EACH_SET_ROW (i, word, found.words[word]) {
-                uint32_t match = searching->matches[i];
-                uint32_t code = output.code_of_row ? output.code_of_row[match] : match;
-                output.codes[rows[i]] = code == NO_ROW ? 0 : code;
+                uint32_t code = output_code(&output, searching->matches[i]);
+                output_store(&output, rows[i], code);
                 output.validity[rows[i] / 64] |= (uint64_t)(code != NO_ROW) << rows[i] % 64;
             }
     }
@@ -352,7 +360,7 @@ static bool search_few(Searching *searching, const SearchTask *task, size_t coun
     bitmap_rows(task->within, task->rows, rows);
     memset(task->found, 0, bitmap_bytes(task->rows));
     for (uint32_t i = 0; i < task->output_count; i++) {
-        memset(task->outputs[i].codes, 0, round_up(task->rows, TILE_ROWS) * sizeof(uint32_t));
+        memset(task->outputs[i].codes, 0, output_bytes(&task->outputs[i], task->rows));
         memset(task->outputs[i].validity, 0, bitmap_bytes(task->rows));
     }
     for (size_t first = 0; first < count; first += TILE_ROWS)

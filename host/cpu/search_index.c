@@ -10,9 +10,6 @@ enum {
     CACHED_FILTER_BITS = 1 << 23,
     MOST_FILTER_BITS_PER_CODE = 16,
     LEAST_FILTER_BITS_PER_CODE = 4,
-    // So is a bitmap with ranks, against a directory and its filter.
-    CACHED_RANKED_BITS = 1 << 20,
-    MOST_RANKED_BITS_PER_CODE = 32,
     CODES_PER_LINE = 16,
     CODES_PER_REGION = 128,
     MOST_REGION_BITS = 11,
@@ -67,43 +64,6 @@ static bool build_set(CpuIndex *index, unsigned threads, Error *error) {
         return build_hash_set(index, threads, error);
     TRY(index->members = zeroed_words(index, divide_up(index->span + 2, 64), threads, error));
     parallel_each(divide_up(count, BLOCK), threads, mark_members, index);
-    return true;
-}
-
-// A block of codes fills the words from the one after its predecessor's last to its own last. How
-// many codes a word has cannot be predicted, so each code stores all of its word so far.
-static void fill_ranked(void *context, size_t block) {
-    const CpuIndex *index = context;
-    const uint64_t *codes = index->table->codes, least = index->table->least_code;
-    size_t i = block * BLOCK, count = index->table->code_count;
-    uint64_t word = block ? offset_at(index, i - 1) / RANKED_BITS + 1 : 0;
-    uint64_t last = offset_at(index, i + BLOCK - 1) / RANKED_BITS;
-    while (i < count && codes[i] - least < word * RANKED_BITS)
-        i++;
-    RankedBits *words = index->ranked, ranked = {0};
-    memset(words + word, 0, (last + 1 - word) * sizeof *words);
-    word = UINT64_MAX;
-    for (; i < count && codes[i] - least < (last + 1) * RANKED_BITS; i++) {
-        uint64_t offset = codes[i] - least;
-        uint32_t goes_on = -(uint32_t)(offset / RANKED_BITS == word);
-        ranked.bits = (ranked.bits & goes_on) | 1U << offset % RANKED_BITS;
-        ranked.end = (uint32_t)i + 1;
-        words[word = offset / RANKED_BITS] = ranked;
-    }
-}
-
-static bool suits_ranked_bitmap(const CpuIndex *index) {
-    const KeyTable *table = index->table;
-    return table->match == MATCH_EQUAL && !table->hashed && !table->ends &&
-           index->span <
-               MAX((uint64_t)table->code_count * MOST_RANKED_BITS_PER_CODE, CACHED_RANKED_BITS);
-}
-
-static bool build_ranked_bitmap(CpuIndex *index, unsigned threads, Error *error) {
-    size_t words = index->span / RANKED_BITS + 1;
-    TRY(index->ranked = ARENA_ARRAY(&index->arena, RankedBits, words + 1, error));
-    index->ranked[words] = (RankedBits){0};
-    parallel_each(divide_up(index->table->code_count, BLOCK), threads, fill_ranked, index);
     return true;
 }
 
@@ -255,8 +215,8 @@ static bool build_index(CpuIndex *index, unsigned threads, Error *error) {
     index->filter_shift = filter_shift_for(table->code_count);
     if (is_set_of_numbers(table))
         return build_set(index, threads, error);
-    if (suits_ranked_bitmap(index))
-        return build_ranked_bitmap(index, threads, error);
+    if (table->ranked)
+        return true;
     TRY(build_directory(index, threads, error) && build_last_codes(index, threads, error));
     bool needs_equal_code = table->match != MATCH_FLOOR || table->hashed;
     return !needs_equal_code || build_filter(index, threads, error);

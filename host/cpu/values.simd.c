@@ -6,6 +6,9 @@
 // Up to this many open rows are cheaper one by one than as a tile.
 enum { FEW_ROWS = 8 };
 
+// With no more open rows, only their entries of a dictionary are read.
+enum { MOST_LISTED_ROWS = TILE_ROWS / 4 };
+
 // One instruction's work. `out` is `left` or `right`, which are the same if there is one operand.
 typedef struct ValueStep {
     const Instruction *instruction;
@@ -335,15 +338,22 @@ static void run_rows(const Instruction *instructions, uint32_t count, const Oper
 
 static void run_tile(const Instruction *instructions, uint32_t count, const Operand *operands,
                      size_t tile, const TileBits *open, Register *registers) {
-    if (tile_popcount(open) <= FEW_ROWS) {
+    uint32_t open_count = tile_popcount(open), listed[MOST_LISTED_ROWS];
+    if (open_count <= FEW_ROWS) {
         run_rows(instructions, count, operands, tile, open, registers);
         return;
     }
+    bool is_listed = false;
     ValueStep step = {.operands = operands, .open = open};
     Register *unused = registers;
     for (const Instruction *next = instructions; next < instructions + count; next++) {
         step.instruction = next;
-        if (next->op == OP_LOAD) {
+        if (next->op == OP_LOAD && open_count <= MOST_LISTED_ROWS &&
+            loads_rows_singly(&operands[next->operand], next->kind)) {
+            is_listed = is_listed || bitmap_rows(open->words, TILE_ROWS, listed);
+            ISA_NAME(load_kernels)
+                .listed_values(&operands[next->operand], tile, listed, open_count, unused++);
+        } else if (next->op == OP_LOAD) {
             ISA_NAME(load_kernels).values(&operands[next->operand], next->kind, tile, unused++);
         } else if (next->op == OP_CONSTANT) {
             fill(unused++, TILE_ROWS, next->kind, next->first);

@@ -70,15 +70,28 @@ static bool claim(Reading *reading, Arena *scratch, TablePart *part, size_t *num
     return claimed;
 }
 
-// Copies a dictionary vector whose codes are 32 bits wide, and narrows them.
+// Whether a vector's own dictionary is worth keeping, though entries may repeat or be unused.
+static bool has_short_dictionary(const Vector *vector) {
+    enum { LEAST_ROWS_PER_ENTRY = 16 };
+    return vector->dictionary &&
+           vector->dictionary->rows <= MIN(vector->rows / LEAST_ROWS_PER_ENTRY, UINT16_MAX) &&
+           vector->width <= (vector->dictionary->rows <= UINT8_MAX + 1 ? 8 : 16);
+}
+
+// Copies a dictionary vector, and narrows its codes.
 static bool copy_dictionary(const Vector *wide, Arena *arena, Vector *copy, Error *error) {
     bool fits_bytes = wide->dictionary->rows <= UINT8_MAX + 1;
     Vector codes = {.type = type_of(fits_bytes ? TYPE_UINT8 : TYPE_UINT16),
                     .rows = wide->rows,
                     .encoding = ENCODING_OFFSET,
+                    .packed = wide->packed,
                     .width = wide->width,
                     .data = wide->data,
                     .validity = wide->validity};
+    if (!codes.packed && codes.width == 8 * type_width(codes.type)) {
+        codes.encoding = ENCODING_PLAIN;
+        codes.width = 0;
+    }
     Vector *entries = ARENA_ARRAY(arena, Vector, 1, error);
     TRY(entries && vector_concatenate(wide->dictionary, 1, arena, entries, error) &&
         vector_concatenate(&codes, 1, arena, copy, error));
@@ -120,6 +133,8 @@ static bool copy_vector(Reading *reading, size_t place, const Vector *loaded, Ar
     bool *encoded = &reading->encoded[place];
     if (__atomic_load_n(encoded, __ATOMIC_RELAXED) &&
         (!loaded->validity || bitmap_count(loaded->validity, loaded->rows))) {
+        if (has_short_dictionary(loaded))
+            return copy_dictionary(loaded, arena, copy, error);
         Vector wide;
         bool fits = false;
         TRY(vector_make_dictionary(loaded, MOST_DISTINCT_VALUES, scratch, &wide, &fits, error) &&
@@ -145,7 +160,7 @@ static bool copy_part(Reading *reading, TablePart *part, uint64_t first_row, Are
     const ColumnKeeper *keeper = reading->keeper;
     if (first_row != UNKNOWN_ROW)
         TRY(keeper->keep(keeper->context, &loaded[keeper->place], first_row, part->part.arena,
-                         &chunk->vectors[keeper->place], error));
+                         arena, &chunk->vectors[keeper->place], error));
     for (size_t i = 0; i < chunk->count; i++)
         TRY(chunk->vectors[i].rows || copy_vector(reading, i, &loaded[i], part->part.arena, arena,
                                                   &chunk->vectors[i], error));

@@ -18,15 +18,15 @@ typedef struct WholeTable {
 typedef struct ColumnKeeper {
     size_t place; // in a chunk
     // Any thread calls it, for a part that lies within those rows. If it leaves `kept` without
-    // rows, the part is copied as usual.
+    // rows, the part is copied as usual. `arena` lasts as long as the chunks.
     bool (*keep)(void *context, const Vector *loaded, uint64_t first_row, Arena *scratch,
-                 Vector *kept, Error *error);
+                 Arena *arena, Vector *kept, Error *error);
     void *context;
 } ColumnKeeper;
 
 // `columns` ascend. `keeper` may be NULL. Other vectors are as vector_concatenate makes them,
-// except where `encoded`, which has an item for each column, is set: those are dictionaries as
-// vector_make_dictionary makes them, but with 8- or 16-bit codes, unless they are all NULL. Once a
+// except where `encoded`, which has an item for each column, is set: those are dictionaries with
+// arrays of 8- or 16-bit codes, unless they are all NULL. Once a
 // column is seen to have more than MOST_DISTINCT_VALUES, its item is cleared, and any of its parts
 // may be plain.
 MUST_USE bool dataset_read_all(Dataset *dataset, const size_t *columns, bool *encoded,

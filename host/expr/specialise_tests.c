@@ -5,23 +5,46 @@
 
 static bool emit_test(Specialiser *specialiser, const Estimate *node, unsigned depth);
 
+typedef struct Chain {
+    bool is_and;
+    unsigned depth;
+    bool has_started;
+} Chain;
+
+static bool emit_link(Specialiser *specialiser, Chain *chain, const Estimate *operand) {
+    if (extent_is_constant(&operand->extent) && operand->extent.least.integer == chain->is_and)
+        return true;
+    if (!chain->has_started) {
+        chain->has_started = true;
+        return emit_test(specialiser, operand, chain->depth);
+    }
+    Program *program = &specialiser->program;
+    uint32_t opening = program->test_count;
+    TRY(add_test(specialiser, (Test){.op = chain->is_and ? TEST_AND_THEN : TEST_OR_ELSE}) &&
+        emit_test(specialiser, operand, chain->depth + 1) &&
+        add_test(specialiser, (Test){.op = chain->is_and ? TEST_AND : TEST_OR}));
+    program->tests[opening].count = program->test_count - opening - 1;
+    return true;
+}
+
+// Such a test mostly reads only codes, and takes the same time however many rows are open.
+static bool is_range_of_numbers(const Expr *expr) {
+    return expr->kind == EXPR_RANGE && expr->operands[0]->kind == EXPR_COLUMN &&
+           type_domain(expr->operands[0]->type) != DOMAIN_TEXT;
+}
+
+// Ranges go first, to leave the other operands fewer rows. None passes an operand that may
+// overflow, since the rows that reach it decide whether the job fails.
 static bool emit_chain(Specialiser *specialiser, const Estimate *node, unsigned depth) {
-    bool is_and = node->expr->kind == EXPR_AND, started = false;
-    for (size_t i = 0; i < node->expr->operand_count; i++) {
-        const Estimate *operand = &node->operands[i];
-        if (extent_is_constant(&operand->extent) && operand->extent.least.integer == is_and)
-            continue;
-        if (!started) {
-            started = true;
-            TRY(emit_test(specialiser, operand, depth));
-            continue;
-        }
-        Program *program = &specialiser->program;
-        uint32_t opening = program->test_count;
-        TRY(add_test(specialiser, (Test){.op = is_and ? TEST_AND_THEN : TEST_OR_ELSE}) &&
-            emit_test(specialiser, operand, depth + 1) &&
-            add_test(specialiser, (Test){.op = is_and ? TEST_AND : TEST_OR}));
-        program->tests[opening].count = program->test_count - opening - 1;
+    Chain chain = {node->expr->kind == EXPR_AND, depth, false};
+    const Estimate *last = node->operands + node->expr->operand_count - 1;
+    for (const Estimate *first = node->operands, *end; first <= last; first = end + 1) {
+        for (end = first; end < last && !end->extent.may_overflow;)
+            end++;
+        for (int ranges = true; ranges >= false; ranges--)
+            for (const Estimate *operand = first; operand <= end; operand++)
+                TRY(is_range_of_numbers(operand->expr) != ranges ||
+                    emit_link(specialiser, &chain, operand));
     }
     return true;
 }

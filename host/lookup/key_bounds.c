@@ -1,6 +1,7 @@
 #include "host/lookup/key_bounds.h"
 
 #include "host/base/radix_sort.h"
+#include "host/lookup/key_bitmap.h"
 #include "host/lookup/whole_column.h"
 
 // A larger set is not worth sorting: it is likely to have a key in every part.
@@ -38,6 +39,10 @@ static Scalar number_of_code(Type type, uint64_t code) {
     return (Scalar){.integer = is_signed ? (Int128)(int64_t)(code ^ SIGN_BIT) : (Int128)code};
 }
 
+static bool bitmap_has_code(const KeyTable *table, uint64_t code) {
+    return ranked_word(ranked_codes_of(table), code)->bits >> code % RANKED_BITS & 1;
+}
+
 static bool list_keys(KeyBounds *bounds, Arena *arena, Error *error) {
     const KeyTable *table = bounds->table;
     uint32_t count = table->hashed ? table->row_count : table->code_count;
@@ -46,8 +51,11 @@ static bool list_keys(KeyBounds *bounds, Arena *arena, Error *error) {
     Scalar *listed = ARENA_ARRAY(arena, Scalar, (size_t)count * table->key_count, error);
     TRY(bounds->listed = listed);
     bounds->listed_count = count;
-    for (uint32_t i = 0; !table->hashed && i < count; i++)
-        *listed++ = number_of_code(bounds->needles[0], table->codes[i]);
+    for (uint64_t i = 0, code = table->least_code; !table->hashed && i < count; i++, code++) {
+        while (!table->codes && !bitmap_has_code(table, code))
+            code++;
+        *listed++ = number_of_code(bounds->needles[0], table->codes ? table->codes[i] : code);
+    }
     for (uint32_t key = 0; table->hashed && key < table->key_count; key++) {
         Vector keys = vector_of_keys(&table->keys[key], bounds->needles[key]);
         for (uint32_t i = 0; i < count; i++)
@@ -64,7 +72,7 @@ bool key_bounds_find(KeyBounds *bounds, const KeyTable *table, const Type *needl
         return true;
     TRY(list_keys(bounds, arena, error));
     if (!table->hashed)
-        return bounds->ascending || table->code_count > MOST_CODES_TO_SORT ||
+        return !is_set_of_numbers(table) || table->code_count > MOST_CODES_TO_SORT ||
                sort_codes(bounds, arena, error);
     TRY(bounds->columns = ARENA_ARRAY(arena, Statistics, table->key_count, error));
     for (uint32_t key = 0; key < table->key_count; key++) {
@@ -87,6 +95,9 @@ static bool has_code_between(const KeyBounds *bounds, uint64_t least, uint64_t g
     const KeyTable *table = bounds->table;
     if (greatest < table->least_code || least > table->greatest_code)
         return false;
+    if (table->ranked)
+        return greatest >= table->greatest_code ||
+               key_bitmap_rank(table, least) < key_bitmap_rank(table, greatest + 1);
     if (!bounds->ascending)
         return true;
     uint32_t first = 0;

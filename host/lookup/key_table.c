@@ -12,14 +12,14 @@ static bool is_one_word(Type type) {
     return type_domain(type) != DOMAIN_TEXT && type_width(type) <= 8;
 }
 
-static bool sort_on_backend(const Sorter *sorter, uint64_t *codes, uint32_t *rows, uint32_t count,
-                            Error *error) {
+static bool sort_on_backend(const KeySorter *sorter, uint64_t *codes, uint32_t *rows,
+                            uint32_t count, Error *error) {
     Backend *backend = sorter->context;
     return backend->ops->sort(backend, codes, rows, count, error);
 }
 
-Sorter sorter_of(Backend *backend) {
-    return (Sorter){sort_on_backend, backend, backend->threads};
+KeySorter key_sorter_of(Backend *backend) {
+    return (KeySorter){sort_on_backend, backend, backend->threads};
 }
 
 void key_table_start(KeyTable *table, const Type *needles) {
@@ -199,7 +199,8 @@ static void code_share(void *context, size_t number) {
 }
 
 // Sorts the rows by the code that `by` gives their last keys, and drops those that have none.
-static bool sort_rows(Ordering *ordering, const KeyTable *by, const Sorter *sorter, Error *error) {
+static bool sort_rows(Ordering *ordering, const KeyTable *by, const KeySorter *sorter,
+                      Error *error) {
     size_t shares = divide_up(ordering->count, BLOCK_ROWS);
     ordering->by = by;
     parallel_each(shares, sorter->threads, code_share, ordering);
@@ -228,7 +229,7 @@ static bool add_key_column(const Vector *own, Type needle, const Zone *zone, Rou
 }
 
 bool key_table_order(KeyTable *table, const Type *needles, const Zone *const *zones,
-                     const Vector *keys, const Vector *ends, const Sorter *sorter, Arena *arena,
+                     const Vector *keys, const Vector *ends, const KeySorter *sorter, Arena *arena,
                      Error *error) {
     uint32_t count = keys[0].rows, last = table->key_count - 1;
     Operand *operands = ARENA_ARRAY(arena, Operand, 2 * table->key_count + 1, error);

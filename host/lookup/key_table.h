@@ -5,15 +5,15 @@
 #include "host/zone/zone.h"
 
 // What puts a table's keys in order, as BackendOps.sort does.
-typedef struct Sorter Sorter;
-struct Sorter {
-    bool (*sort)(const Sorter *sorter, uint64_t *codes, uint32_t *rows, uint32_t count,
+typedef struct KeySorter KeySorter;
+struct KeySorter {
+    bool (*sort)(const KeySorter *sorter, uint64_t *codes, uint32_t *rows, uint32_t count,
                  Error *error);
     void *context;
     unsigned threads; // for the rest of the building too
 };
 
-Sorter sorter_of(Backend *backend);
+KeySorter key_sorter_of(Backend *backend);
 
 // `(KeyTable){.match = ..., .key_count = ...}` becomes a table for needles of these types.
 void key_table_start(KeyTable *table, const Type *needles);
@@ -36,5 +36,5 @@ MUST_USE bool key_table_gather(KeyTable *table, NumberKeys keys, unsigned thread
 // `zones` is NULL, or has an item for each key and then one for the ends. Unless it is a set, a
 // repeated key is an error. The backend keeps the vectors that a search reads.
 MUST_USE bool key_table_order(KeyTable *table, const Type *needles, const Zone *const *zones,
-                              const Vector *keys, const Vector *ends, const Sorter *sorter,
+                              const Vector *keys, const Vector *ends, const KeySorter *sorter,
                               Arena *arena, Error *error);

@@ -16,7 +16,7 @@ typedef struct LookupColumn {
     bool used;     // for the plan to set; only these are loaded
     // After lookup_build: all of the vector that a search gives but its rows, codes and validity.
     Vector form;
-    const uint32_t *code_of_row; // as in SearchOutput
+    const void *code_of_row; // as in SearchOutput, at the form's width
 } LookupColumn;
 
 typedef struct Lookup {
@@ -56,7 +56,7 @@ MUST_USE Lookup *lookup_open(const Step *step, const Field *needles, size_t need
                              const ReadOptions *options, Error *error);
 
 // Optional: the part of lookup_build that can be done while a backend starts.
-MUST_USE bool lookup_read(Lookup *lookup, const Sorter *sorter, Error *error);
+MUST_USE bool lookup_read(Lookup *lookup, const KeySorter *sorter, Error *error);
 
 // Reads the keys and the used columns, and gives the backend what it needs to search.
 MUST_USE bool lookup_build(Lookup *lookup, Backend *backend, Error *error);

@@ -1,6 +1,7 @@
 // Reads a key file, and makes what a backend searches and what a match adds.
 #include "host/base/threads.h"
 #include "host/lookup/ascending_keys.h"
+#include "host/lookup/key_bitmap.h"
 #include "host/lookup/lookup.h"
 #include "host/lookup/whole_column.h"
 
@@ -33,9 +34,9 @@ static bool load_file(const Lookup *lookup, Loaded *loaded, Error *error) {
             loaded->encoded[loaded->place[lookup->columns[i].source]] = true;
     ColumnKeeper keeper = {loaded->place[lookup->key_columns[0]], ascending_keys_keep,
                            &loaded->ascending};
-    TRY(ascending_keys_open(&loaded->ascending, lookup, error));
+    ascending_keys_open(&loaded->ascending, lookup);
     TRY(dataset_read_all(lookup->dataset, columns, loaded->encoded, count,
-                         loaded->ascending.codes ? &keeper : NULL, &loaded->arena, &loaded->table,
+                         loaded->ascending.lookup ? &keeper : NULL, &loaded->arena, &loaded->table,
                          error) ||
         lookup_fail_reading(lookup, error));
     return loaded->table.rows <= INT32_MAX ||
@@ -68,15 +69,16 @@ static void number_block(void *context, size_t block) {
 }
 
 static bool take_all_rows(Lookup *lookup, Loaded *loaded, size_t column, Vector *entries,
-                          uint32_t **code_of_row, Error *error) {
+                          EntryCodes *codes, Error *error) {
+    *codes = (EntryCodes){.width = 32};
     TRY(whole_column(lookup, loaded, column, entries, error));
     if (!entries->rows)
         return vector_of_scalars(entries->type, &(Scalar){0}, 1, &lookup->arena, entries, error);
     if (!entries->validity)
         return true;
-    TRY(*code_of_row = ARENA_ARRAY(&lookup->arena, uint32_t, entries->rows, error));
+    TRY(codes->of_row = ARENA_ARRAY(&lookup->arena, uint32_t, entries->rows, error));
     parallel_each(divide_up(entries->rows, BLOCK_ROWS), lookup->threads, number_block,
-                  &(RowCodes){entries, *code_of_row});
+                  &(RowCodes){entries, codes->of_row});
     entries->validity = NULL;
     return true;
 }
@@ -87,20 +89,23 @@ static bool prepare_column(Lookup *lookup, Loaded *loaded, LookupColumn *column,
     Vector *entries = ARENA_ARRAY(arena, Vector, 1, error);
     TRY(entries);
     ColumnParts parts = parts_of(lookup, loaded, column->source);
-    uint32_t *codes = NULL;
+    EntryCodes codes = {0};
     if (loaded->table.count && loaded->encoded[parts.place])
         TRY(column_merge_dictionaries(parts, arena, entries, &codes, error));
-    TRY(codes || take_all_rows(lookup, loaded, column->source, entries, &codes, error));
-    column->code_of_row = codes;
-    column->form = (Vector){
-        .type = entries->type, .encoding = ENCODING_DICTIONARY, .width = 32, .dictionary = entries};
+    TRY(codes.of_row || take_all_rows(lookup, loaded, column->source, entries, &codes, error));
+    column->code_of_row = codes.of_row;
+    column->form = (Vector){.type = entries->type,
+                            .encoding = ENCODING_DICTIONARY,
+                            .width = codes.width,
+                            .dictionary = entries};
     return column_find_bounds(entries, lookup->threads, arena, &column->form.statistics, error);
 }
 
-static bool build_keys(Lookup *lookup, Loaded *loaded, const Sorter *sorter, Error *error) {
+static bool build_keys(Lookup *lookup, Loaded *loaded, const KeySorter *sorter, Error *error) {
     KeyTable *table = &lookup->table;
-    TRY(ascending_keys_finish(&loaded->ascending, &loaded->table, table, &lookup->arena, error));
-    if (table->codes)
+    TRY(ascending_keys_finish(&loaded->ascending, &loaded->table,
+                              loaded->place[lookup->key_columns[0]], table, &lookup->arena, error));
+    if (table->code_count)
         return true;
     if (!table->hashed && !lookup->has_ends && !loaded->ascending.rows) {
         NumberKeys numbers = {loaded->table.chunks, loaded->table.count,
@@ -120,8 +125,9 @@ static bool build_keys(Lookup *lookup, Loaded *loaded, const Sorter *sorter, Err
                            error);
 }
 
-static bool build_table(Lookup *lookup, Loaded *loaded, const Sorter *sorter, Error *error) {
-    TRY(build_keys(lookup, loaded, sorter, error));
+static bool build_table(Lookup *lookup, Loaded *loaded, const KeySorter *sorter, Error *error) {
+    TRY(build_keys(lookup, loaded, sorter, error) &&
+        key_bitmap_add(&lookup->table, lookup->threads, &lookup->arena, error));
     for (size_t i = 0; i < lookup->column_count; i++)
         TRY(!lookup->columns[i].used || prepare_column(lookup, loaded, &lookup->columns[i], error));
     return true;
@@ -132,8 +138,8 @@ static bool keep_columns(const Lookup *lookup, Error *error) {
     for (size_t i = 0; backend->ops->keep && i < lookup->column_count; i++) {
         const LookupColumn *column = &lookup->columns[i];
         TRY(!column->code_of_row ||
-            backend->ops->keep(backend, column->code_of_row, lookup->file_rows * sizeof(uint32_t),
-                               error));
+            backend->ops->keep(backend, column->code_of_row,
+                               lookup->file_rows * column->form.width / 8, error));
         TRY(!column->used || backend->ops->keep_vector(backend, column->form.dictionary, error));
     }
     return true;
@@ -165,7 +171,7 @@ static bool explain_failure(const Lookup *lookup, Error *error) {
     return lookup_blame_needles(lookup, error);
 }
 
-bool lookup_read(Lookup *lookup, const Sorter *sorter, Error *error) {
+bool lookup_read(Lookup *lookup, const KeySorter *sorter, Error *error) {
     if (lookup->is_read || lookup->edges)
         return true;
     lookup->threads = sorter->threads;
@@ -181,7 +187,7 @@ bool lookup_read(Lookup *lookup, const Sorter *sorter, Error *error) {
 }
 
 static bool build_from_file(Lookup *lookup, Error *error) {
-    Sorter sorter = sorter_of(lookup->backend);
+    KeySorter sorter = key_sorter_of(lookup->backend);
     TRY(lookup_read(lookup, &sorter, error));
     return (keep_columns(lookup, error) && open_index(lookup, error)) ||
            FAIL_AT(error, "%s", lookup->path) || explain_failure(lookup, error);
@@ -203,7 +209,7 @@ static bool build_buckets(Lookup *lookup, Error *error) {
                  .encoding = ENCODING_OFFSET,
                  .width = 32,
                  .statistics = {.has_bounds = true, .greatest.integer = count - 1}};
-    Sorter sorter = sorter_of(lookup->backend);
+    KeySorter sorter = key_sorter_of(lookup->backend);
     return key_table_order(&lookup->table, &type, NULL, &edges, NULL, &sorter, &lookup->arena,
                            error);
 }

@@ -11,6 +11,10 @@ static bool is_text(const Vector *vector) {
     return type_domain(vector->type) == DOMAIN_TEXT;
 }
 
+ALWAYS_INLINE uint32_t entry_of(const Vector *part, unsigned width, uint32_t row) {
+    return MIN((uint32_t)array_code(part->data, width, row), part->dictionary->rows - 1);
+}
+
 // Where a part starts in the whole.
 typedef struct PartStart {
     size_t row;
@@ -34,9 +38,7 @@ static void measure_text(void *context, size_t number) {
         size = ((const uint64_t *)part->data)[part->rows];
     for (uint32_t row = 0; part->encoding != ENCODING_PLAIN && row < part->rows; row++)
         if (vector_is_valid(part, row))
-            size +=
-                vector_text(part->dictionary, (uint32_t)array_code(part->data, part->width, row))
-                    .size;
+            size += vector_text(part->dictionary, entry_of(part, part->width, row)).size;
     whole->starts[number + 1].byte = size;
 }
 
@@ -113,7 +115,7 @@ typedef struct Merging {
     Merged *ranges;
     Merged all;
     PartCodes *parts;
-    uint32_t *code_of_row;
+    EntryCodes codes;
 } Merging;
 
 static bool merge(const Vector *dictionaries, size_t count, Merged *merged, Error *error) {
@@ -166,44 +168,62 @@ static bool merge_ranges(Merging *merging, Error *error) {
     return merge(dictionaries, count, &merging->all, error);
 }
 
-ALWAYS_INLINE void translate_of_width(const Vector *part, unsigned width, const uint32_t *new_codes,
-                                      uint32_t *restrict out) {
+ALWAYS_INLINE void translate_of_widths(const Vector *part, unsigned width,
+                                       const uint32_t *new_codes, unsigned new_width,
+                                       void *restrict out) {
     const void *codes = part->data;
-    for (uint32_t row = 0, rows = part->rows; row < rows; row++)
-        out[row] = new_codes[array_code(codes, width, row)];
+    for (uint32_t row = 0, rows = part->rows, last = part->dictionary->rows - 1; row < rows; row++)
+        store_code(out, new_width, row, new_codes[MIN(array_code(codes, width, row), last)]);
+}
+
+static void translate_bytes(const Vector *part, const uint32_t *new_codes, uint8_t *restrict out) {
+    uint8_t table[UINT8_MAX + 1];
+    for (uint32_t code = 0; code <= UINT8_MAX; code++)
+        table[code] = (uint8_t)new_codes[MIN(code, part->dictionary->rows - 1)];
+    const uint8_t *codes = part->data;
+#pragma GCC unroll 8
+    for (size_t row = 0, rows = part->rows; row < rows; row++)
+        out[row] = table[codes[row]];
 }
 
 static void translate_codes(void *context, size_t number) {
     const Merging *merging = context;
     const Vector *part = part_of(merging->column, number);
-    uint32_t *out = merging->code_of_row + merging->parts[number].first_row;
+    unsigned width = merging->codes.width;
+    void *out = (char *)merging->codes.of_row + merging->parts[number].first_row * width / 8;
     if (part->dictionary) {
         const Merged *range = &merging->ranges[number / merging->range_size];
         const uint32_t *in_all = (const uint32_t *)merging->all.coded.data + range->first_entry;
         uint32_t *new_codes = (uint32_t *)range->coded.data + merging->parts[number].first_entry;
         for (uint32_t entry = 0; entry < part->dictionary->rows; entry++)
             new_codes[entry] = in_all[new_codes[entry]];
-        if (part->width == 8)
-            translate_of_width(part, 8, new_codes, out);
+        if (part->width == 8 && width == 8)
+            translate_bytes(part, new_codes, out);
+        else if (part->width == 16 && width == 16)
+            translate_of_widths(part, 16, new_codes, 16, out);
         else
-            translate_of_width(part, 16, new_codes, out);
+            translate_of_widths(part, part->width, new_codes, width, out);
     }
     for (uint32_t row = 0; part->validity && row < part->rows; row++)
-        out[row] = bitmap_get(part->validity, row) ? out[row] : NO_ROW;
+        store_code(out, width, row,
+                   bitmap_get(part->validity, row) ? (uint32_t)array_code(out, width, row)
+                                                   : NO_ROW);
 }
 
 static bool translate_parts(Merging *merging, Arena *arena, Vector *entries, Error *error) {
     const WholeTable *table = merging->column.table;
-    TRY(vector_concatenate(merging->all.coded.dictionary, 1, arena, entries, error) &&
-        (merging->code_of_row = ARENA_ARRAY(arena, uint32_t, table->rows, error)));
+    TRY(vector_concatenate(merging->all.coded.dictionary, 1, arena, entries, error));
+    EntryCodes *codes = &merging->codes;
+    codes->width = entries->rows <= UINT8_MAX ? 8 : entries->rows <= UINT16_MAX ? 16 : 32;
+    TRY(codes->of_row = arena_allocate(arena, table->rows, codes->width / 8, error));
     for (size_t i = 0, row = 0; i < table->count; row += table->chunks[i++].rows)
         merging->parts[i].first_row = row;
     parallel_each(table->count, merging->column.threads, translate_codes, merging);
     return true;
 }
 
-bool column_merge_dictionaries(ColumnParts column, Arena *arena, Vector *entries,
-                               uint32_t **code_of_row, Error *error) {
+bool column_merge_dictionaries(ColumnParts column, Arena *arena, Vector *entries, EntryCodes *codes,
+                               Error *error) {
     size_t count = column.table->count;
     Merging merging = {.column = column,
                        .range_size = divide_up(count, column.threads),
@@ -216,7 +236,7 @@ bool column_merge_dictionaries(ColumnParts column, Arena *arena, Vector *entries
     bool succeeded =
         merge_ranges(&merging, error) &&
         (!merging.all.coded.dictionary || translate_parts(&merging, arena, entries, error));
-    *code_of_row = merging.code_of_row;
+    *codes = merging.codes;
     for (size_t i = 0; i < merging.range_count; i++)
         arena_free(&merging.ranges[i].arena);
     arena_free(&merging.all.arena);

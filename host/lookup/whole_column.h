@@ -16,11 +16,16 @@ typedef struct ColumnParts {
 // As vector_concatenate.
 MUST_USE bool column_concatenate(ColumnParts column, Arena *arena, Vector *whole, Error *error);
 
-// For a column whose parts are dictionaries, or else all NULL. Gives its distinct values in order
-// of first use, and each row's number among them, or NO_ROW for NULL. If there are none, or more
-// than MOST_DISTINCT_VALUES, it sets `*code_of_row` to NULL.
+// Each row's number among a column's entries, as in SearchOutput.
+typedef struct EntryCodes {
+    void *of_row;
+    uint8_t width;
+} EntryCodes;
+
+// For a column whose parts are dictionaries, or else all NULL. Gives their distinct entries, and
+// the narrowest codes. If there are none, or more than MOST_DISTINCT_VALUES, `of_row` is NULL.
 MUST_USE bool column_merge_dictionaries(ColumnParts column, Arena *arena, Vector *entries,
-                                        uint32_t **code_of_row, Error *error);
+                                        EntryCodes *codes, Error *error);
 
 // The bounds that vector_measure gives. Its counts are left out.
 MUST_USE bool column_find_bounds(const Vector *whole, unsigned threads, Arena *arena,

@@ -9,7 +9,7 @@
 #define CUDA_RUNTIME_BYTES (96 * MIB)
 
 typedef struct DeviceStart {
-    Sorter sorter; // for the keys: it waits for the backend only if they need sorting
+    KeySorter sorter; // for the keys: it waits for the backend only if they need sorting
     const Plan *plan;
     DeviceChoice *choice;
     pthread_mutex_t lock;
@@ -73,8 +73,8 @@ static Backend *await_backend(DeviceStart *start, Error *error) {
     return start->backend;
 }
 
-static bool sort_once_started(const Sorter *sorter, uint64_t *codes, uint32_t *rows, uint32_t count,
-                              Error *error) {
+static bool sort_once_started(const KeySorter *sorter, uint64_t *codes, uint32_t *rows,
+                              uint32_t count, Error *error) {
     Backend *backend = await_backend(sorter->context, error);
     return backend && backend->ops->sort(backend, codes, rows, count, error);
 }

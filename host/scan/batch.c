@@ -152,8 +152,8 @@ static bool prepare_search(Batch *batch, const Search *search, PartState *state,
             continue;
         SearchOutput *output = &outputs[task->output_count++];
         output->code_of_row = lookup->columns[i].code_of_row;
-        TRY((output->codes =
-                 ARENA_ARRAY(batch->arena, uint32_t, round_up(rows, TILE_ROWS), error)) &&
+        output->width = lookup->columns[i].form.width;
+        TRY((output->codes = arena_allocate(batch->arena, output_bytes(output, rows), 1, error)) &&
             (output->validity = arena_allocate(batch->arena, bitmap_bytes(rows), 1, error)));
         Vector *added = found + 1 + i;
         *added = lookup->columns[i].form;

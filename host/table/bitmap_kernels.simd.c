@@ -78,9 +78,11 @@ static size_t list_set(const uint64_t *bitmap, size_t rows, uint32_t *out) {
         else
             out = list_sparse_word(bits, (uint32_t)(64 * word), out);
     }
-    for (; out < end; word++)
-        for (uint64_t bits = bitmap_word(bitmap, word, rows); bits; bits &= bits - 1)
-            *out++ = (uint32_t)(64 * word) + (uint32_t)__builtin_ctzll(bits);
+    uint32_t last[64 + 4], *next = last;
+    for (; next - last < end - out; word++)
+        next = list_sparse_word(bitmap_word(bitmap, word, rows), (uint32_t)(64 * word), next);
+    if (out < end)
+        memcpy(out, last, (size_t)(end - out) * sizeof *out);
     return total;
 }
 

@@ -61,7 +61,7 @@ START_TEST(needles_of_every_type_and_encoding_find_what_a_scan_does) {
                                      random_vector(&dice, types[1], rows)};
         pick_keys(&dice, needles, table.key_count, &tables, keys);
         key_table_start(&table, types);
-        Sorter sorter = sorter_of(backend);
+        KeySorter sorter = key_sorter_of(backend);
         if (table.match == MATCH_MEMBER && !table.hashed)
             REQUIRE(key_table_gather(
                 &table, (NumberKeys){&(Chunk){keys->rows, 1, keys}, 1, 0, types[0], NULL}, 1,
@@ -98,7 +98,7 @@ START_TEST(keys_with_one_hash_are_told_apart) {
     REQUIRE(vector_of_scalars(type, twins, COUNT, &tables, &needles, &error));
     KeyTable table = {.match = MATCH_EQUAL, .key_count = 1};
     key_table_start(&table, &type);
-    Sorter sorter = sorter_of(backend);
+    KeySorter sorter = key_sorter_of(backend);
     REQUIRE(key_table_order(&table, &type, NULL, &keys, NULL, &sorter, &tables, &error));
     ck_assert_uint_eq(table.code_count, 1);
     for (int round = 0; round < 8; round++)

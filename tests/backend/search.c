@@ -52,6 +52,21 @@ static KeyTable random_table(Dice *dice, Match match, Spread spread, uint32_t co
     return table;
 }
 
+static void add_ranked_bitmap(Dice *dice, KeyTable *table) {
+    size_t words = ranked_words(table->least_code, table->greatest_code) + 1;
+    RankedBits *ranked = random_bytes(dice, words * sizeof *ranked);
+    for (uint32_t word = 0, i = 0; word < words; word++) {
+        ranked[word].bits = 0;
+        for (;
+             i < table->code_count && ranked_words(table->least_code, table->codes[i]) == word + 1;
+             i++)
+            ranked[word].bits |= 1U << table->codes[i] % RANKED_BITS;
+        ranked[word].end = i;
+    }
+    table->ranked = ranked;
+    table->codes = NULL;
+}
+
 // Keys, their neighbours, extremes and anything else.
 static Vector random_needles(Dice *dice, const uint64_t *codes, uint32_t count, uint32_t rows) {
     Vector needles = random_plain(dice, type_of(TYPE_UINT64), rows);
@@ -81,7 +96,8 @@ void expect_matches(Backend *backend, Dice *dice, const KeyTable *table, const O
     Executor *executor = open_executor(backend);
     SearchOutput output = {
         .codes = result_buffer(executor, dice, round_up(rows, TILE_ROWS) * sizeof(uint32_t)),
-        .validity = result_buffer(executor, dice, bitmap_bytes(rows))};
+        .validity = result_buffer(executor, dice, bitmap_bytes(rows)),
+        .width = 32};
     SearchTask task = {rows,    random_within(dice, rows),
                        needles, result_buffer(executor, dice, bitmap_bytes(rows)),
                        &output, table->match != MATCH_MEMBER};
@@ -93,9 +109,9 @@ void expect_matches(Backend *backend, Dice *dice, const KeyTable *table, const O
         bool found =
             row < rows && (!task.within || bitmap_get(task.within, row)) && expected[row] != NO_ROW;
         EXPECT(bitmap_get(task.found, row) == found &&
-                   (!task.output_count ||
-                    (bitmap_get(output.validity, row) == found &&
-                     (row >= rows || output.codes[row] == (found ? expected[row] : 0)))),
+                   (!task.output_count || (bitmap_get(output.validity, row) == found &&
+                                           (row >= rows || array_code(output.codes, 32, row) ==
+                                                               (found ? expected[row] : 0)))),
                "match %d, %u codes: row %u", table->match, table->code_count, row);
     }
     end_round(executor, dice);
@@ -108,6 +124,8 @@ static void check_table(Backend *backend, Dice *dice, Match match, Spread spread
     uint32_t count = 0, rows = 1 + random_rows(dice);
     bool is_in_order = random_below(dice, 2);
     KeyTable table = random_table(dice, match, spread, size, is_in_order, &codes, &count);
+    if (match == MATCH_EQUAL && spread == DENSE && count && random_below(dice, 4))
+        add_ranked_bitmap(dice, &table);
     Vector needles = random_needles(dice, codes, count, rows);
     uint32_t *expected = random_bytes(dice, rows * sizeof *expected);
     for (uint32_t row = 0; row < rows; row++) {

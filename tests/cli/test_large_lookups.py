@@ -26,6 +26,12 @@ def key_shapes(rng):
         "blocks_swapped": np.roll(dense, 1 << 16),
         "last_astray": np.roll(sparse, -1),
         "narrow": dense.astype(np.int32),
+        "narrow_far": (dense * 15_000).astype(np.int32),
+        "unsigned": (dense + 2**31).astype(np.uint32),
+        "dense_then_far": np.cumsum(np.where(dense < 90_000, 1, 1000)),
+        "parts_apart": dense + np.arange(ROWS) // PART_ROWS * 5000,
+        "parts_far_apart": dense + (np.arange(ROWS) // PART_ROWS << 40),
+        "one_astray": np.where(dense == 70_000, 10**6, dense),
     }
 
 
@@ -47,6 +53,8 @@ def test_keys_in_any_order_find_their_rows(on_device, tmp_path):
     shapes = key_shapes(rng)
     needles = {name: pa.array(needles_for(rng, keys)) for name, keys in shapes.items()}
     keys = {name: pa.array(keys) for name, keys in shapes.items()}
+    for name in "narrow", "narrow_far", "unsigned":
+        needles[name] = needles[name].cast(keys[name].type)
     keys["holes"] = pa.array(shapes["sparse"], mask=rng.random(ROWS) < 0.1)
     keys["text"] = keys["holes"].cast(pa.string())
     needles["holes"], needles["text"] = needles["sparse"], needles["sparse"].cast(pa.string())
@@ -67,10 +75,12 @@ def test_added_columns_keep_their_values_however_many_there_are(on_device, tmp_p
     row = np.arange(ROWS)
     numbers = {
         "tied": np.zeros(ROWS, int),
+        "byte_with_null": rng.integers(0, 255, ROWS),
         "byte": rng.integers(0, 256, ROWS),
         "past_a_byte": rng.integers(0, 257, ROWS),
         "sorted": row // 50,
         "skewed": rng.zipf(1.3, ROWS),
+        "two_bytes_with_null": row % ((1 << 16) - 1),
         "most": row % (1 << 16),
         "one_too_many": row % ((1 << 16) + 1),
         "unique": row,
@@ -102,6 +112,16 @@ def test_keys_that_share_a_hash_stay_together(on_device, tmp_path, groups):
     write(tmp_path / "t", group=group[rows], time=time[rows] + 1, name=names.astype(str))
     found = answers(on_device, tmp_path, "--asof", "group,time=k", "--in", "name=set")
     assert found["row"] == rows[np.isin(names, group)].tolist()
+
+
+@pytest.mark.parametrize("part_rows", [1, 5, 50])
+def test_many_parts_can_share_a_word_of_the_bitmap(on_device, tmp_path, part_rows):
+    keys = np.cumsum(np.random.default_rng(part_rows).choice([1, 1, 2, 40], 200)) - 100
+    write(tmp_path / "k", part_rows, id=keys, row=np.arange(200))
+    needles = np.arange(keys[0] - 70, keys[-1] + 70)
+    write(tmp_path / "t", 7, id=needles)
+    found = answers(on_device, tmp_path, "--lookup", "id=k", "-p", "row IS NOT NULL")
+    assert found == {"id": keys.tolist(), "row": list(range(200))}
 
 
 @pytest.mark.parametrize("row", [1, PART_ROWS, 1 << 16, ROWS - 1])

@@ -48,8 +48,10 @@ static inline Text cursor_rest(const ByteCursor *cursor) {
 }
 
 static inline uint8_t cursor_byte(ByteCursor *cursor) {
-    Text byte = cursor_take(cursor, 1);
-    return byte.size ? (uint8_t)*byte.data : 0;
+    if (__builtin_expect(cursor->at < cursor->end, true))
+        return (uint8_t)*cursor->at++;
+    cursor_fail(cursor);
+    return 0;
 }
 
 static inline uint32_t cursor_32(ByteCursor *cursor) {

@@ -31,9 +31,12 @@ bool file_read(ParquetFile *file, FileRange range, Buffer *buffer, Error *error)
 
 Workspace *workspace_borrow(ParquetFile *file, Error *error) {
     pthread_mutex_lock(&file->lock);
-    Workspace *workspace = file->idle;
+    Workspace **link = &file->idle;
+    while (*link && (*link)->next && !pthread_equal((*link)->user, pthread_self()))
+        link = &(*link)->next;
+    Workspace *workspace = *link;
     if (workspace)
-        file->idle = workspace->next;
+        *link = workspace->next;
     pthread_mutex_unlock(&file->lock);
     if (workspace)
         return workspace;
@@ -46,6 +49,7 @@ Workspace *workspace_borrow(ParquetFile *file, Error *error) {
 
 void workspace_return(ParquetFile *file, Workspace *workspace) {
     arena_reset(&workspace->scratch);
+    workspace->user = pthread_self();
     pthread_mutex_lock(&file->lock);
     workspace->next = file->idle;
     file->idle = workspace;

@@ -9,6 +9,7 @@
 // A load's temporary memory. The file keeps it, so the next load finds it mapped and in the cache.
 typedef struct Workspace {
     struct Workspace *next;
+    pthread_t user;      // the last, in whose core's cache it is
     Buffer window;       // some of the file's bytes
     Buffer decompressed; // a page, decompressed
     Arena scratch;

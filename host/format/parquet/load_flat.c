@@ -149,8 +149,7 @@ static bool decode_page(Loader *loader, const Page *page, Overlap overlap, char 
 static bool decode_page_in_place(Loader *loader, const Page *page, Overlap overlap, Error *error) {
     const Node *leaf = loader->pages.leaf;
     size_t width = leaf_width(leaf), lead = page->size - page->entries * width;
-    if (page->encoding != PARQUET_PLAIN || leaf->form != FORM_SAME || lead > VALUES_LEAD ||
-        leaf->physical == PHYSICAL_BOOLEAN || type_domain(leaf->type) == DOMAIN_TEXT ||
+    if (!values_are_as_stored(leaf, page->encoding) || lead > VALUES_LEAD ||
         overlap.wanted != page->entries)
         return decode_page(loader, page, overlap, NULL, error);
     char *place = loader->values.data + loader->values.count * width - lead;

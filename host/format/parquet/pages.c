@@ -222,12 +222,14 @@ bool pages_find_dictionary(PageReader *pages, Page *page, Error *error) {
 }
 
 static bool decode_dictionary(PageReader *pages, const Page *page, Arena *arena, Error *error) {
-    const char *content = read_content(pages, page, NULL, error);
-    TRY(content);
-    Encoded encoded = {{content, page->size},
-                       page->encoding == PARQUET_PLAIN_DICTIONARY ? PARQUET_PLAIN : page->encoding};
     Values values;
     TRY(values_open(&values, pages->leaf, page->entries, arena, error));
+    int64_t encoding = page->encoding == PARQUET_PLAIN_DICTIONARY ? PARQUET_PLAIN : page->encoding;
+    bool is_vector = values_are_as_stored(pages->leaf, encoding) &&
+                     page->size == page->entries * leaf_width(pages->leaf);
+    const char *content = read_content(pages, page, is_vector ? values.data : NULL, error);
+    TRY(content);
+    Encoded encoded = {{content, page->size}, encoding};
     Picks picks = picks_of_range(0, page->entries);
     picks.is_whole_page = true;
     TRY(values_decode(&values, encoded, picks, &pages->workspace->scratch, error));

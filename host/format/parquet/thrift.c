@@ -20,7 +20,7 @@ static ThriftType item_type(unsigned nibble) {
     return nibble == THRIFT_TRUE || nibble == THRIFT_FALSE ? THRIFT_I8 : nibble;
 }
 
-static size_t list_header(ByteCursor *cursor, ThriftType *type) {
+ALWAYS_INLINE size_t list_header(ByteCursor *cursor, ThriftType *type) {
     uint8_t byte = cursor_byte(cursor);
     uint64_t count = byte >> 4 == THRIFT_LONG_LIST ? cursor_varint(cursor) : byte >> 4;
     *type = byte & 15;
@@ -30,7 +30,18 @@ static size_t list_header(ByteCursor *cursor, ThriftType *type) {
     return 0;
 }
 
-static void skip_container(ByteCursor *cursor, ThriftType type, unsigned depth);
+// Opening a file is mostly skipping. So these keep their cursor in registers, and pass on only its
+// position, which is NULL after a failure.
+static const char *after_container(const char *at, const char *end, ThriftType type,
+                                   unsigned depth);
+
+ALWAYS_INLINE void skip_container(ByteCursor *cursor, ThriftType type, unsigned depth) {
+    const char *after = after_container(cursor->at, cursor->end, type, depth);
+    if (after)
+        cursor->at = after;
+    else
+        cursor_fail(cursor);
+}
 
 ALWAYS_INLINE void skip(ByteCursor *cursor, ThriftType type, unsigned depth) {
     if (type >= THRIFT_I16 && type <= THRIFT_I64)
@@ -41,7 +52,7 @@ ALWAYS_INLINE void skip(ByteCursor *cursor, ThriftType type, unsigned depth) {
         skip_container(cursor, type, depth + 1);
 }
 
-static void skip_map(ByteCursor *cursor, unsigned depth) {
+ALWAYS_INLINE void skip_map(ByteCursor *cursor, unsigned depth) {
     uint64_t count = cursor_varint(cursor);
     unsigned types = count ? cursor_byte(cursor) : 0;
     for (; count && !cursor->failed; count--) {
@@ -50,23 +61,26 @@ static void skip_map(ByteCursor *cursor, unsigned depth) {
     }
 }
 
-static void skip_container(ByteCursor *cursor, ThriftType type, unsigned depth) {
+static const char *after_container(const char *at, const char *end, ThriftType type,
+                                   unsigned depth) {
+    ByteCursor cursor = {at, end, false};
     switch (depth > DEEPEST_NESTING ? THRIFT_NONE : type) {
     case THRIFT_STRUCT:
-        for (ThriftField field = {0}; next_field(cursor, &field);)
-            skip(cursor, field.type, depth);
+        for (ThriftField field = {0}; next_field(&cursor, &field);)
+            skip(&cursor, field.type, depth);
         break;
     case THRIFT_LIST:
     case THRIFT_SET:
-        for (size_t count = list_header(cursor, &type); count && !cursor->failed; count--)
-            skip(cursor, item_type(type), depth);
+        for (size_t count = list_header(&cursor, &type); count && !cursor.failed; count--)
+            skip(&cursor, item_type(type), depth);
         break;
-    case THRIFT_MAP: skip_map(cursor, depth); break;
-    case THRIFT_I8: cursor_take(cursor, 1); break;
-    case THRIFT_DOUBLE: cursor_take(cursor, 8); break;
-    case THRIFT_UUID: cursor_take(cursor, 16); break;
-    default: cursor_fail(cursor);
+    case THRIFT_MAP: skip_map(&cursor, depth); break;
+    case THRIFT_I8: cursor_take(&cursor, 1); break;
+    case THRIFT_DOUBLE: cursor_take(&cursor, 8); break;
+    case THRIFT_UUID: cursor_take(&cursor, 16); break;
+    default: return NULL;
     }
+    return cursor.failed ? NULL : cursor.at;
 }
 
 ThriftValue thrift_value(ByteCursor *cursor, ThriftType type) {

@@ -19,6 +19,12 @@ typedef struct Values {
 
 enum { VALUES_LEAD = 64 };
 
+// Whether a page's values are the very bytes of a vector, so that it can be decompressed into one.
+static inline bool values_are_as_stored(const Node *leaf, int64_t encoding) {
+    return encoding == PARQUET_PLAIN && leaf->form == FORM_SAME &&
+           leaf->physical != PHYSICAL_BOOLEAN && type_domain(leaf->type) != DOMAIN_TEXT;
+}
+
 MUST_USE bool values_open(Values *values, const Node *leaf, uint32_t capacity, Arena *arena,
                           Error *error);
 

@@ -53,7 +53,8 @@ static void compare(Keys keys) {
         for (size_t i = 0; i < chunk_count; i++) {
             const uint32_t size = chunks[i].rows;
             operands[i] = operand_of(&chunks[i]);
-            outputs[i] = {nullptr, bench.result<uint32_t>(size), bench.result<uint64_t>(size / 64)};
+            outputs[i] = {nullptr, bench.result<uint32_t>(size), bench.result<uint64_t>(size / 64),
+                          32};
             tasks[i] = {size,        nullptr, &operands[i], bench.result<uint64_t>(size / 64),
                         &outputs[i], 1};
         }
@@ -67,7 +68,7 @@ static void compare(Keys keys) {
     const std::vector<uint32_t> bounds = bench.to_host(positions, tasks->rows);
     for (uint32_t row = 0; row < tasks->rows; row++) {
         const bool is_key = bounds[row] < count && codes[bounds[row]] == Needles{keys}(row);
-        if (outputs->codes[row] != bounds[row] - !is_key)
+        if (array_code(outputs->codes, 32, row) != bounds[row] - !is_key)
             quit("search", "a position is wrong");
     }
     bench.ops->close_index(index);

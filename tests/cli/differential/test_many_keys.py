@@ -64,7 +64,9 @@ def test_the_selected_rows_find_their_keys(on_device, device, flag, seed):
     rows = pick(rng, 3000, 80_000) if device != "emu" else 3000
     needles, lacks_needle = random_needles(rng, keys, rows), rng.random(rows) < pick(rng, 0, 0.1)
     share = rng.integers(0, 1000, rows)
-    write(rng, folder / "t", k=pa.array(needles, mask=lacks_needle), share=share, n=np.arange(rows))
+    kind = np.int32 if narrow and rng.random() < 0.7 else np.int64
+    column = pa.array(needles.astype(kind), mask=lacks_needle)
+    write(rng, folder / "t", k=column, share=share, n=np.arange(rows))
 
     order = np.flatnonzero(~lacks_key)[np.argsort(stored[~lacks_key])]
     match = np.append(order, 0)[rank := np.searchsorted(stored[order], needles, "right") - 1]
