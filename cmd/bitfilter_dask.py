@@ -12,6 +12,7 @@ import ctypes
 import logging
 import math
 import os
+import secrets
 import shutil
 import signal
 import subprocess
@@ -390,6 +391,8 @@ def shard_options(request: Request, has_rows: bool) -> list[str]:
         summary = ["--to=parquet" if has_rows and request.only("--compress") else "--to=col"]
     device = os.environ.get("BITFILTER_DEVICE")
     kept = [option for option in request.options if option not in left_out]
+    if request.only("--sample") and not request.only("--seed"):
+        kept.append(f"--seed={secrets.randbits(64)}")
     return [*([f"--device={device}"] if device else []), *kept, *request.counters, *summary]
 
 

@@ -1,7 +1,10 @@
 // Splits the command line into options and inputs.
 #include <getopt.h>
+#include <inttypes.h>
+#include <sys/random.h>
 
 #include "cmd/command_line.h"
+#include "cmd/foreign_options.h"
 #include "cmd/rules.h"
 #include "host/query/names.h"
 #include "host/query/values.h"
@@ -51,9 +54,13 @@ static bool check_prefix(const char *typed, const char *bare, Error *error) {
     return found < 2;
 }
 
-static bool fail_on_name(CommandLine *line, const char *argument, Error *error) {
-    const char *typed = arena_copy(&line->arena, (Text){argument, strcspn(argument, "=")}, error);
-    TRY(typed);
+// Also where getopt_long has taken it for the start of a name, as --desc of --describe.
+static bool check_not_foreign(const char *typed, Error *error) {
+    const char *advice = advice_on_foreign_option(typed);
+    return !advice || FAIL(error, "unknown option %.200s; %s", typed, advice);
+}
+
+static bool fail_on_name(const char *typed, Error *error) {
     const char *bare = typed + strspn(typed, "-");
     TRY(check_prefix(typed, bare, error));
     const char *names[OPTION_TOTAL];
@@ -68,12 +75,12 @@ static bool fail_on_name(CommandLine *line, const char *argument, Error *error) 
                    : FAIL(error, "unknown option %.200s; --help lists the options", typed);
 }
 
-static bool fail_on_option(CommandLine *line, const char *argument, Error *error) {
+static bool fail_on_option(const char *typed, Error *error) {
     if (optopt >= FOUND_FIRST_NAME)
         return FAIL(error, "--%s takes no value", option_table[option_found(optopt)].name);
     if (optopt)
         return FAIL(error, "unknown option -%c; --help lists the options", optopt);
-    return fail_on_name(line, argument, error);
+    return fail_on_name(typed, error);
 }
 
 // The options that are the command's own business, and that need more than to be noticed.
@@ -94,8 +101,10 @@ static bool apply_own(CommandLine *line, QueryBuilder *builder, Setting setting,
 static bool take(CommandLine *line, int code, const char *argument, Error *error) {
     if (code == FOUND_INPUT)
         return names_add(&line->query.inputs, optarg, &line->arena, error);
+    const char *typed = arena_copy(&line->arena, (Text){argument, strcspn(argument, "=")}, error);
+    TRY(typed && (strncmp(typed, "--", 2) != 0 || check_not_foreign(typed, error)));
     if (code == FOUND_UNKNOWN)
-        return fail_on_option(line, argument, error);
+        return fail_on_option(typed, error);
     OptionId id = option_found(code == FOUND_NO_VALUE ? optopt : code);
     const Option *option = &option_table[id];
     if (code == FOUND_NO_VALUE)
@@ -110,9 +119,10 @@ static bool take(CommandLine *line, int code, const char *argument, Error *error
 bool command_line_parse(CommandLine *line, int count, char **arguments, Error *error) {
     Grammar grammar = grammar_of_options();
     line->query.read.zones.folder = line->variables.zone_folder;
-    for (int code;
-         (code = getopt_long(count, arguments, grammar.letters, grammar.names, NULL)) != -1;) {
-        TRY(take(line, code, arguments[optind - 1], error));
+    for (int code, at = optind;
+         (code = getopt_long(count, arguments, grammar.letters, grammar.names, NULL)) != -1;
+         at = optind) {
+        TRY(take(line, code, arguments[at], error));
         if (line->document)
             return true;
     }
@@ -122,4 +132,17 @@ bool command_line_parse(CommandLine *line, int count, char **arguments, Error *e
     return !device || query_has(&line->query, OPTION_DEVICE) ||
            parse_device(device, &line->query.device, &line->query.gpu_number, error) ||
            FAIL_AT(error, "BITFILTER_DEVICE");
+}
+
+// As a setting, it reaches a server too.
+bool command_line_draw_seed(CommandLine *line, Error *error) {
+    const Query *query = &line->query;
+    if (!query->sample.given || query->seed.given || query->shard.count)
+        return true;
+    uint64_t seed = 0;
+    if (getrandom(&seed, sizeof seed, 0) != sizeof seed)
+        return FAIL_SYSTEM(error, "--sample needs a --seed here: cannot draw one");
+    const char *text = arena_format(&line->arena, error, "%" PRIu64, seed);
+    QueryBuilder builder = {.query = &line->query, .arena = &line->arena};
+    return text && query_set(&builder, (Setting){.id = OPTION_SEED, .value = text}, error);
 }

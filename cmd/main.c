@@ -88,8 +88,7 @@ static Status print_verdict(const Report *report) {
 
 static Status status_of(const Query *query, const Report *report) {
     bool none_selected = query->quiet && !report->selected;
-    bool too_many_failed = query->max_fail.given && report->worst_rule > query->max_fail.value;
-    return none_selected || too_many_failed ? STATUS_NEGATIVE : STATUS_SUCCESS;
+    return none_selected || report->broken_rules ? STATUS_NEGATIVE : STATUS_SUCCESS;
 }
 
 static void start_progress(const Query *query, ProgressBar *bar) {
@@ -189,7 +188,7 @@ static Status run(CommandLine *line, int count, char **arguments) {
         return STATUS_ERROR;
     }
     bool ready = (inputs->count || names_add(inputs, "-", &line->arena, &error)) &&
-                 query_check(&line->query, &error);
+                 query_check(&line->query, &error) && command_line_draw_seed(line, &error);
     if (!ready)
         return report_error(&error);
     line->query.read.text.use = text_use_of(&line->query);

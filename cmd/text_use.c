@@ -24,7 +24,7 @@ TextUse text_use_of(const Query *query) {
         return TEXT_REWRITTEN;
     if (query->action == ACTION_SCHEMA)
         return TEXT_FILTERED;
-    if (!writes_only_text(query) || query->row_number || query->masks.count)
+    if (!writes_only_text(query) || query->row_number || query->masks.count || query->sample.given)
         return TEXT_COMPUTED;
     const Format *tsv = format_named("tsv");
     bool keeps_form =
@@ -33,7 +33,7 @@ TextUse text_use_of(const Query *query) {
          (format_by_name(query->output) == tsv) ==
              (query->read.format == tsv ||
               (!query->read.format && format_by_name(query->inputs.items[0]) == tsv)));
-    bool keeps_all =
-        !query->predicates.count && !query->step_count && !query->select.count && !query->invert;
+    bool keeps_all = !query->predicates.count && !query->step_count && !query->select.count &&
+                     !query->invert && !query_thins_rows(query);
     return keeps_form && keeps_all && query->inputs.count == 1 ? TEXT_COPIED : TEXT_FILTERED;
 }

@@ -244,6 +244,7 @@ static void apply_plain(const ValueStep *step) {
         ON_NUMBERS(OP_LESS_EQUAL)
         ON_ALL(OP_WIDEN, VALUE_NARROW)
         ON_ALL(OP_TO_REAL, VALUE_NARROW)
+        ON_ALL(OP_ORDER_CODE, VALUE_REAL)
         ON_ALL(OP_NOT, VALUE_NARROW)
         ON_ALL(OP_MULTIPLY_SMALL, VALUE_NARROW)
         ON_ALL(OP_BIT_AND, VALUE_NARROW)

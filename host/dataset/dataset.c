@@ -10,8 +10,8 @@
 
 static bool add_input(Dataset *dataset, const char *path, bool is_listed, Error *error) {
     TRY(ARENA_GROW(&dataset->arena, dataset->inputs, dataset->input_count, error));
-    dataset->inputs[dataset->input_count++] = (Input){
-        .path = path, .name = strcmp(path, "-") ? path : "standard input", .is_listed = is_listed};
+    dataset->inputs[dataset->input_count++] =
+        (Input){.path = path, .name = source_name_of(path), .is_listed = is_listed};
     return true;
 }
 

@@ -11,6 +11,7 @@ typedef struct Dataset {
     Input *inputs;              // the first keeps its reader
     size_t input_count;
     bool repeatable;     // every input can be read again
+    bool is_read_twice;  // so an input must be the file that it was, whenever it is opened
     bool has_text;       // some input's types were inferred
     bool has_total_rows; // every input's metadata tells
     uint64_t total_rows;
@@ -39,6 +40,10 @@ typedef struct Dataset {
 MUST_USE Dataset *dataset_open(Names paths, Names outputs, const ReadOptions *options,
                                Error *error);
 void dataset_close(Dataset *dataset);
+
+// Before the first part of a repeatable dataset: another reading of the same table, which borrows
+// its schema. It passes over the same inputs, unless it `reads_all`, and is no shard.
+MUST_USE Dataset *dataset_fork(Dataset *original, bool reads_all, Error *error);
 
 // Before the first part: text inputs must parse the column as this type. Fails if another input has
 // a type that does not widen to it.

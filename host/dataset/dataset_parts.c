@@ -3,6 +3,7 @@
 
 #include "host/dataset/schema_union.h"
 #include "host/dataset/stored_text.h"
+#include "host/io/descriptor.h"
 
 static bool fits_table(const Dataset *dataset, const Input *input) {
     const Reader *reader = input->reader;
@@ -24,15 +25,58 @@ static bool fits_table(const Dataset *dataset, const Input *input) {
     return true;
 }
 
+static bool check_same_input(const Dataset *dataset, const Input *input, Error *error) {
+    if (dataset->is_read_twice && !file_is_unchanged(&input->status, source_status(input->source)))
+        return FAIL(error, "%s: it changed while the job ran; run the job again", input->name);
+    return fits_table(dataset, input) ||
+           FAIL(error, "%s: its columns changed while the job ran", input->name);
+}
+
 static bool reopen_input(Dataset *dataset, Input *input, Error *error) {
     if (input->reader)
         return source_resume(input->source, error) || FAIL_AT(error, "%s", input->name);
-    if (input_open(input, &dataset->reopening, error) &&
-        (fits_table(dataset, input) ||
-         FAIL(error, "%s: its columns changed while the job ran", input->name)))
+    if (input_open(input, &dataset->reopening, error) && check_same_input(dataset, input, error))
         return true;
     input_close(input, &dataset->bytes_read);
     return false;
+}
+
+static void fork_inputs(Dataset *fork, const Dataset *original, bool reads_all) {
+    fork->total_rows = fork->total_bytes = 0;
+    for (size_t i = 0; i < fork->input_count; i++) {
+        Input *input = &fork->inputs[i];
+        *input = original->inputs[i];
+        input->source = NULL;
+        input->reader = NULL;
+        input->keeps_reader = i == 0;
+        input->range = (ShardRange){0};
+        input->is_passed_over &= !reads_all;
+        fork->total_rows += input->is_passed_over ? 0 : input->rows;
+        fork->total_bytes += input->is_passed_over || !original->total_bytes ? 0 : input->bytes;
+    }
+}
+
+Dataset *dataset_fork(Dataset *original, bool reads_all, Error *error) {
+    assert(original->repeatable && !original->parts_found);
+    original->is_read_twice = true;
+    Arena arena = {.memory = original->options.memory};
+    Dataset *fork = ARENA_ARRAY(&arena, Dataset, 1, error);
+    Input *inputs = fork ? ARENA_ARRAY(&arena, Input, original->input_count, error) : NULL;
+    if (!inputs) {
+        arena_free(&arena);
+        return NULL;
+    }
+    *fork = *original;
+    fork->inputs = inputs;
+    fork->bytes_read = 0;
+    fork->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    fork->opened = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    fork->arena = arena;
+    fork_inputs(fork, original, reads_all);
+    if (reopen_input(fork, inputs, error))
+        return fork;
+    dataset_close(fork);
+    return NULL;
 }
 
 // The next input that nobody has opened, if it is near enough. Under the lock.

@@ -49,9 +49,13 @@ static const char *advice_on_missing(const char *path, bool is_key_file) {
 }
 
 static Source *open_source(const Input *input, const ReadOptions *options, Error *error) {
+    Error absent;
+    bool is_copied =
+        options->copies.count && given_files_find(&options->copies, input->path, &absent);
+    const GivenFiles *given = is_copied ? &options->copies : options->given;
     Source *source =
-        format_open_source(options->format, input->path, options->given, options->memory, error);
-    if (!source && !options->given && access(input->path, F_OK) != 0 && errno == ENOENT)
+        format_open_source(options->format, input->path, given, options->memory, error);
+    if (!source && !given && access(input->path, F_OK) != 0 && errno == ENOENT)
         error_append(error, "%s", advice_on_missing(input->path, options->key_names));
     return source;
 }

@@ -79,8 +79,9 @@ static bool rewrite_files(const Run *run, const Removals *removals, Error *error
     if (are_clean && parallel_for(removals->count, side_by_side, rewrite_file, &rewriting, error))
         return true;
     if (rewriting.replaced)
-        error_append(error, " (%zu of %zu files were replaced; a second run does the others)",
-                     rewriting.replaced, removals->count);
+        error_append(error, " (%zu of %zu files were replaced; a second run %s)",
+                     rewriting.replaced, removals->count,
+                     run->query->sample.given ? "would sample what is left" : "does the others");
     return false;
 }
 

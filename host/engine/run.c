@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 
+#include "host/dataset/pipe_copies.h"
 #include "host/engine/fingerprint.h"
+#include "host/engine/passes.h"
 #include "host/engine/shard.h"
 #include "host/plan/device_start.h"
 #include "host/plan/explain.h"
@@ -38,9 +40,17 @@ static bool bind(Run *run, Error *error) {
            shard_check_summary_types(&run->destinations, &plan->result, error);
 }
 
+static bool runs_passes(const Run *run) {
+    return query_needs_passes(run->query) && !run->stand_in;
+}
+
+// Passes may number the rows without those of files that they all pass over. But a sample depends
+// on the numbers, and a shard passes over files that its passes read.
 static bool counts_every_row(const Run *run) {
+    const Query *query = run->query;
     const Workload *workload = &run->attempt.plan.workload;
-    return workload->numbers_rows || workload->needs_every_part || run->masks.count;
+    return workload->numbers_rows || workload->needs_every_part || run->masks.count ||
+           (query_needs_passes(query) && (query->sample.given || query->shard.count));
 }
 
 static bool keeps_ruled_out_files(const Run *run) {
@@ -61,7 +71,9 @@ static unsigned useful_threads(const Plan *plan) {
     uint64_t keys = 0;
     for (size_t i = 0; i < plan->search_count; i++)
         keys += plan->searches[i].lookup->estimated_keys;
-    return dataset_useful_threads(plan->dataset, keys);
+    bool reads_other_shards = plan->passes && plan->query->shard.count;
+    return reads_other_shards ? plan->dataset->options.threads
+                              : dataset_useful_threads(plan->dataset, keys);
 }
 
 static DeviceChoice device_for(const Run *run, unsigned threads) {
@@ -74,7 +86,8 @@ static DeviceChoice device_for(const Run *run, unsigned threads) {
                            ? "the job did not fit the GPU's memory"
                            : "the job failed with a GPU");
     else if (!run->stand_in && run->query->device == DEVICE_AUTO)
-        choice = choose_device(&run->attempt.plan, threads);
+        choice = runs_passes(run) ? passes_choose_device(&run->attempt.plan, threads)
+                                  : choose_device(&run->attempt.plan, threads);
     else if (!run->stand_in && run->query->device == DEVICE_GPU)
         choice.place = ON_GPU;
     return choice;
@@ -105,16 +118,15 @@ static bool open_backend(Run *run, Error *error) {
     Attempt *attempt = &run->attempt;
     Report *report = run->report;
     report->threads = useful_threads(&attempt->plan);
-    DeviceChoice choice = device_for(run, report->threads);
+    DeviceChoice *choice = &attempt->choice;
+    *choice = device_for(run, report->threads);
     double started = clock_seconds();
-    run->has_tried_gpu = choice.place == ON_GPU;
-    TRY(attempt->backend = start_device(&attempt->plan, &choice, report->threads, error));
+    TRY(attempt->backend = start_device(&attempt->plan, choice, report->threads, error));
     report->start_seconds = clock_seconds() - started;
     (void)snprintf(report->device, sizeof report->device, "%s", attempt->backend->name);
-    run->has_tried_gpu = choice.place == ON_GPU;
-    attempt->scan.sharing = (Sharing){.is_wanted = choice.place == ON_BOTH,
-                                      .least_seconds_left = choice.least_seconds_left};
-    if (choice.place != ON_CPU && run->query->device == DEVICE_AUTO)
+    attempt->scan.sharing = (Sharing){.is_wanted = choice->place == ON_BOTH,
+                                      .least_seconds_left = choice->least_seconds_left};
+    if (choice->place != ON_CPU && run->query->device == DEVICE_AUTO)
         destinations_expect_rewind(&run->destinations);
     if (run->stand_in)
         return true;
@@ -122,8 +134,10 @@ static bool open_backend(Run *run, Error *error) {
     const Notes *out = &run->context.explain;
     if (out->say) {
         explain_selection(&attempt->plan, out);
+        if (runs_passes(run))
+            passes_explain(&attempt->plan, out);
         operators_explain(attempt->operators, out);
-        explain_device(&attempt->plan, attempt->backend, &choice, out);
+        explain_device(&attempt->plan, attempt->backend, choice, out);
     }
     return true;
 }
@@ -144,15 +158,16 @@ static bool scan_rows(Run *run, double started, Error *error) {
         destinations_expect_rewind(&run->destinations);
     TRY(narrow_input(run, error) && open_backend(run, error));
     scan->backend = attempt->backend;
+    double passes_began = clock_seconds();
+    TRY(!runs_passes(run) || passes_run(scan, &attempt->selection, error));
+    double passes_seconds = clock_seconds() - passes_began;
     TRY(begin_result(run, &attempt->plan.result, scan->backend->threads, error) &&
         operators_open(attempt->operators, scan, error));
     progress_restart(run->context.progress, dataset_file_bytes(dataset));
 
-    double prepared = clock_seconds();
+    double prepared = clock_seconds() - passes_seconds;
     run->must_keep_types = run->query->shard.count > 1;
-    bool has_run = scan_run(scan, error);
-    run->has_tried_gpu |= scan->sharing.gpu != NULL;
-    TRY(has_run);
+    TRY(scan_run(scan, error));
     if (scan->sharing.gpu)
         (void)snprintf(report->device, sizeof report->device, "%.24s and %.96s",
                        attempt->backend->name, scan->sharing.gpu->name);
@@ -194,6 +209,8 @@ static void close_attempt(Run *run) {
     Attempt *attempt = &run->attempt;
     close_files(run);
     operators_close(attempt->operators);
+    passes_close(&attempt->plan);
+    row_mask_free(&attempt->selection);
     plan_free(&attempt->plan);
     if (attempt->backend)
         attempt->backend->ops->close(attempt->backend);
@@ -229,12 +246,13 @@ static Backend *last_backend(const Attempt *attempt) {
     return attempt->scan.sharing.gpu ? attempt->scan.sharing.gpu : attempt->backend;
 }
 
-// Changes what went wrong, if that can help.
+// Changes what went wrong in the attempt, if that can help.
 static bool find_remedy(Run *run, const Error *error) {
+    bool has_tried_gpu = run->attempt.choice.place == ON_GPU || run->attempt.scan.sharing.gpu;
     bool *remedy = NULL;
     if (error->kind == ERROR_TYPE_MISMATCH && !run->must_keep_types)
         remedy = &run->read.infer_from_all_rows;
-    if (run->has_tried_gpu && run->query->device == DEVICE_AUTO && may_be_for_the_gpu(error->kind))
+    if (has_tried_gpu && run->query->device == DEVICE_AUTO && may_be_for_the_gpu(error->kind))
         remedy = &run->gpu_has_failed;
     TRY(remedy && !*remedy && run->can_start_again);
     *remedy = true;
@@ -243,10 +261,19 @@ static bool find_remedy(Run *run, const Error *error) {
     return true;
 }
 
+// Shards and --in-place refuse a pipe, so they must see that it is one.
+static bool make_inputs_repeatable(Run *run, Error *error) {
+    const Query *query = run->query;
+    return !query_needs_passes(query) || query->shard.count || query->in_place || run->read.given ||
+           copy_pipes(query->inputs, &run->arena, &run->read.copies, error);
+}
+
 bool run_scan(Run *run, Error *error) {
+    TRY(make_inputs_repeatable(run, error));
     while (!make_attempt(run, error)) {
+        bool has_remedy = find_remedy(run, error);
         close_attempt(run);
-        TRY(find_remedy(run, error) || blame_first_mismatch(run, error));
+        TRY(has_remedy || blame_first_mismatch(run, error));
         TRY(destinations_rewind(&run->destinations, error));
     }
     return true;

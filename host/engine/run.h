@@ -4,6 +4,7 @@
 #include "host/dataset/masks.h"
 #include "host/engine/note_filter.h"
 #include "host/operator/operators.h"
+#include "host/plan/device_choice.h"
 #include "host/scan/scan.h"
 
 // For a query that copies one file over itself, without some of its rows.
@@ -17,7 +18,9 @@ typedef struct Attempt {
     Dataset *dataset;
     Plan plan;
     Operator *operators;
+    DeviceChoice choice;
     Backend *backend;
+    RowMask selection; // if a pass records it
     Scan scan;
     RowStream *result; // NULL if there is no summary
     double scanned;    // when
@@ -41,7 +44,6 @@ typedef struct Run {
 
     bool can_start_again;
     bool must_keep_types; // the other shards, which read other rows, have the same ones
-    bool has_tried_gpu;
     bool gpu_has_failed;
     Error first_failure; // that made it start again
     bool has_succeeded;

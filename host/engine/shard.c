@@ -38,6 +38,8 @@ static bool check_summary(const Query *query, const Format *format, Error *error
 
 bool shard_check_outputs(const Destinations *destinations, Error *error) {
     const Query *query = destinations->query;
+    if (query->sample.given && !query->seed.given)
+        return FAIL(error, "--shard: the shards must draw the same sample; give them one --seed");
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
         if (format_covers_every_row(destinations->roles[role].format))
             return FAIL(error, "--shard: a bitmap has a bit for every row of the input; write "

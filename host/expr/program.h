@@ -26,10 +26,11 @@ typedef enum UnaryOp {
     OP_WIDEN = PUSH_OP_END,
     OP_ABS,
     OP_TO_REAL,
-    OP_WITHIN,  // an integer stays, but is an overflow outside `first` to `second`
-    OP_RANGE,   // `first` to `second`; for text, the one or two entries of `operand`
-    OP_IN_LIST, // the entries of `operand`
-    OP_LIKE,    // the one entry of `operand`
+    OP_ORDER_CODE, // a real as an integer in the same order; both zeros are equal, and NaN is last
+    OP_WITHIN,     // an integer stays, but is an overflow outside `first` to `second`
+    OP_RANGE,      // `first` to `second`; for text, the one or two entries of `operand`
+    OP_IN_LIST,    // the entries of `operand`
+    OP_LIKE,       // the one entry of `operand`
     OP_NOT,
     OP_IS_NULL,
     OP_KEEP,       // the top stays, and is copied to slot number `operand`, with its flags

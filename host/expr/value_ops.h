@@ -99,6 +99,12 @@ SHARED_INLINE Value plain_unary(unsigned op, unsigned kind, const Instruction *i
     case OP_ABS: return value_abs(kind, a);
     case OP_TO_REAL:
         return value_of_real(kind == VALUE_WIDE ? wide_to_real(value_wide(a)) : (double)narrow);
+    case OP_ORDER_CODE: {
+        int64_t magnitude = narrow & INT64_MAX;
+        return value_of_narrow(isnan(value_real(a)) ? INT64_MAX
+                               : narrow < 0         ? -magnitude
+                                                    : magnitude);
+    }
     case OP_WITHIN:
         a.flags =
             value_less(kind, a, instruction->first) || value_less(kind, instruction->second, a)

@@ -75,6 +75,7 @@ typedef struct ReadOptions {
     Memory *memory;
     const Notes *notes;
     const GivenFiles *given; // optional: then no path is opened, and no folder listed
+    GivenFiles copies;       // of pipes, which stand in for their paths
     ReaderCache *cache;      // optional
 } ReadOptions;
 

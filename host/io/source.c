@@ -193,7 +193,7 @@ static bool detect_compression(Source *source, Error *error) {
 Source *source_open_given(const char *path, int descriptor, bool decompresses, Memory *memory,
                           Error *error) {
     bool is_standard = descriptor < 0 && strcmp(path, "-") == 0;
-    const char *name = is_standard ? "standard input" : path;
+    const char *name = source_name_of(path);
     size_t name_size = strlen(name) + 1;
     Source *source = memory_allocate(memory, sizeof *source + name_size, error);
     TRY(source);
@@ -288,6 +288,10 @@ bool source_resume(Source *source, Error *error) {
 
 const char *source_name(const Source *source) {
     return source->name;
+}
+
+const char *source_name_of(const char *path) {
+    return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
 bool source_is_seekable(const Source *source) {

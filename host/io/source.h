@@ -37,6 +37,7 @@ MUST_USE bool source_resume(Source *source, Error *error);
 
 // The path, or "standard input".
 const char *source_name(const Source *source);
+const char *source_name_of(const char *path);
 
 // Whether source_size and source_read_at work.
 bool source_is_seekable(const Source *source);

@@ -162,7 +162,8 @@ static bool *computed_columns(Plan *plan, Error *error) {
     memset(columns, workload->loads_every_column, plan->schema.count);
     mark_needs(&plan->predicate, 1, columns);
     mark_needs(workload->computed.items, workload->computed.count, columns);
-    mark_needs(workload->group_keys.items, workload->group_keys.count, columns);
+    if (!workload->only_compares_keys)
+        mark_needs(workload->group_keys.items, workload->group_keys.count, columns);
     for (size_t i = 0; i < workload->written.count; i++) {
         const Term *term = &workload->written.items[i];
         mark_needs(term, !plan_is_stored_column(plan, term), columns);
@@ -232,9 +233,11 @@ static void share_sets(Plan *plan) {
 
 bool plan_seal(Plan *plan, Error *error) {
     share_sets(plan);
-    return (plan->dataset->computed = computed_columns(plan, error)) &&
-           check_dates_have_one_reading(plan, plan->dataset->computed, error) &&
-           mark_other_uses(plan, error) && plan_choose_sieve(plan, error);
+    bool *computed = computed_columns(plan, error);
+    TRY(computed && check_dates_have_one_reading(plan, computed, error));
+    mark_needs(plan->workload.group_keys.items, plan->workload.group_keys.count, computed);
+    plan->dataset->computed = computed;
+    return mark_other_uses(plan, error) && plan_choose_sieve(plan, error);
 }
 
 bool plan_can_start_again(const Plan *plan) {

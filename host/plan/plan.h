@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/dataset/dataset.h"
+#include "host/dataset/row_mask.h"
 #include "host/expr/bind.h"
 #include "host/lookup/lookup.h"
 #include "host/query/context.h"
@@ -62,8 +63,19 @@ typedef struct Workload {
     bool numbers_rows;
     bool needs_every_part; // also where no row is selected
     bool loads_every_column;
-    bool reads_no_rows; // so there is no scan, and no device
+    bool reads_no_rows;      // so there is no scan, and no device
+    bool records_selection;  // in a pass: as a mask, unless an earlier one has
+    bool only_compares_keys; // so doubts about what they mean do not matter
 } Workload;
+
+// A scan before the query's own, whose operators make a mask of rows.
+typedef struct Pass {
+    struct Operator *operators;
+    Workload workload;
+    RowMask mask;
+    bool selects; // the mask is the selection of the later scans
+    struct Pass *next;
+} Pass;
 
 typedef struct Plan {
     Arena arena;
@@ -92,6 +104,7 @@ typedef struct Plan {
     const bool *written_columns; // for each column: it is written as it is stored
 
     // The operators set these.
+    Pass *passes;
     Workload workload;
     Schema result;                  // empty if the result is rows of the input
     Projection outputs[ROLE_COUNT]; // of those that get such rows
@@ -132,6 +145,15 @@ MUST_USE const Expr *plan_column(Plan *plan, const char *name, size_t *column, E
 
 // `definition` is the expression that stands in for it, or NULL.
 MUST_USE bool plan_add_column(Plan *plan, Field field, const Expr *definition, Error *error);
+
+// A column that no user can name, and whose vectors an operator makes.
+MUST_USE const Expr *plan_add_own_column(Plan *plan, Type type, Error *error);
+
+// Adds a pass, and gives its mask. It takes the workload so far, so passes are bound first.
+MUST_USE RowMask *plan_add_pass(Plan *plan, struct Operator *operators, bool selects, Error *error);
+
+// An empty mask, with its share of the memory.
+void plan_init_mask(const Plan *plan, RowMask *mask);
 
 // Adds a term to the workload's `computed`.
 MUST_USE bool plan_compute(Plan *plan, Term term, Error *error);

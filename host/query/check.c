@@ -37,6 +37,20 @@ static bool check_order(const Query *query, Error *error) {
                    error);
 }
 
+static OptionSet thinning_options(void) {
+    return OPTION(UNIQUE) | OPTION(SAMPLE);
+}
+
+static bool check_thinning(const Query *query, Error *error) {
+    TRY(require(query, OPTION(SEED), OPTION(SAMPLE), "--sample, whose rows it chooses", error) &&
+        exclude(query, OPTION(MERGE), thinning_options(),
+                "the shards do that, each with all the rows in view; leave it out here", error));
+    return !query_has(query, OPTION_SHARD) ||
+           exclude(query, OPTION(IN_PLACE), thinning_options(),
+                   "a shard needs all the rows, which the others are changing; drop --shard",
+                   error);
+}
+
 static bool check_shards(const Query *query, Error *error) {
     OptionSet of_rows = options_of(SECTION_TEXT) | options_of(SECTION_SELECTING) |
                         options_of(SECTION_LOOKUPS) | OPTION(PASSED) | OPTION(FAILED) |
@@ -110,8 +124,10 @@ static bool check_in_place(const Query *query, Error *error) {
                 "it would replace rows with a summary; to see what it would remove, use -v -c "
                 "without it",
                 error) &&
-        require(query, own, options_of(SECTION_SELECTING) & ~(OPTION(SET) | OPTION(INVERT)),
-                "a condition for the rows that stay, such as --not-in or --pred", error));
+        require(query, own,
+                (options_of(SECTION_SELECTING) | thinning_options()) &
+                    ~(OPTION(SET) | OPTION(INVERT)),
+                "a condition for the rows that stay, such as --not-in, --pred or --unique", error));
     TRY(query_has(query, OPTION_REST) ||
         exclude(query, own, OPTION(SELECT) | OPTION(ROW_NUMBER) | OPTION(COMPRESS),
                 "each file keeps its own columns and codec, so that applies only to --rest",
@@ -172,7 +188,8 @@ static bool check_standard_input(const Query *query, Error *error) {
 bool query_check(const Query *query, Error *error) {
     return check_serving(query, error) && check_actions(query, error) &&
            check_in_place(query, error) && check_shards(query, error) &&
-           check_order(query, error) && check_summaries(query, error) &&
-           check_partitions(query, error) && check_text_options(query, error) &&
-           check_text_characters(&query->read.text, error) && check_standard_input(query, error);
+           check_thinning(query, error) && check_order(query, error) &&
+           check_summaries(query, error) && check_partitions(query, error) &&
+           check_text_options(query, error) && check_text_characters(&query->read.text, error) &&
+           check_standard_input(query, error);
 }

@@ -1,6 +1,7 @@
 #include "host/query/names.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 bool names_add(Names *names, const char *name, Arena *arena, Error *error) {
     TRY(ARENA_GROW(arena, names->items, names->count, error));
@@ -79,6 +80,26 @@ bool parse_columns(Text text, Names *names, Arena *arena, Error *error) {
         TRY(name && names_add(names, name, arena, error));
     }
     return true;
+}
+
+bool parse_key_columns(Text text, KeyColumns *columns, Arena *arena, Error *error) {
+    if (text_compare(trim_spaces(text), text_of("*")) == 0)
+        columns->is_whole_row = true;
+    else
+        TRY(parse_columns(text, &columns->names, arena, error));
+    return !columns->is_whole_row || !columns->names.count ||
+           FAIL(error, "'*' is the whole row; give either that or columns");
+}
+
+bool parse_unique_rule(const char *text, KeyColumns *columns, Arena *arena, Error *error) {
+    Text name = text_of(text), inside, after;
+    if (!cut_at_first(&name, "(", &inside) || (name = trim_spaces(name)).size != strlen("unique") ||
+        strncasecmp(name.data, "unique", name.size) != 0)
+        return true;
+    if (!cut_at_first(&inside, ")", &after) || trim_spaces(after).size)
+        return FAIL(error, "unique(COL[,COL...]) is a rule by itself, and takes only columns; an "
+                           "expression needs a name from --add");
+    return parse_key_columns(inside, columns, arena, error);
 }
 
 const char *parse_new_name(Text text, Arena *arena, Error *error) {

@@ -23,3 +23,9 @@ MUST_USE bool parse_columns(Text text, Names *names, Arena *arena, Error *error)
 
 // A name that the user coins: letters, digits, `_` and `-`.
 MUST_USE const char *parse_new_name(Text text, Arena *arena, Error *error);
+
+// Appends columns, or takes `*`.
+MUST_USE bool parse_key_columns(Text text, KeyColumns *columns, Arena *arena, Error *error);
+
+// Takes the columns of `unique(...)`. Any other rule's text leaves them as they are.
+MUST_USE bool parse_unique_rule(const char *text, KeyColumns *columns, Arena *arena, Error *error);

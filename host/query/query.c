@@ -4,6 +4,18 @@ bool query_has_summary(const Query *query) {
     return query->count || query->count_by.count || query->aggregate_count || query->rule_count;
 }
 
+bool query_thins_rows(const Query *query) {
+    return query->sample.given || key_columns_given(query->unique);
+}
+
+// Thinning leaves a row if there was one, which is all that --quiet asks.
+bool query_needs_passes(const Query *query) {
+    bool needs_some = query_thins_rows(query) && !query->quiet;
+    for (size_t i = 0; i < query->rule_count; i++)
+        needs_some |= key_columns_given(query->rules[i].unique) && !query->merge;
+    return needs_some;
+}
+
 bool query_writes_rows(const Query *query) {
     bool result_is_rows = !(query_has_summary(query) || query->quiet || query->in_place);
     return query->action == ACTION_QUERY &&
@@ -15,7 +27,7 @@ bool query_keeps_all_rows(const Query *query) {
         TRY(query->steps[i].kind != STEP_IN && query->steps[i].kind != STEP_NOT_IN);
     return !query->predicates.count && !query->masks.count && !query->invert &&
            !query->max_count.given && !query->shard.count && !query->partition_by.count &&
-           !query->rest && !query->rule_count;
+           !query->rest && !query->rule_count && !query_thins_rows(query);
 }
 
 const char *query_output_path(const Query *query, Role role) {

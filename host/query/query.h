@@ -10,11 +10,22 @@ typedef struct Names {
     size_t count;
 } Names;
 
+// What tells duplicates: some columns, or `*`.
+typedef struct KeyColumns {
+    bool is_whole_row;
+    Names names;
+} KeyColumns;
+
+static inline bool key_columns_given(KeyColumns columns) {
+    return columns.is_whole_row || columns.names.count;
+}
+
 // `NAME=TEXT`: an added column or a rule.
 typedef struct Definition {
     const char *name;
     const char *text;
     const char *place; // where it was written, for errors: "--add", "rules.txt:7"
+    KeyColumns unique; // of a rule whose text is `unique(...)`
 } Definition;
 
 typedef enum StepKind {
@@ -64,6 +75,12 @@ typedef struct Limit {
     uint64_t value;
 } Limit;
 
+// How many rows may fail: a count or, if `out_of` is not 0, that many in every so many.
+typedef struct Allowance {
+    Limit rows;
+    uint64_t out_of;
+} Allowance;
+
 // The `number`th, from 1, of `count` jobs that split the input. Zero is all of it.
 typedef struct Shard {
     uint32_t number;
@@ -93,6 +110,9 @@ typedef struct Query {
     Names masks;
     bool invert;
     Limit max_count;
+    Limit sample;
+    Limit seed;
+    KeyColumns unique;
 
     bool count;
     Names count_by;
@@ -100,7 +120,7 @@ typedef struct Query {
     size_t aggregate_count;
     Definition *rules;
     size_t rule_count;
-    Limit max_fail;
+    Allowance max_fail;
 
     SortKeys sort; // of a summary's rows if counters make one, else of the input's
     Limit top;
@@ -139,6 +159,12 @@ static inline bool query_has(const Query *query, OptionId id) {
 
 // Whether its result is counters or rules.
 bool query_has_summary(const Query *query);
+
+// Whether --sample or --unique leaves out some of the rows that the conditions select.
+bool query_thins_rows(const Query *query);
+
+// Whether it reads the inputs more than once.
+bool query_needs_passes(const Query *query);
 
 // Whether any output gets rows of the input.
 bool query_writes_rows(const Query *query);

@@ -54,7 +54,7 @@ typedef struct Report {
     uint64_t kernel_launches;
     uint64_t shared_rows; // that a GPU took, beside the CPU
     PageCounts pages;
-    uint64_t worst_rule; // the most rows that any rule did not pass; 0 for a shard
+    uint64_t broken_rules; // that more rows did not pass than --max-fail allows; 0 for a shard
     size_t peak_memory;
     uint64_t spilled_bytes;
     unsigned threads;

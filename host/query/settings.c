@@ -37,6 +37,17 @@ static bool add_columns(QueryBuilder *builder, Names *columns, const char *value
     return parse_columns(text_of(value), columns, builder->arena, error);
 }
 
+static bool add_key_columns(QueryBuilder *builder, KeyColumns *columns, const char *value,
+                            Error *error) {
+    return parse_key_columns(text_of(value), columns, builder->arena, error);
+}
+
+static bool set_allowance(QueryBuilder *builder, Allowance *allowance, const char *value,
+                          Error *error) {
+    (void)builder;
+    return parse_allowance(value, allowance, error);
+}
+
 static bool set_limit(QueryBuilder *builder, Limit *limit, const char *value, Error *error) {
     (void)builder;
     limit->given = true;
@@ -140,6 +151,7 @@ static bool add_rule(QueryBuilder *builder, Definition **rules, const char *text
     TRY(cut_assignment(text, "NAME=EXPR", &name, &rule.text, error));
     TRY(rule.name = parse_new_name(name, arena, error));
     rule.text = trim_spaces(text_of(rule.text)).data;
+    TRY(parse_unique_rule(rule.text, &rule.unique, arena, error));
     if (query->rule_count == MOST_RULES)
         return FAIL(error, "a command takes at most %d rules; split them among several",
                     MOST_RULES);

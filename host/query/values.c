@@ -17,6 +17,21 @@ bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *coun
     return true;
 }
 
+bool parse_allowance(const char *text, Allowance *allowance, Error *error) {
+    enum { DECIMALS = 15 };
+    *allowance = (Allowance){.rows.given = true};
+    Text number = text_of(text);
+    if (!number.size || text[--number.size] != '%')
+        return parse_count(text, 0, UINT64_MAX, &allowance->rows.value, error);
+    Int128 share, whole = 100 * power_of_ten(DECIMALS);
+    if (!parse_decimal(number, DECIMALS, &share) || share < 0 || share > whole)
+        return FAIL(error, "'%.200s' should be from 0%% to 100%%, with at most %d decimals", text,
+                    DECIMALS);
+    allowance->rows.value = (uint64_t)share;
+    allowance->out_of = (uint64_t)whole;
+    return true;
+}
+
 // 0 if it is none.
 static double unit_bytes(const char *unit) {
     if (!*unit || strcasecmp(unit, "B") == 0)

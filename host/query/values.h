@@ -6,6 +6,9 @@
 MUST_USE bool parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count,
                           Error *error);
 
+// A count, or a percentage like `0.5%`.
+MUST_USE bool parse_allowance(const char *text, Allowance *allowance, Error *error);
+
 // Bytes, or a number with K, M, G or T and an optional `B` or `iB`. Every unit is a power of 1,024.
 MUST_USE bool parse_size(const char *text, size_t *size, Error *error);
 

@@ -1,4 +1,5 @@
-// Which of a batch's rows are selected: statistics, masks, conditions, -v and -m, in that order.
+// Which of a batch's rows are selected: statistics, masks, conditions, -v and -m, in that order. Or
+// else an earlier pass has chosen them.
 #include "host/expr/extent.h"
 #include "host/expr/specialise.h"
 #include "host/scan/batch.h"
@@ -229,11 +230,9 @@ static bool load_possible_mismatchs(Batch *batch, Error *error) {
     return batch_load(batch, error);
 }
 
-bool batch_select(Batch *batch, Error *error) {
+static bool apply_conditions(Batch *batch, Error *error) {
     const Scan *scan = batch->scan;
     const Plan *plan = scan->plan;
-    batch->narrows = !plan->workload.reads_other_rows && !plan->query->invert;
-    TRY(batch->narrows || load_possible_mismatchs(batch, error));
     FOR_EACH_PART (state, batch) {
         TRY(!state->chunk.rows ||
             (consult_statistics(batch, state, error) && apply_masks(batch, state, error)));
@@ -244,8 +243,35 @@ bool batch_select(Batch *batch, Error *error) {
               : apply_first_filter(batch, needs_bitmaps, error));
     }
     FOR_EACH_PART (state, batch) {
-        TRY((!plan->query->invert || invert(batch, state, error)) &&
-            (!scan->limit.given || apply_limit(batch, state, error)));
+        TRY(!plan->query->invert || invert(batch, state, error));
+    }
+    return true;
+}
+
+static bool apply_chosen(Batch *batch, Error *error) {
+    FOR_EACH_PART (state, batch) {
+        if (!state->chunk.rows)
+            continue;
+        uint64_t *bitmap = row_mask_read(batch->scan->chosen, state->first_row, state->chunk.rows,
+                                         batch->arena, error);
+        TRY(bitmap);
+        narrow_to(state, bitmap);
+        state->skipped = !state->selection.count && !table_part_is_text(&state->part);
+    }
+    return true;
+}
+
+bool batch_select(Batch *batch, Error *error) {
+    const Scan *scan = batch->scan;
+    const Plan *plan = scan->plan;
+    batch->narrows = !plan->workload.reads_other_rows && (scan->chosen || !plan->query->invert);
+    TRY((batch->narrows || load_possible_mismatchs(batch, error)) &&
+        (scan->chosen ? apply_chosen : apply_conditions)(batch, error));
+    FOR_EACH_PART (state, batch) {
+        TRY((!scan->limit.given || apply_limit(batch, state, error)) &&
+            (!scan->recorded ||
+             row_mask_put(scan->recorded, state->first_row, state->chunk.rows,
+                          state->selection.bitmap, state->selection.count, error)));
     }
     batch->narrows = !plan->workload.reads_other_rows;
     return true;

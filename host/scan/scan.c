@@ -219,11 +219,15 @@ static void settle_strategy(Scan *scan) {
     scan->limit = query->max_count;
     if (query->quiet)
         scan->limit = (Limit){true, query->max_count.given ? MIN(query->max_count.value, 1U) : 1};
+    // The limit then only ends the scan at the last row.
+    if (scan->chosen)
+        scan->limit.value = scan->chosen->count;
     scan->skips = plan->predicate.expr && plan->context->skips;
-    scan->needs_row_numbers = workload->numbers_rows || scan->masks->count;
-    scan->needs_bitmaps = workload->reads_selection || scan->limit.given;
+    scan->needs_row_numbers =
+        workload->numbers_rows || scan->masks->count || scan->chosen || scan->recorded;
+    scan->needs_bitmaps = workload->reads_selection || scan->limit.given || scan->recorded;
     scan->host_reads_bitmaps =
-        workload->reads_selection_on_host || query->invert || scan->limit.given;
+        workload->reads_selection_on_host || query->invert || scan->limit.given || scan->recorded;
     scan->stops_at_limit =
         scan->limit.given && !workload->reads_other_rows && !workload->needs_every_part;
 }

@@ -23,6 +23,8 @@ struct Scan {
     const Plan *plan;
     Backend *backend;
     const Masks *masks;
+    const RowMask *chosen; // optional: an earlier pass's selection, in place of all the conditions
+    RowMask *recorded;     // optional: gets the selection
     Operator *operators;
     Report *report;
     Sharing sharing; // `backend` is the CPU then

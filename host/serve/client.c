@@ -62,7 +62,8 @@ static bool await_response(int connection, Progress *progress, Buffer *descripto
 }
 
 static bool has_work_for_server(const Query *query) {
-    return query->predicates.count || query->step_count || query_has_summary(query);
+    return query->predicates.count || query->step_count || query_has_summary(query) ||
+           key_columns_given(query->unique);
 }
 
 static bool check_unchanged(const GivenFiles *files, Error *error) {

@@ -112,6 +112,12 @@ bool spill_read(const SpillFile *file, SpillExtent extent, void *out, Error *err
     return true;
 }
 
+bool spill_descriptor(SpillFile *file, int *descriptor, Error *error) {
+    TRY(file->stripes->is_open || open_stripe(file, file->stripes, error));
+    *descriptor = file->stripes->descriptor;
+    return true;
+}
+
 void spill_release(SpillFile *file, SpillExtent extent) {
     if (extent.size < LEAST_RELEASED)
         return;

@@ -48,6 +48,9 @@ MUST_USE bool spill_write_chunk(SpillFile *file, const Chunk *chunk, Buffer *scr
 MUST_USE bool spill_read_chunk(const SpillFile *file, SpillExtent extent, Arena *arena,
                                Chunk *chunk, Error *error);
 
+// The one file, perhaps empty, of writes that never met. It lasts until spill_close.
+MUST_USE bool spill_descriptor(SpillFile *file, int *descriptor, Error *error);
+
 // Gives back the disk space of bytes that will not be read again, unless they are few.
 void spill_release(SpillFile *file, SpillExtent extent);
 

@@ -9,6 +9,7 @@ import struct
 from collections import defaultdict
 from decimal import Decimal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -57,6 +58,29 @@ def summarise(columns, keys, measures=(), rows=None, top=None):
         )
         for group in order
     ]
+
+
+def first_rows(columns, keys, rows=None, order=()):
+    """The rows that --unique keeps. `order` has a column's name and whether it descends."""
+    rows = list(range(len(columns[keys[0]])) if rows is None else rows)
+    for name, descends in reversed(order):
+        rows.sort(key=lambda row, name=name: key_place(columns[name][row]), reverse=descends)
+        rows.sort(key=lambda row, name=name: columns[name][row] is None)
+    firsts = {tuple([key_place(columns[key][row]) for key in keys]): row for row in reversed(rows)}
+    return sorted(firsts.values())
+
+
+def scrambled(numbers):
+    numbers = (numbers ^ numbers >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    numbers = (numbers ^ numbers >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return numbers ^ numbers >> np.uint64(31)
+
+
+def sampled_rows(rows, size, seed, tickets=False):
+    """Those of an array of row numbers that --sample keeps, or else their tickets; ascending."""
+    salt = scrambled(np.array([seed], np.uint64))
+    drawn = scrambled(salt + rows.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15))
+    return sorted((drawn if tickets else rows)[np.argsort(drawn)[:size]].tolist())
 
 
 def flags_of(keys, measures=(), top=None):

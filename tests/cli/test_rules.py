@@ -217,3 +217,11 @@ def test_failed_rows_can_be_checked_again_without_their_old_list(bitfilter):
     text, flags = "x,failed_rules\n0,old\n", ["--rule", "r=x > 0", "-o", "s.csv", "--failed", "-"]
     bitfilter.fails(*flags, stdin=text, says=["failed_rules", "--select"])
     assert bitfilter(*flags, "-s", "x", stdin=text).lines == ["x,failed_rules", "0,r"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"),
+    [("40%", 0), ("39.999999999999999%", 1), ("100%", 0), ("0%", 1), ("49% -m2", 1), ("0% -m0", 0)],
+)
+def test_max_fail_may_be_a_share_of_the_selected_rows(bitfilter, flags, status):
+    bitfilter(*RULES, "--max-fail", *flags.split(), stdin=PEOPLE, status=status)

@@ -57,19 +57,26 @@ static bool mentions(const char *text, const char *name) {
     return false;
 }
 
+static bool lists(Names columns, const char *name) {
+    for (size_t i = 0; i < columns.count; i++)
+        if (strcasecmp(columns.items[i], name) == 0)
+            return true;
+    return false;
+}
+
 // Binding writes an added column out where it is used, so only the text shows whether it is.
 static bool is_mentioned(const Query *query, const Step *added) {
     for (size_t i = 0; i < query->predicates.count; i++)
         if (mentions(query->predicates.items[i], added->name))
             return true;
-    for (const Step *step = query->steps; step < query->steps + query->step_count; step++) {
-        if (step != added && mentions(step->text, added->name))
+    for (size_t i = 0; i < query->sort.count; i++)
+        if (mentions(query->sort.items[i].text, added->name))
             return true;
-        for (size_t i = 0; i < step->columns.count; i++)
-            if (strcasecmp(step->columns.items[i], added->name) == 0)
-                return true;
-    }
-    return false;
+    for (const Step *step = query->steps; step < query->steps + query->step_count; step++)
+        if ((step != added && mentions(step->text, added->name)) ||
+            lists(step->columns, added->name))
+            return true;
+    return lists(query->unique.names, added->name);
 }
 
 static bool fail_on_unused(const char *name, Error *error) {
@@ -92,6 +99,30 @@ static bool check_added_columns_serve(const Plan *plan, Error *error) {
     return true;
 }
 
+static Uint128 file_number(const Input *input) {
+    return (Uint128)input->status.st_dev << 64 | input->status.st_ino;
+}
+
+static int compare_files(const void *a, const void *b) {
+    Uint128 left = file_number(*(const Input *const *)a),
+            right = file_number(*(const Input *const *)b);
+    return (left > right) - (left < right);
+}
+
+// A file would lose the rows that stay under its other name.
+static bool check_files_differ(const Dataset *dataset, Arena *scratch, Error *error) {
+    const Input **inputs = ARENA_ARRAY(scratch, const Input *, dataset->input_count, error);
+    TRY(inputs);
+    for (size_t i = 0; i < dataset->input_count; i++)
+        inputs[i] = &dataset->inputs[i];
+    qsort(inputs, dataset->input_count, sizeof *inputs, compare_files);
+    for (size_t i = 1; i < dataset->input_count; i++)
+        if (file_number(inputs[i - 1]) == file_number(inputs[i]))
+            return FAIL(error, "%s and %s are the same file; name it once", inputs[i - 1]->name,
+                        inputs[i]->name);
+    return true;
+}
+
 static bool check_inputs(const Plan *plan, Arena *scratch, Error *error) {
     const Query *query = plan->query;
     const Dataset *dataset = plan->dataset;
@@ -106,7 +137,8 @@ static bool check_inputs(const Plan *plan, Arena *scratch, Error *error) {
     if (query->masks.count && dataset->input_count > 1)
         return FAIL(error, "--mask goes with one file only: once some of several had lost rows, a "
                            "second run would apply it to other rows");
-    return check_keys_stay(plan, error) && (query->rest || check_added_columns_serve(plan, error));
+    return (!query_thins_rows(query) || check_files_differ(dataset, scratch, error)) &&
+           check_keys_stay(plan, error) && (query->rest || check_added_columns_serve(plan, error));
 }
 
 bool in_place_check_inputs(const Plan *plan, Error *error) {

@@ -5,6 +5,13 @@
 #include "host/expr/walk.h"
 #include "host/operator/rules/failed_rules.h"
 #include "host/operator/rules/totals.h"
+#include "host/operator/unique/unique.h"
+
+// A rule of uniqueness tests a column that is NULL outside the mask which its pass has made.
+typedef struct MaskColumn {
+    const RowMask *mask;
+    size_t column;
+} MaskColumn;
 
 typedef struct RulesOperator {
     Operator base;
@@ -12,8 +19,26 @@ typedef struct RulesOperator {
     const Expr **tests;
     Term all;       // never run: it gathers what the tests need
     size_t *ranges; // for each column, how many ranges the tests compare it with
+    MaskColumn *masks;
+    size_t mask_count;
     RuleTotal *totals;
 } RulesOperator;
+
+static bool read_masks(const RulesOperator *self, Batch *batch, PartState *state, Error *error) {
+    for (size_t i = 0; state->selection.count && i < self->mask_count; i++) {
+        const MaskColumn *own = &self->masks[i];
+        const uint64_t *bitmap =
+            row_mask_read(own->mask, state->first_row, state->chunk.rows, batch->arena, error);
+        TRY(bitmap);
+        state->chunk.vectors[own->column] = (Vector){.type = type_of(TYPE_BOOL),
+                                                     .rows = state->chunk.rows,
+                                                     .encoding = ENCODING_OFFSET,
+                                                     .packed = true,
+                                                     .validity = bitmap};
+        state->columns[own->column] = COLUMN_READY;
+    }
+    return true;
+}
 
 static bool route_rows(Batch *batch, PartState *state, const uint64_t *outcomes, Error *error) {
     const Plan *plan = batch->scan->plan;
@@ -81,6 +106,9 @@ static bool consume(Operator *base, Batch *batch, Error *error) {
     const RulesOperator *self = (const RulesOperator *)base;
     const Plan *plan = batch->scan->plan;
     size_t rules = plan->query->rule_count, count = 0;
+    FOR_EACH_PART (state, batch) {
+        TRY(read_masks(self, batch, state, error));
+    }
     batch_want_in_selected(batch, &self->all, 1);
     TRY(batch_load(batch, error) && batch_prepare_term(batch, &self->all, error));
     SelectTask *tasks = ARENA_ZEROED(batch->arena, SelectTask, batch->count, error);
@@ -127,15 +155,27 @@ static WalkStep count_range(const Expr *node, void *ranges) {
     return WALK_ENTER;
 }
 
+static const Expr *bind_test(RulesOperator *self, const Definition *rule, Error *error) {
+    Plan *plan = self->plan;
+    Scope scope = plan_scope(plan);
+    if (!key_columns_given(rule->unique))
+        return bind_predicate(rule->text, &scope, error);
+    const RowMask *mask = unique_bind_rule(plan, rule, error);
+    const Expr *test = mask ? plan_add_own_column(plan, type_of(TYPE_BOOL), error) : NULL;
+    TRY(test && ARENA_GROW(&plan->arena, self->masks, self->mask_count, error));
+    self->masks[self->mask_count++] = (MaskColumn){mask, test->column};
+    TRY(test = expr_logic(EXPR_IS_NULL, &test, 1, &plan->arena, error));
+    return expr_logic(EXPR_NOT, &test, 1, &plan->arena, error);
+}
+
 static bool bind_tests(RulesOperator *self, Error *error) {
     Plan *plan = self->plan;
     const Query *query = plan->query;
     TRY(self->tests = ARENA_ARRAY(&plan->arena, const Expr *, query->rule_count, error));
-    for (size_t i = 0; i < query->rule_count; i++) {
-        Scope scope = plan_scope(plan);
-        if (!(self->tests[i] = bind_predicate(query->rules[i].text, &scope, error)))
+    for (size_t i = 0; i < query->rule_count; i++)
+        if (!(self->tests[i] = bind_test(self, &query->rules[i], error)))
             return FAIL_AT(error, "%s: rule %s", query->rules[i].place, query->rules[i].name);
-    }
+    plan->workload.numbers_rows |= self->mask_count > 0;
     Expr *all = PLAN_NEW(
         plan,
         ((Expr){.kind = EXPR_AND, .operands = self->tests, .operand_count = query->rule_count}),

@@ -16,6 +16,12 @@ RuleTotal *rule_totals_bind(Plan *plan, Error *error) {
     return ARENA_ZEROED(&plan->arena, RuleTotal, plan->query->rule_count, error);
 }
 
+static bool exceeds(Allowance allowance, uint64_t failed, uint64_t rows) {
+    return allowance.rows.given && (allowance.out_of ? (Uint128)failed * allowance.out_of >
+                                                           (Uint128)allowance.rows.value * rows
+                                                     : failed > allowance.rows.value);
+}
+
 bool rule_totals_finish(Plan *plan, const RuleTotal *totals, uint64_t rows, Report *report,
                         RowStream **result, Error *error) {
     const Query *query = plan->query;
@@ -27,8 +33,7 @@ bool rule_totals_finish(Plan *plan, const RuleTotal *totals, uint64_t rows, Repo
         cells_set_integer(&cells, rule, PASS, totals[rule].passed);
         cells_set_integer(&cells, rule, FAIL, not_passed - totals[rule].unknown);
         cells_set_integer(&cells, rule, UNKNOWN, totals[rule].unknown);
-        if (!query->shard.count)
-            report->worst_rule = MAX(report->worst_rule, not_passed);
+        report->broken_rules += !query->shard.count && exceeds(query->max_fail, not_passed, rows);
     }
     return cells_stream(&cells, &plan->arena, result, error);
 }

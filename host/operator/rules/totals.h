@@ -11,7 +11,7 @@ typedef struct RuleTotal {
 // Sets the plan's result, and gives a zeroed total for each rule.
 MUST_USE RuleTotal *rule_totals_bind(Plan *plan, Error *error);
 
-// `rows` were checked. It also sets the report's `worst_rule`.
+// `rows` were checked. It also sets the report's `broken_rules`.
 MUST_USE bool rule_totals_finish(Plan *plan, const RuleTotal *totals, uint64_t rows, Report *report,
                                  RowStream **result, Error *error);
 
