@@ -54,7 +54,8 @@ static void add_types(ChoiceList *list) {
 }
 
 static void add_alternatives(ChoiceList *list, const char *form) {
-    if (!form || !strchr(form, '|'))
+    // A form in quotes is an expression's, like `'EXPR [ASC|DESC]'`.
+    if (!form || !strchr(form, '|') || *form == '\'')
         return;
     add(list, form);
     while ((form = strchr(form, '|')))
