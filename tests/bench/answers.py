@@ -29,13 +29,13 @@ def compare(answer: Answer, expected: Answer) -> None:
             raise Failure(f"it gave {row}, and DuckDB {wanted}")
 
 
-def written_answer(path: Path, bitfilter: Path) -> Answer:
+def written_answer(path: Path, bitfilter: Path, ordered_by: str) -> Answer:
     """Removes the file."""
     if path.suffix == ".col":
         run([bitfilter, "--device=cpu", path, "-o", path.with_suffix(".parquet")])
         path.unlink()
         path = path.with_suffix(".parquet")
-    digest = run(script("answers.py", path)).stdout.strip()
+    digest = run(script("answers.py", path, ordered_by)).stdout.strip()
     path.unlink()
     return [[digest]]
 
@@ -48,15 +48,16 @@ def comparable(column: str, kind: str) -> str:
     return f'"{column}"'
 
 
-def print_digest(path: Path) -> None:
-    """It does not depend on the order of the rows, which DuckDB's joins do not keep."""
+def print_digest(path: Path, ordered_by: str) -> None:
+    """Only one column's order counts: DuckDB's joins keep none, and its sort is not stable."""
     with connect(path.parent) as connection:
         columns = connection.execute(f"DESCRIBE FROM '{path}'").fetchall()
         values = ", ".join(comparable(name, kind) for name, kind, *_ in columns)
-        query = f"SELECT count(*), sum(hash({values})) FROM '{path}'"
+        order = f" + sum(hash(file_row_number, {ordered_by}::DOUBLE))" if ordered_by else ""
+        query = f"SELECT count(*), sum(hash({values})){order} FROM '{path}'"
         rows, total = connection.execute(query).fetchone()
     print(f"{rows} rows of {len(columns)} columns, whose hashes sum to {total}")
 
 
 if __name__ == "__main__":
-    print_digest(Path(sys.argv[1]))
+    print_digest(Path(sys.argv[1]), sys.argv[2])

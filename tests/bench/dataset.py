@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from process import Arguments, Failure, script
+from suites import SUITES
 
 # The tables as they were generated, as bitfilter converts them, and as two peers rewrite them.
 SOURCES = {
@@ -75,7 +76,7 @@ class Dataset:
 
     @property
     def folder(self) -> Path:
-        return self.scratch / f"{self.suite}-{self.rows}-rows"
+        return self.scratch / f"{SUITES[self.suite].tables_of or self.suite}-{self.rows}-rows"
 
     def path(self, table: str, source: str) -> Path:
         """A file, or a folder of files. A table of text has one form, and a suffix in its name."""

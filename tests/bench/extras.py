@@ -4,13 +4,14 @@ import os
 import re
 import statistics
 import subprocess
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 from bandwidth import read_bandwidth
 from dataset import Dataset, size_of
 from jobs_uniform import JOBS
-from process import Arguments, Failure, Run, run
+from process import Arguments, Failure, Run, run, script
 from timing import command_of, output_of
 
 SMALL_FILE = Path(__file__).resolve().parents[2] / "data" / "in.col"
@@ -100,6 +101,15 @@ def kernels(data: Dataset, devices: list[str]) -> None:
         raise Failure("bench-kernels failed")
 
 
+def decoders(data: Dataset, devices: list[str]) -> None:
+    if "gpu" not in devices:
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        run(script("page_forms.py", folder))
+        for path in Path(folder).iterdir():
+            print(run([data.build / "bench-kernels", "decode", path]).stdout, end="")
+
+
 EXTRAS = {
     "floors": floors,
     "streaming": streaming,
@@ -107,4 +117,5 @@ EXTRAS = {
     "memory": memory,
     "size": size,
     "kernels": kernels,
+    "decoders": decoders,
 }

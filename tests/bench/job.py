@@ -20,7 +20,9 @@ class Job:
     cudf: Callable[[Any, Any], Any] | None = None
     keys: str | None = None
     writes: str | None = None  # the format of the file that the rows go to, or LIKE_INPUT
+    ordered_by: str = ""  # the column whose order in that file counts
     from_pipe: bool = False
+    compared: tuple[int, ...] = ()  # the columns that bitfilter prints, if not all
     reshape: Callable[[Rows], Rows] = list  # a peer's rows, into the form that bitfilter prints
 
     @property

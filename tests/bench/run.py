@@ -39,6 +39,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--scratch", type=Path, help="for the data; default: bench/ in the last build")
     add("--scale", type=float, help=f"of every table; default: 1 with {MANY_CORES} cores or more")
     add("--scaling", action="store_true", help="also time a tenth of the scale")
+    add("--spilling", action="store_true", help="also time the CPU in a tenth of its memory")
     add("--jobs", help="; ".join(f"{name}: {', '.join(s.jobs)}" for name, s in SUITES.items()))
     add("--devices", help=", ".join(DEVICES))
     add("--sources", help=f"timed on every device: {', '.join(SOURCES)}")
@@ -142,6 +143,8 @@ def time_jobs(options: argparse.Namespace, data: Dataset, results: Results) -> N
         cold = [(build, d) for d in devices if d != SERVER for build in options.builds]
         for job in jobs:
             timer.time_cells(job, [Cell(job.name, data.rows, source, d, b) for b, d in cold])
+            if options.spilling and data.rows == options.rows:
+                timer.time_spilling(job, Cell(job.name, data.rows, source, "cpu", cold[-1][0]))
         for build in options.builds if SERVER in devices else []:
             with results.attempt(f"the server of {build}"):
                 timer.time_server(jobs, source, build)
@@ -161,9 +164,8 @@ def print_report(options: argparse.Namespace, results: Results) -> None:
     report.print_scaling(results)
     for build in builds[1:]:
         report.print_change(results, builds[0], build)
-    if builds and options.suite == "field" and options.peers and not options.scaling:
-        counted = sum(not job.reads_text for job in SUITES["field"].jobs.values())
-        print_targets(results, builds[-1], counted)
+    if builds and options.peers and not options.scaling:
+        print_targets(results, builds[-1], options.suite)
 
 
 def main() -> int:

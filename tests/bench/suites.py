@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import jobs_field
 import jobs_general
+import jobs_order
 import jobs_uniform
 from job import Job
 
@@ -19,12 +20,22 @@ class Suite:
     source: str = "parquet"
     repeats: int = 3
     statistic: Callable[[list[float]], float] = statistics.median
+    tables_of: str = ""  # another suite, if it has none of its own
 
 
 SUITES = {
     # Its scaling jobs are a lookup, a big group and a rewrite.
     "field": Suite(
         jobs_field.JOBS, 10**8, 0.02, ("tpch-12", "web-unique", "erase"), repeats=2, statistic=min
+    ),
+    "order": Suite(
+        jobs_order.JOBS,
+        10**8,
+        0.02,
+        tuple(jobs_order.JOBS),
+        repeats=2,
+        statistic=min,
+        tables_of="field",
     ),
     "uniform": Suite(jobs_uniform.JOBS, 6 * 10**8, 0.05, ("asof", "by-many", "extract"), "col"),
     "general": Suite(jobs_general.JOBS, 3 * 10**7, 1 / 3, tuple(jobs_general.JOBS)),

@@ -1,20 +1,28 @@
-"""How the field jobs stand against the project's targets, which are for 16 cores and a GPU."""
+"""How the jobs stand against the project's targets, which are for 16 cores or 4, and a GPU."""
 
+import os
 from statistics import geometric_mean
 
-from peers import DUCKDB
+from peers import CUDF, DUCKDB
 from report import summary
 from results import SERVER, Results
+from suites import SUITES
 
-# For a source and a device: the mean and the least ratio to the faster of DuckDB and Polars.
-RATIOS = {
-    ("parquet", "auto"): (2.5, 1.3),
-    ("parquet", "cpu"): (2, 1.1),
-    ("by-duckdb", "auto"): (2.5, 0),
-    ("by-polars", "auto"): (2, 0),
-    ("col", "auto"): (4, 0),
-    ("parquet", SERVER): (20, 0),
+# For a source, a device and a peer: the mean and the least ratio. No peer means the faster of
+# DuckDB and Polars.
+Ratios = dict[tuple[str, str, str], tuple[float, float]]
+FIELD_RATIOS: Ratios = {
+    ("parquet", "auto", ""): (3.5, 2),
+    ("parquet", "auto", CUDF): (1.2, 0),
+    ("parquet", "cpu", ""): (2, 1.1),
+    ("by-duckdb", "auto", ""): (3, 0),
+    ("by-polars", "auto", ""): (2.5, 0),
+    ("col", "auto", ""): (4, 0),
+    ("parquet", SERVER, ""): (20, 0),
 }
+FEW_CORES, FEW_CORES_JOBS = 4, 9
+FEW_CORES_RATIOS: Ratios = {("parquet", "auto", ""): (6, 0), ("parquet", "auto", CUDF): (1, 0)}
+ORDER_RATIOS: Ratios = {("parquet", "auto", ""): (3, 1), ("parquet", "cpu", ""): (1.5, 1)}
 GZIP_RATIO = 2
 # `auto` may be slower than the better device by either of these.
 AUTO_SHARE, AUTO_SECONDS = 0.2, 0.01
@@ -34,16 +42,20 @@ def print_excesses(target: str, wanted: int, jobs: dict[str, tuple[float, bool]]
     print_verdict(target, len(jobs), wanted, not over, ", ".join(over))
 
 
-def print_targets(results: Results, build: str, job_count: int) -> None:
+def print_ratios(results: Results, build: str, targets: Ratios, job_count: int) -> None:
     print(f"Targets, for {build}:")
-    for (source, device), (mean, least) in RATIOS.items():
-        ratios = results.ratios(source, device, build)
+    for (source, device, peer), (mean, least) in targets.items():
+        ratios = results.ratios(source, device, build, [peer] if peer else [])
         values = list(ratios.values())
         is_met = bool(values) and geometric_mean(values) >= mean and min(values) >= least
         under = ", ".join(f"{job} {ratio:.2f}" for job, ratio in ratios.items() if ratio < least)
-        target = f"{source} {device} {mean}x" + f", no job under {least}x" * bool(least)
+        target = f"{source} {device} {mean}x {peer}".strip()
+        target += f", no job under {least}x" * bool(least)
         detail = summary(ratios) + f"; under: {under}" * bool(under) if ratios else ""
         print_verdict(target, len(ratios), job_count, is_met, detail)
+
+
+def print_field_limits(results: Results, build: str, job_count: int) -> None:
     choices, peaks = {}, {}
     for job in (job.name for job in results.jobs if not job.reads_text):
         auto, cpu, gpu = (results.timing(job, "parquet", d, build) for d in ("auto", "cpu", "gpu"))
@@ -59,3 +71,14 @@ def print_targets(results: Results, build: str, job_count: int) -> None:
     gzip = results.ratio("gzip", "parquet", "auto", build) or 0
     detail = f"{gzip:.2f}x" if gzip else ""
     print_verdict(f"gzipped CSV {GZIP_RATIO}x", bool(gzip), 1, gzip >= GZIP_RATIO, detail)
+
+
+def print_targets(results: Results, build: str, suite: str) -> None:
+    job_count = sum(not job.reads_text for job in SUITES[suite].jobs.values())
+    if suite == "order":
+        print_ratios(results, build, ORDER_RATIOS, job_count)
+    elif suite == "field" and len(os.sched_getaffinity(0)) <= FEW_CORES:
+        print_ratios(results, build, FEW_CORES_RATIOS, FEW_CORES_JOBS)
+    elif suite == "field":
+        print_ratios(results, build, FIELD_RATIOS, job_count)
+        print_field_limits(results, build, job_count)

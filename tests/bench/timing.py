@@ -26,6 +26,7 @@ STOP_SECONDS = 20  # for DuckDB on its own files, whose as-of join takes minutes
 # long after it. One that started meanwhile would find the driver awake, and seem faster.
 GPU_RELEASE_SECONDS = 0.15
 
+LEAST_MEMORY_MIB = 128
 WARMING_RUNS = 4
 IS_WARM = "added: +0 columns, 0 key tables.*; 0 files|passed over: .* faster without it"
 
@@ -108,7 +109,9 @@ class Timer:
                     raise Failure(report["error"])
                 answer = report["answer"]
                 if job.writes:
-                    answer = written_answer(paths[job.name][-1], self.data.bitfilter)
+                    answer = written_answer(
+                        paths[job.name][-1], self.data.bitfilter, job.ordered_by
+                    )
                 if peer == DUCKDB and not self.answer_file(job).exists():
                     self.answer_file(job).write_text(json.dumps(answer))
                 compare(answer, self.expected(job))
@@ -127,21 +130,23 @@ class Timer:
             self.in_peer(peer, known, source)
             time.sleep(GPU_RELEASE_SECONDS)
 
-    def run_once(self, job: Job, cell: Cell, stats: bool) -> Run:
+    def run_once(self, job: Job, cell: Cell, stats: bool, *more: str) -> Run:
         """Written rows are read back once for each cell, and again if their size changes."""
         bitfilter = Path(cell.build, "bitfilter").resolve()
         flags = [f"--device={'auto' if cell.tool == SERVER else cell.tool}", *["--stats"] * stats]
-        result = run(command_of(self.data, job, cell.source, bitfilter, *flags))
+        result = run(command_of(self.data, job, cell.source, bitfilter, *flags, *more))
         if cell.tool not in ("cpu", SERVER) and result.seconds > GPU_RELEASE_SECONDS:
             time.sleep(GPU_RELEASE_SECONDS)
         if job.writes:
             output = output_of(self.data, job, cell.source)
             if (size := output.stat().st_size) != self.checked_sizes.get(cell):
-                compare(written_answer(output, bitfilter), self.expected(job))
+                compare(written_answer(output, bitfilter, job.ordered_by), self.expected(job))
                 self.checked_sizes[cell] = size
             output.unlink(missing_ok=True)
         else:
             rows: Answer = [list(row) for row in csv.reader(io.StringIO(result.stdout))]
+            if job.compared:
+                rows = [[row[column] for column in job.compared] for row in rows]
             has_header = "-c" not in shlex.split(job.arguments)
             compare(rows[has_header:], self.expected(job))
         return result
@@ -161,6 +166,18 @@ class Timer:
                 self.results.add(cell, [each.seconds for each in done], peak_mib)
                 if self.shows_stats:
                     print(min(done, key=lambda each: each.seconds).stderr)
+
+    def time_spilling(self, job: Job, cell: Cell) -> None:
+        """Once, with a tenth of the memory that the job took."""
+        if not (whole := self.results.timings.get(cell)):
+            return
+        limit = max(round(whole.peak_mib / 10), LEAST_MEMORY_MIB)
+        with self.results.attempt(f"{cell} in {limit} MiB"):
+            done = self.run_once(job, cell, self.shows_stats, f"--memory={limit}M")
+            print(
+                f"{cell} in {limit} MiB: {done.seconds:.3f} s, {done.peak_mib:.0f} MiB, "
+                f"{done.seconds / whole.seconds:.1f} times as long\n{done.stderr}".strip()
+            )
 
     def warm_server(self, job: Job, cell: Cell) -> None:
         for _ in range(WARMING_RUNS):

@@ -1,10 +1,21 @@
 // bench-kernels [predicate|compaction|search|counter]...
 // bench-kernels pages FILE COLUMN
+// bench-kernels decode FILE
 #include "tests/bench/kernels/bench.cuh"
 
 void quit(const char *what, const char *why) {
     (void)fprintf(stderr, "bench-kernels: %s: %s\n", what, why);
     exit(EXIT_FAILURE);
+}
+
+SampleFile::SampleFile(const char *path) {
+    options.threads = 1;
+    options.memory = &memory;
+    REQUIRE(dataset = dataset_open({&path, 1}, {}, &options, error));
+}
+
+SampleFile::~SampleFile() {
+    dataset_close(dataset);
 }
 
 Bench::Bench() {
@@ -76,6 +87,10 @@ int main(int count, char **names) {
     (void)setvbuf(stdout, nullptr, _IOLBF, 0);
     if (count == 4 && strcmp(names[1], "pages") == 0) {
         bench_pages(names[2], names[3]);
+        return EXIT_SUCCESS;
+    }
+    if (count == 3 && strcmp(names[1], "decode") == 0) {
+        bench_decoding(names[2]);
         return EXIT_SUCCESS;
     }
     for (const auto &benchmark : benchmarks)

@@ -6,6 +6,7 @@
 
 extern "C" {
 #include "host/base/threads.h"
+#include "host/dataset/dataset.h"
 }
 
 #include <algorithm>
@@ -31,6 +32,17 @@ constexpr uint32_t chunk_count = 64;
 __host__ __device__ inline uint64_t noise(uint64_t index) {
     return hash_mix(hash_mix(1, index), index);
 }
+
+struct SampleFile {
+    Memory memory = {};
+    ReadOptions options = {};
+    Dataset *dataset = nullptr;
+
+    explicit SampleFile(const char *path);
+    SampleFile(const SampleFile &) = delete;
+    SampleFile &operator=(const SampleFile &) = delete;
+    ~SampleFile();
+};
 
 // A backend with one executor, and the memory of one benchmark.
 struct Bench {
@@ -105,4 +117,5 @@ void bench_predicate();
 void bench_compaction();
 void bench_search();
 void bench_counter();
+void bench_decoding(const char *path);
 void bench_pages(const char *path, const char *column);

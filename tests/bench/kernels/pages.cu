@@ -2,10 +2,6 @@
 #include "device/expand.cuh"
 #include "tests/bench/kernels/bench.cuh"
 
-extern "C" {
-#include "host/dataset/dataset.h"
-}
-
 using bitfilter::Expansion;
 
 struct SamplePage {
@@ -31,13 +27,9 @@ static void add_pages(const EncodedColumn &column, std::vector<SamplePage> *page
 
 static std::vector<SamplePage> read_pages(const char *path, const char *name) {
     constexpr size_t enough = 64;
-    Memory memory = {};
-    ReadOptions options = {};
-    options.threads = 1;
-    options.memory = &memory;
-    Dataset *dataset = nullptr;
+    const SampleFile file(path);
+    Dataset *dataset = file.dataset;
     size_t column = 0;
-    REQUIRE(dataset = dataset_open({&path, 1}, {}, &options, error));
     REQUIRE(schema_resolve(&dataset->schema, name, &column, error));
     std::vector<SamplePage> pages;
     for (bool found = true; found && pages.size() < enough;) {
@@ -54,7 +46,6 @@ static std::vector<SamplePage> read_pages(const char *path, const char *name) {
         }
         arena_free(&arena);
     }
-    dataset_close(dataset);
     REQUIRE(!pages.empty());
     return pages;
 }
