@@ -22,6 +22,9 @@ static void print_work(const Report *report) {
     if (report->kernel_launches)
         (void)fprintf(stderr, "gpu:     %" PRIu64 " bytes sent, %" PRIu64 " launches\n",
                       report->bytes_to_device, report->kernel_launches);
+    if (report->drained_groups)
+        (void)fprintf(stderr, "drained: %" PRIu64 " partial groups, united on the host\n",
+                      report->drained_groups);
     if (report->shared_rows)
         (void)fprintf(stderr, "shared:  %" PRIu64 " rows on the GPU, %" PRIu64 " on the CPU\n",
                       report->shared_rows, report->rows - report->shared_rows);

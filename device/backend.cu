@@ -84,6 +84,7 @@ static constexpr BackendOps make_ops() {
     ops.close_counter = gpu_close_counter;
     ops.count = gpu_count;
     ops.finish_counter = gpu_finish_counter;
+    ops.join_counter = gpu_join_counter;
     ops.abandon = gpu_abandon;
     ops.keep = gpu_keep;
     ops.keep_vector = gpu_keep_vector;

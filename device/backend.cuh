@@ -111,6 +111,7 @@ Counter *gpu_open_counter(Backend *backend, const CounterShape *shape, Error *er
 void gpu_close_counter(Counter *counter);
 bool gpu_count(Executor *executor, Counter *counter, const CountTask *tasks, size_t count,
                Error *error);
+void gpu_join_counter(Counter *counter, Backend *cpu, Counter *joined);
 bool gpu_finish_counter(Counter *counter, uint64_t top, Groups *groups, Error *error);
 
 } // namespace bitfilter

@@ -1,5 +1,6 @@
 #include "device/kernels/count.cuh"
 #include "device/kernels/extremes.cuh"
+#include "device/kernels/placed_rows.cuh"
 #include "device/row_groups.cuh"
 
 namespace bitfilter {
@@ -43,11 +44,11 @@ static bool accumulate(const Counting &counting, uint32_t accumulator, Error *er
     counter->refers_to_rows = true;
     TRY(launch_tasks(executor, tasks, counting.grid, error, nominate_kernel, counter->totals));
     while (counter->refers_to_rows) {
-        bool was_full = false;
+        Room room = Room::enough;
         TRY(launch_tasks(executor, tasks, counting.grid, error, copy_nominees_kernel,
                          counter->totals, counter->table.heap) &&
-            make_room(counter, executor->queue, &was_full, error));
-        counter->refers_to_rows = was_full;
+            make_room(counter, executor->queue, &room, error));
+        counter->refers_to_rows = room != Room::enough;
     }
     return true;
 }
@@ -63,18 +64,70 @@ static bool add_counts(const Counting &counting, uint32_t rows, Error *error) {
                         count_kernel, counter->counts);
 }
 
+// From now on the tasks select only the rows that placed_rows_kernel last found.
+static PlacementTask *select_placed_rows(Counting *counting, Error *error) {
+    GpuExecutor *executor = counting->executor;
+    const size_t count = counting->grid.tasks;
+    auto *placements = ARENA_ARRAY(&executor->base.arena, PlacementTask, count, error);
+    auto *groups = arena_duplicate(executor, counting->groups, count, error);
+    TRY(placements && groups);
+    for (size_t i = 0; i < count; i++) {
+        const size_t words = bitmap_bytes(groups[i].rows) / sizeof(uint64_t);
+        auto *bitmaps = pool_array<uint64_t>(&executor->scratch, 2 * words, error);
+        TRY(bitmaps);
+        placements[i] = {groups[i], bitmaps, bitmaps + words};
+        groups[i].selection = bitmaps;
+    }
+    counting->groups = groups;
+    return placements;
+}
+
+// Counts the rows that find a group. `*placements` is NULL until some have not.
+static bool count_placed_rows(Counting *counting, const RowPlan &plan, uint32_t rows,
+                              const PlacementTask **placements, bool *are_all_placed,
+                              Error *error) {
+    GpuExecutor *executor = counting->executor;
+    Counter *counter = counting->counter;
+    const bool is_repeat = *placements;
+    TRY(assign_groups(executor, counter, plan, is_repeat, are_all_placed, error) &&
+        (is_repeat || *are_all_placed || (*placements = select_placed_rows(counting, error))));
+    TRY(!*placements ||
+        launch_tasks(executor, *placements, counting->grid, error, placed_rows_kernel, is_repeat));
+    TRY(add_counts(*counting, rows, error));
+    for (uint32_t accumulator = 0; accumulator < counter->shape->accumulator_count; accumulator++)
+        TRY(accumulate(*counting, accumulator, error));
+    return true;
+}
+
+static bool drain_if_needed(Counter *counter, Error *error) {
+    if (!__atomic_load_n(&counter->needs_drain, __ATOMIC_RELAXED))
+        return true;
+    pthread_rwlock_wrlock(&counter->numbering);
+    const Lock lock(&counter->lock);
+    const bool drained =
+        !counter->needs_drain || (drain_counter(counter, error) && empty_counter(counter, error));
+    pthread_rwlock_unlock(&counter->numbering);
+    return drained;
+}
+
 static bool count_tasks(Counting counting, uint32_t rows, Error *error) {
     GpuExecutor *executor = counting.executor;
+    Counter *counter = counting.counter;
     const size_t count = counting.grid.tasks;
     TRY(counting.tallies = ARENA_ARRAY(&executor->base.arena, Tally *, count, error));
     for (size_t i = 0; i < count; i++)
         TRY(place_tallies(executor, &(counting.tallies[i] = counting.tasks[i].tally), 1, error));
-    TRY((counting.groups =
-             find_row_groups(executor, counting.counter, counting.tasks, count, error)) &&
-        add_counts(counting, rows, error));
-    for (uint32_t accumulator = 0; accumulator < counting.counter->shape->accumulator_count;
-         accumulator++)
-        TRY(accumulate(counting, accumulator, error));
+    RowPlan plan;
+    TRY(plan_row_groups(executor, counter, counting.tasks, count, &plan, error));
+    counting.groups = plan.groups;
+    const PlacementTask *placements = nullptr;
+    for (bool are_all_placed = false; !are_all_placed;) {
+        pthread_rwlock_rdlock(&counter->numbering);
+        const bool counted =
+            count_placed_rows(&counting, plan, rows, &placements, &are_all_placed, error);
+        pthread_rwlock_unlock(&counter->numbering);
+        TRY(counted && drain_if_needed(counter, error));
+    }
     return true;
 }
 

@@ -114,17 +114,18 @@ static bool plan_task(GpuExecutor *executor, const GroupTable &table, const Coun
     return true;
 }
 
-static bool assign_groups(GpuExecutor *executor, Counter *counter, const Assignment *assignments,
-                          Grid grid, Error *error) {
-    // Other threads should not wait for the lock while this one waits for its rows.
-    TRY(start_uploads(executor, error) && drain(executor->queue, error));
+bool assign_groups(GpuExecutor *executor, Counter *counter, const RowPlan &plan, bool is_repeat,
+                   bool *are_all_placed, Error *error) {
+    *are_all_placed = true;
+    if (!plan.grid.most_rows)
+        return true;
     const Lock lock(&counter->lock);
-    bool is_repeat = false;
-    do {
-        TRY(launch_tasks(executor, assignments, grid, error, assign_kernel, counter->table,
-                         is_repeat) &&
-            make_room(counter, executor->queue, &is_repeat, error));
-    } while (is_repeat);
+    for (Room room = Room::made; room == Room::made; is_repeat = true) {
+        TRY(launch_tasks(executor, plan.assignments, plan.grid, error, assign_kernel,
+                         counter->table, is_repeat) &&
+            make_room(counter, executor->queue, &room, error));
+        *are_all_placed = room == Room::enough;
+    }
     return true;
 }
 
@@ -139,19 +140,20 @@ static bool started_table(GpuExecutor *executor, Counter *counter, const CountTa
     return true;
 }
 
-RowGroups *find_row_groups(GpuExecutor *executor, Counter *counter, const CountTask *tasks,
-                           size_t count, Error *error) {
+bool plan_row_groups(GpuExecutor *executor, Counter *counter, const CountTask *tasks, size_t count,
+                     RowPlan *plan, Error *error) {
     GroupTable table;
     auto *groups = ARENA_ARRAY(&executor->base.arena, RowGroups, count, error);
     auto *assignments = ARENA_ZEROED(&executor->base.arena, Assignment, count, error);
     TRY(groups && assignments && started_table(executor, counter, tasks, count, &table, error));
-    Grid grid = {count, 0, 1};
+    *plan = {groups, assignments, {count, 0, 1}};
     for (size_t i = 0; i < count; i++) {
         TRY(plan_task(executor, table, tasks[i], &groups[i], &assignments[i], error));
-        grid.most_rows = MAX(grid.most_rows, assignments[i].entries);
+        plan->grid.most_rows = MAX(plan->grid.most_rows, assignments[i].entries);
     }
-    TRY(!grid.most_rows || assign_groups(executor, counter, assignments, grid, error));
-    return groups;
+    // Other threads should not wait for the lock while this one waits for its rows.
+    return !plan->grid.most_rows ||
+           (start_uploads(executor, error) && drain(executor->queue, error));
 }
 
 } // namespace bitfilter

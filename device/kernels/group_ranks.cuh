@@ -1,7 +1,7 @@
 // Kernels that choose groups by the order of --top.
 #pragma once
 
-#include "device/kernels/group_results.cuh"
+#include "device/kernels/totals.cuh"
 #include "host/backend/key_order.h"
 
 namespace bitfilter {

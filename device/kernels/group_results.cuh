@@ -5,16 +5,6 @@
 
 namespace bitfilter {
 
-struct GroupSizes {
-    const uint32_t *counts;
-    const uint64_t *carried; // or NULL
-    uint32_t groups;
-
-    __device__ __forceinline__ uint64_t operator()(uint32_t group) const {
-        return counts[group] + (carried ? carried[group] : 0);
-    }
-};
-
 // Counts the groups of at least some size, and lists them in any order unless `list` is NULL.
 static __global__ __launch_bounds__(block_threads) void list_groups_kernel(GroupSizes sizes,
                                                                            uint64_t least,
@@ -42,19 +32,19 @@ static __global__ __launch_bounds__(block_threads) void check_totals_kernel(GpuT
     for_each_item(groups, [&](uint32_t group) {
         for (uint32_t accumulator = 0; accumulator < totals.accumulator_count; accumulator++) {
             const Accumulation accumulation = totals.accumulations[accumulator];
-            const Value value = accumulation.value_of(*totals.of(group, accumulator));
+            const GpuTotal &total = *totals.of(group, accumulator);
             Int128 stored = 0;
             if (accumulation.kind == VALUE_WIDE &&
-                (value.flags & VALUE_OVERFLOWED ||
-                 !value_store(VALUE_WIDE, value, accumulation.width, accumulation.is_signed,
-                              &stored, 0)))
+                (accumulation.wraps_of(total) != 0 ||
+                 !value_store(VALUE_WIDE, accumulation.value_of(total), accumulation.width,
+                              accumulation.is_signed, &stored, 0)))
                 atomicMin(overflowing, accumulator);
         }
     });
 }
 
 // One column of some groups, as a source for column.cuh: a key, then the count, then an
-// accumulator.
+// accumulator, then how often an accumulator's sum has wrapped past 128 bits.
 struct GroupValue {
     Int128 window_base;
     uint32_t window_size;
@@ -62,13 +52,19 @@ struct GroupValue {
     GroupSizes sizes;
     GpuTotals totals;
     const uint32_t *list;
+    uint32_t first_group; // to add to those of the list
     uint32_t column;
 
     __device__ __forceinline__ Value operator()(uint32_t row) const {
-        const uint32_t group = list[row], key_count = records.key_count;
+        const uint32_t group = first_group + list[row], key_count = records.key_count;
         if (column > key_count) {
-            const uint32_t accumulator = column - key_count - 1;
-            return totals.accumulations[accumulator].value_of(*totals.of(group, accumulator));
+            const bool is_wraps = column > key_count + totals.accumulator_count;
+            const uint32_t index =
+                column - key_count - 1 - (is_wraps ? totals.accumulator_count : 0);
+            const Accumulation &accumulation = totals.accumulations[index];
+            const GpuTotal &total = *totals.of(group, index);
+            return is_wraps ? value_of_wide(accumulation.wraps_of(total))
+                            : accumulation.value_of(total);
         }
         if (column == key_count)
             return value_of_wide(sizes(group));

@@ -64,6 +64,14 @@ struct Accumulation {
             add_limbs(total, part);
     }
 
+    // How often a sum has passed 128 bits, upwards less downwards.
+    __device__ __forceinline__ int64_t wraps_of(const GpuTotal &total) const {
+        return form == AccumulatorForm::exact_sum
+                   ? static_cast<int64_t>(total.limbs[2] + (total.limbs[1] >> 63))
+                   : 0;
+    }
+
+    // Without its wraps.
     __device__ __forceinline__ Value value_of(const GpuTotal &total) const {
         if (form == AccumulatorForm::extreme_value)
             return total.limbs[0] ? *held_value(total.limbs[0]) : value_flagged(VALUE_IS_NULL);
@@ -71,10 +79,8 @@ struct Accumulation {
             return value_flagged(VALUE_IS_NULL);
         if (form == AccumulatorForm::real_sum)
             return value_of_real(real_of(total));
-        if (form == AccumulatorForm::exact_sum) {
-            const auto sum = static_cast<Int128>(low_limbs(total));
-            return wide_checked(low_limbs(total), total.limbs[2] != (sum < 0 ? ~Word{0} : 0));
-        }
+        if (form == AccumulatorForm::exact_sum)
+            return {total.limbs[0], total.limbs[1], 0};
         const uint64_t code = total.limbs[0] ^ code_flips();
         if (kind == VALUE_REAL)
             return {code & SIGN_BIT ? code ^ SIGN_BIT : ~code, 0, 0};
@@ -115,6 +121,17 @@ struct GpuTotals {
 
     __device__ __forceinline__ GpuTotal *of(uint32_t group, uint32_t accumulator) const {
         return totals + (size_t{group} * accumulator_count + accumulator);
+    }
+};
+
+// And a count of its rows.
+struct GroupSizes {
+    const uint32_t *counts;
+    const uint64_t *carried; // or NULL
+    uint32_t groups;
+
+    __device__ __forceinline__ uint64_t operator()(uint32_t group) const {
+        return counts[group] + (carried ? carried[group] : 0);
     }
 };
 

@@ -99,8 +99,15 @@ typedef struct BackendOps {
     // next call. If `top` is not 0, it may leave out groups that come after that many others, by
     // key_order.h.
     bool (*finish_counter)(Counter *counter, uint64_t top, Groups *groups, Error *error);
+    // Only on the CPU, and from any thread: adds groups that were counted in part. Their integer
+    // totals have 128 bits. If a sum has passed those, a column for each accumulator follows: an
+    // int64 that says how often it has, upwards less downwards.
+    bool (*add_groups)(Counter *counter, const Groups *partial, Error *error);
 
     // These are NULL where the backend works in the host's memory.
+    // Before the first count. The counter's groups will join those of one on the CPU, which has the
+    // same shape and outlives it, and `finish_counter` will finish both.
+    void (*join_counter)(Counter *counter, Backend *cpu, Counter *joined);
     // In place of `close`, if the process is about to end.
     void (*abandon)(Backend *backend);
     // A buffer that tasks, also those of other shares, will use until the backend closes. Errors of
@@ -129,6 +136,7 @@ struct Backend {
     size_t decode_bytes; // how much of the device's memory all threads' pages and rows should take
     uint64_t bytes_sent;
     uint64_t launches;
+    uint64_t drained_groups; // that left for the host, since the device had no room for more
 };
 
 static inline size_t decode_bytes_per_thread(const Backend *backend) {

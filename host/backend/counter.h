@@ -33,6 +33,7 @@ typedef struct CounterShape {
     uint32_t key_count; // with none, all rows are one group
     const Accumulator *accumulators;
     uint32_t accumulator_count;
+    bool omits_keys; // the groups' keys and counts are not wanted: those vectors may have no rows
 } CounterShape;
 
 typedef struct CountTask {
@@ -54,9 +55,24 @@ static inline bool count_task_is_sound(const CountTask *task) {
 // for each group that has rows. The columns are the keys, the int64 count, and the accumulators.
 //
 // This is one *round* of them. Each group is in one round, with all its rows. Groups that do not
-// fit in memory come in several, each of which takes about a quarter of it and may be empty.
+// fit in memory come in several, each of which takes at most about a third of it and may be empty.
 typedef struct Groups {
     Chunk *chunks;
     size_t count;
     bool has_more; // rounds; never without keys
 } Groups;
+
+// What a group takes in a chunk, without its text.
+static inline size_t group_row_bytes(const CounterShape *shape) {
+    size_t bytes = sizeof(int64_t);
+    for (uint32_t i = 0; i < shape->key_count; i++)
+        bytes += type_width(shape->keys[i]);
+    for (uint32_t i = 0; i < shape->accumulator_count; i++)
+        bytes += type_width(shape->accumulators[i].type);
+    return bytes;
+}
+
+// What one of several rounds may take, and the work of making it.
+static inline size_t round_memory(const Memory *memory) {
+    return MIN(memory_capacity(memory) / 3, memory_room(memory) / 3 * 2);
+}

@@ -176,6 +176,13 @@ bool arena_holds(const Arena *arena, const void *start, size_t size) {
     return false;
 }
 
+size_t arena_bytes(const Arena *arena) {
+    size_t bytes = 0;
+    for (const ArenaBlock *block = arena->blocks; block; block = block->next)
+        bytes += block->size;
+    return bytes;
+}
+
 void arena_free(Arena *arena) {
     arena_reset(arena);
     free_blocks(arena, &arena->spare);

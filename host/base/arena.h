@@ -57,5 +57,8 @@ void arena_reset(Arena *arena);
 // Whether all of the range lies in one of the arena's blocks.
 bool arena_holds(const Arena *arena, const void *start, size_t size);
 
+// Of the blocks that are in use.
+size_t arena_bytes(const Arena *arena);
+
 // Leaves it empty and usable.
 void arena_free(Arena *arena);

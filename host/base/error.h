@@ -9,7 +9,6 @@ typedef enum ErrorKind {
     ERROR_MEMORY,        // past the job's limit
     ERROR_DEVICE_MEMORY, // the GPU is full; the CPU could do the job
     ERROR_DEVICE_FAULT,  // nothing more that the GPU does can be trusted
-    ERROR_SHARED,        // of one device's share of a job; the whole might not fail on the CPU
 } ErrorKind;
 
 typedef struct Error {

@@ -74,6 +74,7 @@ static const BackendOps cpu_ops = {
     .close_counter = cpu_close_counter,
     .count = cpu_count,
     .finish_counter = cpu_finish_counter,
+    .add_groups = cpu_add_groups,
     .sort = cpu_sort,
     .open_index = cpu_open_index,
     .close_index = cpu_close_index,

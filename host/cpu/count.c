@@ -2,6 +2,7 @@
 #include "host/cpu/count.h"
 
 #include "host/cpu/count_codes.h"
+#include "host/cpu/count_rounds.h"
 #include "host/cpu/executor.h"
 
 enum {
@@ -47,6 +48,9 @@ static void open_partitions(CpuCounter *cpu, const AccumulatorOp *ops, Memory *m
                                    .usual_words = block_bytes / sizeof(uint64_t),
                                    .memory = memory};
     partitions->cheap_words = affordable(memory, PARTITIONS, MIB) / sizeof(uint64_t);
+    // Every thread may be turning a backlog into a table several times its size.
+    partitions->sharers = MAX((size_t)PARTITIONS, 16 * (size_t)cpu->threads);
+    partitions->run_bytes = affordable(memory, 4 * (size_t)cpu->threads, 256 * KIB);
     partitions_init(partitions);
 }
 
@@ -56,11 +60,13 @@ static CpuCounter *new_counter(const Backend *backend, const CounterShape *shape
     AccumulatorOp *ops = NULL;
     TRY(cpu && (ops = ARENA_ARRAY(arena, AccumulatorOp, shape->accumulator_count, error)));
     TRY(cpu->workers = ARENA_ZEROED(arena, CountWorker *, backend->threads, error));
+    TRY(cpu->worker_locks = ARENA_ARRAY(arena, pthread_mutex_t, backend->threads, error));
     TRY(cpu->supplies = ARENA_ARRAY(arena, BlockSupply, backend->threads, error));
     TRY(cpu->results = ARENA_ARRAY(arena, Arena, backend->threads, error));
     for (uint32_t i = 0; i < shape->accumulator_count; i++)
         ops[i] = op_of(shape->accumulators[i]);
     for (unsigned i = 0; i < backend->threads; i++) {
+        cpu->worker_locks[i] = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
         cpu->supplies[i] = (BlockSupply){.pool = &cpu->partitions.pool};
         cpu->results[i] = (Arena){.memory = backend->memory};
     }
@@ -106,8 +112,16 @@ static size_t worker_bytes(const CpuCounter *cpu) {
     return untagged_offset(cpu) + cpu->partitions.wide.words * sizeof(uint64_t);
 }
 
+void cpu_free_blocks(CpuCounter *cpu) {
+    for (unsigned i = 0; i < cpu->threads; i++)
+        supply_free(&cpu->supplies[i]);
+    cpu->partitions.pool.spare = NULL;
+}
+
 void cpu_close_counter(Counter *counter) {
     CpuCounter *cpu = (CpuCounter *)counter;
+    if (cpu->rounds)
+        rounds_free(cpu->rounds);
     if (cpu->packed)
         cpu_close_counter((Counter *)cpu->packed);
     for (unsigned i = 0; i < cpu->threads; i++) {
@@ -118,10 +132,9 @@ void cpu_close_counter(Counter *counter) {
         memory_free(cpu->arena.memory, cpu->workers[i], worker_bytes(cpu));
     }
     partitions_free(&cpu->partitions);
-    for (unsigned i = 0; i < cpu->threads; i++) {
-        supply_free(&cpu->supplies[i]);
+    cpu_free_blocks(cpu);
+    for (unsigned i = 0; i < cpu->threads; i++)
         arena_free(&cpu->results[i]);
-    }
     Arena arena = cpu->arena;
     arena_free(&arena);
 }
@@ -162,12 +175,12 @@ static CountWorker *new_worker(CpuCounter *cpu, unsigned number, Error *error) {
     return worker;
 }
 
-static CountWorker *worker_of(CpuCounter *cpu, unsigned number, Error *error) {
+CountWorker *cpu_worker(CpuCounter *cpu, unsigned number, Error *error) {
     assert(number < cpu->threads);
     CountWorker **worker = &cpu->workers[number];
     TRY(*worker || (*worker = new_worker(cpu, number, error)));
     if (cpu->packed) {
-        TRY((*worker)->packed = worker_of(cpu->packed, number, error));
+        TRY((*worker)->packed = cpu_worker(cpu->packed, number, error));
         (*worker)->fields = cpu->packed->fields;
     }
     return *worker;
@@ -260,16 +273,17 @@ static bool count_task(const CounterShape *shape, CountWorker *worker, const Cou
     TRY(recode_kernels()->find_few(&input, shape->key_count, most, keys, code_counts, &are_few,
                                    error));
     TRY((are_few ? code_count_kernels()->count : worker_count_rows)(worker, &input, error));
-    return queues_release_text(&worker->queues, error) &&
-           (!worker->packed || queues_release_text(&worker->packed->queues, error));
+    return worker_release_text(worker, error);
 }
 
 bool cpu_count(Executor *executor, Counter *counter, const CountTask *tasks, size_t count,
                Error *error) {
     CpuCounter *cpu = (CpuCounter *)counter;
-    CountWorker *worker = worker_of(cpu, executor->number, error);
-    TRY(worker);
-    for (size_t i = 0; i < count; i++)
-        TRY(count_task(cpu->shape, worker, &tasks[i], fresh_scratch(executor), error));
-    return true;
+    pthread_mutex_lock(&cpu->worker_locks[executor->number]);
+    CountWorker *worker = cpu_worker(cpu, executor->number, error);
+    bool done = worker != NULL;
+    for (size_t i = 0; done && i < count; i++)
+        done = count_task(cpu->shape, worker, &tasks[i], fresh_scratch(executor), error);
+    pthread_mutex_unlock(&cpu->worker_locks[executor->number]);
+    return done;
 }

@@ -92,3 +92,43 @@ void supply_free(BlockSupply *supply) {
     }
     *supply = (BlockSupply){.pool = supply->pool};
 }
+
+// Gives each record its count back, and lists it.
+static KeyedRecords unpack_short_counts(uint64_t *first, size_t count, size_t words,
+                                        RecordList *list) {
+    uint64_t any = 0;
+    for (size_t i = 0; words == 1 && i < count; i++)
+        any |= first[i];
+    if (words == 1 && !(any >> COUNT_SHIFT))
+        return (KeyedRecords){count, first, NULL};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *record = list->records[i] = first + i * words;
+        list->tags[i] = *record & low_bits(COUNT_SHIFT);
+        *record = (*record >> COUNT_SHIFT) + 1;
+    }
+    list->count = count;
+    return listed_records(list);
+}
+
+KeyedRecords block_unpack(RecordBlock *block, size_t *next, RecordList *list) {
+    // Serialised records are listed a few at a time, so that they are still in the nearest cache.
+    enum { SERIALISED_LISTED = 64 };
+    const RecordLayout layout = *block->layout;
+    size_t word = *next, end = block->used, count = 0;
+    if (layout.serialised) {
+        for (; word < end && count < SERIALISED_LISTED;
+             word += record_words(&layout, block->words + word))
+            list->records[count++] = block->words + word;
+    } else if (block->has_long_counts) {
+        for (; word < end && count < TILE_ROWS; word += layout.words + 1) {
+            list->tags[count] = block->words[word + layout.words];
+            list->records[count++] = block->words + word;
+        }
+    } else {
+        count = MIN((end - word) / layout.words, TILE_ROWS);
+        *next += count * layout.words;
+        return unpack_short_counts(block->words + word, count, layout.words, list);
+    }
+    *next = word;
+    return (KeyedRecords){count, list->tags, list->records};
+}

@@ -10,12 +10,19 @@
 // queues do not all fall in one set of the cache.
 enum { POOLED_BLOCK_WORDS = 2048 - LINE_WORDS };
 
+enum { PARTITION_BITS = 8, PARTITIONS = 1 << PARTITION_BITS };
+
+// In a block, a record without a serialised key has its tag in its first word, less the bits that
+// chose its partition, and above that its count less one.
+enum { COUNT_SHIFT = 64 - PARTITION_BITS, MOST_QUEUED_ROWS = PARTITIONS };
+
 // MEMORY_SLACK bytes after its room may be written.
 typedef struct RecordBlock {
     struct RecordBlock *next;
     struct RecordBlock *next_list; // in the pool
     const RecordLayout *layout;
-    size_t used, room; // in words
+    size_t used, room;    // in words
+    bool has_long_counts; // only in a run: each count has its word, and the tag follows the record
     _Alignas(MEMORY_SLACK) uint64_t words[];
 } RecordBlock;
 
@@ -41,6 +48,9 @@ typedef struct BlockSupply {
 // An empty one.
 MUST_USE RecordBlock *block_new(BlockSupply *supply, const RecordLayout *layout, size_t room,
                                 Error *error);
+
+// Gives some records from word number `*next` on, each only once, and moves that on.
+KeyedRecords block_unpack(RecordBlock *block, size_t *next, RecordList *list);
 
 // Frees a list of them.
 void blocks_free(BlockPool *pool, RecordBlock *blocks);

@@ -207,7 +207,7 @@ static bool add_used_slots(const CodeCounts *counts, CountWorker *worker, Error 
         Operand columns[COUNTER_MAX_KEYS];
         for (uint32_t i = counts->key_count; i-- > 0;)
             columns[i] = column_of_digits(counts, i, used, count, &digits[i]);
-        TRY(worker_add_groups(worker, columns, records, count, error));
+        TRY(worker_add_groups(worker, columns, 0, records, count, error));
     }
     return true;
 }

@@ -21,6 +21,7 @@ typedef struct KeyIndex {
     size_t capacity;
     bool finds_groups;   // the last records were not all new
     RecordBlock *blocks; // with the records that it has copied
+    size_t block_bytes;
 } KeyIndex;
 
 static inline size_t index_bytes(const KeyIndex *index) {

@@ -101,6 +101,7 @@ static uint64_t *copy_record(KeyIndex *index, const uint64_t *record, BlockSuppl
         TRY(block = block_new(supply, index->layout, MAX(room, words), error));
         block->next = index->blocks;
         index->blocks = block;
+        index->block_bytes += block->room * sizeof *block->words;
     }
     uint64_t *copy = block->words + block->used;
     block->used += words;

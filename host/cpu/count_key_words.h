@@ -8,7 +8,7 @@
 #include <immintrin.h>
 
 #include "host/cpu/count_keys.h"
-#include "host/table/lanes.h"
+#include "host/cpu/tile_pieces.h"
 
 typedef uint64_t KeyWords __attribute__((vector_size(REGISTER_BYTES), aligned(1)));
 
@@ -68,16 +68,6 @@ ALWAYS_INLINE void append_record(uint64_t *to, const uint64_t *from, size_t word
     }
 }
 
-ALWAYS_INLINE bool any_key_bits(KeyWords words) {
-#if defined(__AVX512F__)
-    return _mm512_test_epi64_mask((__m512i)words, (__m512i)words);
-#elif defined(__AVX2__)
-    return !_mm256_testz_si256((__m256i)words, (__m256i)words);
-#else
-    return words[0] | words[1];
-#endif
-}
-
 ALWAYS_INLINE bool same_serial_key(const uint64_t *a, const uint64_t *b) {
     TRY(*a == *b);
     size_t words = serial_key_words(a);
@@ -88,7 +78,7 @@ ALWAYS_INLINE bool same_serial_key(const uint64_t *a, const uint64_t *b) {
         for (size_t part = 0; part < KEY_STEP_PARTS; part++)
             difference |= load_key_part(a + first, words - first, part) ^
                           load_key_part(b + first, words - first, part);
-    return !any_key_bits(difference);
+    return !piece_any((BitPiece)difference);
 }
 
 ALWAYS_INLINE uint64_t folded_product(uint64_t a, uint64_t b) {

@@ -3,14 +3,13 @@
 //
 // A partition only stores the blocks that it is handed, its *backlog*, until their keys repeat
 // enough for counting to save memory. While nearly every row is a group of its own, they wait for
-// the end of the scan.
+// the end of the scan. When memory runs short, a partition that has more than its share moves its
+// backlog, or its counted groups, to runs on disk, and starts afresh.
 #pragma once
 
-#include "host/cpu/count_index.h"
+#include "host/cpu/count_groups.h"
+#include "host/cpu/count_runs.h"
 #include "host/cpu/count_sketch.h"
-#include "host/cpu/count_table.h"
-
-enum { PARTITION_BITS = 8, PARTITIONS = 1 << PARTITION_BITS };
 
 // A partition's table knows a key by the tag's high bits. The low ones, scrambled by those, choose
 // the partition: any tags spread evenly, and dense ones are dense in every table.
@@ -19,13 +18,14 @@ ALWAYS_INLINE size_t partition_of(uint64_t tag) {
     return (tag ^ scramble) % PARTITIONS;
 }
 
-// In a block, a record without a serialised key has those high bits in its first word, and above
-// them its count less one.
-enum { COUNT_SHIFT = 64 - PARTITION_BITS, MOST_QUEUED_ROWS = PARTITIONS };
+ALWAYS_INLINE uint64_t whole_tag(size_t partition, uint64_t high_bits) {
+    return high_bits << PARTITION_BITS | partition_of(high_bits << PARTITION_BITS | partition);
+}
 
 typedef struct Backlog {
     RecordBlock *blocks;
     size_t words;
+    size_t bytes;  // with the blocks' spare room
     TagRange tags; // it takes each record for a group
 } Backlog;
 
@@ -38,9 +38,8 @@ typedef struct CountPartition {
     Sketch sketch;       // of its tags so far; for serialised keys, of all the partitions'
 
     pthread_mutex_t groups_lock;
-    CountTable table; // these two have the same layout, and one is in use
-    KeyIndex index;
-    Arena text;
+    CountedGroups groups;
+    RunList runs;
 } CountPartition;
 
 typedef struct Partitions {
@@ -49,6 +48,9 @@ typedef struct Partitions {
     RecordLayout wide;
     BlockPool pool;
     size_t cheap_words; // a backlog may grow to this for speed's sake
+    SpillFile file;
+    size_t sharers; // a partition's share of the free memory is one in so many
+    size_t run_bytes;
 } Partitions;
 
 // That of a counter's first records.
@@ -72,13 +74,22 @@ MUST_USE bool partition_add_group(Partitions *partitions, const RecordLayout *la
 
 // ---- After the scan, each partition on one thread
 
+// Of what is in memory.
+typedef struct PartitionTotals {
+    size_t records; // and slots: a measure of the work that is left
+    size_t groups;  // roughly
+    size_t bytes;
+    bool has_spilled;
+} PartitionTotals;
+
+PartitionTotals partitions_total(const Partitions *partitions);
+
+// Moves all that it holds to its runs.
+MUST_USE bool partition_spill(Partitions *partitions, size_t number, Error *error);
+
 // Counts the backlog, and leaves all the groups in that layout.
 MUST_USE bool partition_complete(Partitions *partitions, size_t number, const RecordLayout *layout,
                                  BlockSupply *supply, Error *error);
-
-// As table_list and index_list, with whole tags.
-bool partition_list(Partitions *partitions, size_t number, size_t *next, uint64_t least_rows,
-                    RecordList *list);
 
 // Frees its records, but not their text.
 void partition_clear(Partitions *partitions, size_t number);

@@ -21,17 +21,17 @@ size_t shape_bytes(TableShape shape) {
     return shape.slots * (shape.stride * sizeof(uint64_t) + shape.is_array);
 }
 
-static size_t slot_bytes(const CountTable *table) {
+size_t table_bytes(const CountTable *table) {
     return shape_bytes((TableShape){table->recent, table->first_tag, table->slots, table->stride});
 }
 
 static void free_slots(CountTable *table) {
-    memory_free(table->layout->memory, table->records, slot_bytes(table));
+    memory_free(table->layout->memory, table->records, table_bytes(table));
 }
 
 void table_free(CountTable *table) {
     free_slots(table);
-    *table = (CountTable){.layout = table->layout};
+    *table = (CountTable){.layout = table->layout, .salt = table->salt};
 }
 
 // Linear probing slows down when it is fuller.
@@ -53,7 +53,7 @@ bool table_has_room(const CountTable *table, KeyedRecords groups) {
 
 // By the hash's high bits, so that groups keep their order as the table grows.
 ALWAYS_INLINE uint32_t home_slot(const CountTable *table, uint64_t tag) {
-    uint64_t hash = tag * 0xD6E8FEB86659FD93ULL;
+    uint64_t hash = tag * (0xD6E8FEB86659FD93ULL + 2 * table->salt);
     return (uint32_t)((hash ^ hash >> 32) * 0x9E3779B97F4A7C15ULL >>
                       (64 - __builtin_ctzll(table->slots)));
 }

@@ -16,7 +16,10 @@ typedef struct CountTable {
     uint8_t *recent;
     uint64_t first_tag; // of slot 0
     size_t hashed_groups;
+    uint64_t salt; // optional, for the hash
 } CountTable;
+
+size_t table_bytes(const CountTable *table);
 
 // Leaves it empty and usable.
 void table_free(CountTable *table);

@@ -100,7 +100,14 @@ static bool add_groups(CountWorker *worker, KeyedRecords groups, Error *error) {
     TRY(layout_of(worker)->serialised
             ? queue_kernels()->merge(&worker->queues, groups, &hits, error)
             : add_to_own(worker, groups, &hits, error));
+    if (layout_of(worker)->keeps_text && arena_bytes(&worker->own_text) > worker->own_bytes)
+        TRY(empty_own(worker, error));
     return judge(worker, groups.count, hits, error);
+}
+
+bool worker_release_text(CountWorker *worker, Error *error) {
+    return queues_release_text(&worker->queues, error) &&
+           (!worker->packed || queues_release_text(&worker->packed->queues, error));
 }
 
 bool worker_hand_over(CountWorker *worker, Error *error) {
@@ -335,14 +342,15 @@ bool worker_add_untagged(CountWorker *worker, const uint64_t *record, Error *err
                          &worker->untagged_text, error);
 }
 
-bool worker_add_groups(CountWorker *worker, const Operand *columns, const uint64_t *const *records,
-                       size_t count, Error *error) {
+bool worker_add_groups(CountWorker *worker, const Operand *columns, size_t tile,
+                       const uint64_t *const *records, size_t count, Error *error) {
     const RecordLayout *layout = layout_of(worker);
     uint32_t rows[TILE_ROWS];
     size_t tagged = 0;
     for (uint32_t row = 0; row < count; row++) {
         if (!layout->serialised &&
-            (!worker->serialiser.format->count || !bitmap_get(columns->validity, row)))
+            (!worker->serialiser.format->count ||
+             (columns->validity && !bitmap_get(columns->validity, tile * TILE_ROWS + row))))
             TRY(worker_add_untagged(worker, records[row], error));
         else
             rows[tagged++] = row;
@@ -351,7 +359,7 @@ bool worker_add_groups(CountWorker *worker, const Operand *columns, const uint64
         return true;
     TRY(layout->is_wide ||
         spend_magnitude(worker, records_magnitude(layout, records, count), error));
-    return add_tile(worker, &(TileSource){columns, 0, NULL, records}, rows, tagged, error);
+    return add_tile(worker, &(TileSource){columns, tile, NULL, records}, rows, tagged, error);
 }
 
 void worker_free(CountWorker *worker) {

@@ -47,12 +47,15 @@ typedef struct CountInput {
 // Works for any keys, by looking each row's up.
 MUST_USE bool worker_count_rows(CountWorker *worker, const CountInput *input, Error *error);
 
-// Adds groups that are already counted: wide `records`, whose keys are the first rows of `columns`,
-// each of which has a validity.
-MUST_USE bool worker_add_groups(CountWorker *worker, const Operand *columns,
+// Adds groups that are already counted: wide `records`, whose keys are the first rows of a tile of
+// `columns`.
+MUST_USE bool worker_add_groups(CountWorker *worker, const Operand *columns, size_t tile,
                                 const uint64_t *const *records, size_t count, Error *error);
 
 MUST_USE bool worker_add_untagged(CountWorker *worker, const uint64_t *record, Error *error);
+
+// Before the text of the values that it has been given goes.
+MUST_USE bool worker_release_text(CountWorker *worker, Error *error);
 
 // Hands all but the untagged group to the partitions.
 MUST_USE bool worker_hand_over(CountWorker *worker, Error *error);

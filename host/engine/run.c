@@ -233,8 +233,7 @@ static bool may_be_for_the_gpu(ErrorKind kind) {
     switch (kind) {
     case ERROR_MEMORY:
     case ERROR_DEVICE_MEMORY:
-    case ERROR_DEVICE_FAULT:
-    case ERROR_SHARED: return true;
+    case ERROR_DEVICE_FAULT: return true;
     case ERROR_FINAL:
     case ERROR_TYPE_MISMATCH: break;
     }
@@ -327,6 +326,7 @@ bool run_publish(Run *run, Error *error) {
         report->finish_seconds = clock_seconds() - attempt->scanned;
         report->bytes_read += dataset_bytes_read(attempt->dataset);
         report->bytes_to_device = last_backend(attempt)->bytes_sent;
+        report->drained_groups = last_backend(attempt)->drained_groups;
         report->kernel_launches = last_backend(attempt)->launches;
     }
     close_files(run);

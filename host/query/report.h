@@ -52,7 +52,8 @@ typedef struct Report {
     uint64_t bytes_read;
     uint64_t bytes_to_device;
     uint64_t kernel_launches;
-    uint64_t shared_rows; // that a GPU took, beside the CPU
+    uint64_t drained_groups; // partial ones, for which a GPU had no more room
+    uint64_t shared_rows;    // that a GPU took, beside the CPU
     PageCounts pages;
     uint64_t broken_rules; // that more rows did not pass than --max-fail allows; 0 for a shard
     size_t peak_memory;

@@ -92,13 +92,18 @@ static Entries finish(Backend *backend, Counter *counter, const CounterShape *sh
                       Dice *dice) {
     Groups groups;
     Entries found = {0};
-    REQUIRE(backend->ops->finish_counter(counter, top, &groups, &error));
-    for (const Chunk *chunk = groups.chunks; chunk < groups.chunks + groups.count; chunk++) {
-        const Vector *counts = chunk->vectors + shape->key_count;
-        for (uint32_t row = 0; row < chunk->rows; row++)
-            add_entry(dice, &found, shape, chunk->vectors, counts + 1, row,
-                      value_at(counts, row).low);
-    }
+    do {
+        REQUIRE(backend->ops->finish_counter(counter, top, &groups, &error));
+        for (const Chunk *chunk = groups.chunks; chunk != groups.chunks + groups.count; chunk++) {
+            // The entries' text must outlast the round.
+            for (Vector *each = chunk->vectors; each < chunk->vectors + chunk->count; each++)
+                REQUIRE(vector_concatenate(&(Vector[]){*each}[0], 1, &dice->arena, each, &error));
+            const Vector *counts = chunk->vectors + shape->key_count;
+            for (uint32_t row = 0; row < chunk->rows; row++)
+                add_entry(dice, &found, shape, chunk->vectors, counts + 1, row,
+                          value_at(counts, row).low);
+        }
+    } while (groups.has_more);
     if (found.count)
         qsort(found.items, found.count, sizeof(Entry), compare_keys);
     return found;
@@ -173,7 +178,7 @@ static void choose_shape(Trial *trial) {
     Dice *dice = trial->dice;
     trial->shape = (CounterShape){trial->key_types,
                                   random_below(dice, 2) ? 1 : random_below(dice, MOST_KEYS + 1),
-                                  trial->accumulators, random_below(dice, MEASURES + 1)};
+                                  trial->accumulators, random_below(dice, MEASURES + 1), false};
     trial->key_width =
         random_below(dice, 2) ? 0 : 1 + random_below(dice, 16 / MAX(trial->shape.key_count, 1));
     for (size_t i = 0; i < MOST_KEYS; i++)
@@ -236,7 +241,9 @@ START_TEST(groups_agree_with_sorted_rows) {
     Dice dice = {0};
     Executor *executors[] = {open_executor(backend), open_executor(backend)};
     executors[1]->number = 1;
+    Memory *usual = backend->memory, spilling = {.always_spills = true};
     for (unsigned round = 0; round < rounds(400); round++) {
+        backend->memory = round % 7 == 4 ? &spilling : usual;
         Trial trial = {.dice = &dice};
         choose_shape(&trial);
         Counter *counter = NULL;
@@ -256,6 +263,7 @@ START_TEST(groups_agree_with_sorted_rows) {
         end_round(executors[1], &dice);
     }
     arena_free(&dice.arena);
+    backend->memory = usual;
     backend->ops->close_executor(executors[1]);
     close_executor(executors[0]);
 }

@@ -93,15 +93,25 @@ def test_an_input_may_be_larger_than_the_gpu(emulated):
     assert emulated("-j1", "-p", "x >= 10", "-c", name, env=gpu_of(20)).lines == [str(3 * MIB - 10)]
 
 
-@pytest.mark.parametrize(
-    ("job", "what"), [("--in x=keys.npy -c", "the keys"), ("--count-by x", "the groups")]
-)
 @pytest.mark.unserved
-def test_gpu_says_what_did_not_fit(emulated, job, what):
+def test_gpu_says_what_did_not_fit(emulated):
     save(emulated, "keys.npy", np.arange(MIB))
     name = save(emulated, "x.npy", np.arange(70_000) << 32)
-    says = (f"cannot hold {what}", "MiB more were needed", "--device cpu")
-    emulated.fails(*job.split(), "-j1", name, env=gpu_of(14), says=says)
+    says = ("cannot hold the keys", "MiB more were needed", "--device cpu")
+    emulated.fails("--in", "x=keys.npy", "-c", "-j1", name, env=gpu_of(14), says=says)
+
+
+@pytest.mark.unserved
+def test_groups_may_be_larger_than_the_gpu(emulated, bitfilter):
+    keys = np.random.default_rng(3).integers(0, 40_000, 60_000)
+    table = pa.table(
+        {"k": keys << 32, "text": [f"{key * row:090}" for row, key in enumerate(keys)]}
+    )
+    pq.write_table(table, emulated.folder / "t.parquet", row_group_size=15_000)
+    job = ("--count-by", "k", "--sum", "k", "--max", "text", "-j1", "t.parquet")
+    result = emulated(*job, "--stats", env=gpu_of(30))
+    assert result.stdout == bitfilter(*job).stdout
+    assert int(re.search(r"drained: (\d+) partial groups", result.stderr)[1]) > len(set(keys))
 
 
 @pytest.mark.parametrize(

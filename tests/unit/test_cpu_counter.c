@@ -287,7 +287,7 @@ static void make_rows(CounterTrial *trial) {
 }
 
 static void set_shape(CounterTrial *trial, uint32_t keys, uint32_t measures) {
-    trial->shape = (CounterShape){trial->key_types, keys, trial->accumulators, measures};
+    trial->shape = (CounterShape){trial->key_types, keys, trial->accumulators, measures, false};
     for (size_t i = 0; i < keys; i++)
         trial->key_types[i] = type_of_key(trial->keys[i]);
     for (size_t i = 0; i < measures; i++)
@@ -364,11 +364,13 @@ static bool count_and_check(CounterTrial *trial, Backend *backend, unsigned thre
                             Error *error) {
     Groups groups;
     TRY((trial->counter = backend->ops->open_counter(backend, &trial->shape, error)) &&
-        parallel_for(trial->task_count, threads, count_task, trial, error) &&
-        backend->ops->finish_counter(trial->counter, top, &groups, error));
-    for (const Chunk *chunk = groups.chunks; chunk < groups.chunks + groups.count; chunk++)
-        for (uint32_t row = 0; row < chunk->rows; row++)
-            expect_group(trial, chunk->vectors, row);
+        parallel_for(trial->task_count, threads, count_task, trial, error));
+    do {
+        TRY(backend->ops->finish_counter(trial->counter, top, &groups, error));
+        for (size_t i = 0; i < groups.count; i++)
+            for (uint32_t row = 0; row < groups.chunks[i].rows; row++)
+                expect_group(trial, groups.chunks[i].vectors, row);
+    } while (groups.has_more);
     expect_none_missing(trial, top);
     return true;
 }
@@ -414,7 +416,8 @@ START_TEST(any_keys_in_any_order_give_their_groups) {
         choose_shape(&trial, (KeyKind)key);
         make_rows(&trial);
         unsigned threads = 1 + random_below(&dice, THREADS);
-        Memory memory = {.limit = random_below(&dice, 4) ? 128 * MIB : 0};
+        Memory memory = {.limit = random_below(&dice, 4) ? 128 * MIB : 0,
+                         .always_spills = (key + (unsigned)_i) % 4 == 0};
         REQUIRE(run_trial(&trial, threads, memory, random_top(&dice), &error));
         arena_reset(&dice.arena);
     }

@@ -197,6 +197,26 @@ static bool replace_accumulators(AggregateOperator *self, Chunk *chunk, Error *e
     return true;
 }
 
+static bool gather_rounds(Grouping *grouping, uint64_t top, Groups *all, Error *error) {
+    Arena *arena = &grouping->plan->arena;
+    TRY(grouping_finish(grouping, top, all, error));
+    if (!all->has_more)
+        return true;
+    Groups round = *all;
+    for (*all = (Groups){0};;) {
+        for (const Chunk *chunk = round.chunks; chunk != round.chunks + round.count; chunk++) {
+            Vector *copies = ARENA_ARRAY(arena, Vector, chunk->count, error);
+            TRY(copies && ARENA_GROW(arena, all->chunks, all->count, error));
+            all->chunks[all->count++] = (Chunk){chunk->rows, chunk->count, copies};
+            for (size_t i = 0; i < chunk->count; i++)
+                TRY(vector_concatenate(&chunk->vectors[i], 1, arena, &copies[i], error));
+        }
+        if (!round.has_more)
+            return true;
+        TRY(grouping_finish(grouping, top, &round, error));
+    }
+}
+
 static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error) {
     AggregateOperator *self = (AggregateOperator *)base;
     Grouping *grouping = &self->grouping;
@@ -207,7 +227,7 @@ static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error)
     Limit top = query->shard.count ? (Limit){0} : query->top;
     Groups groups, ordered;
     // In a merge, the counter's own counts do not tell which groups are the largest.
-    if (!grouping_finish(grouping, query->merge ? 0 : top.value, &groups, error))
+    if (!gather_rounds(grouping, query->merge ? 0 : top.value, &groups, error))
         return grouping_fail(grouping, error);
     TRY(!query->merge || restore_counts(grouping, &groups, error));
     if (!groups_order(&groups, grouping->shape.key_count, top, scan->backend->threads, &plan->arena,

@@ -104,8 +104,9 @@ static Counter *counter_on(Grouping *grouping, Backend *backend, Error *error) {
         return grouping->counter;
     pthread_mutex_lock(&grouping->lock);
     grouping->late_backend = backend;
-    if (!grouping->late_counter)
-        grouping->late_counter = backend->ops->open_counter(backend, &grouping->shape, error);
+    if (!grouping->late_counter &&
+        (grouping->late_counter = backend->ops->open_counter(backend, &grouping->shape, error)))
+        backend->ops->join_counter(grouping->late_counter, grouping->backend, grouping->counter);
     Counter *counter = grouping->late_counter;
     pthread_mutex_unlock(&grouping->lock);
     return counter;
@@ -120,21 +121,13 @@ bool grouping_count(Grouping *grouping, Executor *executor, const CountTask *tas
 }
 
 bool grouping_finish(Grouping *grouping, uint64_t top, Groups *groups, Error *error) {
-    Backend *backend = grouping->backend;
-    if (!grouping->late_counter)
-        return backend->ops->finish_counter(grouping->counter, top, groups, error);
-    Groups parts[2];
-    if (backend->ops->finish_counter(grouping->counter, 0, &parts[0], error) &&
-        grouping->late_backend->ops->finish_counter(grouping->late_counter, 0, &parts[1], error))
-        return groups_unite(&grouping->both, backend, &grouping->shape, parts,
-                            &grouping->plan->arena, groups, error);
-    // One side's sum may overflow although the whole does not.
-    error->kind = ERROR_SHARED;
-    return false;
+    if (grouping->late_counter)
+        return grouping->late_backend->ops->finish_counter(grouping->late_counter, top, groups,
+                                                           error);
+    return grouping->backend->ops->finish_counter(grouping->counter, top, groups, error);
 }
 
 void grouping_close(Grouping *grouping) {
-    group_union_close(&grouping->both);
     if (grouping->late_counter)
         grouping->late_backend->ops->close_counter(grouping->late_counter);
     if (grouping->counter)

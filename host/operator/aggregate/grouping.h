@@ -1,7 +1,6 @@
 // Feeds a backend's counter: the keys of the groups, and what each accumulator takes in.
 #pragma once
 
-#include "host/operator/aggregate/group_union.h"
 #include "host/scan/batch.h"
 
 // `(Grouping){.plan = plan}` has no keys and no accumulators.
@@ -15,11 +14,11 @@ typedef struct Grouping {
     Backend *backend;
     Counter *counter;
 
-    // A GPU that joins the scan gets a counter of its own, from the first thread to need it.
+    // A GPU that joins the scan gets a counter of its own, from the first thread to need it. Its
+    // groups join those of the CPU's.
     pthread_mutex_t lock;
     Backend *late_backend;
     Counter *late_counter;
-    GroupUnion both;
 } Grouping;
 
 MUST_USE bool grouping_bind_keys(Grouping *grouping, Names names, Error *error);

@@ -165,10 +165,12 @@ static UniqueOperator *new_operator(Plan *plan, const char *name, Error *error) 
                                     .explain = explain,
                                     .close = close_counter};
     plan->workload.numbers_rows = plan->workload.only_compares_keys = true;
-    return PLAN_NEW(plan,
-                    ((UniqueOperator){
-                        .base.ops = &ops, .name = name, .grouping = {.plan = plan, .flag = name}}),
-                    error);
+    return PLAN_NEW(
+        plan,
+        ((UniqueOperator){.base.ops = &ops,
+                          .name = name,
+                          .grouping = {.plan = plan, .flag = name, .shape.omits_keys = true}}),
+        error);
 }
 
 bool unique_bind_pass(Plan *plan, Error *error) {
