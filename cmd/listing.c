@@ -14,6 +14,12 @@ static void print_typed_outputs(FILE *out, const Query *query) {
         print_paths(out, "typed", &room[i], format_of_path(room[i], &codec) != NULL);
 }
 
+static OptionSet merging_options(const Query *query) {
+    OptionSet order = OPTION_BIT(OPTION_SORT) | OPTION_BIT(OPTION_OFFSET);
+    return counting_options() | (query_sorts_summary(query) ? order : 0) |
+           (query_selects_from_summary(query) ? OPTION_BIT(OPTION_SELECT) : 0);
+}
+
 void print_listing(FILE *out, const CommandLine *line) {
     const Query *query = &line->query;
     for (size_t i = 0; i < query->setting_count; i++) {
@@ -21,7 +27,7 @@ void print_listing(FILE *out, const CommandLine *line) {
         if (argument.id == OPTION_PARSE_ONLY || argument.line)
             continue;
         (void)fprintf(out, "%s%c--%s%s%s%c",
-                      OPTION_BIT(argument.id) & counting_options() ? "counter" : "option", '\0',
+                      OPTION_BIT(argument.id) & merging_options(query) ? "counter" : "option", '\0',
                       option_table[argument.id].name, argument.value ? "=" : "",
                       argument.value ? argument.value : "", '\0');
         print_paths(out, "file", &argument.value, argument.id == OPTION_RULES);

@@ -17,6 +17,7 @@
 #include "host/base/footprint.h"
 #include "host/base/threads.h"
 #include "host/engine/engine.h"
+#include "host/format/choice.h"
 #include "host/query/names.h"
 
 typedef enum Status { STATUS_SUCCESS, STATUS_NEGATIVE, STATUS_ERROR } Status;
@@ -168,6 +169,11 @@ static Status list_arguments(const CommandLine *line) {
     return end_printing();
 }
 
+static bool shows_table_on_terminal(const Query *query) {
+    return isatty(STDOUT_FILENO) && (!query->output || strcmp(query->output, "-") == 0) &&
+           (!query->to || query->to == format_for_terminal());
+}
+
 static Status run(CommandLine *line, int count, char **arguments) {
     Temporaries *temporaries = handle_signals();
     Error error, bad_variable;
@@ -192,6 +198,7 @@ static Status run(CommandLine *line, int count, char **arguments) {
     if (!ready)
         return report_error(&error);
     line->query.read.text.use = text_use_of(&line->query);
+    line->query.draws_histograms = shows_table_on_terminal(&line->query);
     return run_query(line, temporaries);
 }
 

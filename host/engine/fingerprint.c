@@ -107,7 +107,7 @@ static bool spell_options(const Query *query, const Context *context, Buffer *ou
                       OPTION_BIT(OPTION_ROW_NUMBER) | OPTION_BIT(OPTION_UNIQUE) |
                       OPTION_BIT(OPTION_SAMPLE) | OPTION_BIT(OPTION_SEED);
     for (OptionId id = 0; id < OPTION_TOTAL; id++)
-        if (id == OPTION_TOP ||
+        if (id == OPTION_HAVING ||
             (option_table[id].argument && strstr(option_table[id].argument, "FILE")))
             plain &= ~OPTION_BIT(id);
     bool facts[] = {context->skips, query->rest, query->passed, query->failed, query->bad_rows};

@@ -19,6 +19,10 @@ void cells_set_integer(Cells *cells, size_t row, size_t column, Int128 value) {
     valid_cell(cells, row, column)->integer = value;
 }
 
+void cells_set_real(Cells *cells, size_t row, size_t column, double value) {
+    valid_cell(cells, row, column)->real = value;
+}
+
 void cells_set_text(Cells *cells, size_t row, size_t column, Text value) {
     valid_cell(cells, row, column)->text = value;
 }

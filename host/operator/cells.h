@@ -14,6 +14,7 @@ typedef struct Cells {
 MUST_USE bool cells_new(const Schema *schema, size_t rows, Arena *arena, Cells *cells,
                         Error *error);
 void cells_set_integer(Cells *cells, size_t row, size_t column, Int128 value);
+void cells_set_real(Cells *cells, size_t row, size_t column, double value);
 void cells_set_text(Cells *cells, size_t row, size_t column, Text value);
 
 MUST_USE bool cells_finish(const Cells *cells, Arena *arena, Chunk *chunk, Error *error);

@@ -2,6 +2,8 @@
 
 #include "host/operator/aggregate/aggregate.h"
 #include "host/operator/bad_rows/bad_rows.h"
+#include "host/operator/describe/describe.h"
+#include "host/operator/having/having.h"
 #include "host/operator/removals/removals.h"
 #include "host/operator/rows/rows.h"
 #include "host/operator/rules/rules.h"
@@ -15,9 +17,10 @@ static const struct {
     bool (*is_wanted)(const Query *query);
     BindOperator *bind;
 } operators[] = {
-    {schema_is_wanted, schema_bind},       {verify_is_wanted, verify_bind},
-    {aggregate_is_wanted, aggregate_bind}, {rules_are_wanted, rules_bind},
-    {removals_are_wanted, removals_bind},  {query_writes_rows, rows_bind},
+    {schema_is_wanted, schema_bind},      {verify_is_wanted, verify_bind},
+    {query_has_counters, aggregate_bind}, {describe_is_wanted, describe_bind},
+    {rules_are_wanted, rules_bind},       {having_is_wanted, having_bind},
+    {removals_are_wanted, removals_bind}, {query_writes_rows, rows_bind},
     {bad_rows_are_wanted, bad_rows_bind},
 };
 

@@ -269,7 +269,6 @@ bool destination_begin(Destinations *destinations, Role role, const Schema *sche
     if (on_terminal && format != format_for_terminal())
         sink_escape_controls(sink);
     bool is_summary = role == ROLE_RESULT && query_has_summary(query);
-    size_t keys = query->count_by.count;
     WriteOptions options = {
         .schema = schema,
         .first_input = first_input,
@@ -285,7 +284,8 @@ bool destination_begin(Destinations *destinations, Role role, const Schema *sche
         .terminal_width = on_terminal ? destinations->context->terminal_width : 0,
         .colour = on_terminal && destinations->context->colour,
         .zones = query->read.zones,
-        .bar_column = is_summary && keys && keys < schema->count ? keys : NO_COLUMN,
+        .bar_column =
+            is_summary && query->count_by.count ? schema_find(schema, "count") : NO_COLUMN,
         .memory = destinations->context->memory,
     };
     if (is_summary && destinations->label.key.size)

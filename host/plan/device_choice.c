@@ -24,7 +24,8 @@ static bool may_share(const Plan *plan) {
     const Query *query = plan->query;
     for (size_t i = 0; i < plan->search_count; i++)
         TRY(!plan->searches[i].used);
-    return !query->merge && !query->max_count.given && !query->quiet && !plan->passes;
+    return !query->merge && !query->max_count.given && !query->quiet &&
+           !plan->workload.needs_one_device && !plan->passes;
 }
 
 // Short dictionaries, and codes of few bits in all, leave room for few groups.

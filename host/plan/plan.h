@@ -63,6 +63,7 @@ typedef struct Workload {
     bool numbers_rows;
     bool needs_every_part; // also where no row is selected
     bool loads_every_column;
+    bool needs_one_device;   // what two of them have gathered would be slow to unite
     bool reads_no_rows;      // so there is no scan, and no device
     bool records_selection;  // in a pass: as a mask, unless an earlier one has
     bool only_compares_keys; // so doubts about what they mean do not matter

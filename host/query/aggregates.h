@@ -1,23 +1,24 @@
-// An aggregate function, as the accumulators that backends have and an expression of them.
+// A measure as the user asked for it.
 #pragma once
 
-#include "host/backend/counter.h"
+#include "host/base/error.h"
 
-enum { MOST_ACCUMULATORS = 4 };
+typedef enum AggregateKind {
+#define AGGREGATE(id, ...) AGGREGATE_##id,
+#include "host/query/aggregates.def"
+#undef AGGREGATE
+} AggregateKind;
 
-// aggregates.def explains these.
-typedef struct AccumulatorUse {
-    AccumulatorKind kind;
-    const char *name;
-    const char *input;
-} AccumulatorUse;
+typedef struct Aggregate {
+    AggregateKind kind;
+    const char *function; // its option's name
+    const char *argument; // and value
+    const char *text;     // EXPR [AS NAME]
+    double fraction;      // of a quantile
+} Aggregate;
 
-typedef struct AggregateFunction {
-    const char *name;
-    const char *result;
-    size_t accumulator_count;
-    AccumulatorUse accumulators[MOST_ACCUMULATORS];
-} AggregateFunction;
+// The option must be one of aggregates.def.
+Aggregate aggregate_of(const char *option, const char *value);
 
-// It must exist.
-const AggregateFunction *aggregate_named(const char *name);
+// Takes `P=` off its text.
+MUST_USE bool aggregate_read_fraction(Aggregate *aggregate, Error *error);

@@ -30,7 +30,8 @@ OptionSet counting_options(void) {
 }
 
 static bool check_order(const Query *query, Error *error) {
-    TRY(!query->sort.count || FAIL(error, "--sort is not available yet"));
+    TRY(!query->sort.count || query_sorts_summary(query) ||
+        FAIL(error, "--sort is not available yet for rows"));
     return require(query, OPTION(OFFSET), OPTION(SORT), "--sort, whose results it skips", error) &&
            require(query, OPTION(TOP), OPTION(COUNT_BY) | OPTION(SORT),
                    "--count-by, whose groups it ranks, or --sort; for the first rows, use -m",
@@ -54,7 +55,8 @@ static bool check_thinning(const Query *query, Error *error) {
 static bool check_shards(const Query *query, Error *error) {
     OptionSet of_rows = options_of(SECTION_TEXT) | options_of(SECTION_SELECTING) |
                         options_of(SECTION_LOOKUPS) | OPTION(PASSED) | OPTION(FAILED) |
-                        OPTION(REST) | OPTION(SELECT) | OPTION(ROW_NUMBER) | OPTION(WITH_FILENAME);
+                        OPTION(REST) | OPTION(ROW_NUMBER) | OPTION(WITH_FILENAME) |
+                        (query_has_summary(query) ? 0 : OPTION(SELECT));
     return exclude(query, OPTION(SHARD), OPTION(MAX_COUNT),
                    "a shard cannot know how many rows the others select; apply it to their results",
                    error) &&
@@ -95,11 +97,16 @@ static bool check_serving(const Query *query, Error *error) {
 static bool check_summaries(const Query *query, Error *error) {
     OptionSet rules = OPTION(RULE) | OPTION(RULES);
     TRY(require(query, options_of(SECTION_RULES), rules, "--rule or --rules", error));
-    TRY(exclude(query, rules, options_of(SECTION_COUNTERS),
-                "rules have a summary of their own; run two commands", error));
+    OptionSet counters = options_of(SECTION_COUNTERS) & ~OPTION(HAVING);
+    TRY(exclude(query, rules, counters, "rules have a summary of their own; run two commands",
+                error) &&
+        exclude(query, OPTION(DESCRIBE), counters, "it has a summary of its own; run two commands",
+                error) &&
+        require(query, OPTION(HAVING), counters | rules,
+                "a summary, as from --count-by; to select rows, use --pred", error));
     if (query->given & (OPTION(REST) | OPTION(PASSED) | OPTION(FAILED)))
         return true;
-    return exclude(query, OPTION(SELECT) | OPTION(ROW_NUMBER), summary_options(),
+    return exclude(query, OPTION(ROW_NUMBER), summary_options(),
                    "it applies to rows, and the result is a summary; drop one of them", error);
 }
 

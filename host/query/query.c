@@ -1,7 +1,19 @@
 #include "host/query/query.h"
 
+bool query_has_counters(const Query *query) {
+    return query->count || query->count_by.count || query->aggregate_count;
+}
+
 bool query_has_summary(const Query *query) {
-    return query->count || query->count_by.count || query->aggregate_count || query->rule_count;
+    return query_has_counters(query) || query->rule_count || query->describe;
+}
+
+bool query_sorts_summary(const Query *query) {
+    return query_has_summary(query) && !query->passed && !query->failed;
+}
+
+bool query_selects_from_summary(const Query *query) {
+    return query_has_summary(query) && !query_writes_rows(query);
 }
 
 bool query_thins_rows(const Query *query) {

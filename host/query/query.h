@@ -50,11 +50,6 @@ typedef struct Step {
     Names edges;         // of buckets
 } Step;
 
-typedef struct Aggregate {
-    const AggregateFunction *function;
-    const char *text; // EXPR [AS NAME]
-} Aggregate;
-
 typedef struct SortKey {
     const char *text; // EXPR
     bool descends;
@@ -118,6 +113,9 @@ typedef struct Query {
     Names count_by;
     Aggregate *aggregates;
     size_t aggregate_count;
+    bool describe;
+    bool draws_histograms; // the result of that goes to a terminal, as a table
+    Names having;
     Definition *rules;
     size_t rule_count;
     Allowance max_fail;
@@ -157,8 +155,13 @@ static inline bool query_has(const Query *query, OptionId id) {
     return query->given & OPTION_BIT(id);
 }
 
-// Whether its result is counters or rules.
+// Whether its result is counters; and whether it is those, rules or --describe.
+bool query_has_counters(const Query *query);
 bool query_has_summary(const Query *query);
+
+// Whether --sort and --top are for the summary, and whether --select is.
+bool query_sorts_summary(const Query *query);
+bool query_selects_from_summary(const Query *query);
 
 // Whether --sample or --unique leaves out some of the rows that the conditions select.
 bool query_thins_rows(const Query *query);

@@ -138,9 +138,14 @@ static bool add_aggregate(QueryBuilder *builder, Aggregate **aggregates, const c
                           Error *error) {
     size_t *count = &builder->query->aggregate_count;
     TRY(ARENA_GROW(builder->arena, *aggregates, *count, error));
-    (*aggregates)[(*count)++] =
-        (Aggregate){aggregate_named(option_table[builder->setting.id].name), value};
+    (*aggregates)[(*count)++] = aggregate_of(option_table[builder->setting.id].name, value);
     return true;
+}
+
+static bool add_quantile(QueryBuilder *builder, Aggregate **aggregates, const char *value,
+                         Error *error) {
+    return add_aggregate(builder, aggregates, value, error) &&
+           aggregate_read_fraction(&(*aggregates)[builder->query->aggregate_count - 1], error);
 }
 
 static bool add_rule(QueryBuilder *builder, Definition **rules, const char *text, Error *error) {

@@ -263,6 +263,22 @@ bool batch_evaluate(Batch *batch, const Term *term, const RowSet *rows, Vector *
     return true;
 }
 
+Vector *batch_evaluate_selected(Batch *batch, const Term *terms, size_t count, Error *error) {
+    RowSet rows[BATCH_MAX_PARTS] = {0};
+    for (size_t i = 0; i < batch->count; i++)
+        rows[i] = batch->states[i].selection;
+    batch_want_in_selected(batch, terms, count);
+    Vector *all = ARENA_ARRAY(batch->arena, Vector, batch->count * count, error);
+    Vector *values = ARENA_ZEROED(batch->arena, Vector, batch->count, error);
+    TRY(all && values && batch_load(batch, error));
+    for (size_t term = 0; term < count; term++) {
+        TRY(batch_evaluate(batch, &terms[term], rows, values, error));
+        for (size_t i = 0; i < batch->count; i++)
+            all[i * count + term] = values[i];
+    }
+    return all;
+}
+
 bool part_load_everything(Batch *batch, PartState *state, Error *error) {
     for (size_t column = 0; state->chunk.rows && column < state->chunk.count; column++)
         state->columns[column] = COLUMN_WANTED;

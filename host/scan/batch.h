@@ -96,6 +96,11 @@ MUST_USE bool batch_prepare_term(Batch *batch, const Term *term, Error *error);
 MUST_USE bool batch_evaluate(Batch *batch, const Term *term, const RowSet *rows, Vector *values,
                              Error *error);
 
+// Loads and evaluates some terms in the selected rows. The vectors come part by part, each with all
+// its terms.
+MUST_USE Vector *batch_evaluate_selected(Batch *batch, const Term *terms, size_t count,
+                                         Error *error);
+
 MUST_USE bool batch_fetch(Batch *batch, const void *buffer, Error *error);
 MUST_USE bool batch_wait(Batch *batch, Error *error);
 

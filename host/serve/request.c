@@ -73,6 +73,7 @@ void wire_request(Wire *wire, Request *request) {
     WIRE_VALUE(wire, query->memory_limit);
     WIRE_VALUE(wire, request->isa);
     wire_flag(wire, &request->always_spills);
+    wire_flag(wire, &query->draws_histograms);
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++) {
         wire_format(wire, &request->formats[role]);
         (void)wire_require(wire, !request->formats[role] == !query_output_path(query, role));

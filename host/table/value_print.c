@@ -229,3 +229,16 @@ char *print_value(char *out, Type type, Scalar value) {
     }
     UNREACHABLE();
 }
+
+static char hex_digit(unsigned nibble) {
+    return (char)(nibble + (nibble < 10 ? '0' : 'a' - 10));
+}
+
+char *print_hex(char *restrict out, Text bytes) {
+    const uint8_t *restrict in = (const uint8_t *)bytes.data;
+    for (size_t i = 0; i < bytes.size; i++) {
+        out[2 * i] = hex_digit(in[i] >> 4);
+        out[2 * i + 1] = hex_digit(in[i] & 15);
+    }
+    return out + 2 * bytes.size;
+}

@@ -22,3 +22,6 @@ char *print_ipv4(char *out, uint32_t value);
 char *print_date(char *out, int64_t days);
 char *print_time(char *out, int64_t units, unsigned scale);
 char *print_timestamp(char *out, int64_t units, unsigned scale, bool has_zone);
+
+// Two digits for each byte, however many those are.
+char *print_hex(char *out, Text bytes);

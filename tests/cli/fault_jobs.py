@@ -95,6 +95,12 @@ JOBS = {
         "in.csv.gz --in id=keys.csv --count-by mode,x --sum price --max text -o out.csv",
         "in.csv.gz keys.csv out.csv",
     ),
+    "measures": Job(
+        "in.parquet --count-by mode --quantile 0.5=price --stddev price --count-distinct x "
+        "--having count>9 --sort count%7 -o out.csv",
+        "in.parquet out.csv",
+    ),
+    "describe": Job("in.parquet --describe -s column,max -o out.csv", "in.parquet out.csv"),
     "lookup": Job("in.arrow --lookup mode=modes.csv -o out.jsonl", "in.arrow modes.csv out.jsonl"),
     "partitions": Job(
         "in.csv -p x>4 --partition-by mode -o parts --rest in.csv",

@@ -34,6 +34,9 @@ JOBS = [
     "encodings.col --bucket packed=10,50 --count-by packed_bucket --max 'wide AS most'",
     "encodings.col --not-in packed=types.parquet:row --in plain=encodings.csv:plain -c",
     "zstd.col --add 'n=length(line) % 4' --asof n=types.col:row..u8 -m 2 -s text,at_ms",
+    "types.col --count-by flag --quantile 0.5=f64 --stddev f32 --count-distinct text "
+    "--having 'count(*) > 1' --sort 'stddev(f32) DESC' -s flag",
+    "types.col --describe",
     "types.col --count-by day,flag --sum narrow --max time_ms",
     "types.arrow --mask types.bitmap --add 'y=upper(text)' --add z=f32/2 -s y,z --to table",
     "types.csv --type 'at_ms=timestamp(ms,UTC)' --type 'narrow=decimal(18,2)' --min at_ms",

@@ -49,17 +49,6 @@ static void print_values(const Vector *values, size_t first, uint32_t count, Tex
     }
 }
 
-static char hex_digit(unsigned nibble) {
-    return (char)(nibble + (nibble < 10 ? '0' : 'a' - 10));
-}
-
-static void print_hex(char *restrict out, const uint8_t *restrict bytes, size_t size) {
-    for (size_t i = 0; i < size; i++) {
-        out[2 * i] = hex_digit(bytes[i] >> 4);
-        out[2 * i + 1] = hex_digit(bytes[i] & 15);
-    }
-}
-
 // Even strings are copied, all at once, since a vector's bytes need not have slack.
 static bool print_texts(const Vector *values, size_t first, uint32_t count, Text *cells,
                         Arena *arena, Error *error) {
@@ -70,7 +59,7 @@ static bool print_texts(const Vector *values, size_t first, uint32_t count, Text
     char *out = arena_allocate(arena, size, growth, error);
     TRY(out);
     if (growth == 2)
-        print_hex(out, (const uint8_t *)values->bytes + start, size);
+        print_hex(out, (Text){values->bytes + start, size});
     else if (size)
         memcpy(out, values->bytes + start, size);
     for (uint32_t i = 0; i < count; i++)

@@ -1,277 +1,295 @@
-// Each aggregate is lowered to accumulators, as its row in aggregates.def says. The backend counts
-// the groups; they are put in order; and each aggregate's result is computed from its accumulators.
-// A shard stops before that last step and writes the accumulators, which --merge takes in again.
+// The backend counts the groups and their accumulators, and any details gather what those cannot
+// tell. If there are details, a join brings each group's columns together. The measures' results
+// are then computed from those, on the host, and the shaping filters and orders the rows.
+//
+// A shard stops before the join. Its summary has a row of accumulators for each group, and a row
+// with a count of 0 for each group of each detail. --merge takes those in again.
 #include "host/operator/aggregate/aggregate.h"
 
-#include "host/expr/specialise.h"
-#include "host/expr/syntax.h"
-#include "host/operator/aggregate/group_order.h"
+#include "host/backend/host_rows.h"
+#include "host/operator/aggregate/measures.h"
 #include "host/operator/aggregate/merge.h"
+#include "host/operator/aggregate/visit.h"
+#include "host/operator/having/shaping.h"
 
-// A column of the result that comes after the count.
-typedef struct AggregateColumn {
-    size_t first; // of its accumulators
-    size_t count;
-    const Expr *result; // of those; NULL for the only one
-} AggregateColumn;
+// Nanoseconds of one thread's time on the CPU, for each row of each further count of distinct
+// values. The choice of device judges the first by a sample.
+#define DISTINCT_COST 30.0
 
 typedef struct AggregateOperator {
     Operator base;
-    Grouping grouping;
-    bool has_counter; // a bare count needs none: the scan has it
-    AggregateColumn *columns;
-    size_t column_count;
-    Backend *cpu; // with its executor, for the results
-    Executor *executor;
+    Plan *plan;
+    Measures measures;
+    bool has_counter; // a bare count needs none, and distinct values can give the counts themselves
+    bool has_join;
+    GroupJoin join;
+    Shaping shaping;
 } AggregateOperator;
+
+static size_t key_count_of(const AggregateOperator *self) {
+    return self->measures.groups.shape.key_count;
+}
 
 // ---- Binding
 
-// Binds an accumulator's input, in which `$` stands for `value`.
-static const Expr *bind_input(Plan *plan, const char *input, const Expr *value, Error *error) {
-    const char *mark = strchr(input, '$');
-    assert(mark);
-    const char *name = arena_format(&plan->arena, error, "$%zu", plan->schema.count);
-    TRY(name && plan_add_column(plan, (Field){.name = name, .type = value->type, .hidden = true},
-                                value, error));
-    const char *text = arena_format(&plan->arena, error, "%.*s\"%s\"%s", (int)(mark - input), input,
-                                    name, mark + 1);
-    Scope scope = plan_scope(plan);
-    return text ? bind_value(text, &scope, NULL, error) : NULL;
+static bool bind_shard_columns(AggregateOperator *self, Error *error) {
+    TRY(merge_bind_accumulators(&self->measures.groups, error));
+    for (Detail *detail = self->measures.details; detail; detail = detail->next)
+        TRY(detail_bind_shard_columns(detail, error) &&
+            shaping_add_key(&self->shaping, detail->first_result, error));
+    return true;
 }
 
-// `value` is NULL for a merge, whose inputs have the accumulators as columns.
-static bool add_accumulator(Grouping *grouping, const AccumulatorUse *use, const Expr *value,
-                            const char *aggregate, Error *error) {
-    Plan *plan = grouping->plan;
-    const char *name =
-        use->name ? arena_format(&plan->arena, error, "%s.%s", aggregate, use->name) : aggregate;
-    TRY(name);
-    if (!value)
-        return merge_add_column(grouping, use->kind, name, error);
-    TRY(!use->input || (value = bind_input(plan, use->input, value, error)));
-    return grouping_add(grouping, use->kind, value, name, error);
-}
-
-static bool add_column(AggregateOperator *self, const char *name, AggregateColumn column,
-                       Error *error) {
-    Plan *plan = self->grouping.plan;
-    TRY(ARENA_GROW(&plan->arena, self->columns, self->column_count, error));
-    self->columns[self->column_count++] = column;
-    if (column.result)
-        return plan_add_result_column(plan, (Field){.name = name, .type = column.result->type},
-                                      error);
-    const Accumulator *accumulator = &self->grouping.shape.accumulators[column.first];
-    const Expr *input = self->grouping.inputs[column.first].expr;
-    Field field = {.name = name, .type = accumulator->type};
-    if (accumulator->kind != ACCUMULATOR_SUM && input->kind == EXPR_COLUMN)
-        field.duration = plan->schema.fields[input->column].duration;
-    return plan_add_result_column(plan, field, error);
-}
-
-static const Expr *bind_result(Plan *plan, const AggregateFunction *function,
-                               const Accumulator *accumulators, Error *error) {
-    Schema schema = {0};
-    for (size_t i = 0; i < function->accumulator_count; i++)
-        TRY(schema_add(
-            &schema, (Field){.name = function->accumulators[i].name, .type = accumulators[i].type},
-            &plan->arena, error));
-    Scope scope = {.schema = &schema, .zones = &plan->zones, .arena = &plan->arena};
-    return bind_value(function->result, &scope, NULL, error);
-}
-
-static bool bind_aggregate(AggregateOperator *self, const Aggregate *aggregate, Error *error) {
-    Grouping *grouping = &self->grouping;
-    Plan *plan = grouping->plan;
-    const AggregateFunction *function = aggregate->function;
-    Scope scope = plan_scope(plan);
-    const char *name;
-    const Expr *value = NULL;
-    TRY(plan->query->merge ? syntax_parse(aggregate->text, &name, &plan->arena, error) != NULL
-                           : (value = bind_value(aggregate->text, &scope, &name, error)) != NULL);
-    TRY(name ||
-        (name = arena_format(&plan->arena, error, "%s(%s)", function->name, aggregate->text)));
-    AggregateColumn column = {grouping->shape.accumulator_count, function->accumulator_count, NULL};
-    for (size_t i = 0; i < column.count; i++) {
-        TRY(add_accumulator(grouping, &function->accumulators[i], value, name, error));
-        // A sum reads words like `n/a` as NULL, and the others must agree with it.
-        if (value)
-            value = grouping->inputs[column.first].expr;
-    }
-
-    const Accumulator *accumulators = grouping->shape.accumulators + column.first;
-    if (function->result && !plan->query->shard.count)
-        return (column.result = bind_result(plan, function, accumulators, error)) &&
-               add_column(self, name, column, error);
-    for (size_t i = 0; i < column.count; i++)
-        TRY(add_column(self, accumulators[i].name, (AggregateColumn){column.first + i, 1, NULL},
-                       error));
+static bool bind_final_columns(AggregateOperator *self, Error *error) {
+    const Measures *measures = &self->measures;
+    for (const Measure *measure = measures->items; measure < measures->items + measures->count;
+         measure++)
+        if (!plan_add_result_column(self->plan, measure->field, error))
+            return !self->plan->query->merge && FAIL_AT(error, "--%s", measure->aggregate->function);
+    self->has_join = measures->details;
+    TRY(!self->has_join || join_bind(&self->join, &measures->groups, error));
+    for (Detail *detail = measures->details; detail; detail = detail->next)
+        TRY(detail_bind_results(detail, &self->join, error));
     return true;
 }
 
 static bool bind_columns(AggregateOperator *self, Error *error) {
-    Grouping *grouping = &self->grouping;
-    Plan *plan = grouping->plan;
-    const Query *query = plan->query;
-    TRY(query->merge ? merge_bind_keys(grouping, query->count_by, error)
-                     : grouping_bind_keys(grouping, query->count_by, error));
-    for (const Field *key = grouping->key_columns.fields;
-         key != grouping->key_columns.fields + grouping->key_columns.count; key++)
-        TRY(plan_add_result_column(plan, *key, error) || grouping_fail(grouping, error));
-    TRY(plan_add_result_column(plan, (Field){.name = "count", .type = type_of(TYPE_INT64)}, error));
-    for (size_t i = 0; i < query->aggregate_count; i++)
-        if (!bind_aggregate(self, &query->aggregates[i], error))
-            return query->merge ? false
-                                : FAIL_AT(error, "--%s", query->aggregates[i].function->name);
-    return !query->merge || merge_add_count(grouping, "count", error);
+    Plan *plan = self->plan;
+    const Grouping *groups = &self->measures.groups;
+    TRY(measures_bind(&self->measures, error));
+    for (size_t key = 0; key < key_count_of(self); key++)
+        TRY((plan_add_result_column(plan, groups->key_columns.fields[key], error) ||
+             grouping_fail(groups, error)) &&
+            shaping_add_key(&self->shaping, key, error));
+    return plan_add_result_column(plan, (Field){.name = "count", .type = type_of(TYPE_INT64)},
+                                  error) &&
+           (plan->query->shard.count ? bind_shard_columns : bind_final_columns)(self, error);
+}
+
+// The first detail that groups by values, or NULL.
+static Detail *first_of_values(const AggregateOperator *self) {
+    Detail *detail = self->measures.details;
+    while (detail && (detail->quantiles || detail->kind == DETAIL_BANDS))
+        detail = detail->next;
+    return detail;
+}
+
+static void declare_costs(const AggregateOperator *self) {
+    Workload *workload = &self->plan->workload;
+    const Detail *first = first_of_values(self);
+    if (!first)
+        return;
+    workload->group_keys = (TermList){first->grouping.keys, first->grouping.shape.key_count};
+    for (const Detail *detail = first->next; detail; detail = detail->next)
+        workload->row_nanoseconds += detail->kind == DETAIL_DISTINCT ? DISTINCT_COST : 0;
 }
 
 // ---- Counting
 
-static bool open_counter(Operator *base, Scan *scan, Error *error) {
+static bool open_counters(Operator *base, Scan *scan, Error *error) {
     AggregateOperator *self = (AggregateOperator *)base;
-    return !self->has_counter || grouping_open(&self->grouping, scan->backend, error);
+    for (Detail *detail = self->measures.details; detail; detail = detail->next)
+        TRY(detail_open(detail, scan->backend, error));
+    return !self->has_counter || grouping_open(&self->measures.groups, scan->backend, error);
 }
 
 static bool consume(Operator *base, Batch *batch, Error *error) {
     AggregateOperator *self = (AggregateOperator *)base;
-    return !self->has_counter || grouping_consume(&self->grouping, batch, error);
+    TRY(!self->has_counter || grouping_consume(&self->measures.groups, batch, error));
+    for (Detail *detail = self->measures.details; detail; detail = detail->next)
+        TRY(detail_consume(detail, batch, error));
+    return true;
 }
 
-// ---- The result
+// ---- A shard's rows
 
-// One row: the number of selected rows, and NULL for each aggregate, which had none to take in.
-static bool give_count(Plan *plan, uint64_t count, RowStream **result, Error *error) {
-    const Schema *schema = &plan->result;
-    Chunk chunk = {1, schema->count, ARENA_ARRAY(&plan->arena, Vector, schema->count, error)};
-    TRY(chunk.vectors);
+typedef struct ShardRows {
+    AggregateOperator *self;
+    size_t first; // the summary's column of the grouping's first after the keys
+} ShardRows;
+
+static bool fill_with_nulls(const AggregateOperator *self, Chunk *rows, Arena *arena,
+                            Error *error) {
+    const Schema *schema = &self->shaping.columns;
+    rows->count = schema->count;
+    TRY(rows->vectors = ARENA_ARRAY(arena, Vector, schema->count, error));
     for (size_t i = 0; i < schema->count; i++)
-        TRY(vector_constant(schema->fields[i].type, i ? NULL : &(Scalar){.integer = count}, 1,
-                            &plan->arena, &chunk.vectors[i], error));
-    ChunkList rows = {PLAN_NEW(plan, chunk, error), 1};
-    return rows.chunks && (*result = row_stream_of(rows, &plan->arena, error));
+        TRY(vector_constant(schema->fields[i].type, i == key_count_of(self) ? &(Scalar){0} : NULL,
+                            rows->rows, arena, &rows->vectors[i], error));
+    return true;
 }
 
-// The counter has counted rows of summaries. Their own counts are in its last accumulators.
-static bool restore_counts(const Grouping *grouping, Groups *groups, Error *error) {
-    size_t first = grouping->shape.accumulator_count - ACCUMULATORS_OF_A_COUNT;
-    for (Chunk *chunk = groups->chunks; chunk != groups->chunks + groups->count; chunk++) {
-        uint64_t *counts = vector_allocate(type_of(TYPE_INT64), chunk->rows, &grouping->plan->arena,
-                                           &chunk->vectors[grouping->shape.key_count], error);
-        TRY(counts);
-        for (uint32_t row = 0; row < chunk->rows; row++)
-            TRY(merge_read_count(grouping, chunk, first, row, &counts[row], error));
-        chunk->count -= ACCUMULATORS_OF_A_COUNT;
+static bool add_shard_rows(void *context, Executor *executor, const Chunk *given, Error *error) {
+    const ShardRows *source = context;
+    size_t keys = key_count_of(source->self);
+    Chunk groups, rows = {.rows = given->rows};
+    TRY(fetch_groups(executor, given, &groups, error) &&
+        fill_with_nulls(source->self, &rows, &executor->arena, error));
+    for (size_t i = 0; i < groups.count; i++)
+        rows.vectors[i < keys ? i : source->first + i - keys] = groups.vectors[i];
+    // A detail has no use for its NULLs.
+    const uint64_t *kept = source->first == keys ? NULL : groups.vectors[keys].validity;
+    return shaping_add(&source->self->shaping, &rows, kept, 0, error);
+}
+
+static bool add_shard_groups(AggregateOperator *self, Error *error) {
+    ShardRows source = {self, key_count_of(self)};
+    GroupRequest request = {.visit = add_shard_rows, .context = &source};
+    TRY(!self->has_counter || grouping_visit(&self->measures.groups, &request, error));
+    for (Detail *detail = self->measures.details; detail; detail = detail->next) {
+        source.first = detail->first_result;
+        TRY(grouping_visit(&detail->grouping, &request, error));
     }
     return true;
 }
 
-static bool compute_result(AggregateOperator *self, const Expr *expr, const Chunk *accumulators,
-                           Vector *result, Error *error) {
-    Memory *memory = self->grouping.plan->context->memory;
-    TRY(self->cpu || (self->cpu = cpu_backend_open(error)));
-    TRY(self->executor ||
-        (self->executor = self->cpu->ops->open_executor(self->cpu, memory, error)));
-    Vector computed = {.type = expr->type, .rows = accumulators->rows};
-    Tally tally = {0};
-    ComputeTask task = {.result = &computed, .tally = &tally};
-    TRY(specialise_value(expr, accumulators, NULL, &self->executor->arena, &task.program, error) &&
-        self->cpu->ops->compute(self->executor, &task, 1, error));
-    *result = computed;
-    return check_overflow(&tally, expr->source, error);
+// ---- The final rows
+
+static bool join_groups(void *context, Executor *executor, const Chunk *groups, Error *error) {
+    AggregateOperator *self = context;
+    const Vector *counts = groups->vectors + key_count_of(self);
+    JoinRows rows = {groups->rows, groups->vectors, counts,
+                     0,            counts + 1,      groups->count - key_count_of(self) - 1};
+    return join_add(&self->join, executor, rows, error);
 }
 
-// No column lies after its own accumulators, so the columns can take their places.
-static bool replace_accumulators(AggregateOperator *self, Chunk *chunk, Error *error) {
-    size_t leading = self->grouping.shape.key_count + (size_t)1;
-    Vector *vectors = chunk->vectors + leading;
-    for (size_t i = 0; i < self->column_count; i++) {
-        const AggregateColumn *column = &self->columns[i];
-        Chunk accumulators = {chunk->rows, column->count, vectors + column->first};
-        if (column->result)
-            TRY(compute_result(self, column->result, &accumulators, &vectors[i], error));
-        else
-            vectors[i] = *accumulators.vectors;
+// Each source is freed as soon as the join has its rows.
+static bool fill_join(AggregateOperator *self, Backend *backend, Error *error) {
+    Grouping *groups = &self->measures.groups;
+    GroupRequest request = {.visit = join_groups, .context = self};
+    TRY(grouping_open(&self->join.grouping, backend, error) &&
+        (!self->has_counter || grouping_visit(groups, &request, error)));
+    grouping_close(groups);
+    for (Detail *detail = self->measures.details; detail; detail = detail->next) {
+        TRY(detail_finish(detail, &self->join,
+                          !self->has_counter && detail == first_of_values(self), error));
+        detail_close(detail);
     }
-    chunk->count = leading + self->column_count;
     return true;
 }
 
-static bool gather_rounds(Grouping *grouping, uint64_t top, Groups *all, Error *error) {
-    Arena *arena = &grouping->plan->arena;
-    TRY(grouping_finish(grouping, top, all, error));
-    if (!all->has_more)
-        return true;
-    Groups round = *all;
-    for (*all = (Groups){0};;) {
-        for (const Chunk *chunk = round.chunks; chunk != round.chunks + round.count; chunk++) {
-            Vector *copies = ARENA_ARRAY(arena, Vector, chunk->count, error);
-            TRY(copies && ARENA_GROW(arena, all->chunks, all->count, error));
-            all->chunks[all->count++] = (Chunk){chunk->rows, chunk->count, copies};
-            for (size_t i = 0; i < chunk->count; i++)
-                TRY(vector_concatenate(&chunk->vectors[i], 1, arena, &copies[i], error));
-        }
-        if (!round.has_more)
-            return true;
-        TRY(grouping_finish(grouping, top, &round, error));
-    }
+static bool compute_rows(AggregateOperator *self, Chunk groups, Arena *arena, Error *error) {
+    const Measures *measures = &self->measures;
+    size_t keys = key_count_of(self), width = keys + 1 + measures->count;
+    Chunk rows = {groups.rows, width, ARENA_ARRAY(arena, Vector, width, error)};
+    TRY(rows.vectors);
+    memcpy(rows.vectors, groups.vectors, (keys + 1) * sizeof *rows.vectors);
+    // The join's own count is in the way. The keys are not read again.
+    groups.vectors += self->has_join;
+    const Vector *totals = groups.vectors + keys + 1;
+    if (self->plan->query->merge)
+        TRY(merge_restore_counts(&measures->groups, &groups, arena, &rows.vectors[keys], error));
+    else if (self->has_join)
+        TRY(counts_of_sums(totals - 1, arena, &rows.vectors[keys], error));
+    for (size_t i = 0; i < measures->count; i++)
+        TRY(measure_result(&measures->items[i], totals, arena, &rows.vectors[keys + 1 + i], error));
+    return shaping_add(&self->shaping, &rows, NULL, 0, error);
+}
+
+static bool add_final_rows(void *context, Executor *executor, const Chunk *given, Error *error) {
+    Arena scratch = {.memory = executor->arena.memory};
+    Chunk groups;
+    bool added = fetch_groups(executor, given, &groups, error) &&
+                 compute_rows(context, groups, &scratch, error);
+    arena_free(&scratch);
+    return added;
+}
+
+// A counter can leave out most groups itself if they are ranked by one of its counts. A merge
+// checks every group's.
+static void ask_for_top(const AggregateOperator *self, GroupRequest *request) {
+    size_t keys = key_count_of(self), column = 0;
+    uint64_t top = self->plan->query->merge ? 0 : shaping_top(&self->shaping, &column);
+    if (!top || column < keys)
+        return;
+    const Measure *measure = column > keys ? &self->measures.items[column - keys - 1] : NULL;
+    if (measure && measure->aggregate->kind != AGGREGATE_COUNT_DISTINCT)
+        return;
+    request->top = top;
+    request->ranked = (uint32_t)(measure ? 2 + measure->detail->first_result : self->has_join);
+}
+
+static bool add_final_groups(AggregateOperator *self, Backend *backend, Error *error) {
+    GroupRequest request = {.visit = add_final_rows, .context = self};
+    ask_for_top(self, &request);
+    return (!self->has_join || fill_join(self, backend, error)) &&
+           grouping_visit(self->has_join ? &self->join.grouping : &self->measures.groups, &request,
+                          error);
+}
+
+// Without keys there is always a row. This is it if no counter has one: the measures had no values.
+static bool add_only_row(AggregateOperator *self, uint64_t count, Error *error) {
+    Arena *arena = &self->plan->arena;
+    Chunk row = {.rows = 1};
+    TRY(fill_with_nulls(self, &row, arena, error) &&
+        vector_constant(type_of(TYPE_INT64), &(Scalar){.integer = count}, 1, arena, row.vectors,
+                        error));
+    for (size_t i = 0; !self->plan->query->shard.count && i < self->measures.count; i++)
+        if (self->measures.items[i].aggregate->kind == AGGREGATE_COUNT_DISTINCT)
+            row.vectors[1 + i] = row.vectors[0];
+    return shaping_add(&self->shaping, &row, NULL, 0, error);
 }
 
 static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error) {
     AggregateOperator *self = (AggregateOperator *)base;
-    Grouping *grouping = &self->grouping;
-    Plan *plan = grouping->plan;
-    const Query *query = plan->query;
-    if (!self->has_counter || !(grouping->shape.key_count || scan->report->selected))
-        return give_count(plan, scan->report->selected, result, error);
-    Limit top = query->shard.count ? (Limit){0} : query->top;
-    Groups groups, ordered;
-    // In a merge, the counter's own counts do not tell which groups are the largest.
-    if (!gather_rounds(grouping, query->merge ? 0 : top.value, &groups, error))
-        return grouping_fail(grouping, error);
-    TRY(!query->merge || restore_counts(grouping, &groups, error));
-    if (!groups_order(&groups, grouping->shape.key_count, top, scan->backend->threads, &plan->arena,
-                      &ordered, error))
-        return grouping_fail(grouping, error);
-    for (size_t i = 0; i < ordered.count; i++)
-        TRY(replace_accumulators(self, &ordered.chunks[i], error));
-    return (*result =
-                row_stream_of((ChunkList){ordered.chunks, ordered.count}, &plan->arena, error));
+    bool is_shard = self->plan->query->shard.count;
+    uint64_t selected = scan->report->selected;
+    bool has_groups = selected && (self->has_counter || self->has_join);
+    TRY(shaping_open(&self->shaping, scan->backend, error) &&
+        (has_groups || key_count_of(self) || add_only_row(self, selected, error)));
+    TRY(is_shard ? add_shard_groups(self, error)
+                 : !has_groups || add_final_groups(self, scan->backend, error));
+    grouping_close(&self->measures.groups);
+    grouping_close(&self->join.grouping);
+    return (*result = shaping_finish(&self->shaping, error));
 }
+
+// ---- The operator
 
 static void explain(const Operator *base, const Notes *out) {
     const AggregateOperator *self = (const AggregateOperator *)base;
-    const Query *query = self->grouping.plan->query;
-    note(out, "count:   %zu keys, %zu measures", query->count_by.count, query->aggregate_count);
-    for (size_t i = 0; i < self->column_count; i++)
-        if (self->columns[i].result)
-            note(out, "on host: %s, once for each group", self->columns[i].result->source);
+    const Measures *measures = &self->measures;
+    note(out, "count:   %zu keys, %zu measures", key_count_of(self), measures->count);
+    for (const Measure *measure = measures->items;
+         !self->plan->query->shard.count && measure < measures->items + measures->count;
+         measure++) {
+        AggregateKind kind = measure->aggregate->kind;
+        if (kind == AGGREGATE_AVG || kind == AGGREGATE_STDDEV)
+            note(out, "on host: %s from its sums, once for each group", measure->field.name);
+        if (kind == AGGREGATE_QUANTILE && !measure->first)
+            note(out, "on host: keeping the values of %s, and selecting among them",
+                 measure->field.name);
+    }
+    shaping_explain(&self->shaping, out);
 }
 
 static void close_operator(Operator *base) {
     AggregateOperator *self = (AggregateOperator *)base;
-    grouping_close(&self->grouping);
-    if (self->executor)
-        self->cpu->ops->close_executor(self->executor);
-    if (self->cpu)
-        self->cpu->ops->close(self->cpu);
+    shaping_close(&self->shaping);
+    grouping_close(&self->join.grouping);
+    for (Detail *detail = self->measures.details; detail; detail = detail->next)
+        detail_close(detail);
+    grouping_close(&self->measures.groups);
 }
 
-bool aggregate_is_wanted(const Query *query) {
-    return query_has_summary(query) && !query->rule_count;
-}
 
 Operator *aggregate_bind(Plan *plan, Destinations *destinations, Error *error) {
     (void)destinations;
-    static const OperatorOps ops = {.open = open_counter,
+    static const OperatorOps ops = {.open = open_counters,
                                     .consume = consume,
                                     .finish = finish,
                                     .explain = explain,
                                     .close = close_operator};
-    AggregateOperator *self =
-        PLAN_NEW(plan, ((AggregateOperator){.base.ops = &ops, .grouping.plan = plan}), error);
+    AggregateOperator *self = ARENA_ZEROED(&plan->arena, AggregateOperator, 1, error);
     TRY(self);
-    TRY(bind_columns(self, error) || (plan->query->merge && FAIL_AT(error, "--merge")));
-    self->has_counter = self->grouping.shape.key_count || self->grouping.shape.accumulator_count;
+    self->base.ops = &ops;
+    self->plan = self->measures.groups.plan = self->shaping.plan = plan;
+    TRY((bind_columns(self, error) || (plan->query->merge && FAIL_AT(error, "--merge"))) &&
+        shaping_bind(&self->shaping, error));
+    declare_costs(self);
+    const CounterShape *shape = &self->measures.groups.shape;
+    bool is_counted_by_values = self->has_join && first_of_values(self);
+    self->has_counter = shape->accumulator_count ||
+                        ((shape->key_count || self->has_join) && !is_counted_by_values);
     return &self->base;
 }

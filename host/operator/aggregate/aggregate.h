@@ -3,5 +3,4 @@
 
 #include "host/operator/operators.h"
 
-bool aggregate_is_wanted(const Query *query);
 BindOperator aggregate_bind;

@@ -132,31 +132,13 @@ void grouping_close(Grouping *grouping) {
         grouping->late_backend->ops->close_counter(grouping->late_counter);
     if (grouping->counter)
         grouping->backend->ops->close_counter(grouping->counter);
-}
-
-// Part by part, each with all its keys.
-static Vector *evaluate_keys(const Grouping *grouping, Batch *batch, const RowSet *rows,
-                             Error *error) {
-    uint32_t key_count = grouping->shape.key_count;
-    Vector *keys = ARENA_ARRAY(batch->arena, Vector, batch->count * key_count, error);
-    Vector *values = ARENA_ZEROED(batch->arena, Vector, batch->count, error);
-    TRY(keys && values);
-    for (uint32_t key = 0; key < key_count; key++) {
-        TRY(batch_evaluate(batch, &grouping->keys[key], rows, values, error));
-        for (size_t i = 0; i < batch->count; i++)
-            keys[i * key_count + key] = values[i];
-    }
-    return keys;
+    grouping->counter = grouping->late_counter = NULL;
 }
 
 // A tally does not say which input it was; computing each by itself does.
-static bool name_overflow(const Grouping *grouping, Batch *batch, const RowSet *rows,
-                          Error *error) {
-    Vector *values = ARENA_ARRAY(batch->arena, Vector, batch->count, error);
-    TRY(values);
-    for (uint32_t i = 0; i < grouping->shape.accumulator_count; i++)
-        TRY(batch_evaluate(batch, &grouping->inputs[i], rows, values, error));
-    return true;
+static bool name_overflow(const Grouping *grouping, Batch *batch, Error *error) {
+    return batch_evaluate_selected(batch, grouping->inputs, grouping->shape.accumulator_count,
+                                   error);
 }
 
 static bool prepare_task(const Grouping *grouping, Batch *batch, const PartState *state,
@@ -175,23 +157,19 @@ static bool prepare_task(const Grouping *grouping, Batch *batch, const PartState
 
 bool grouping_consume(Grouping *grouping, Batch *batch, Error *error) {
     uint32_t accumulator_count = grouping->shape.accumulator_count;
-    batch_want_in_selected(batch, grouping->keys, grouping->shape.key_count);
     batch_want_in_selected(batch, grouping->inputs, accumulator_count);
-    TRY(batch_load(batch, error));
+    const Vector *keys =
+        batch_evaluate_selected(batch, grouping->keys, grouping->shape.key_count, error);
+    TRY(keys);
     for (uint32_t i = 0; i < accumulator_count; i++)
         TRY(batch_prepare_term(batch, &grouping->inputs[i], error));
 
-    RowSet rows[BATCH_MAX_PARTS] = {0};
-    for (size_t i = 0; i < batch->count; i++)
-        rows[i] = batch->states[i].selection;
-    const Vector *keys = evaluate_keys(grouping, batch, rows, error);
-    TRY(keys);
     CountTask *tasks = ARENA_ARRAY(batch->arena, CountTask, batch->count, error);
     Tally *tallies = ARENA_ZEROED(batch->arena, Tally, batch->count, error);
     TRY(tasks && tallies);
     size_t count = 0;
     for (size_t i = 0; i < batch->count; i++) {
-        if (!rows[i].count)
+        if (!batch->states[i].selection.count)
             continue;
         tasks[count].keys = keys + i * grouping->shape.key_count;
         tasks[count].tally = &tallies[count];
@@ -199,7 +177,7 @@ bool grouping_consume(Grouping *grouping, Batch *batch, Error *error) {
     }
     TRY(grouping_count(grouping, batch->executor, tasks, count, error) && batch_wait(batch, error));
     for (size_t i = 0; i < count; i++)
-        TRY((!tallies[i].overflowed || name_overflow(grouping, batch, rows, error)) &&
+        TRY((!tallies[i].overflowed || name_overflow(grouping, batch, error)) &&
             check_overflow(&tallies[i], "a measure", error));
     return true;
 }

@@ -30,7 +30,7 @@ MUST_USE bool grouping_add_key(Grouping *grouping, const Expr *key, Error *error
 MUST_USE bool grouping_add(Grouping *grouping, AccumulatorKind kind, const Expr *input,
                            const char *name, Error *error);
 
-// As in OperatorOps.
+// As in OperatorOps. It may be closed early, and again.
 MUST_USE bool grouping_open(Grouping *grouping, Backend *backend, Error *error);
 MUST_USE bool grouping_consume(Grouping *grouping, Batch *batch, Error *error);
 void grouping_close(Grouping *grouping);

@@ -6,13 +6,16 @@
 enum { NAME, PASS, FAIL, UNKNOWN, COLUMNS };
 static const char *const names[COLUMNS] = {"rule", "pass", "fail", "null"};
 
+static bool add_columns(Schema *schema, Arena *arena, Error *error) {
+    for (size_t column = 0; column < COLUMNS; column++) {
+        Type type = type_of(column == NAME ? TYPE_STRING : TYPE_INT64);
+        TRY(schema_add(schema, (Field){.name = names[column], .type = type}, arena, error));
+    }
+    return true;
+}
+
 RuleTotal *rule_totals_bind(Plan *plan, Error *error) {
-    for (size_t column = 0; column < COLUMNS; column++)
-        TRY(plan_add_result_column(
-            plan,
-            (Field){.name = names[column],
-                    .type = type_of(column == NAME ? TYPE_STRING : TYPE_INT64)},
-            error));
+    TRY(add_columns(&plan->result, &plan->arena, error));
     return ARENA_ZEROED(&plan->arena, RuleTotal, plan->query->rule_count, error);
 }
 
@@ -26,7 +29,9 @@ bool rule_totals_finish(Plan *plan, const RuleTotal *totals, uint64_t rows, Repo
                         RowStream **result, Error *error) {
     const Query *query = plan->query;
     Cells cells;
-    TRY(cells_new(&plan->result, query->rule_count, &plan->arena, &cells, error));
+    Schema columns = {0}; // the plan's result may have only some
+    TRY(add_columns(&columns, &plan->arena, error) &&
+        cells_new(&columns, query->rule_count, &plan->arena, &cells, error));
     for (size_t rule = 0; rule < query->rule_count; rule++) {
         uint64_t not_passed = rows - totals[rule].passed;
         cells_set_text(&cells, rule, NAME, text_of(query->rules[rule].name));
@@ -105,11 +110,7 @@ static void close_counter(Operator *self) {
 static bool bind_counts(Grouping *grouping, Error *error) {
     Plan *plan = grouping->plan;
     // A rule may be named like a number.
-    size_t key = schema_find(&plan->dataset->schema, names[NAME]);
-    if (key != NO_COLUMN) {
-        TRY(dataset_declare_type(plan->dataset, key, type_of(TYPE_STRING), error));
-        plan->schema.fields[key] = plan->dataset->schema.fields[key];
-    }
+    TRY(merge_read_as_text(plan, names[NAME], error));
     TRY(merge_bind_keys(grouping, (Names){(const char **)&names[NAME], 1}, error));
     for (size_t column = PASS; column < COLUMNS; column++)
         TRY(merge_add_count(grouping, names[column], error));

@@ -15,6 +15,7 @@ from values import DAY, MOMENT, digits_of
 from .columns import Column, decimal_array
 
 SPELLINGS = {"&&": "AND", "||": "OR", "!": "NOT", "~": "SIMILAR TO", "!~": "NOT SIMILAR TO"}
+AGGREGATES = {"sum": "sum(", "min": "min(", "max": "max(", "count-distinct": "count(DISTINCT "}
 FLOATS = {"float32": "FLOAT", "float64": "DOUBLE"}
 
 
@@ -180,13 +181,17 @@ class Peer:
         self.search(sql, needles, keys, found)
 
     def summary(self, keys, measures, weights, top, expected):
+        """The measures that it rounds otherwise are compared, loosely, in test_measures.py."""
+        asked = [i for i, (kind, _) in enumerate(measures) if kind in AGGREGATES]
+        expected = expected[: len(keys) + 1] + [expected[len(keys) + 1 + i] for i in asked]
+        measures = [measures[i] for i in asked]
         columns = numbered(keys + [column for _, column in measures])
         if any(weights[row] for row in self.load("t", columns | {"w": Column(INTEGER, weights)})):
             raise Foreign
         names = list(columns)
         groups, terms = names[: len(keys)], ["count(*)"]
         for (kind, column), name in zip(measures, names[len(keys) :], strict=True):
-            terms.append(f"{kind}({name}{'::INT' * (column.type.kind == 'bool')})")
+            terms.append(f"{AGGREGATES[kind]}{name}{'::INT' * (column.type.kind == 'bool')})")
         items = [fetched(t, c.type) for t, c in zip(groups + terms, expected, strict=True)]
         order = ", ".join(["count(*) DESC"] * bool(top) + groups)
         place = f"row_number() OVER ({order and 'ORDER BY ' + order}) - 1"

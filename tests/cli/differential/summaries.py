@@ -2,11 +2,13 @@
 
 import math
 from collections import defaultdict
+from dataclasses import replace
 from fractions import Fraction
 
+import exact_statistics as exact
 from groups import key_place, measure
-from operations import INTEGER, REAL
-from values import Type
+from operations import INTEGER, REAL, TIMES
+from values import Type, digits_of
 
 from .columns import Column, json_lines, json_members
 
@@ -28,25 +30,49 @@ def can_sum(column, rows):
     return column.type.kind in ("exact", "bool", "float32", "float64") and has_one_sum(column, rows)
 
 
-def can_average(column, rows):
-    """Whether its sum is exactly a float, so that the mean is rounded only once."""
-    if not can_sum(column, rows) or column.type.kind.startswith("float"):
-        return can_sum(column, rows)
-    return not column.type.scale and max(abs(v or 0) for v in [0, *column.values]) * rows < 2**32
+def has_quantiles(column):
+    """Whether the oracle knows their type, and they fit it."""
+    if column.type.kind in TIMES:
+        return column.type.scale >= 6 or all(abs(v or 0) < 2**63 * 1000 for v in column.values)
+    return column.type.kind in ("exact", "float32", "float64") and column.type.family != "unknown"
+
+
+def quantile_type(type_):
+    if type_.kind in TIMES:
+        kind = "timestamp" if type_.kind == "date" else type_.kind
+        return replace(type_, kind=kind, scale=max(type_.scale, 6))
+    return REAL if type_.kind == "exact" and type_.family != "decimal" else type_
 
 
 def result_type(kind, column):
-    return {"sum": sum_type(column), "avg": REAL}.get(kind, column.type)
+    """The kind of a quantile is its fraction."""
+    if isinstance(kind, float):
+        return quantile_type(column.type)
+    types = {"sum": sum_type(column), "avg": REAL, "stddev": REAL, "count-distinct": INTEGER}
+    return types.get(kind, column.type)
+
+
+def quantile(pairs, fraction, type_):
+    low, high, share = exact.neighbours(pairs, fraction)
+    if type_.kind in TIMES:
+        return exact.between_times(low // type_.unit, high // type_.unit, share) * type_.unit
+    if type_.kind == "exact":
+        low, high = (digits_of(value, type_.scale) for value in (low, high))
+        return Fraction(exact.between_decimals(low, high, share), 10**type_.scale)
+    return exact.between_floats(low, high, share)
 
 
 def measured(kind, column, rows, weights):
-    if kind == "avg":
-        count = sum(weights[row] for row in rows if column.values[row] is not None)
-        return float(measured("sum", column, rows, weights)) / count if count else None
-    if kind != "sum":
-        return measure(kind, [column.values[row] for row in rows])
-    terms = [column.values[row] * weights[row] for row in rows if column.values[row] is not None]
-    return sum(terms) if terms else None
+    pairs = [(column.values[row], weights[row]) for row in rows if column.values[row] is not None]
+    if kind == "count-distinct":
+        return len({key_place(value) for value, _ in pairs})
+    if kind in ("min", "max") or not pairs:
+        return measure(kind, [value for value, _ in pairs])
+    if kind == "sum":
+        return sum(value * weight for value, weight in pairs)
+    if isinstance(kind, float):
+        return quantile(pairs, kind, quantile_type(column.type))
+    return exact.mean(pairs) if kind == "avg" else exact.deviation(pairs)
 
 
 def summarise(keys, measures, weights, top):
@@ -70,6 +96,26 @@ def summarise(keys, measures, weights, top):
     return columns
 
 
+def kinds_of_measures(rng, column, rows):
+    kinds = [rng.choice(["min", "max"])] + ["sum", "avg"] * can_sum(column, rows)
+    further = ["count-distinct"] + [rng.choice([0.0, 0.5, 0.9])] * has_quantiles(column)
+    further += ["stddev"] * (can_sum(column, rows) or column.type.kind.startswith("float"))
+    return kinds + [kind for kind in further if rng.random() < 0.4]
+
+
+def shape(job, named, top):
+    """Filters and sorts the summary. The job has --top already."""
+    least, name = job.rng.choice([0, 0, 2, 9]), job.rng.choice(list(named))
+    descends, skipped = job.rng.random() < 0.7, job.rng.choice([0, 0, 3])
+    job.flags += [f"--having=count >= {least}"] * bool(least)
+    job.flags += [f'--sort="{name}"{" DESC" * descends}', f"--offset={skipped}"]
+    values = named[name].values
+    rows = [row for row, count in enumerate(named["count"].values) if count >= least]
+    rows.sort(key=lambda row: key_place(values[row]), reverse=descends)
+    rows = sorted(rows, key=lambda row: values[row] is None)[skipped:][: top or None]
+    return {n: Column(c.type, [c.values[row] for row in rows]) for n, c in named.items()}
+
+
 def write_summary(job, chosen, keys, expressions, top=None):
     """Counts by the columns named in `keys`, with a few measures of each expression."""
     job.flags += [f"--count-by={','.join(keys)}" if keys else "--count"]
@@ -77,14 +123,14 @@ def write_summary(job, chosen, keys, expressions, top=None):
     measures = {}
     for expression in expressions:
         column = job.use(expression)
-        kinds = [job.rng.choice(["min", "max"])] + ["sum"] * can_sum(column, len(chosen))
-        kinds += ["avg"] * can_average(column, len(chosen))
-        for kind in kinds:
-            name = job.new_name(kind)
-            job.flags.append(f"--{kind}={expression.text} AS {name}")
+        for kind in kinds_of_measures(job.rng, column, len(chosen)):
+            name = job.new_name("measure")
+            flag = f"quantile={kind}" if isinstance(kind, float) else kind
+            job.flags.append(f"--{flag}={expression.text} AS {name}")
             measures[name] = kind, column
-    question = [job.columns[key] for key in keys], list(measures.values()), job.weights(chosen), top
-    columns = summarise(*question)
-    job.questions.append(("summary", *question, columns))
+    is_shaped = job.rng.random() < 0.3
+    question = [job.columns[key] for key in keys], list(measures.values()), job.weights(chosen)
+    columns = summarise(*question, None if is_shaped else top)
+    job.questions.append(("summary", *question, None if is_shaped else top, columns))
     named = dict(zip([*keys, "count", *measures], columns, strict=True))
-    job.expect(None, json_lines(json_members(named)))
+    job.expect(None, json_lines(json_members(shape(job, named, top) if is_shaped else named)))
