@@ -116,7 +116,7 @@ template <bool is_linear, typename Codes>
 __global__ __launch_bounds__(block_threads, is_linear ? 4 : 2) void search_kernel(
     KeyTable table, const Codes index, const SearchTask *__restrict__ tasks) {
     if (is_linear || std::is_same_v<Codes, RankedCodes>) {
-        table.hashed = false;
+        table.hashed = table.matches_nulls = false;
         table.ends = nullptr;
     }
     const SearchTask &task = tasks[blockIdx.y];
@@ -125,7 +125,8 @@ __global__ __launch_bounds__(block_threads, is_linear ? 4 : 2) void search_kerne
                                                                                 task.needles};
     for_each_tile(task.rows, [&](uint32_t tile) {
         const uint32_t wanted =
-            rows_within(task.within, task.rows, tile) & load_word(task.needles->validity, tile);
+            rows_within(task.within, task.rows, tile) &
+            (table.matches_nulls ? ~0U : load_word(task.needles->validity, tile));
         const bool is_whole = warp::all_lanes_satisfy(wanted == ~0U);
 #pragma unroll 1
         for (unsigned first = 0; first < TILE_STEPS; first += needles_at_once) {

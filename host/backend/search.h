@@ -21,7 +21,7 @@ typedef struct __attribute__((aligned(8))) RankedBits {
     uint32_t end; // how many codes lie before these or among them
 } RankedBits;
 
-// Its keys have the needles' types, and hold no NULL or NaN.
+// Its keys have the needles' types. They hold no NULL or NaN, unless it says that those match.
 typedef struct KeyTable {
     Match match;
     bool hashed;
@@ -46,7 +46,17 @@ typedef struct KeyTable {
     // Optional, for MATCH_EQUAL of one number; `codes` may then be NULL. It has the words from the
     // least code's to the greatest's, and then one without bits.
     const RankedBits *ranked;
+    bool matches_nulls; // only if hashed: in its exact keys NULL equals NULL, and NaN equals NaN
 } KeyTable;
+
+// How many of the first keys must equal their needles.
+SHARED_INLINE uint32_t exact_key_count(const KeyTable *table) {
+    return table->key_count - (table->match == MATCH_FLOOR);
+}
+
+SHARED_INLINE bool key_matches_nulls(const KeyTable *table, uint32_t key) {
+    return table->matches_nulls && key < exact_key_count(table);
+}
 
 // Such a table's codes come in any order, and it has no rows.
 static inline bool is_set_of_numbers(const KeyTable *table) {
@@ -171,29 +181,37 @@ SHARED_INLINE uint64_t hash_value(uint64_t hash, unsigned kind, Value value) {
     return hash;
 }
 
-// False if the key holds a NULL or a NaN, which match nothing.
+// False if the key holds a NULL or a NaN that matches nothing. Any other NULL hashes as zero does.
 SHARED_INLINE bool key_code(const KeyTable *table, const Operand *keys, uint32_t row,
                             uint64_t *code) {
     *code = 0;
     for (uint32_t i = 0; i < table->key_count; i++) {
         Value value = operand_load(keys + i, row);
-        if (value.flags || (keys[i].domain == DOMAIN_REAL && isnan(value_real(value))))
+        if ((value.flags || (keys[i].domain == DOMAIN_REAL && isnan(value_real(value)))) &&
+            !key_matches_nulls(table, i))
             return false;
         if (!table->hashed)
             *code = number_code(keys, value);
-        else if (table->match != MATCH_FLOOR || i + 1 < table->key_count)
+        else if (i < exact_key_count(table))
             *code = hash_value(*code, operand_kind(keys + i), value);
     }
     return true;
 }
 
 // 0 for equal keys. Otherwise its sign orders them, and its size is the number, from 1, of the
-// first column that differs.
+// first column that differs. NaN comes after the numbers, and NULL last.
 SHARED_INLINE int key_order(const Operand *a, uint32_t a_row, const Operand *b, uint32_t b_row,
                             uint32_t key_count) {
     for (uint32_t i = 0; i < key_count; i++) {
         unsigned kind = operand_kind(a + i);
         Value left = operand_load(a + i, a_row), right = operand_load(b + i, b_row);
+        if (left.flags != right.flags)
+            return right.flags ? -(int)(i + 1) : (int)(i + 1);
+        if (kind == VALUE_REAL) {
+            left.low = number_code(a + i, left) ^ SIGN_BIT;
+            right.low = number_code(b + i, right) ^ SIGN_BIT;
+            kind = VALUE_NARROW;
+        }
         if (!value_equal(kind, left, right))
             return value_less(kind, left, right) ? -(int)(i + 1) : (int)(i + 1);
     }

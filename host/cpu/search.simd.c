@@ -1,6 +1,7 @@
 // A search task: from needles to codes, and from ranks to matching rows and added columns.
 #include "host/cpu/search.h"
 #include "host/cpu/lane_masks.h"
+#include "host/table/decode.h"
 
 // With fewer rows of a tile to look for, loading them one by one costs less.
 enum { FEW_ROWS = 32 };
@@ -39,6 +40,12 @@ static void code_numbers(const Operand *needle, const Register *values, uint64_t
             codes[row] = number_code(&integer, register_get(values, row));
 }
 
+static void zero_nulls(Register *values) {
+    FOR_EACH_WORD (word)
+        FOR_EACH_SET_ROW (row, word, values->null.words[word])
+            values->low[row] = values->high[row] = 0;
+}
+
 static void hash_column(unsigned kind, const Register *values, const TileBits *live,
                         uint64_t *restrict codes) {
     if (kind == VALUE_TEXT) {
@@ -51,7 +58,7 @@ static void hash_column(unsigned kind, const Register *values, const TileBits *l
         codes[row] = hash_value(codes[row], kind, register_get(values, row));
 }
 
-// As key_code, for the `live` rows, which hold no NULL. It clears those that hold a NaN.
+// As key_code, for the `live` rows, whose NULLs can match. It clears those with a NaN that cannot.
 static void code_tile(Searching *searching, const Operand *needles, size_t tile, TileBits *live) {
     const KeyTable *table = searching->index->table;
     uint64_t *codes = searching->codes;
@@ -77,11 +84,13 @@ static void code_tile(Searching *searching, const Operand *needles, size_t tile,
         ISA_NAME(load_kernels)
             .values(needles + i, kind == VALUE_WIDE && !table->hashed ? VALUE_NARROW : kind, tile,
                     values);
-        if (kind == VALUE_REAL)
+        if (key_matches_nulls(table, i))
+            zero_nulls(values);
+        else if (kind == VALUE_REAL)
             drop_nans(values, live);
         if (!table->hashed)
             code_numbers(needles, values, codes);
-        else if (table->match != MATCH_FLOOR || i + 1 < table->key_count)
+        else if (i < exact_key_count(table))
             hash_column(kind, values, live, codes);
     }
 }
@@ -243,24 +252,25 @@ static void end_search(Searching *searching, uint64_t *found) {
         ISA_NAME(probe_kernels).end_waiting(searching->index, &searching->candidates, found);
 }
 
-// The match of each entry of the needles' dictionary, or NO_ROW.
+// The match of each entry of the needles' dictionary, or NO_ROW. If NULL can match, it comes last.
 static uint32_t *search_entries(Searching *searching, const Operand *needle, Arena *scratch,
                                 Error *error) {
     Operand entries = *needle;
     entries.encoding = ENCODING_PLAIN;
     entries.rows = needle->value_count;
     entries.validity = NULL;
-    uint32_t *matches = ARENA_ARRAY(scratch, uint32_t, round_up(entries.rows, TILE_ROWS), error);
-    uint64_t *found = matches ? bitmap_new(entries.rows, false, scratch, error) : NULL;
+    size_t count = entries.rows + searching->index->table->matches_nulls;
+    uint32_t *matches = ARENA_ARRAY(scratch, uint32_t, round_up(count, TILE_ROWS), error);
+    uint64_t *found = matches ? bitmap_new(count, false, scratch, error) : NULL;
     TRY(found);
-    for (size_t tile = 0; tile * TILE_ROWS < entries.rows; tile++) {
+    for (size_t tile = 0; tile * TILE_ROWS < count; tile++) {
         TileBits live;
-        tile_of_bitmap(NULL, entries.rows, tile, &live);
+        tile_of_bitmap(NULL, count, tile, &live);
         search_tile(searching, &entries, tile, &live, found);
         memcpy(matches + tile * TILE_ROWS, searching->matches, sizeof searching->matches);
     }
     end_search(searching, found);
-    for (size_t row = 0; row < entries.rows; row++)
+    for (size_t row = 0; row < count; row++)
         matches[row] = bitmap_get(found, row) ? matches[row] : NO_ROW;
     return matches;
 }
@@ -276,6 +286,9 @@ static void translate_tile(Searching *searching, const Operand *needle,
     if (tile_any(live)) {
         uint32_t *matches = searching->matches;
         ISA_NAME(load_kernels).codes(needle, tile, needle->value_count - 1, matches);
+        if (searching->index->table->matches_nulls && needle->validity)
+            fill_nulls(matches, sizeof *matches, needle->validity + tile * TILE_WORDS, TILE_ROWS,
+                       &needle->value_count);
         for (uint32_t *next = matches; next < matches + TILE_ROWS; next += REGISTER_LANES)
             lanes_store(next, lanes_gather(match_of_entry, lanes_load(next)));
         drop_no_rows(matches, live);
@@ -318,6 +331,8 @@ static void rows_to_look_for(const KeyTable *table, const SearchTask *task, size
                              TileBits *live) {
     tile_of_bitmap(task->within, task->rows, tile, live);
     for (uint32_t i = 0; i < table->key_count; i++) {
+        if (key_matches_nulls(table, i))
+            continue;
         TileBits valid;
         tile_of_bitmap(task->needles[i].validity, task->needles[i].rows, tile, &valid);
         FOR_EACH_WORD (word)

@@ -13,6 +13,7 @@ typedef struct Scope {
     // result, which is NULL where the needle is not found. It may add columns to the schema.
     bool (*find_set)(void *context, const char *name, const Expr *needle, size_t *column,
                      Error *error);
+    bool sets_match_nulls; // so that such a test is never NULL
     void *context;
     Zones *zones; // they outlive the result
     Arena *arena; // owns the result, compiled regular expressions included

@@ -231,6 +231,8 @@ const Expr *bind_in_set(Binder *binder, const BoundTerm *needle, const char *nam
     TRY(scope->find_set(scope->context, name, value, &found, binder->error));
     const Expr *absent =
         node_unary(nodes, EXPR_IS_NULL, BOOL, node_column(nodes, scope->schema, found));
+    if (scope->sets_match_nulls)
+        return node_not(nodes, absent);
     // This is NULL for a NULL needle, and else false.
     const Expr *unknown = node_never(nodes, value);
     return node_join(nodes, EXPR_OR, node_not(nodes, absent), unknown);

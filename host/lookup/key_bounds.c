@@ -133,6 +133,8 @@ bool key_bounds_may_match(const KeyBounds *bounds, size_t key, const Extent *nee
                           const Evidence *evidence, size_t column) {
     const KeyTable *table = bounds->table;
     bool lower_keys_match = table->match == MATCH_FLOOR && key + 1 == table->key_count;
+    if (key_matches_nulls(table, (uint32_t)key) && (needle->may_be_null || needle->may_be_nan))
+        return table->code_count;
     TRY(table->code_count && needle->has_values &&
         ranges_meet(bounds, key, needle, lower_keys_match));
     if (!bounds->listed || lower_keys_match)

@@ -67,7 +67,9 @@ static bool fail_repeated(const Ordering *ordering, uint32_t first, uint32_t sec
         const Vector *key = &ordering->own_vectors[i];
         char printed[VALUE_TEXT_MAX];
         Scalar value = vector_get(key, first);
-        if (type_domain(key->type) != DOMAIN_TEXT)
+        if (!vector_is_valid(key, first))
+            value.text = text_of("NULL");
+        else if (type_domain(key->type) != DOMAIN_TEXT)
             value.text =
                 (Text){printed, (size_t)(print_value(printed, key->type, value) - printed)};
         error_append(error, "%s%.*s", i ? "," : "", (int)MIN(value.text.size, 80U),
@@ -167,6 +169,15 @@ static bool settle_runs(Ordering *ordering, unsigned threads, Arena *arena, Erro
     return true;
 }
 
+// A key that the needles' type cannot hold has become NULL, but must not match one.
+static bool was_lost(const Ordering *ordering, uint32_t row) {
+    for (uint32_t i = 0; i < ordering->table->key_count; i++)
+        if (operand_load(ordering->keys + i, row).flags !=
+            operand_load(ordering->own_keys + i, row).flags)
+            return true;
+    return false;
+}
+
 ALWAYS_INLINE void code_rows(const Ordering *ordering, const KeyTable *by, const Operand *keys,
                              size_t number) {
     uint64_t *restrict codes = ordering->codes, last = 0;
@@ -177,7 +188,7 @@ ALWAYS_INLINE void code_rows(const Ordering *ordering, const KeyTable *by, const
     for (uint32_t i = start; i < end; i++) {
         uint32_t row = has_moved ? rows[i] : i;
         uint64_t code = 0;
-        if (!key_code(by, keys, row, &code))
+        if (!key_code(by, keys, row, &code) || (by->matches_nulls && was_lost(ordering, row)))
             continue;
         ascends &= last <= code;
         codes[kept] = last = code;

@@ -233,7 +233,9 @@ Lookup *lookup_open(const Step *step, const Field *needles, size_t needle_count,
 Lookup *lookup_open_again(const Lookup *lookup, const ReadOptions *options, Error *error) {
     Lookup *again =
         lookup_open(lookup->step, lookup->needle_fields, lookup->table.key_count, options, error);
-    for (size_t i = 0; again && i < MIN(again->column_count, lookup->column_count); i++)
+    TRY(again);
+    again->nulls_are_equal = lookup->nulls_are_equal;
+    for (size_t i = 0; i < MIN(again->column_count, lookup->column_count); i++)
         again->columns[i].used = lookup->columns[i].used;
     return again;
 }

@@ -22,6 +22,7 @@ typedef struct LookupColumn {
 typedef struct Lookup {
     LookupColumn *columns; // none for a set of keys
     size_t column_count;
+    bool nulls_are_equal;    // for the plan to set
     bool repeatable;         // its file can be read again
     uint64_t estimated_keys; // from the file's metadata or size
     // After lookup_build.

@@ -101,8 +101,25 @@ static bool prepare_column(Lookup *lookup, Loaded *loaded, LookupColumn *column,
     return column_find_bounds(entries, lookup->threads, arena, &column->form.statistics, error);
 }
 
+// Without either, --nulls-equal changes nothing, and the table keeps its quicker forms.
+static bool may_have_null_or_nan(const Lookup *lookup, const Loaded *loaded) {
+    for (uint32_t key = 0; key < exact_key_count(&lookup->table); key++) {
+        if (type_domain(lookup->needles[key]) == DOMAIN_REAL)
+            return true;
+        for (size_t i = 0; i < loaded->table.count; i++) {
+            const Vector *part =
+                &loaded->table.chunks[i].vectors[loaded->place[lookup->key_columns[key]]];
+            if (part->validity && bitmap_count(part->validity, part->rows) < part->rows)
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool build_keys(Lookup *lookup, Loaded *loaded, const KeySorter *sorter, Error *error) {
     KeyTable *table = &lookup->table;
+    if (lookup->nulls_are_equal && may_have_null_or_nan(lookup, loaded))
+        table->hashed = table->matches_nulls = true;
     TRY(ascending_keys_finish(&loaded->ascending, &loaded->table,
                               loaded->place[lookup->key_columns[0]], table, &lookup->arena, error));
     if (table->code_count)

@@ -41,6 +41,7 @@ static bool add_search(Plan *plan, const Step *step, const Expr *const *needles,
     }
     TRY(ARENA_GROW(&plan->arena, plan->searches, plan->search_count, error) &&
         (search.lookup = lookup_open(step, fields, count, &plan->dataset->options, error)));
+    search.lookup->nulls_are_equal = plan->query->nulls_equal;
     plan->searches[plan->search_count++] = search;
 
     Field found = {.name = step_flag(step), .type = type_of(TYPE_BOOL), .hidden = true};
@@ -163,6 +164,7 @@ Scope plan_scope(Plan *plan) {
     return (Scope){.schema = &plan->schema,
                    .definitions = plan->definitions,
                    .find_set = find_set,
+                   .sets_match_nulls = plan->query->nulls_equal,
                    .context = plan,
                    .zones = &plan->zones,
                    .arena = &plan->arena};

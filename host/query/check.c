@@ -52,6 +52,17 @@ static bool check_thinning(const Query *query, Error *error) {
                    error);
 }
 
+static bool check_nulls_equal(const Query *query, Error *error) {
+    bool has_exact_key =
+        query->given & (OPTION(IN) | OPTION(NOT_IN) | OPTION(SET) | OPTION(LOOKUP));
+    for (size_t i = 0; i < query->step_count; i++)
+        has_exact_key |= query->steps[i].kind == STEP_ASOF && query->steps[i].columns.count > 1;
+    return !query->nulls_equal || has_exact_key ||
+           FAIL(error,
+                "--nulls-equal needs a key that must be equal: that of --in, --not-in, --set "
+                "or --lookup, or one before the last of --asof");
+}
+
 static bool check_shards(const Query *query, Error *error) {
     OptionSet of_rows = options_of(SECTION_TEXT) | options_of(SECTION_SELECTING) |
                         options_of(SECTION_LOOKUPS) | OPTION(PASSED) | OPTION(FAILED) |
@@ -194,9 +205,9 @@ static bool check_standard_input(const Query *query, Error *error) {
 
 bool query_check(const Query *query, Error *error) {
     return check_serving(query, error) && check_actions(query, error) &&
-           check_in_place(query, error) && check_shards(query, error) &&
-           check_thinning(query, error) && check_order(query, error) &&
-           check_summaries(query, error) && check_partitions(query, error) &&
-           check_text_options(query, error) && check_text_characters(&query->read.text, error) &&
-           check_standard_input(query, error);
+           check_nulls_equal(query, error) && check_in_place(query, error) &&
+           check_shards(query, error) && check_thinning(query, error) &&
+           check_order(query, error) && check_summaries(query, error) &&
+           check_partitions(query, error) && check_text_options(query, error) &&
+           check_text_characters(&query->read.text, error) && check_standard_input(query, error);
 }

@@ -101,6 +101,7 @@ typedef struct Query {
 
     Step *steps;
     size_t step_count;
+    bool nulls_equal;
     Names predicates;
     Names masks;
     bool invert;

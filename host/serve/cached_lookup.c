@@ -35,6 +35,7 @@ static void write_key(Wire *wire, Lookup *lookup) {
     WIRE_VALUE(wire, lookup->table.match);
     WIRE_VALUE(wire, lookup->table.key_count);
     wire_flag(wire, &lookup->has_ends);
+    wire_flag(wire, &lookup->nulls_are_equal);
     for (size_t i = 0; i < lookup->table.key_count; i++) {
         wire_type(wire, &lookup->needles[i]);
         wire_flag(wire, &(bool){lookup->needle_fields[i].zone_conflict != NULL});

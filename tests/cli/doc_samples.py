@@ -31,6 +31,8 @@ CONVERTED = {
     "day/1.parquet": EVENTS,
     "quotes.parquet": "symbol,at,bid\nA,2024-03-01 09:00:00,9.5\n",
     "trades.parquet": "symbol,at,price\nA,2024-03-01 09:00:01,9.75\n",
+    "yesterday.parquet": "sku,price\n1,12.5\n2,\n",
+    "today.parquet": "sku,price\n1,13.5\n2,\n",
     "sales.col": "sku,price\n1,12.5\n2,70\n",
 }
 

@@ -88,10 +88,25 @@ def can_match(key):
     return all(part is not None and part == part for part in parts)
 
 
-def distinct(keys):
+def with_nulls_equal(key, is_floor=False):
+    """With values in place of NULL and NaN, except in the last part of the key of a floor."""
+    if isinstance(key, tuple):
+        return (*map(with_nulls_equal, key[:-1]), with_nulls_equal(key[-1], is_floor))
+    return key if is_floor or can_match(key) else frozenset([str(key)])
+
+
+class SetWithNulls(set):
+    """A set of --nulls-equal."""
+
+    def __contains__(self, key):
+        return super().__contains__(with_nulls_equal(key))
+
+
+def distinct(keys, seen_as=lambda key: key):
     """Without repeats. NULL and NaN, which are no keys, stay."""
     seen = set()
-    return [key for key in keys if not can_match(key) or not (key in seen or seen.add(key))]
+    pairs = zip(keys, map(seen_as, keys), strict=True)
+    return [own for own, key in pairs if not can_match(key) or not (key in seen or seen.add(key))]
 
 
 def memberships(needles, keys):

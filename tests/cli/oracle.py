@@ -13,6 +13,7 @@ import re
 from fractions import Fraction
 
 import operations as ops
+from key_tables import SetWithNulls
 from values import Type, parse_moment
 
 TOKEN = re.compile(
@@ -91,7 +92,10 @@ class Parser:
             )
         if self.take("IN"):
             if not self.take("("):
-                return ops.strict(ops.BOOL, self.sets[self.tokens.pop()].__contains__, left)
+                keys = self.sets[self.tokens.pop()]
+                if isinstance(keys, SetWithNulls):
+                    return ops.Node(ops.BOOL, lambda row: left(row) in keys)
+                return ops.strict(ops.BOOL, keys.__contains__, left)
             return ops.junction(True, [ops.compare("=", left, item) for item in self.items()])
         if word := self.take("LIKE", "ILIKE"):
             pattern = self.value()(None)

@@ -32,6 +32,7 @@ class Job:
         self.added = []  # all are written or counted, since what nothing uses is not computed
         self.twins = {}  # for a stored column, a looked-up one with the same kind of values
         self.sets = {}
+        self.nulls_equal = None  # its first search decides
         self.selected = np.ones(len(table.pool), bool)
         self.flags = [f"--tz={table.zone}"] * (table.zone != "UTC")
         self.expected = {}  # the bytes of each output; none if the job must overflow

@@ -116,8 +116,8 @@ def translated(expression):
     return " ".join(words)
 
 
-def matched(count, last="="):
-    signs = ["="] * (count - 1) + [last]
+def matched(count, equal, last=None):
+    signs = [equal] * (count - 1) + [last or equal]
     return " AND ".join(f"t.c{i} {sign} k.c{i}" for i, sign in enumerate(signs))
 
 
@@ -168,16 +168,16 @@ class Peer:
             raise Foreign
         self.compare(sql, [expected], self.load("t", numbered(needles)))
 
-    def membership(self, needles, keys, found):
-        sql = f"SELECT t.n, EXISTS (FROM k WHERE {matched(len(keys))}) FROM t"
+    def membership(self, needles, keys, equal, found):
+        sql = f"SELECT t.n, EXISTS (FROM k WHERE {matched(len(keys), equal)}) FROM t"
         self.search(sql, needles, keys, found)
 
-    def lookup(self, needles, keys, found):
-        sql = f"SELECT t.n, k.n FROM t LEFT JOIN k ON {matched(len(keys))}"
+    def lookup(self, needles, keys, equal, found):
+        sql = f"SELECT t.n, k.n FROM t LEFT JOIN k ON {matched(len(keys), equal)}"
         self.search(sql, needles, keys, found)
 
-    def asof(self, needles, keys, found):
-        sql = f"SELECT t.n, k.n FROM t ASOF LEFT JOIN k ON {matched(len(keys), '>=')}"
+    def asof(self, needles, keys, equal, found):
+        sql = f"SELECT t.n, k.n FROM t ASOF LEFT JOIN k ON {matched(len(keys), equal, '>=')}"
         self.search(sql, needles, keys, found)
 
     def summary(self, keys, measures, weights, top, expected):

@@ -13,11 +13,13 @@ from key_tables import (
     INTEGERS,
     MOMENTS,
     UNLIKE_PAIRS,
+    SetWithNulls,
     can_match,
     distinct,
     equal_rows,
     floor_rows,
     telling_values,
+    with_nulls_equal,
 )
 from operations import INTEGER
 from random_tables import TYPE_NAMES, TYPES, csv_field, random_column, stored_range
@@ -58,9 +60,13 @@ class Search:
         last = rng.choice([name for name in job.twins if name in last_choices] or last_choices)
         others = rng.sample([name for name in TYPE_NAMES if name != last], rng.choice(widths) - 1)
         stored = [*others, last]
+        self.is_floor = last_choices is ORDERED
+        if job.nulls_equal is None and (others or not self.is_floor):
+            job.nulls_equal = rng.random() < 0.3
+            job.flags += ["--nulls-equal"] * job.nulls_equal
         self.names = [job.twins.get(name, name) for name in stored]
         self.needles = [job.columns[name] for name in self.names]
-        self.rows = rows_of([column.values for column in self.needles])
+        self.rows = list(map(self.compared, rows_of([column.values for column in self.needles])))
         self.models = [self.key_model(name) for name in stored]
         self.is_like = self.models == stored
         count = rng.choice([1, 1, 2, 3] if few_keys else [0, 1, 3, 10, 31, 33, 70, 150])
@@ -72,6 +78,9 @@ class Search:
         # A file of ascending numbers is built without a sort.
         if len(stored) == 1 and self.models[0] in ORDERED and len(self.keys) % 3 == 0:
             self.keys = sorted(filter(can_match, self.keys))
+
+    def compared(self, key):
+        return with_nulls_equal(key, self.is_floor) if self.job.nulls_equal else key
 
     def key_model(self, name):
         """The column whose type the keys have."""
@@ -102,7 +111,8 @@ class Search:
 
     def converted_keys(self):
         columns = enumerate(self.key_columns().values())
-        return rows_of([[self.converted(v, i) for v in values] for i, (_, values) in columns])
+        keys = rows_of([[self.converted(v, i) for v in values] for i, (_, values) in columns])
+        return list(map(self.compared, keys))
 
     def key_columns(self):
         """By their names in the file: the model of each, and its values."""
@@ -116,13 +126,15 @@ class Search:
         columns = keys | (others or {})
         formats = ["arrow"] * 3 + ["csv"] * 2 * (self.is_like and not others)
         format_ = self.job.rng.choice(formats + ["parquet"] * ("at_s" not in self.models))
-        path = self.job.write_file(format_, lambda path: write_keys(columns, path))
+        null = "\\N" if self.job.nulls_equal else ""
+        path = self.job.write_file(format_, lambda path: write_keys(columns, path, null))
         return f"{path}:{','.join(keys)}"
 
     def ask(self, question, *arguments):
         if self.is_like:
             keys = [Column(TYPES[model], values) for model, values in self.key_columns().values()]
-            self.job.questions.append((question, self.needles, keys, *arguments))
+            equal = "IS NOT DISTINCT FROM" if self.job.nulls_equal else "="
+            self.job.questions.append((question, self.needles, keys, equal, *arguments))
 
     def memberships(self):
         members = set(filter(can_match, self.converted_keys()))
@@ -131,9 +143,11 @@ class Search:
         return found
 
 
-def write_keys(columns, path):
+def write_keys(columns, path, null):
     if path.suffix == ".csv":
-        fields = [[csv_field(TYPES[name], v) for v in values] for name, values in columns.values()]
+        fields = [
+            [csv_field(TYPES[name], v) or null for v in values] for name, values in columns.values()
+        ]
         lines = [",".join(row) + "\n" for row in [columns, *zip(*fields, strict=True)]]
         path.write_text("".join(lines), encoding="utf-8")
         return
@@ -149,7 +163,8 @@ def name_a_set(job):
     """Gives a condition that tests a column against a new --set."""
     search, name = Search(job, widths=[1]), job.new_name("s")
     job.flags.append(f"--set={name}={search.write()}")
-    job.sets[name] = set(filter(can_match, search.converted_keys()))
+    kind = SetWithNulls if job.nulls_equal else set
+    job.sets[name] = kind(filter(can_match, search.converted_keys()))
     search.memberships()
     return f"{search.names[0]} {job.rng.choice(['IN', 'NOT IN'])} {name}"
 
@@ -179,7 +194,7 @@ def add_found(search, flag, found, ends=None):
 
 def add_lookup(job):
     search = Search(job)
-    search.keys = distinct(search.keys)
+    search.keys = distinct(search.keys, search.compared)
     found = equal_rows(search.rows, search.converted_keys())
     search.ask("lookup", found)
     return add_found(search, "--lookup", found)
@@ -199,7 +214,7 @@ def random_ends(search):
 
 def add_asof(job):
     search = Search(job, ORDERED)
-    search.keys = distinct(search.keys)
+    search.keys = distinct(search.keys, search.compared)
     ends = random_ends(search) if job.rng.random() < 0.4 else None
     found = floor_rows(
         search.rows, search.converted_keys(), ends and list(map(search.converted, ends))
