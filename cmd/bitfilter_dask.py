@@ -2,7 +2,7 @@
 """Runs a bitfilter job as shards on a Dask cluster whose workers share a file system.
 
 Every argument that is not listed here is bitfilter's own. Each output of rows becomes a new folder
-of part files, with _SUCCESS last. Summaries are merged.
+of part files, with _SUCCESS last. Summaries are merged, and so are sorted rows.
 """
 
 from __future__ import annotations
@@ -50,6 +50,7 @@ class Request:
 
     program: str
     counters: list[str]
+    order: list[str]  # of rows; that of a summary is among its counters
     options: list[str]
     inputs: list[str]
     typed: list[str]  # the outputs whose names tell their format
@@ -115,7 +116,12 @@ def parse_request(program: str, arguments: list[str]) -> Request:
     for kind, text in zip(fields[::2], fields[1::2], strict=True):
         texts[kind].append(text)
     request = Request(
-        program, texts["counter"], texts["option"][1:], texts["input"], texts["typed"]
+        program,
+        texts["counter"],
+        texts["order"],
+        texts["option"][1:],
+        texts["input"],
+        texts["typed"],
     )
     if request.only("--shard"):
         raise Failure("it chooses --shard itself; --shards says how many there are")
@@ -135,10 +141,14 @@ class RowFolder:
     """Every try of a shard writes a file of its own in `staging`, so a lost one harms nothing."""
 
     option: str
-    path: Path
+    path: Path | None  # sorted rows may be printed instead
     suffix: str
     staging: Path
     is_partitioned: bool
+    sorted_suffix: str | None = None  # of the shards' files, if they are to be merged
+
+    def shard_file(self, name: str) -> Path:
+        return self.staging / (name + (self.sorted_suffix or self.suffix))
 
 
 def part_suffix(request: Request, name: str, is_result: bool) -> str:
@@ -149,15 +159,23 @@ def part_suffix(request: Request, name: str, is_result: bool) -> str:
     return f".{to or 'parquet'}{packing}"
 
 
+def sorted_suffix(request: Request, suffix: str) -> str:
+    """A format that keeps the keys' types, and takes the columns and the codec of the result."""
+    if suffix in (".parquet", ".col", ".arrow", ".arrows", ".feather"):
+        return suffix
+    return ".parquet" if request.only("--compress") else ".col"
+
+
 @contextmanager
 def row_folder(request: Request, option: str) -> Iterator[RowFolder]:
-    name = request.value(option)
-    if not name or name == "-":
+    name = request.value(option) or "-"
+    is_result = option == "--output"
+    is_sorted = bool(request.order) and option not in ("--rest", "--bad-rows")
+    if name == "-" and not (is_sorted and is_result):
         raise Failure(f"rows go to a folder of part files; name a new one with {option}")
     path = Path(os.path.abspath(name))
-    if os.path.lexists(path):
+    if name != "-" and os.path.lexists(path):
         raise Failure(f"{name} exists already; {option} must name a new folder")
-    is_result = option == "--output"
     is_partitioned = is_result and bool(request.only("--partition-by"))
     suffix = "" if is_partitioned else part_suffix(request, name, is_result)
     staging = path.with_name(f".bitfilter-{uuid.uuid4().hex}")
@@ -165,8 +183,11 @@ def row_folder(request: Request, option: str) -> Iterator[RowFolder]:
         staging.mkdir()
     except OSError as error:
         raise Failure(f"{name}: cannot create: {error.strerror}") from None
+    merged = sorted_suffix(request, part_suffix(request, name, is_result)) if is_sorted else None
     try:
-        yield RowFolder(option, path, suffix, staging, is_partitioned)
+        yield RowFolder(
+            option, None if name == "-" else path, suffix, staging, is_partitioned, merged
+        )
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 
@@ -191,9 +212,23 @@ def part_name(number: int, count: int) -> str:
     return f"part-{number:0{max(5, len(str(count)))}}"
 
 
-def gather_parts(folder: RowFolder, tries: Sequence[str]) -> Path:
+def merge_rows(request: Request, folder: RowFolder, tries: Sequence[str]) -> None:
+    """Makes one try, named `merged`, of the shards' sorted rows, or prints them."""
+    options = request.only("--no-output-header", "--spreadsheet", "--compress", "--memory", "--tz")
+    options += request.only("--to", "--partition-by") if folder.option == "--output" else []
+    options += [f"--output={folder.staging / ('merged' + folder.suffix)}"] if folder.path else []
+    command = [request.program, "--merge", "--device=auto", *request.order, *options]
+    if subprocess.run([*command, "--", *map(folder.shard_file, tries)]).returncode:
+        raise BitfilterFailure("")
+
+
+def gather_parts(request: Request, folder: RowFolder, tries: Sequence[str]) -> Path:
     """Puts the files of the shards' successful tries in one folder, which is still hidden."""
+    if folder.sorted_suffix:
+        merge_rows(request, folder, tries)
+        tries = ["merged"] if folder.path else []
     whole = folder.staging / "whole"
+    whole.mkdir()
     moves: dict[Path, Path] = {}
     for number, name in enumerate(tries, 1):
         written, part = folder.staging / (name + folder.suffix), part_name(number, len(tries))
@@ -294,7 +329,7 @@ def run_shard(job: Job, number: int, wanted: Event) -> Outcome | None:
     if not wanted.is_set():
         return None
     name = part_name(number, job.shard_count) if job.in_place else f"{number}-{uuid.uuid4().hex}"
-    outputs = [f"{out.option}={out.staging / (name + out.suffix)}" for out in job.folders]
+    outputs = [f"{out.option}={out.shard_file(name)}" for out in job.folders]
     share, environment = share_of_host(job)
     shard = f"--shard={number}/{job.shard_count}"
     with subprocess.Popen(
@@ -384,6 +419,7 @@ def run_shards(client: Client, job: Job, tries: int) -> Generator[Outcome, None,
 
 def shard_options(request: Request, has_rows: bool) -> list[str]:
     left_out = request.only(*request.row_options(), "--output", "--progress")
+    left_out += request.only("--to", "--partition-by") if request.order else []
     summary = []
     if request.counters:
         left_out += request.only("--to") if has_rows else request.only("--to", "--compress")
@@ -393,6 +429,7 @@ def shard_options(request: Request, has_rows: bool) -> list[str]:
     kept = [option for option in request.options if option not in left_out]
     if request.only("--sample") and not request.only("--seed"):
         kept.append(f"--seed={secrets.randbits(64)}")
+    kept += request.order
     return [*([f"--device={device}"] if device else []), *kept, *request.counters, *summary]
 
 
@@ -477,14 +514,15 @@ def run(own: argparse.Namespace, request: Request, stack: ExitStack) -> int:
         return STATUS_NEGATIVE
     if in_place:
         for folder in folders:
-            (folder.path / "_SUCCESS").touch()
+            (folder.staging / "_SUCCESS").touch()
         print_changes(reports, not request.only("--no-output-header"))
         return 0
-    wholes = [gather_parts(folder, tries) for folder in folders]
+    wholes = [gather_parts(request, folder, tries) for folder in folders]
     status = merge(request, summaries, bool(folders)) if request.counters else 0
     if status < STATUS_ERROR:
         for whole, folder in zip(wholes, folders, strict=True):
-            whole.rename(folder.path)
+            if folder.path:
+                whole.rename(folder.path)
     return status
 
 

@@ -14,10 +14,12 @@ static void print_typed_outputs(FILE *out, const Query *query) {
         print_paths(out, "typed", &room[i], format_of_path(room[i], &codec) != NULL);
 }
 
-static OptionSet merging_options(const Query *query) {
-    OptionSet order = OPTION_BIT(OPTION_SORT) | OPTION_BIT(OPTION_OFFSET);
-    return counting_options() | (query_sorts_summary(query) ? order : 0) |
-           (query_selects_from_summary(query) ? OPTION_BIT(OPTION_SELECT) : 0);
+static const char *kind_of(const Query *query, OptionId id) {
+    if (OPTION_BIT(id) & sorting_options())
+        return query_sorts_rows(query) ? "order" : query_has_summary(query) ? "counter" : "option";
+    bool is_for_merge = OPTION_BIT(id) & counting_options() ||
+                        (id == OPTION_SELECT && query_selects_from_summary(query));
+    return is_for_merge ? "counter" : "option";
 }
 
 void print_listing(FILE *out, const CommandLine *line) {
@@ -26,8 +28,7 @@ void print_listing(FILE *out, const CommandLine *line) {
         Setting argument = query->settings[i];
         if (argument.id == OPTION_PARSE_ONLY || argument.line)
             continue;
-        (void)fprintf(out, "%s%c--%s%s%s%c",
-                      OPTION_BIT(argument.id) & merging_options(query) ? "counter" : "option", '\0',
+        (void)fprintf(out, "%s%c--%s%s%s%c", kind_of(query, argument.id), '\0',
                       option_table[argument.id].name, argument.value ? "=" : "",
                       argument.value ? argument.value : "", '\0');
         print_paths(out, "file", &argument.value, argument.id == OPTION_RULES);

@@ -24,7 +24,8 @@ TextUse text_use_of(const Query *query) {
         return TEXT_REWRITTEN;
     if (query->action == ACTION_SCHEMA)
         return TEXT_FILTERED;
-    if (!writes_only_text(query) || query->row_number || query->masks.count || query->sample.given)
+    if (!writes_only_text(query) || query->row_number || query->masks.count ||
+        query->sample.given || query->sort.count)
         return TEXT_COMPUTED;
     const Format *tsv = format_named("tsv");
     bool keeps_form =

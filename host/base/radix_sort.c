@@ -130,41 +130,41 @@ static void sort_alone(SortRange range) {
 }
 
 // One pass that threads share, each with a slice of the range.
-typedef struct Pass {
+typedef struct RadixPass {
     SortRange range;
     unsigned slices;
     RadixDigit digit;
     CodeSpan spans[MAX_SLICES];
     uint32_t places[MAX_SLICES][DIGITS];
-} Pass;
+} RadixPass;
 
-static size_t slice_start(const Pass *pass, size_t slice) {
+static size_t slice_start(const RadixPass *pass, size_t slice) {
     return pass->range.count * slice / pass->slices;
 }
 
-static size_t slice_size(const Pass *pass, size_t slice) {
+static size_t slice_size(const RadixPass *pass, size_t slice) {
     return slice_start(pass, slice + 1) - slice_start(pass, slice);
 }
 
 static void span_slice(void *context, size_t slice) {
-    Pass *pass = context;
+    RadixPass *pass = context;
     pass->spans[slice] =
         span_of(pass->range.pairs.codes + slice_start(pass, slice), slice_size(pass, slice));
 }
 
 static void count_slice(void *context, size_t slice) {
-    Pass *pass = context;
+    RadixPass *pass = context;
     count_digits(pass->range.pairs.codes + slice_start(pass, slice), slice_size(pass, slice),
                  pass->digit, pass->places[slice]);
 }
 
 static void scatter_slice(void *context, size_t slice) {
-    Pass *pass = context;
+    RadixPass *pass = context;
     scatter(pairs_from(pass->range.pairs, slice_start(pass, slice)), slice_size(pass, slice),
             pass->digit, pass->places[slice], pass->range.spare);
 }
 
-static CodeSpan join_spans(const Pass *pass) {
+static CodeSpan join_spans(const RadixPass *pass) {
     CodeSpan whole = pass->spans[0];
     for (const CodeSpan *span = pass->spans + 1; span < pass->spans + pass->slices; span++) {
         whole.ascending &= span->ascending && span->least >= whole.greatest;
@@ -174,7 +174,7 @@ static CodeSpan join_spans(const Pass *pass) {
     return whole;
 }
 
-static void turn_sizes_into_places(Pass *pass) {
+static void turn_sizes_into_places(RadixPass *pass) {
     for (uint32_t value = 0, end = 0; value < pass->digit.values; value++) {
         for (unsigned slice = 0; slice < pass->slices; slice++) {
             end += pass->places[slice][value];
@@ -193,7 +193,7 @@ typedef struct Buckets {
 // Returns how many buckets there are, or 0 if the range was in order. Its large frame stays out of
 // the recursion.
 __attribute__((noinline)) static unsigned scatter_together(Buckets *buckets, unsigned threads) {
-    Pass pass = {.range = buckets->range, .slices = MIN(threads, (unsigned)MAX_SLICES)};
+    RadixPass pass = {.range = buckets->range, .slices = MIN(threads, (unsigned)MAX_SLICES)};
     parallel_each(pass.slices, threads, span_slice, &pass);
     CodeSpan span = join_spans(&pass);
     if (span.ascending)

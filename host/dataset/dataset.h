@@ -42,7 +42,7 @@ MUST_USE Dataset *dataset_open(Names paths, Names outputs, const ReadOptions *op
 void dataset_close(Dataset *dataset);
 
 // Before the first part of a repeatable dataset: another reading of the same table, which borrows
-// its schema. It passes over the same inputs, unless it `reads_all`, and is no shard.
+// its schema. It passes over the same inputs and is the same shard, unless it `reads_all`.
 MUST_USE Dataset *dataset_fork(Dataset *original, bool reads_all, Error *error);
 
 // Before the first part: text inputs must parse the column as this type. Fails if another input has

@@ -42,17 +42,20 @@ static bool reopen_input(Dataset *dataset, Input *input, Error *error) {
 }
 
 static void fork_inputs(Dataset *fork, const Dataset *original, bool reads_all) {
-    fork->total_rows = fork->total_bytes = 0;
+    if (reads_all)
+        fork->total_rows = fork->total_bytes = 0;
     for (size_t i = 0; i < fork->input_count; i++) {
         Input *input = &fork->inputs[i];
         *input = original->inputs[i];
         input->source = NULL;
         input->reader = NULL;
         input->keeps_reader = i == 0;
+        if (!reads_all)
+            continue;
         input->range = (ShardRange){0};
-        input->is_passed_over &= !reads_all;
-        fork->total_rows += input->is_passed_over ? 0 : input->rows;
-        fork->total_bytes += input->is_passed_over || !original->total_bytes ? 0 : input->bytes;
+        input->is_passed_over = false;
+        fork->total_rows += input->rows;
+        fork->total_bytes += original->total_bytes ? input->bytes : 0;
     }
 }
 

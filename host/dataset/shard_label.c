@@ -16,10 +16,13 @@ typedef struct Label {
 } Label;
 
 const char *shard_label_write(Shard shard, Fingerprint fingerprint, Arena *arena, Error *error) {
-    return arena_format(arena, error,
-                        "%" PRIu32 "/%" PRIu32 "-%012" PRIx64 "-%012" PRIx64 "-%012" PRIx64,
-                        shard.number, shard.count, fingerprint.job & HASH_MASK,
-                        fingerprint.inputs & HASH_MASK, fingerprint.copy & HASH_MASK);
+    const char *label = arena_format(
+        arena, error, "%" PRIu32 "/%" PRIu32 "-%012" PRIx64 "-%012" PRIx64 "-%012" PRIx64,
+        shard.number, shard.count, fingerprint.job & HASH_MASK, fingerprint.inputs & HASH_MASK,
+        fingerprint.copy & HASH_MASK);
+    return label && fingerprint.order
+               ? arena_format(arena, error, "%s-%012" PRIx64, label, fingerprint.order & HASH_MASK)
+               : label;
 }
 
 // Text has its label in the name of an empty column. Several such columns are what is left of
@@ -61,8 +64,11 @@ static bool parse_label(const Input *input, Label *label, Error *error) {
             take_number(&text, 10, '-', &label->count) &&
             take_number(&text, 16, '-', &label->fingerprint.job) &&
             take_number(&text, 16, '-', &label->fingerprint.inputs) &&
-            take_number(&text, 16, '\0', &label->fingerprint.copy) && label->number &&
-            label->number <= label->count && label->count <= UINT32_MAX) ||
+            (take_number(&text, 16, '\0', &label->fingerprint.copy) ||
+             (take_number(&text, 16, '-', &label->fingerprint.copy) &&
+              take_number(&text, 16, '\0', &label->fingerprint.order) &&
+              label->fingerprint.order)) &&
+            label->number && label->number <= label->count && label->count <= UINT32_MAX) ||
            FAIL(error, "%s: its label, %s, is damaged or of a later bitfilter; run its shard again",
                 input->name, SHARD_LABEL_KEY);
 }
@@ -171,12 +177,23 @@ static bool fail_as_incomplete(const Set *set, const Label *end, Error *error) {
     return false;
 }
 
-bool shard_labels_check(const Dataset *dataset, Arena *arena, Error *error) {
-    Label *labels = ARENA_ARRAY(arena, Label, dataset->input_count, error), *end = labels;
-    TRY(labels);
-    for (size_t i = 0; i < dataset->input_count; i++)
-        TRY(!dataset->inputs[i].shard_label || parse_label(&dataset->inputs[i], end++, error));
-    size_t count = (size_t)(end - labels);
+static bool check_order(const Label *label, uint64_t order, Error *error) {
+    return label->fingerprint.order == (order & HASH_MASK) ||
+           FAIL(error, "%s %s", label->input->name,
+                !label->fingerprint.order ? "is a summary; give the counters or rules that made it"
+                : order ? "was sorted with another --sort, --top or --offset; give the shards' own"
+                        : "has sorted rows; give the shards' --sort, and no counters");
+}
+
+// `labels` has room for the inputs. It gets those that there are, set after set.
+static bool check_sets(const Dataset *dataset, uint64_t order, Label *labels, size_t *label_count,
+                       Error *error) {
+    Label *end = labels;
+    for (const Input *input = dataset->inputs; input < dataset->inputs + dataset->input_count;
+         input++)
+        TRY(!input->shard_label ||
+            (parse_label(input, end, error) && check_order(end++, order, error)));
+    size_t count = *label_count = (size_t)(end - labels);
     TRY(check_no_overlap(labels, count, error));
     qsort(labels, count, sizeof *labels, compare_by_set);
     for (Set set = {.end = labels}; set.end < end;) {
@@ -185,4 +202,40 @@ bool shard_labels_check(const Dataset *dataset, Arena *arena, Error *error) {
         TRY(!set.surplus || fail_as_repeated(set.surplus, set.surplus + 1, error));
     }
     return true;
+}
+
+bool shard_labels_check(const Dataset *dataset, Arena *arena, Error *error) {
+    Label *labels = ARENA_ARRAY(arena, Label, dataset->input_count, error);
+    return labels && check_sets(dataset, 0, labels, &(size_t){0}, error);
+}
+
+static int compare_by_input(const void *first, const void *second) {
+    return compare_ranks(NULL, 0, first, second);
+}
+
+// A set's shards take the places that they have among the inputs, in the order of K.
+bool shard_labels_arrange(const Dataset *dataset, uint64_t order, Arena *arena, Names *paths,
+                          Error *error) {
+    Label *labels = ARENA_ARRAY(arena, Label, dataset->input_count, error);
+    Label *places = ARENA_ARRAY(arena, Label, dataset->input_count, error);
+    *paths = (Names){ARENA_ARRAY(arena, const char *, dataset->input_count, error), 0};
+    size_t count = 0;
+    TRY(labels && places && paths->items && check_sets(dataset, order, labels, &count, error));
+    memcpy(places, labels, count * sizeof *labels);
+    for (Set set = {.end = labels}; set.end < labels + count;) {
+        set = survey_set(set.end, labels + count);
+        qsort(places + (set.first - labels), (size_t)(set.end - set.first), sizeof *places,
+              compare_by_input);
+    }
+    for (size_t i = 0; i < dataset->input_count; i++)
+        TRY(paths->items[i] = arena_copy(arena, text_of(dataset->inputs[i].path), error));
+    for (size_t i = 0; i < count; i++) {
+        if (places[i].input == labels[i].input)
+            continue;
+        TRY(paths->items[places[i].input - dataset->inputs] =
+                arena_copy(arena, text_of(labels[i].input->path), error));
+        paths->count = dataset->input_count;
+    }
+    return !paths->count || dataset->repeatable ||
+           FAIL(error, "with a pipe among them, name the shards' outputs in the order of K");
 }

@@ -11,6 +11,7 @@ typedef struct Fingerprint {
     uint64_t job;    // the options that decide a summary, and the contents of key files and masks
     uint64_t inputs; // their contents, so equal on every host
     uint64_t copy;   // their paths and times, which tell two days with equal contents apart
+    uint64_t order;  // of sorted rows: the keys, and how many rows are needed; else 0
 } Fingerprint;
 
 MUST_USE const char *shard_label_write(Shard shard, Fingerprint fingerprint, Arena *arena,
@@ -21,3 +22,8 @@ MUST_USE bool shard_label_take(Input *input, Arena *arena, Error *error);
 
 // Fails unless the inputs that have labels make complete sets, each once.
 MUST_USE bool shard_labels_check(const Dataset *dataset, Arena *arena, Error *error);
+
+// The same for sorted rows, which must have this `order`. Ties go by the order of the shards, so
+// unless the inputs have that, it gives their paths in it.
+MUST_USE bool shard_labels_arrange(const Dataset *dataset, uint64_t order, Arena *arena,
+                                   Names *paths, Error *error);

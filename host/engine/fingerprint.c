@@ -110,6 +110,8 @@ static bool spell_options(const Query *query, const Context *context, Buffer *ou
         if (id == OPTION_HAVING ||
             (option_table[id].argument && strstr(option_table[id].argument, "FILE")))
             plain &= ~OPTION_BIT(id);
+    if (query_sorts_rows(query))
+        plain |= OPTION_BIT(OPTION_SELECT);
     bool facts[] = {context->skips, query->rest, query->passed, query->failed, query->bad_rows};
     TRY(buffer_append(out, BITFILTER_VERSION, sizeof BITFILTER_VERSION, error) &&
         buffer_append(out, facts, sizeof facts, error) &&
@@ -130,9 +132,24 @@ static bool hash_options(const Query *query, const Context *context, uint64_t *h
     return is_spelled;
 }
 
+uint64_t hash_row_order(const Query *query) {
+    uint64_t hash = query_sorted_rows_needed(query).value;
+    for (const SortKey *key = query->sort.items; key < query->sort.items + query->sort.count; key++)
+        hash = checksum(key->text, strlen(key->text), checksum(&key->descends, 1, hash));
+    return hash | 1;
+}
+
+static bool write_label(Shard shard, Fingerprint fingerprint, Arena *arena, Pair *label,
+                        Error *error) {
+    const char *text = shard_label_write(shard, fingerprint, arena, error);
+    TRY(text);
+    *label = (Pair){.key = text_of(SHARD_LABEL_KEY), .value = text_of(text)};
+    return true;
+}
+
 bool label_shard(const Query *query, const Context *context, Arena *arena, Pair *label,
-                 Error *error) {
-    if (!query_has_summary(query))
+                 Pair *rows_label, Error *error) {
+    if (!query_has_summary(query) && !query_sorts_rows(query))
         return true;
     FileHashes inputs = {0}, rest = {0};
     TRY(hash_options(query, context, &rest.contents, error) &&
@@ -142,9 +159,8 @@ bool label_shard(const Query *query, const Context *context, Arena *arena, Pair 
         TRY(!query->steps[i].path ||
             hash_paths(query, context->threads, (Names){&query->steps[i].path, 1}, arena, &rest,
                        error));
-    Fingerprint fingerprint = {rest.contents, inputs.contents, inputs.copy};
-    const char *text = shard_label_write(query->shard, fingerprint, arena, error);
-    TRY(text);
-    *label = (Pair){.key = text_of(SHARD_LABEL_KEY), .value = text_of(text)};
-    return true;
+    Fingerprint fingerprint = {rest.contents, inputs.contents, inputs.copy, 0};
+    TRY(write_label(query->shard, fingerprint, arena, label, error));
+    fingerprint.order = hash_row_order(query);
+    return write_label(query->shard, fingerprint, arena, rows_label, error);
 }

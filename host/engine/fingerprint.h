@@ -3,6 +3,9 @@
 
 #include "host/query/context.h"
 
-// Sets the label of a shard's summary, as shard_label.h defines it. Other queries get none.
+// A Fingerprint's `order`.
+uint64_t hash_row_order(const Query *query);
+
+// Sets the label of a shard's summary, and that of its sorted rows, as shard_label.h defines them.
 MUST_USE bool label_shard(const Query *query, const Context *context, Arena *arena, Pair *label,
-                          Error *error);
+                          Pair *rows_label, Error *error);

@@ -8,7 +8,8 @@ static bool open_view(const Plan *plan, const Pass *pass, Plan *view, Error *err
     view->arena = (Arena){.memory = plan->arena.memory};
     view->workload = pass->workload;
     view->sifted = (SiftedColumn){0};
-    return (view->dataset = dataset_fork(plan->dataset, plan->query->shard.count, error)) &&
+    bool reads_all = plan->query->shard.count && !pass->workload.stays_in_shard;
+    return (view->dataset = dataset_fork(plan->dataset, reads_all, error)) &&
            plan_seal(view, error);
 }
 

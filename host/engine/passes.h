@@ -1,5 +1,6 @@
 // The scans that come before a query's own, and make masks of rows for it. They share its backend
-// and its key tables. Each reads the whole table, also for a shard, from a fork of the dataset.
+// and its key tables. Each reads a fork of the dataset: for a shard the whole table too, unless it
+// `stays_in_shard`.
 #pragma once
 
 #include "host/plan/device_choice.h"

@@ -37,11 +37,11 @@ static bool bind(Run *run, Error *error) {
     if (bound && run->stand_in)
         operators_replace(&attempt->operators, run->stand_in);
     return bound && find_replaced_inputs(run, error) &&
-           shard_check_summary_types(&run->destinations, &plan->result, error);
+           shard_check_merged_types(&run->destinations, plan, error);
 }
 
 static bool runs_passes(const Run *run) {
-    return query_needs_passes(run->query) && !run->stand_in;
+    return run->attempt.plan.passes && !run->stand_in;
 }
 
 // Passes may number the rows without those of files that they all pass over. But a sample depends
@@ -184,6 +184,7 @@ static bool make_attempt(Run *run, Error *error) {
     const char *outputs[ROLE_COUNT];
     TRY(attempt->dataset = dataset_open(run->query->inputs, query_output_paths(run->query, outputs),
                                         &run->read, error));
+    TRY(shard_arrange_inputs(&attempt->dataset, run->query, &run->arena, error));
     run->report->files = attempt->dataset->input_count;
     TRY(bind(run, error));
     attempt->scan = (Scan){.plan = &attempt->plan,
@@ -306,7 +307,8 @@ bool run_open(Run *run, const Query *query, const Context *context, const InPlac
                           error));
     return !query->shard.count || context->writers ||
            (shard_check_outputs(destinations, error) &&
-            label_shard(query, context, &run->arena, &destinations->label, error));
+            label_shard(query, context, &run->arena, &destinations->label,
+                        &destinations->rows_label, error));
 }
 
 bool run_take_result(Run *run, const Schema *schema, RowStream *rows, Error *error) {

@@ -3,6 +3,8 @@
 #include "host/engine/shard.h"
 
 #include "host/dataset/catalog/folder_listing.h"
+#include "host/dataset/shard_label.h"
+#include "host/engine/fingerprint.h"
 #include "host/format/choice.h"
 
 #define PAST_THE_END UINT64_MAX
@@ -36,6 +38,25 @@ static bool check_summary(const Query *query, const Format *format, Error *error
                 query->spreadsheet ? "--spreadsheet" : "--no-output-header");
 }
 
+// Text would leave the types of the keys, and so their order, to be guessed again.
+static bool check_sorted_rows(const Destinations *destinations, Error *error) {
+    const Query *query = destinations->query;
+    if (query->partition_by.count)
+        return FAIL(error, "--shard: sorted rows are only whole once they are merged, so leave "
+                           "--partition-by out here and give it to --merge");
+    for (Role role = query_has_summary(query) ? ROLE_PASSED : ROLE_RESULT; role < ROLE_BAD;
+         role++) {
+        const Format *format = destinations->roles[role].format;
+        if (role != ROLE_REST && query_output_path(query, role) &&
+            !(format && format->is_binary && format_reads_back_tables(format)))
+            return FAIL(error,
+                        "--shard: --merge cannot read sorted rows in %s; write col, parquet or "
+                        "arrow, and ask --merge for the format",
+                        format ? format->name : "csv");
+    }
+    return true;
+}
+
 bool shard_check_outputs(const Destinations *destinations, Error *error) {
     const Query *query = destinations->query;
     if (query->sample.given && !query->seed.given)
@@ -45,6 +66,7 @@ bool shard_check_outputs(const Destinations *destinations, Error *error) {
             return FAIL(error, "--shard: a bitmap has a bit for every row of the input; write "
                                "roaring, which holds the numbers of the shard's rows");
     return check_inputs_stay(destinations, error) &&
+           (!query_sorts_rows(query) || check_sorted_rows(destinations, error)) &&
            (!query_has_summary(query) ||
             check_summary(query, destinations->roles[ROLE_RESULT].format, error));
 }
@@ -53,18 +75,38 @@ static bool reads_back_alike(const Format *format, Type type) {
     return !format || !format->is_binary || type_equal(format_stored_type(format, type), type);
 }
 
-bool shard_check_summary_types(const Destinations *destinations, const Schema *summary,
-                               Error *error) {
-    const Format *format = destinations->roles[ROLE_RESULT].format;
-    for (size_t i = 0; destinations->query->shard.count && i < summary->count; i++) {
-        const Field *field = &summary->fields[i];
+static bool check_types(const Format *format, const Schema *schema, Error *error) {
+    for (size_t i = 0; i < schema->count; i++) {
+        const Field *field = &schema->fields[i];
         if (!reads_back_alike(format, field->type))
             return FAIL(error,
                         "--shard: \"%s\" is %s, which %s does not keep for --merge; write the "
-                        "summary as .col",
+                        "shards' results as .col",
                         field->name, type_name(field->type).text, format->name);
     }
     return true;
+}
+
+bool shard_check_merged_types(const Destinations *destinations, const Plan *plan, Error *error) {
+    if (!plan->query->shard.count)
+        return true;
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
+        TRY(!plan->outputs[role].order_count ||
+            check_types(destinations->roles[role].format, &plan->outputs[role].schema, error));
+    return check_types(destinations->roles[ROLE_RESULT].format, &plan->result, error);
+}
+
+bool shard_arrange_inputs(Dataset **dataset, const Query *query, Arena *arena, Error *error) {
+    if (!query->merge || !query_sorts_rows(query))
+        return true;
+    Names paths;
+    if (!shard_labels_arrange(*dataset, hash_row_order(query), arena, &paths, error))
+        return FAIL_AT(error, "--merge");
+    if (!paths.count)
+        return true;
+    ReadOptions options = (*dataset)->options;
+    dataset_close(*dataset);
+    return (*dataset = dataset_open(paths, (Names){0}, &options, error));
 }
 
 static uint64_t weight_of(const Dataset *dataset, const Input *input) {

@@ -1,15 +1,21 @@
 // One of several jobs that split a table between them, without talking to each other.
 #pragma once
 
-#include "host/dataset/dataset.h"
 #include "host/output/destinations.h"
+#include "host/plan/plan.h"
 
 // Fails if an output would change the other shards' input, or could not be combined with theirs.
 MUST_USE bool shard_check_outputs(const Destinations *destinations, Error *error);
 
-// Fails if the summary's format would give --merge another type for a column.
-MUST_USE bool shard_check_summary_types(const Destinations *destinations, const Schema *summary,
-                                        Error *error);
+// Fails if the format of the summary, or of sorted rows, would give --merge another type for a
+// column.
+MUST_USE bool shard_check_merged_types(const Destinations *destinations, const Plan *plan,
+                                       Error *error);
+
+// For a merge of sorted rows: checks that they are complete, and may open them again, in the order
+// of their shards. On failure, `*dataset` may be NULL.
+MUST_USE bool shard_arrange_inputs(Dataset **dataset, const Query *query, Arena *arena,
+                                   Error *error);
 
 // Before the scan: gives each input its range, and leaves the dataset's totals as this shard's,
 // roughly. With `numbers_rows`, the parts of earlier shards still go by, to be counted.

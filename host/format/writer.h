@@ -57,6 +57,10 @@ typedef struct Slice {
     bool stored;
 
     unsigned spare_threads; // that encode may start
+
+    // Only for a writer that `gives_lines`.
+    uint64_t *line_ends; // optional: encode sets where each row ends in the piece's bytes
+    bool has_lines;      // one vector of such lines stands for all the stored columns
 } Slice;
 
 // An encoded slice. The buffers start empty, and the caller frees them.
@@ -96,4 +100,6 @@ struct Writer {
     bool copies_groups;
     // Text that has a dictionary stays coded, and so takes little memory however often it repeats.
     bool keeps_dictionaries;
+    // Its pieces are a line for each row, so rows can change places after they have been encoded.
+    bool gives_lines;
 };

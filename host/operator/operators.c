@@ -9,6 +9,7 @@
 #include "host/operator/rules/rules.h"
 #include "host/operator/sample/sample.h"
 #include "host/operator/schema/schema.h"
+#include "host/operator/sort/top.h"
 #include "host/operator/unique/unique.h"
 #include "host/operator/verify/verify.h"
 
@@ -27,7 +28,8 @@ static const struct {
 bool operators_bind(Plan *plan, Destinations *destinations, Operator **chain, Error *error) {
     *chain = NULL;
     TRY((!plan->query->sample.given || sample_bind_pass(plan, error)) &&
-        (!key_columns_given(plan->query->unique) || unique_bind_pass(plan, error)));
+        (!key_columns_given(plan->query->unique) || unique_bind_pass(plan, error)) &&
+        top_bind_pass(plan, error));
     for (size_t i = 0; i < COUNT_OF(operators); i++) {
         if (!operators[i].is_wanted(plan->query))
             continue;

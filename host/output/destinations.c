@@ -277,6 +277,9 @@ bool destination_begin(Destinations *destinations, Role role, const Schema *sche
         .has_other_inputs = destinations->input_count > 1,
         .keeps_all_rows = query_keeps_all_rows(query) && !destinations->replacement,
         .to_pipe = sink && sink_is_direct(sink),
+        .is_reordered = destination->is_reordered,
+        .sorting = destination->sorting,
+        .sorting_count = destination->sorting_count,
         .no_header = query->no_output_header || is_bare_count(query, role),
         .spreadsheet = query->spreadsheet,
         .shows_types = query->shard.count && is_summary,
@@ -288,8 +291,9 @@ bool destination_begin(Destinations *destinations, Role role, const Schema *sche
             is_summary && query->count_by.count ? schema_find(schema, "count") : NO_COLUMN,
         .memory = destinations->context->memory,
     };
-    if (is_summary && destinations->label.key.size)
-        options.own_metadata = (Metadata){&destinations->label, 1};
+    if ((is_summary || destination->is_reordered) && destinations->label.key.size)
+        options.own_metadata =
+            (Metadata){is_summary ? &destinations->label : &destinations->rows_label, 1};
     PartitionLayout layout = {.folder = destination->folder,
                               .format = format,
                               .compression = destination->packing,

@@ -26,7 +26,12 @@ typedef struct Destination {
     Compression compression; // within the format
     Compression packing;     // around each file of a folder
     bool replaces_input;
-    Output *output; // during an attempt
+
+    // During an attempt. The order is as in WriteOptions, and is set before destination_begin.
+    Output *output;
+    bool is_reordered;
+    const SortedColumn *sorting;
+    size_t sorting_count;
 } Destination;
 
 typedef struct Destinations {
@@ -34,6 +39,7 @@ typedef struct Destinations {
     const Context *context;
     const Replacement *replacement; // or NULL
     Pair label;                     // for a shard's summary
+    Pair rows_label;                // and for its sorted rows
     Append append;
     size_t input_count; // once the inputs are found
     Destination roles[ROLE_COUNT];

@@ -25,6 +25,7 @@ struct Output {
     WriteOptions options;
     unsigned threads;
     bool defers_columns;
+    bool takes_lines;
     ArenaPool scratch;     // for encoding
     uint64_t rows_in_line; // so far
 
@@ -132,7 +133,7 @@ static bool waits_for_group(const Output *output, const Slice *slice) {
 }
 
 bool output_add(Output *output, const Slice *slice, PendingList *list, Error *error) {
-    bool has_repeats = !slice->stored && has_long_repeats(&slice->chunk);
+    bool has_repeats = !slice->stored && !slice->has_lines && has_long_repeats(&slice->chunk);
     if (has_repeats && !output->writer->keeps_dictionaries)
         return cut_into_runs(&slice->chunk, output->options.memory, list, error);
     bool is_small =
@@ -384,11 +385,13 @@ void output_release_waiters(Output *output) {
     pthread_mutex_unlock(&output->lock);
 }
 
-static bool write_chunk(void *output, uint64_t number, const Chunk *chunk, Arena *scratch,
+static bool write_chunk(void *context, uint64_t number, const Chunk *chunk, Arena *scratch,
                         Error *error) {
     (void)scratch;
+    Output *output = context;
+    Slice slice = {.chunk = *chunk, .has_lines = output->takes_lines};
     PendingList list = {0};
-    bool written = (!chunk->rows || output_add(output, &(Slice){.chunk = *chunk}, &list, error)) &&
+    bool written = (!chunk->rows || output_add(output, &slice, &list, error)) &&
                    output_deliver(output, number, &list, &(Stopwatch){0}, error);
     pending_discard(&list);
     return written;
@@ -401,6 +404,29 @@ static void stop_writing(void *output) {
 bool output_write_stream(Output *output, RowStream *rows, Error *error) {
     return row_stream_visit(rows, (ChunkVisitor){write_chunk, stop_writing, output},
                             output->threads, output->options.memory, error);
+}
+
+bool output_gives_lines(const Output *output) {
+    return output->writer->gives_lines;
+}
+
+bool output_encode_lines(const Output *output, const Slice *slice, Buffer *text, Arena *arena,
+                         Vector *lines, Error *error) {
+    uint64_t *offsets =
+        vector_allocate(type_of(TYPE_BINARY), slice->chunk.rows, arena, lines, error);
+    TRY(offsets);
+    Slice asked = *slice;
+    asked.line_ends = offsets + 1;
+    Piece piece = {.bytes = *text};
+    bool encoded = output->writer->ops->encode(output->writer, &asked, arena, &piece, error);
+    *text = piece.bytes;
+    lines->bytes = text->data;
+    return encoded;
+}
+
+bool output_write_lines(Output *output, RowStream *lines, Error *error) {
+    output->takes_lines = true;
+    return output_write_stream(output, lines, error);
 }
 
 bool output_finish(Output *output, Error *error) {

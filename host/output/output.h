@@ -58,5 +58,15 @@ void output_release_waiters(Output *output);
 // For an output that gets no lists: these are all of its rows.
 MUST_USE bool output_write_stream(Output *output, RowStream *rows, Error *error);
 
+// Whether its rows are lines of text, which can be encoded first and put in order afterwards.
+bool output_gives_lines(const Output *output);
+
+// Makes `lines` a vector of the slice's lines, whose bytes are in `text`.
+MUST_USE bool output_encode_lines(const Output *output, const Slice *slice, Buffer *text,
+                                  Arena *arena, Vector *lines, Error *error);
+
+// As output_write_stream, for chunks that have such lines, and then any keys of partitions.
+MUST_USE bool output_write_lines(Output *output, RowStream *lines, Error *error);
+
 // Writes what is left, and the format's ending.
 MUST_USE bool output_finish(Output *output, Error *error);

@@ -37,8 +37,13 @@ static bool writes_text(const PartitionWriter *writer) {
     return !writer->model->ops->commit;
 }
 
+// Where a slice's keys start.
+static size_t first_key(const PartitionWriter *writer, const Slice *slice) {
+    return slice->has_lines ? 1 : writer->stored.count;
+}
+
 static Slice without_keys(const PartitionWriter *writer, Slice slice) {
-    slice.chunk.count = writer->stored.count;
+    slice.chunk.count = first_key(writer, &slice);
     return slice;
 }
 
@@ -72,8 +77,8 @@ static bool append_text(const Splitting *splitting, const uint32_t *rows, uint32
     const Slice *slice = splitting->slice;
     const Writer *model = splitting->writer->model;
     Arena *scratch = splitting->scratch;
-    size_t columns = splitting->writer->stored.count;
-    Slice share = slice->stored ? *slice : (Slice){0};
+    size_t columns = first_key(splitting->writer, slice);
+    Slice share = slice->stored ? *slice : (Slice){.has_lines = slice->has_lines};
     share.chunk = (Chunk){count, columns, ARENA_ZEROED(scratch, Vector, columns, error)};
     TRY(share.chunk.vectors &&
         (!slice->stored || select_in_part(splitting, rows, count, &share, error)));
@@ -91,8 +96,9 @@ static bool append_text(const Splitting *splitting, const uint32_t *rows, uint32
 
 static bool append_name(const Splitting *splitting, uint32_t row, Error *error) {
     const Schema *schema = splitting->writer->options->schema;
-    for (size_t column = splitting->writer->stored.count; column < schema->count; column++) {
-        const Vector *key = &splitting->slice->chunk.vectors[column];
+    const Vector *key =
+        splitting->slice->chunk.vectors + first_key(splitting->writer, splitting->slice);
+    for (size_t column = splitting->writer->stored.count; column < schema->count; column++, key++) {
         bool is_valid = vector_is_valid(key, row);
         Scalar value = is_valid ? vector_get(key, row) : (Scalar){0};
         const bool *is_padded = splitting->writer->is_padded;
@@ -135,6 +141,10 @@ static size_t likely_bytes(const PartitionWriter *writer, uint32_t rows) {
 static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
                    Error *error) {
     const PartitionWriter *writer = (const PartitionWriter *)base;
+    if (slice->line_ends) {
+        Slice stored = without_keys(writer, *slice);
+        return writer->model->ops->encode(writer->model, &stored, scratch, piece, error);
+    }
     // Committing is done by one thread at a time, so the groups that it fills are written here.
     TRY(partition_files_work(writer->files, scratch, error));
     const Chunk *chunk = &slice->chunk;
@@ -143,7 +153,7 @@ static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece
         TRY(splitting.part_rows = ARENA_ARRAY(scratch, uint32_t, slice->part->rows, error));
         bitmap_rows(slice->selection, slice->part->rows, splitting.part_rows);
     }
-    size_t stored = writer->stored.count;
+    size_t stored = first_key(writer, slice);
     Split split;
     TRY(split_by_keys(&(Chunk){chunk->rows, chunk->count - stored, chunk->vectors + stored},
                       scratch, &split, error) &&
@@ -187,6 +197,7 @@ static bool start(PartitionWriter *writer, const PartitionLayout *layout, Error 
     TRY((writer->nowhere =
              sink_open("/dev/null", (Compression){0}, NULL, options->memory, error)) &&
         (writer->model = layout->format->open_writer(writer->nowhere, options, error)));
+    writer->base.gives_lines = writer->model->gives_lines;
     uint32_t rows = writer->model->group_rows;
     GroupSize size = {rows ? rows : UINT64_MAX,
                       writes_text(writer) ? TEXT_GROUP_BYTES : GROUP_BYTES};

@@ -43,7 +43,12 @@ typedef struct Projection {
     Schema schema;
     Term *terms;
     bool row_number;  // is the first
-    size_t key_count; // the last columns name partitions
+    size_t key_count; // the last columns that are written name partitions
+
+    // If it is sorted: the keys, and how many columns at the end are there only as keys.
+    const SortedColumn *order;
+    size_t order_count;
+    size_t unwritten_count;
 } Projection;
 
 // A GPU decodes a column that is only written if at most one row in this many is to come back.
@@ -66,6 +71,7 @@ typedef struct Workload {
     bool needs_one_device;   // what two of them have gathered would be slow to unite
     bool reads_no_rows;      // so there is no scan, and no device
     bool records_selection;  // in a pass: as a mask, unless an earlier one has
+    bool stays_in_shard;     // a pass that need not see the other shards' rows
     bool only_compares_keys; // so doubts about what they mean do not matter
 } Workload;
 

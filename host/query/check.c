@@ -26,12 +26,27 @@ static OptionSet summary_options(void) {
 }
 
 OptionSet counting_options(void) {
-    return (summary_options() & ~(OPTION(PASSED) | OPTION(FAILED))) | OPTION(TOP);
+    return summary_options() & ~(OPTION(PASSED) | OPTION(FAILED));
+}
+
+OptionSet sorting_options(void) {
+    return OPTION(SORT) | OPTION(TOP) | OPTION(OFFSET);
+}
+
+static bool check_row_order(const Query *query, Error *error) {
+    TRY(exclude(query, OPTION(QUIET), sorting_options(),
+                "it writes nothing, and answers by its exit status; drop one of them", error) &&
+        exclude(query, OPTION(IN_PLACE),
+                sorting_options() & ~(query_has(query, OPTION_UNIQUE) ? OPTION(SORT) : 0),
+                "it only removes rows; to sort a file where it is, use FILE --sort KEY -o FILE",
+                error));
+    return !query_selects_by_rank(query) ||
+           exclude(query, OPTION(SHARD), OPTION(REST),
+                   "a shard cannot know which rows --top and --offset will leave out", error);
 }
 
 static bool check_order(const Query *query, Error *error) {
-    TRY(!query->sort.count || query_sorts_summary(query) ||
-        FAIL(error, "--sort is not available yet for rows"));
+    TRY(check_row_order(query, error));
     return require(query, OPTION(OFFSET), OPTION(SORT), "--sort, whose results it skips", error) &&
            require(query, OPTION(TOP), OPTION(COUNT_BY) | OPTION(SORT),
                    "--count-by, whose groups it ranks, or --sort; for the first rows, use -m",
@@ -73,11 +88,13 @@ static bool check_shards(const Query *query, Error *error) {
                    error) &&
            exclude(query, OPTION(SHARD), OPTION(SCHEMA) | OPTION(MERGE),
                    "that is for all of the input; run it by itself", error) &&
-           require(query, OPTION(MERGE), counting_options(),
-                   "the shards' counters or rules; to join rows, just name their files", error) &&
-           exclude(query, OPTION(MERGE), of_rows,
-                   "that is for the shards; keep only their counters or rules, and the output",
-                   error);
+           require(query, OPTION(MERGE), counting_options() | OPTION(SORT),
+                   "the shards' counters, rules or --sort; to join rows, just name their files",
+                   error) &&
+           exclude(
+               query, OPTION(MERGE), of_rows,
+               "that is for the shards; keep only their counters, rules or order, and the output",
+               error);
 }
 
 static bool check_actions(const Query *query, Error *error) {

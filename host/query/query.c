@@ -22,10 +22,28 @@ bool query_thins_rows(const Query *query) {
 
 // Thinning leaves a row if there was one, which is all that --quiet asks.
 bool query_needs_passes(const Query *query) {
-    bool needs_some = query_thins_rows(query) && !query->quiet;
+    bool needs_some = (query_thins_rows(query) && !query->quiet) || query_selects_by_rank(query);
     for (size_t i = 0; i < query->rule_count; i++)
         needs_some |= key_columns_given(query->rules[i].unique) && !query->merge;
     return needs_some;
+}
+
+bool query_sorts_rows(const Query *query) {
+    return query->sort.count && !query->in_place &&
+           (!query_has_summary(query) || query->passed || query->failed);
+}
+
+bool query_selects_by_rank(const Query *query) {
+    const Format *format =
+        query->to || !query->output ? query->to : format_of_path(query->output, &(Codec){0});
+    return query_sorts_rows(query) && !query_has_summary(query) &&
+           (query->top.given || query->offset.value) &&
+           (query->rest || (format && format->takes_positions));
+}
+
+Limit query_sorted_rows_needed(const Query *query) {
+    uint64_t skipped = MIN(query->offset.value, UINT64_MAX - query->top.value);
+    return (Limit){query->top.given, query->top.given ? skipped + query->top.value : 0};
 }
 
 bool query_writes_rows(const Query *query) {
@@ -39,7 +57,8 @@ bool query_keeps_all_rows(const Query *query) {
         TRY(query->steps[i].kind != STEP_IN && query->steps[i].kind != STEP_NOT_IN);
     return !query->predicates.count && !query->masks.count && !query->invert &&
            !query->max_count.given && !query->shard.count && !query->partition_by.count &&
-           !query->rest && !query->rule_count && !query_thins_rows(query);
+           !query->top.given && !query->offset.value && !query->merge && !query->rest &&
+           !query->rule_count && !query_thins_rows(query);
 }
 
 const char *query_output_path(const Query *query, Role role) {

@@ -167,8 +167,18 @@ bool query_selects_from_summary(const Query *query);
 // Whether --sample or --unique leaves out some of the rows that the conditions select.
 bool query_thins_rows(const Query *query);
 
-// Whether it reads the inputs more than once.
+// Whether it must read the inputs more than once.
 bool query_needs_passes(const Query *query);
+
+// Whether --sort orders outputs of rows: the result, or else --passed and --failed.
+bool query_sorts_rows(const Query *query);
+
+// Whether --top and --offset must take part in the selection, since an output shows which rows they
+// leave out: --rest, or a bitmap.
+bool query_selects_by_rank(const Query *query);
+
+// How many of the first sorted rows there must be for --offset and --top.
+Limit query_sorted_rows_needed(const Query *query);
 
 // Whether any output gets rows of the input.
 bool query_writes_rows(const Query *query);

@@ -16,5 +16,8 @@ MUST_USE bool query_set(QueryBuilder *builder, Setting setting, Error *error);
 // Those that say what a summary holds, and so go to --merge as well as to its shards.
 OptionSet counting_options(void);
 
+// Likewise, those that say how a summary or rows are sorted, and which of them are written.
+OptionSet sorting_options(void);
+
 // Fails if options contradict each other, or one would have no effect.
 MUST_USE bool query_check(const Query *query, Error *error);

@@ -70,6 +70,9 @@ MUST_USE bool batch_end(Batch *batch, Error *error);
 
 // ---- For operators
 
+// Leaves selected only the rows where a further condition is true. The host reads their bitmaps.
+MUST_USE bool batch_narrow(Batch *batch, const Term *condition, Error *error);
+
 // These mark the columns that the next batch_load is to bring.
 void part_want(PartState *state, const Term *term);
 void batch_want_in_selected(Batch *batch, const Term *terms, size_t count);

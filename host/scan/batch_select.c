@@ -8,6 +8,7 @@
 typedef struct PartFacts {
     Batch *batch;
     PartState *state;
+    const Expr *condition;
     size_t finer_column;
     const Statistics *finer;
     uint32_t finer_rows;
@@ -49,7 +50,7 @@ static bool predicate_extent(PartFacts *metadata, Extent *extent, Error *error) 
     ArenaMark mark = arena_mark(scratch);
     Evidence evidence = {column_extent, column_may_contain, metadata};
     Estimate root;
-    TRY(estimate(metadata->batch->scan->plan->predicate.expr, &evidence, scratch, &root, error));
+    TRY(estimate(metadata->condition, &evidence, scratch, &root, error));
     *extent = root.extent;
     arena_rewind(scratch, mark);
     return true;
@@ -80,18 +81,14 @@ static bool may_mismatch(const PartState *state, const Term *term) {
     return false;
 }
 
-static bool consult_statistics(Batch *batch, PartState *state, Error *error) {
+static bool consult_statistics(Batch *batch, PartState *state, const Term *condition,
+                               Error *error) {
     const Plan *plan = batch->scan->plan;
-    if (state->part.input->is_ruled_out) {
-        state->skipped = state->settled = true;
-        state->selection.count = 0;
-        return true;
-    }
     // What the types of text rule out, a later row may yet hold.
-    if (!batch->scan->skips || table_part_is_text(&state->part) ||
-        may_mismatch(state, &plan->predicate))
+    if (!condition->expr || !plan->context->skips || table_part_is_text(&state->part) ||
+        may_mismatch(state, condition))
         return true;
-    PartFacts metadata = {batch, state, NO_COLUMN, NULL, 0};
+    PartFacts metadata = {batch, state, condition->expr, NO_COLUMN, NULL, 0};
     Extent extent;
     TRY(predicate_extent(&metadata, &extent, error));
     state->skipped = state->settled =
@@ -101,7 +98,7 @@ static bool consult_statistics(Batch *batch, PartState *state, Error *error) {
     if (state->settled)
         return true;
 
-    ColumnList needs = plan->predicate.needs;
+    ColumnList needs = condition->needs;
     while (needs.count && needs.items[needs.count - 1] >= plan->dataset->schema.count)
         needs.count--;
     Pruner pruner = {needs.items, needs.count, rows_may_match, &metadata};
@@ -234,8 +231,12 @@ static bool apply_conditions(Batch *batch, Error *error) {
     const Scan *scan = batch->scan;
     const Plan *plan = scan->plan;
     FOR_EACH_PART (state, batch) {
-        TRY(!state->chunk.rows ||
-            (consult_statistics(batch, state, error) && apply_masks(batch, state, error)));
+        if (state->chunk.rows && state->part.input->is_ruled_out) {
+            state->skipped = state->settled = true;
+            state->selection.count = 0;
+        }
+        TRY(!state->selection.count || (consult_statistics(batch, state, &plan->predicate, error) &&
+                                        apply_masks(batch, state, error)));
     }
     for (size_t i = 0; i < plan->filter_count; i++) {
         bool needs_bitmaps = scan->needs_bitmaps || i + 1 < plan->filter_count;
@@ -256,9 +257,18 @@ static bool apply_chosen(Batch *batch, Error *error) {
                                          batch->arena, error);
         TRY(bitmap);
         narrow_to(state, bitmap);
-        state->skipped = !state->selection.count && !table_part_is_text(&state->part);
+        state->skipped = batch->scan->plan->context->skips && !state->selection.count &&
+                         !table_part_is_text(&state->part);
     }
     return true;
+}
+
+bool batch_narrow(Batch *batch, const Term *condition, Error *error) {
+    FOR_EACH_PART (state, batch) {
+        state->settled = false;
+        TRY(!state->selection.count || consult_statistics(batch, state, condition, error));
+    }
+    return apply_filter(batch, condition, true, error);
 }
 
 bool batch_select(Batch *batch, Error *error) {

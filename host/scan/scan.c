@@ -222,7 +222,6 @@ static void settle_strategy(Scan *scan) {
     // The limit then only ends the scan at the last row.
     if (scan->chosen)
         scan->limit.value = scan->chosen->count;
-    scan->skips = plan->predicate.expr && plan->context->skips;
     scan->needs_row_numbers =
         workload->numbers_rows || scan->masks->count || scan->chosen || scan->recorded;
     scan->needs_bitmaps = workload->reads_selection || scan->limit.given || scan->recorded;

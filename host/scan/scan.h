@@ -32,7 +32,6 @@ struct Scan {
     // Operators set these as they open. What a batch adds to its pending lists goes to them.
     Output *outputs[ROLE_COUNT];
 
-    bool skips; // statistics may settle a part, or rule out some of its rows
     bool needs_row_numbers;
     bool needs_bitmaps;      // of the selection, and not only its count
     bool host_reads_bitmaps; // so they must come back from a device

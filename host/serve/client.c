@@ -21,7 +21,8 @@ static Request request_of(const Run *run, GivenFiles files) {
         if (destination->sink || destination->folder)
             request.formats[role] =
                 destination->format ? destination->format : format_for_pipe(NULL);
-        request.shown_rows[role] = destination_shown_rows(destination);
+        bool is_sorted = query_sorts_rows(run->query) && role != ROLE_REST;
+        request.shown_rows[role] = is_sorted ? 0 : destination_shown_rows(destination);
     }
     return request;
 }
@@ -63,7 +64,7 @@ static bool await_response(int connection, Progress *progress, Buffer *descripto
 
 static bool has_work_for_server(const Query *query) {
     return query->predicates.count || query->step_count || query_has_summary(query) ||
-           key_columns_given(query->unique);
+           key_columns_given(query->unique) || query->top.given;
 }
 
 static bool check_unchanged(const GivenFiles *files, Error *error) {

@@ -40,11 +40,11 @@ static bool add_to_selection(Batch *batch, PartState *state, const Slice *slice,
 static bool has_what_is_written(const Replay *self, const Scan *scan, Role role,
                                 const Chunk *chunk) {
     const Destination *destination = &self->destinations->roles[role];
+    const Projection *projection = &scan->plan->outputs[role];
     if (!chunk->rows || destination_takes_positions(destination))
         return true;
     if (!chunk->vectors)
-        return destination_shown_rows(destination);
-    const Projection *projection = &scan->plan->outputs[role];
+        return destination_shown_rows(destination) && !projection->order_count;
     TRY(chunk->count == projection->schema.count);
     for (size_t i = 0; i < chunk->count; i++)
         TRY(chunk->vectors[i].rows
@@ -60,7 +60,7 @@ static bool route_part(const Replay *self, Batch *batch, PartState *state, Error
     TRY(state->routes = ARENA_ZEROED(batch->arena, Route, ROLE_COUNT, error));
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++) {
         Slice slice = {0};
-        TRY(!scan->outputs[role] ||
+        TRY(!scan->plan->outputs[role].schema.count ||
             response_find_slice(self->response, role, &state->part.part, &slice, error));
         TRY(has_what_is_written(self, scan, role, &slice.chunk) || fail_as_unfit(error));
         TRY(role == ROLE_REST || add_to_selection(batch, state, &slice, error));

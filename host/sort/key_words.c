@@ -63,7 +63,7 @@ static bool rank_entries(WordPart *part, Arena *arena, Error *error) {
     return true;
 }
 
-bool key_words_plan(const RecordLayout *layout, size_t key_count, size_t rows, Arena *arena,
+bool key_words_plan(const SortLayout *layout, size_t key_count, size_t rows, Arena *arena,
                     KeyWords *words, Error *error) {
     // A bit for NULL, and 128 that may lie in three words.
     enum { MOST_PARTS_OF_A_KEY = 4, ROWS_WORTH_A_RANK = 4 };
@@ -100,7 +100,7 @@ ALWAYS_INLINE void append_bits(uint64_t *word, unsigned bits, uint64_t value) {
     *word = *word << bits % WORD_BITS | (value & low_bits(bits));
 }
 
-ALWAYS_INLINE void spell_numbers(WordPart part, unsigned width, RecordList list,
+ALWAYS_INLINE void spell_numbers(WordPart part, unsigned width, SortList list,
                                  uint64_t *restrict out) {
     const RecordField *restrict field = part.field;
     Uint128 least = field->facts.least, greatest = field->facts.greatest;
@@ -114,7 +114,7 @@ ALWAYS_INLINE void spell_numbers(WordPart part, unsigned width, RecordList list,
 }
 
 // Seven bytes, then how many there were or TEXT_GOES_ON. NULL is above all of those.
-static void spell_text(const RecordLayout *layout, WordPart part, size_t offset, RecordList list,
+static void spell_text(const SortLayout *layout, WordPart part, size_t offset, SortList list,
                        uint64_t *out) {
     const RecordField *field = part.field;
     for (size_t i = 0; i < list.count; i++) {
@@ -130,8 +130,8 @@ static void spell_text(const RecordLayout *layout, WordPart part, size_t offset,
     }
 }
 
-static void spell_part(const RecordLayout *layout, WordPart part, size_t text_offset,
-                       RecordList list, uint64_t *out) {
+static void spell_part(const SortLayout *layout, WordPart part, size_t text_offset, SortList list,
+                       uint64_t *out) {
     switch (part.kind) {
     case PART_IS_NULL:
         for (size_t i = 0; i < list.count; i++)
@@ -154,7 +154,7 @@ static void spell_part(const RecordLayout *layout, WordPart part, size_t text_of
     }
 }
 
-void key_words_spell(const KeyWords *words, WordDepth depth, RecordList list, uint64_t *out) {
+void key_words_spell(const KeyWords *words, WordDepth depth, SortList list, uint64_t *out) {
     const KeyWord *word = &words->words[depth.word];
     memset(out, 0, list.count * sizeof *out);
     for (size_t i = 0; i < word->part_count; i++)

@@ -17,7 +17,7 @@ typedef struct KeyWord {
 } KeyWord;
 
 typedef struct KeyWords {
-    const RecordLayout *layout;
+    const SortLayout *layout;
     KeyWord *words;
     size_t count;
 } KeyWords;
@@ -29,11 +29,11 @@ typedef struct WordDepth {
 } WordDepth;
 
 // For a sort of `rows` records by the layout's first `key_count` keys.
-MUST_USE bool key_words_plan(const RecordLayout *layout, size_t key_count, size_t rows,
-                             Arena *arena, KeyWords *words, Error *error);
+MUST_USE bool key_words_plan(const SortLayout *layout, size_t key_count, size_t rows, Arena *arena,
+                             KeyWords *words, Error *error);
 
 // The word of each record. Their words before it are equal.
-void key_words_spell(const KeyWords *words, WordDepth depth, RecordList list, uint64_t *out);
+void key_words_spell(const KeyWords *words, WordDepth depth, SortList list, uint64_t *out);
 
 // Where records that have this word at this depth can differ next.
 WordDepth key_words_after(const KeyWords *words, WordDepth depth, uint64_t word);

@@ -18,11 +18,11 @@ struct RunCursor {
 // What a round sorts.
 typedef struct RoundBlocks {
     RunMerge *merge;
-    RecordBlock *blocks;
+    SortBlock *blocks;
     SpillExtent *extents; // of those that are pages
     size_t count;
     size_t leftover_count; // the first blocks
-    RecordList leftovers;
+    SortList leftovers;
     size_t cost;
     size_t rows;
 } RoundBlocks;
@@ -60,7 +60,7 @@ static void sift_down(RunMerge *merge, size_t place) {
     heap[place] = moved;
 }
 
-static bool add_block(RoundBlocks *round, RecordBlock block, SpillExtent extent, Error *error) {
+static bool add_block(RoundBlocks *round, SortBlock block, SpillExtent extent, Error *error) {
     Arena *arena = &round->merge->leftovers[round->merge->turn];
     TRY(ARENA_GROW(arena, round->blocks, round->count, error) &&
         ARENA_GROW(arena, round->extents, round->count, error));
@@ -76,7 +76,7 @@ static bool take_page(RoundBlocks *round, size_t place, Error *error) {
     RunMerge *merge = round->merge;
     RunCursor *cursor = &merge->heap[place];
     RunPage page = run_page(cursor->run, cursor->next_page++);
-    RecordBlock block = {.size = page.extent.size, .rows = page.rows, .is_mixed = true};
+    SortBlock block = {.size = page.extent.size, .rows = page.rows, .is_mixed = true};
     TRY((block.bytes = arena_allocate(&merge->round, block.size, 1, error)) &&
         add_block(round, block, page.extent, error));
     if (cursor->next_page == run_page_count(cursor->run)) {
@@ -113,10 +113,10 @@ static bool choose_pages(RoundBlocks *round, Error *error) {
     return true;
 }
 
-static RecordList leftovers_of(const RoundBlocks *round, size_t block) {
+static SortList leftovers_of(const RoundBlocks *round, size_t block) {
     size_t first = block * LEFTOVER_BLOCK_ROWS;
-    return record_list_part(round->leftovers, first,
-                            MIN(first + LEFTOVER_BLOCK_ROWS, round->leftovers.count));
+    return sort_list_part(round->leftovers, first,
+                          MIN(first + LEFTOVER_BLOCK_ROWS, round->leftovers.count));
 }
 
 static void copy_leftovers(void *context, size_t block) {
@@ -131,10 +131,10 @@ static bool keep_leftovers(RoundBlocks *round, Error *error) {
     merge->turn ^= 1;
     round->leftover_count = divide_up(round->leftovers.count, LEFTOVER_BLOCK_ROWS);
     for (size_t i = 0; i < round->leftover_count; i++) {
-        RecordList list = leftovers_of(round, i);
-        RecordBlock block = {.size = records_size(merge->layout, list),
-                             .rows = (uint32_t)list.count,
-                             .is_mixed = true};
+        SortList list = leftovers_of(round, i);
+        SortBlock block = {.size = records_size(merge->layout, list),
+                           .rows = (uint32_t)list.count,
+                           .is_mixed = true};
         TRY((block.bytes = arena_allocate(&merge->leftovers[merge->turn], block.size, 1, error)) &&
             add_block(round, block, (SpillExtent){0}, error));
     }
@@ -165,15 +165,15 @@ static size_t count_final(const RunMerge *merge) {
     return first;
 }
 
-bool run_merge_next(RunMerge *merge, size_t used, RecordList *list, Error *error) {
+bool run_merge_next(RunMerge *merge, size_t used, SortList *list, Error *error) {
     RoundBlocks round = {.merge = merge};
     if (used < merge->sorted.count)
-        round.leftovers = record_list_part(merge->sorted, used, merge->sorted.count);
+        round.leftovers = sort_list_part(merge->sorted, used, merge->sorted.count);
     TRY(keep_leftovers(&round, error) && choose_pages(&round, error) &&
         parallel_for(round.count - round.leftover_count, merge->workers.threads, read_page, &round,
                      error) &&
         records_sort(merge->layout, round.blocks, round.count, merge->workers, &merge->round,
                      &merge->sorted, error));
-    *list = record_list_part(merge->sorted, 0, count_final(merge));
+    *list = sort_list_part(merge->sorted, 0, count_final(merge));
     return true;
 }

@@ -8,7 +8,7 @@ typedef struct RunCursor RunCursor;
 
 typedef struct RunMerge {
     // The caller sets these, and zeroes the rest.
-    const RecordLayout *layout;
+    const SortLayout *layout;
     SpillFile *file;
     SortWorkers workers;
     size_t budget;
@@ -18,7 +18,7 @@ typedef struct RunMerge {
     size_t heap_count;
     size_t unopened_count; // the runs after those, of which no page has been read
     Arena round;
-    RecordList sorted; // all the round's records
+    SortList sorted; // all the round's records
     Arena leftovers[2];
     unsigned turn;
 } RunMerge;
@@ -29,7 +29,7 @@ void run_merge_close(RunMerge *merge);
 
 // The next records, perhaps none, which last until the next call. The caller has used the first
 // `used` of those before, and gets the others again.
-MUST_USE bool run_merge_next(RunMerge *merge, size_t used, RecordList *list, Error *error);
+MUST_USE bool run_merge_next(RunMerge *merge, size_t used, SortList *list, Error *error);
 
 // Whether those were the last.
 static inline bool run_merge_has_ended(const RunMerge *merge) {

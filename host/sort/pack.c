@@ -64,7 +64,7 @@ static bool prepare_text(const Vector *vector, uint32_t most_entries, Arena *scr
     return (column->codes = ARENA_ARRAY(scratch, uint32_t, column->values.rows, error));
 }
 
-static bool share_text(Packer *packer, size_t index, PackColumn *column, Error *error) {
+static bool share_text(RecordPacker *packer, size_t index, PackColumn *column, Error *error) {
     SharedDictionary *dictionary = &packer->dictionaries[index];
     pthread_mutex_lock(&packer->lock);
     dictionary->is_full |= !column->codes;
@@ -103,7 +103,7 @@ static bool fill_slots(PackColumn *column, uint32_t rows, uint32_t *sizes, Error
     return largest <= GREATEST_RECORD || FAIL(error, "a row of 2 GiB or more cannot be sorted");
 }
 
-static uint32_t entries_allowed(Packer *packer, size_t index) {
+static uint32_t entries_allowed(RecordPacker *packer, size_t index) {
     pthread_mutex_lock(&packer->lock);
     bool is_full = packer->dictionaries[index].is_full;
     pthread_mutex_unlock(&packer->lock);
@@ -121,8 +121,8 @@ static void add_facts(ColumnFacts *all, const ColumnFacts *more) {
     }
 }
 
-static void publish_facts(Packer *packer, const PackSource *source) {
-    RecordLayout *layout = &packer->layout;
+static void publish_facts(RecordPacker *packer, const PackSource *source) {
+    SortLayout *layout = &packer->layout;
     pthread_mutex_lock(&packer->lock);
     for (size_t i = 0; i < layout->column_count; i++)
         add_facts(&layout->fields[i].facts, &source->columns[i].facts);
@@ -135,9 +135,9 @@ static void publish_facts(Packer *packer, const PackSource *source) {
     pthread_mutex_unlock(&packer->lock);
 }
 
-bool pack_prepare(Packer *packer, const Chunk *chunk, uint32_t sequence, Arena *scratch,
+bool pack_prepare(RecordPacker *packer, const Chunk *chunk, uint32_t sequence, Arena *scratch,
                   PackSource *source, Error *error) {
-    const RecordLayout *layout = &packer->layout;
+    const SortLayout *layout = &packer->layout;
     assert(chunk->rows && chunk->count >= layout->column_count);
     PackColumn *columns = ARENA_ZEROED(scratch, PackColumn, layout->column_count, error);
     uint32_t *sizes = NULL;
@@ -171,8 +171,8 @@ ALWAYS_INLINE size_t size_of_row(const PackSource *source, size_t row) {
     return source->sizes ? source->sizes[row] : source->layout->fixed_size;
 }
 
-RecordBlock pack_measure(const PackSource *source, uint32_t first, size_t most_bytes) {
-    RecordBlock block = {.position = (uint64_t)source->sequence << 32 | first};
+SortBlock pack_measure(const PackSource *source, uint32_t first, size_t most_bytes) {
+    SortBlock block = {.position = (uint64_t)source->sequence << 32 | first};
     uint32_t most_rows = MIN(source->rows - first, (uint32_t)MOST_BLOCK_ROWS);
     do
         block.size += size_of_row(source, first + block.rows++);
@@ -226,7 +226,7 @@ static void put_nulls(const PackTile *tile, const RecordField *field, const uint
 }
 
 static void pack_tile(const PackSource *source, PackTile *tile) {
-    const RecordLayout *layout = source->layout;
+    const SortLayout *layout = source->layout;
     if (source->sizes)
         put_values(tile, 0, source->sizes, sizeof *source->sizes);
     for (size_t i = 0; i < layout->column_count; i++) {
@@ -248,7 +248,7 @@ static void pack_tile(const PackSource *source, PackTile *tile) {
     }
 }
 
-void pack_block(const PackSource *source, RecordBlock block) {
+void pack_block(const PackSource *source, SortBlock block) {
     PackTile tile = {.first = (uint32_t)block.position};
     char *next = block.bytes;
     for (size_t end = tile.first + block.rows; tile.first < end; tile.first += tile.count) {

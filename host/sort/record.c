@@ -2,7 +2,7 @@
 
 #include "host/table/decode.h"
 
-static void describe_fields(RecordLayout *layout, const SortSpec *spec) {
+static void describe_fields(SortLayout *layout, const SortSpec *spec) {
     for (size_t i = 0; i < layout->field_count; i++) {
         Type type = i < spec->column_count ? spec->types[i] : type_of(TYPE_UINT32);
         Domain domain = type_domain(type);
@@ -15,7 +15,7 @@ static void describe_fields(RecordLayout *layout, const SortSpec *spec) {
 }
 
 // A column's second use as a key could break no tie.
-static void add_key(RecordLayout *layout, SortColumn *keys, size_t *text_columns, SortColumn key) {
+static void add_key(SortLayout *layout, SortColumn *keys, size_t *text_columns, SortColumn key) {
     RecordField *field = &layout->fields[key.column];
     if (field->is_key)
         return;
@@ -25,7 +25,7 @@ static void add_key(RecordLayout *layout, SortColumn *keys, size_t *text_columns
         text_columns[layout->text_count++] = key.column;
 }
 
-static void place_fields(RecordLayout *layout) {
+static void place_fields(SortLayout *layout) {
     uint32_t end = layout->text_count ? sizeof(uint32_t) : 0;
     for (size_t i = 0; i < layout->text_count; i++, end += sizeof(uint32_t))
         layout->fields[layout->text_columns[i]].offset = end;
@@ -42,19 +42,19 @@ static void place_fields(RecordLayout *layout) {
     layout->fixed_size = end + (uint32_t)divide_up(layout->column_count, 8);
 }
 
-bool record_layout_init(RecordLayout *layout, const SortSpec *spec, Arena *arena, Error *error) {
+bool sort_layout_init(SortLayout *layout, const SortSpec *spec, Arena *arena, Error *error) {
     assert(spec->column_count && spec->output_count <= spec->column_count);
     size_t count = spec->column_count + (spec->has_no_ties ? 0 : POSITION_FIELDS);
     RecordField *fields = ARENA_ARRAY(arena, RecordField, count, error);
     SortColumn *keys = ARENA_ARRAY(arena, SortColumn, count, error);
     size_t *text_columns = ARENA_ARRAY(arena, size_t, count, error);
     TRY(fields && keys && text_columns);
-    *layout = (RecordLayout){.fields = fields,
-                             .field_count = count,
-                             .column_count = spec->column_count,
-                             .output_count = spec->output_count,
-                             .keys = keys,
-                             .text_columns = text_columns};
+    *layout = (SortLayout){.fields = fields,
+                           .field_count = count,
+                           .column_count = spec->column_count,
+                           .output_count = spec->output_count,
+                           .keys = keys,
+                           .text_columns = text_columns};
     describe_fields(layout, spec);
     for (size_t i = 0; i < spec->key_count; i++)
         add_key(layout, keys, text_columns, spec->keys[i]);
@@ -67,8 +67,7 @@ bool record_layout_init(RecordLayout *layout, const SortSpec *spec, Arena *arena
     return true;
 }
 
-bool record_layout_copy(const RecordLayout *layout, Arena *arena, RecordLayout *copy,
-                        Error *error) {
+bool sort_layout_copy(const SortLayout *layout, Arena *arena, SortLayout *copy, Error *error) {
     *copy = *layout;
     TRY(copy->fields = ARENA_ARRAY(arena, RecordField, layout->field_count, error));
     memcpy(copy->fields, layout->fields, layout->field_count * sizeof *layout->fields);
@@ -82,8 +81,8 @@ ALWAYS_INLINE int compare_numbers(const RecordField *field, unsigned width, cons
     return (left > right) - (left < right);
 }
 
-ALWAYS_INLINE int compare_values(const RecordLayout *layout, const RecordField *field,
-                                 const char *a, const char *b) {
+ALWAYS_INLINE int compare_values(const SortLayout *layout, const RecordField *field, const char *a,
+                                 const char *b) {
     if (field->domain == DOMAIN_TEXT)
         return text_compare(record_text(layout, field, a), record_text(layout, field, b));
 #define COMPARE_CASE(T)                                                                            \
@@ -94,7 +93,7 @@ ALWAYS_INLINE int compare_values(const RecordLayout *layout, const RecordField *
     }
 }
 
-bool record_precedes(const RecordLayout *layout, const char *a, const char *b) {
+bool record_precedes(const SortLayout *layout, const char *a, const char *b) {
     for (const SortColumn *key = layout->keys; key < layout->keys + layout->key_count; key++) {
         const RecordField *field = &layout->fields[key->column];
         bool a_is_null = record_is_null(field, a), b_is_null = record_is_null(field, b);
@@ -107,17 +106,17 @@ bool record_precedes(const RecordLayout *layout, const char *a, const char *b) {
     return false;
 }
 
-size_t records_size(const RecordLayout *layout, RecordList list) {
+size_t records_size(const SortLayout *layout, SortList list) {
     size_t size = 0;
     for (size_t i = 0; i < list.count; i++)
         size += record_size(layout, list.items[i]);
     return size;
 }
 
-RecordBlock records_copy(const RecordLayout *layout, RecordList list, char *bytes) {
-    RecordBlock block = {.bytes = bytes, .rows = (uint32_t)list.count, .is_mixed = true};
+SortBlock records_copy(const SortLayout *layout, SortList list, char *bytes) {
+    SortBlock block = {.bytes = bytes, .rows = (uint32_t)list.count, .is_mixed = true};
     for (size_t i = 0; i < list.count; i++) {
-        const char *record = record_list_next(list, i);
+        const char *record = sort_list_next(list, i);
         size_t size = record_size(layout, record);
         memcpy(bytes + block.size, record, size);
         block.size += size;

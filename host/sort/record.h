@@ -41,7 +41,7 @@ typedef struct RecordField {
 // number, and its row there. This position makes the last two keys, so no records are equal.
 enum { POSITION_FIELDS = 2 };
 
-typedef struct RecordLayout {
+typedef struct SortLayout {
     RecordField *fields;
     size_t field_count;
     size_t column_count;
@@ -51,35 +51,35 @@ typedef struct RecordLayout {
     const size_t *text_columns; // in the order of their slots
     size_t text_count;
     uint32_t fixed_size; // all but the text
-} RecordLayout;
+} SortLayout;
 
-MUST_USE bool record_layout_init(RecordLayout *layout, const SortSpec *spec, Arena *arena,
-                                 Error *error);
+MUST_USE bool sort_layout_init(SortLayout *layout, const SortSpec *spec, Arena *arena,
+                               Error *error);
 
 // A copy whose facts stay as they are now, and so suit the records that exist now.
-MUST_USE bool record_layout_copy(const RecordLayout *layout, Arena *arena, RecordLayout *copy,
-                                 Error *error);
+MUST_USE bool sort_layout_copy(const SortLayout *layout, Arena *arena, SortLayout *copy,
+                               Error *error);
 
 // Records that lie end to end. MEMORY_SLACK bytes after them may be read.
-typedef struct RecordBlock {
+typedef struct SortBlock {
     char *bytes;
     size_t size;
     uint32_t rows;
     bool is_mixed;     // else its records are consecutive rows of one chunk,
     uint64_t position; // and this is the sequence number and the row of the first
-} RecordBlock;
+} SortBlock;
 
-typedef struct RecordList {
+typedef struct SortList {
     const char **items;
     size_t count;
-} RecordList;
+} SortList;
 
-static inline RecordList record_list_part(RecordList list, size_t first, size_t end) {
-    return (RecordList){list.items + first, end - first};
+static inline SortList sort_list_part(SortList list, size_t first, size_t end) {
+    return (SortList){list.items + first, end - first};
 }
 
 // Item `i`, in a loop that reads the whole of each record.
-ALWAYS_INLINE const char *record_list_next(RecordList list, size_t i) {
+ALWAYS_INLINE const char *sort_list_next(SortList list, size_t i) {
     enum { AHEAD = 16, CACHE_LINE = 64 };
     if (i + AHEAD < list.count)
         for (size_t line = 0; line < 3; line++)
@@ -93,7 +93,7 @@ ALWAYS_INLINE uint32_t record_word(const char *record, size_t offset) {
     return word;
 }
 
-ALWAYS_INLINE size_t record_size(const RecordLayout *layout, const char *record) {
+ALWAYS_INLINE size_t record_size(const SortLayout *layout, const char *record) {
     return layout->text_count ? record_word(record, 0) : layout->fixed_size;
 }
 
@@ -106,7 +106,7 @@ ALWAYS_INLINE uint32_t slot_bytes(uint32_t slot) {
     return slot & SLOT_IS_CODE ? 0 : slot;
 }
 
-ALWAYS_INLINE Text record_text(const RecordLayout *layout, const RecordField *field,
+ALWAYS_INLINE Text record_text(const SortLayout *layout, const RecordField *field,
                                const char *record) {
     uint32_t slot = record_word(record, field->offset);
     if (slot & SLOT_IS_CODE)
@@ -135,8 +135,8 @@ ALWAYS_INLINE Uint128 ordered_number(const RecordField *field, unsigned width, c
                                 : sign + magnitude;
 }
 
-bool record_precedes(const RecordLayout *layout, const char *a, const char *b);
+bool record_precedes(const SortLayout *layout, const char *a, const char *b);
 
 // The bytes that the listed records take, and a copy of them there.
-size_t records_size(const RecordLayout *layout, RecordList list);
-RecordBlock records_copy(const RecordLayout *layout, RecordList list, char *bytes);
+size_t records_size(const SortLayout *layout, SortList list);
+SortBlock records_copy(const SortLayout *layout, SortList list, char *bytes);

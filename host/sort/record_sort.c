@@ -13,47 +13,47 @@ enum { TASK_ROWS = 1 << 15, MOST_TASKS = 256, SPELLED_ROWS = 256, FEW_TIES = 6 }
 
 typedef struct RecordSort {
     KeyWords words;
-    const RecordBlock *blocks;
+    const SortBlock *blocks;
     uint32_t *first_numbers; // of each block
     const char **records;    // by number
     SortPairs pairs;
-    RecordList sorted;
+    SortList sorted;
 } RecordSort;
 
 // Records whose words are equal before `depth`.
-typedef struct Ties {
+typedef struct TiedRun {
     const RecordSort *sort;
     SortPairs pairs;
     SortPairs spare;
     uint32_t count;
     WordDepth depth;
-} Ties;
+} TiedRun;
 
-static Ties ties_part(Ties ties, uint32_t first, uint32_t end) {
-    return (Ties){ties.sort, pairs_from(ties.pairs, first), pairs_from(ties.spare, first),
-                  end - first, ties.depth};
+static TiedRun ties_part(TiedRun ties, uint32_t first, uint32_t end) {
+    return (TiedRun){ties.sort, pairs_from(ties.pairs, first), pairs_from(ties.spare, first),
+                     end - first, ties.depth};
 }
 
 // Of records that are sorted by their words: some that share one.
-static Ties ties_within(Ties sorted, uint32_t first, uint32_t end) {
-    Ties ties = ties_part(sorted, first, end);
+static TiedRun ties_within(TiedRun sorted, uint32_t first, uint32_t end) {
+    TiedRun ties = ties_part(sorted, first, end);
     ties.depth = key_words_after(&sorted.sort->words, sorted.depth, sorted.pairs.codes[first]);
     return ties;
 }
 
 static void spell_task(void *context, size_t task) {
-    const Ties *ties = context;
+    const TiedRun *ties = context;
     const char *records[SPELLED_ROWS];
     size_t end = MIN((task + 1) * TASK_ROWS, ties->count);
     for (size_t first = task * TASK_ROWS; first < end; first += SPELLED_ROWS) {
-        RecordList list = {records, MIN(end - first, SPELLED_ROWS)};
+        SortList list = {records, MIN(end - first, SPELLED_ROWS)};
         for (size_t i = 0; i < list.count; i++)
             __builtin_prefetch(records[i] = ties->sort->records[ties->pairs.rows[first + i]]);
         key_words_spell(&ties->sort->words, ties->depth, list, ties->pairs.codes + first);
     }
 }
 
-static void sort_by_comparing(Ties ties) {
+static void sort_by_comparing(TiedRun ties) {
     const char **records = ties.sort->records;
     uint32_t *numbers = ties.pairs.rows;
     for (uint32_t i = 1; i < ties.count; i++) {
@@ -79,10 +79,10 @@ static uint32_t find_word(const uint64_t *words, uint32_t first, uint32_t end, u
     return first;
 }
 
-static void sort_ties(Ties ties, unsigned threads);
+static void sort_ties(TiedRun ties, unsigned threads);
 
 // Short runs would each wait for their records, so those of the next few are asked for early.
-static void prefetch_ties(Ties sorted, uint32_t place) {
+static void prefetch_ties(TiedRun sorted, uint32_t place) {
     enum { AHEAD = 12 };
     const uint64_t *words = sorted.pairs.codes;
     if (place + 2 * AHEAD + 1 >= sorted.count)
@@ -95,7 +95,7 @@ static void prefetch_ties(Ties sorted, uint32_t place) {
     }
 }
 
-static void break_ties_alone(Ties sorted) {
+static void break_ties_alone(TiedRun sorted) {
     const uint64_t *words = sorted.pairs.codes;
     for (uint32_t first = 0, end = 1; first < sorted.count; first = end++) {
         while (end < sorted.count && words[end] == words[first])
@@ -108,15 +108,15 @@ static void break_ties_alone(Ties sorted) {
 }
 
 static void break_ties_of_task(void *context, size_t task) {
-    break_ties_alone(((const Ties *)context)[task]);
+    break_ties_alone(((const TiedRun *)context)[task]);
 }
 
 // Threads take tasks that split no ties, but all of them share ties that outgrow a task.
-static void break_ties_together(Ties sorted, unsigned threads) {
+static void break_ties_together(TiedRun sorted, unsigned threads) {
     const uint64_t *words = sorted.pairs.codes;
     uint32_t task_size = MAX(sorted.count / MOST_TASKS + 1, (uint32_t)TASK_ROWS);
     uint32_t most_for_one = MAX(sorted.count / threads / 2, 2 * task_size);
-    Ties tasks[MOST_TASKS];
+    TiedRun tasks[MOST_TASKS];
     size_t task_count = 0;
     for (uint32_t first = 0, end = 0; first < sorted.count; first = end) {
         uint32_t last = first + MIN(task_size, sorted.count - first) - 1;
@@ -130,7 +130,7 @@ static void break_ties_together(Ties sorted, unsigned threads) {
     parallel_each(task_count, threads, break_ties_of_task, tasks);
 }
 
-static void break_ties(Ties sorted, unsigned threads) {
+static void break_ties(TiedRun sorted, unsigned threads) {
     if (threads > 1 && sorted.count > TASK_ROWS)
         break_ties_together(sorted, threads);
     else
@@ -139,23 +139,23 @@ static void break_ties(Ties sorted, unsigned threads) {
 
 // Breaks the ties of records that are sorted by their words, but for a run of more than half of
 // them, which it returns. The caller loops on that, so long keys cannot make the recursion deep.
-static Ties break_most_ties(Ties sorted, unsigned threads) {
+static TiedRun break_most_ties(TiedRun sorted, unsigned threads) {
     if (key_words_end_at(&sorted.sort->words, sorted.depth))
-        return (Ties){.sort = sorted.sort};
+        return (TiedRun){.sort = sorted.sort};
     const uint64_t *words = sorted.pairs.codes;
     uint32_t middle = sorted.count / 2;
     uint32_t first = find_word(words, 0, middle, words[middle], true);
     uint32_t end = find_word(words, middle, sorted.count, words[middle], false);
     if (end - first <= middle) {
         break_ties(sorted, threads);
-        return (Ties){.sort = sorted.sort};
+        return (TiedRun){.sort = sorted.sort};
     }
     break_ties(ties_part(sorted, 0, first), threads);
     break_ties(ties_part(sorted, end, sorted.count), threads);
     return ties_within(sorted, first, end);
 }
 
-static void sort_ties(Ties ties, unsigned threads) {
+static void sort_ties(TiedRun ties, unsigned threads) {
     while (ties.count > 1 && ties.depth.word < ties.sort->words.count) {
         if (ties.count <= FEW_TIES) {
             sort_by_comparing(ties);
@@ -177,7 +177,7 @@ static void number_block(void *context, size_t index) {
     const char *record = sort->blocks[index].bytes;
     uint32_t first = sort->first_numbers[index], end = first + sort->blocks[index].rows;
     for (; first < end; first += SPELLED_ROWS) {
-        RecordList list = {sort->records + first, MIN(end - first, (uint32_t)SPELLED_ROWS)};
+        SortList list = {sort->records + first, MIN(end - first, (uint32_t)SPELLED_ROWS)};
         for (uint32_t i = 0; i < list.count; i++) {
             __builtin_prefetch(record + BYTES_AHEAD);
             list.items[i] = record;
@@ -196,19 +196,19 @@ static void list_task(void *context, size_t task) {
 }
 
 static int compare_positions(const void *a, const void *b) {
-    uint64_t left = ((const RecordBlock *)a)->position, right = ((const RecordBlock *)b)->position;
+    uint64_t left = ((const SortBlock *)a)->position, right = ((const SortBlock *)b)->position;
     return (left > right) - (left < right);
 }
 
-static size_t keys_needed(const RecordLayout *layout, const RecordBlock *blocks, size_t count) {
+static size_t keys_needed(const SortLayout *layout, const SortBlock *blocks, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (blocks[i].is_mixed)
             return layout->key_count;
     return layout->key_count - (layout->field_count - layout->column_count);
 }
 
-bool records_sort(const RecordLayout *layout, RecordBlock *blocks, size_t count,
-                  SortWorkers workers, Arena *arena, RecordList *sorted, Error *error) {
+bool records_sort(const SortLayout *layout, SortBlock *blocks, size_t count, SortWorkers workers,
+                  Arena *arena, SortList *sorted, Error *error) {
     RecordSort sort = {.blocks = blocks};
     size_t rows = 0;
     TRY(sort.first_numbers = ARENA_ARRAY(arena, uint32_t, count, error));
@@ -222,7 +222,7 @@ bool records_sort(const RecordLayout *layout, RecordBlock *blocks, size_t count,
                                 &sort.words, error));
     sort.records = (const char **)(codes + 2 * rows);
     sort.pairs = (SortPairs){codes, (uint32_t *)(codes + 3 * rows)};
-    Ties all = {&sort, sort.pairs, {codes + rows, sort.pairs.rows + rows}, (uint32_t)rows, {0}};
+    TiedRun all = {&sort, sort.pairs, {codes + rows, sort.pairs.rows + rows}, (uint32_t)rows, {0}};
     unsigned threads = (unsigned)MIN(workers.threads, rows / TASK_ROWS + 1);
     parallel_each(count, threads, number_block, &sort);
     if (sort.words.count && rows > 1) {
@@ -233,7 +233,7 @@ bool records_sort(const RecordLayout *layout, RecordBlock *blocks, size_t count,
         sort_ties(break_most_ties(all, threads), threads);
     }
     // The addresses take the place of the codes.
-    *sorted = sort.sorted = (RecordList){(const char **)codes, rows};
+    *sorted = sort.sorted = (SortList){(const char **)codes, rows};
     parallel_each(divide_up(rows, TASK_ROWS), threads, list_task, &sort);
     return true;
 }

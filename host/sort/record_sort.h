@@ -10,7 +10,7 @@ enum { SORT_BYTES_PER_ROW = 32 };
 // The most records of one sort.
 #define MOST_SORTED_ROWS ((size_t)1 << 31)
 
-static inline size_t block_cost(RecordBlock block) {
+static inline size_t block_cost(SortBlock block) {
     return block.size + (size_t)block.rows * SORT_BYTES_PER_ROW;
 }
 
@@ -20,5 +20,5 @@ typedef struct SortWorkers {
 } SortWorkers;
 
 // The blocks change places. `sorted` is in `arena`, and points into them.
-MUST_USE bool records_sort(const RecordLayout *layout, RecordBlock *blocks, size_t count,
-                           SortWorkers workers, Arena *arena, RecordList *sorted, Error *error);
+MUST_USE bool records_sort(const SortLayout *layout, SortBlock *blocks, size_t count,
+                           SortWorkers workers, Arena *arena, SortList *sorted, Error *error);

@@ -17,23 +17,23 @@ static bool write_pages(SortedRun *run, size_t first, Buffer *bytes, SpillFile *
 }
 
 // Takes records from `*next` on.
-static bool fill_page(SortedRun *run, const RecordLayout *layout, RecordList list, size_t *next,
+static bool fill_page(SortedRun *run, const SortLayout *layout, SortList list, size_t *next,
                       size_t page_bytes, Buffer *bytes, Error *error) {
     RunPage page = {.extent.offset = bytes->size};
     for (; *next < list.count && page.extent.size < page_bytes; page.rows++) {
-        const char *record = record_list_next(list, (*next)++);
+        const char *record = sort_list_next(list, (*next)++);
         size_t size = record_size(layout, record);
         TRY(size <= bytes->capacity - bytes->size || buffer_reserve(bytes, size, error));
         memcpy(bytes->data + bytes->size, record, size);
         bytes->size += size;
         page.extent.size += page.last_size = (uint32_t)size;
     }
-    size_t cost = block_cost((RecordBlock){.size = page.extent.size, .rows = page.rows});
+    size_t cost = block_cost((SortBlock){.size = page.extent.size, .rows = page.rows});
     run->largest_page = MAX(run->largest_page, cost);
     return buffer_append(&run->pages, &page, sizeof page, error);
 }
 
-bool run_append(SortedRun *run, const RecordLayout *layout, RecordList list, size_t page_bytes,
+bool run_append(SortedRun *run, const SortLayout *layout, SortList list, size_t page_bytes,
                 SpillFile *file, Error *error) {
     Buffer bytes = {.memory = run->pages.memory};
     bool written = true;

@@ -25,5 +25,5 @@ static inline RunPage run_page(const SortedRun *run, size_t number) {
 }
 
 // Adds records that come after those it has. A page ends once it has `page_bytes`.
-MUST_USE bool run_append(SortedRun *run, const RecordLayout *layout, RecordList list,
-                         size_t page_bytes, SpillFile *file, Error *error);
+MUST_USE bool run_append(SortedRun *run, const SortLayout *layout, SortList list, size_t page_bytes,
+                         SpillFile *file, Error *error);

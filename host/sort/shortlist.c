@@ -6,19 +6,19 @@
 
 // None of the first `wanted` can come after that many of a sample. With this stride, the sample
 // and what is left of the list both have about sqrt(count * wanted), in whatever order they come.
-static bool narrow_by_sample(const RecordLayout *layout, uint64_t wanted, Arena *scratch,
-                             RecordList *list, Error *error) {
+static bool narrow_by_sample(const SortLayout *layout, uint64_t wanted, Arena *scratch,
+                             SortList *list, Error *error) {
     enum { LEAST_USEFUL_STRIDE = 3 };
     size_t stride = (size_t)sqrt((double)list->count / (double)wanted);
     if (stride < LEAST_USEFUL_STRIDE)
         return true;
-    RecordList sample = {ARENA_ARRAY(scratch, const char *, list->count / stride, error), 0};
+    SortList sample = {ARENA_ARRAY(scratch, const char *, list->count / stride, error), 0};
     TRY(sample.items);
     for (; sample.count < list->count / stride; sample.count++)
         sample.items[sample.count] = list->items[sample.count * stride];
     char *bytes = arena_allocate(scratch, records_size(layout, sample), 1, error);
     TRY(bytes);
-    RecordBlock block = records_copy(layout, sample, bytes);
+    SortBlock block = records_copy(layout, sample, bytes);
     TRY(records_sort(layout, &block, 1, (SortWorkers){.threads = 1}, scratch, &sample, error));
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++)
@@ -28,9 +28,9 @@ static bool narrow_by_sample(const RecordLayout *layout, uint64_t wanted, Arena 
     return true;
 }
 
-bool shortlist_records(const RecordLayout *layout, RecordBlock block, const char *threshold,
-                       uint64_t wanted, Arena *scratch, RecordList *list, Error *error) {
-    *list = (RecordList){ARENA_ARRAY(scratch, const char *, block.rows, error), 0};
+bool shortlist_records(const SortLayout *layout, SortBlock block, const char *threshold,
+                       uint64_t wanted, Arena *scratch, SortList *list, Error *error) {
+    *list = (SortList){ARENA_ARRAY(scratch, const char *, block.rows, error), 0};
     TRY(list->items);
     const char *record = block.bytes;
     for (uint32_t row = 0; row < block.rows; row++, record += record_size(layout, record))

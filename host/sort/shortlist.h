@@ -5,6 +5,5 @@
 
 // Lists, in the block's order, at least its first `wanted` records of those that precede
 // `threshold`, which may be NULL.
-MUST_USE bool shortlist_records(const RecordLayout *layout, RecordBlock block,
-                                const char *threshold, uint64_t wanted, Arena *scratch,
-                                RecordList *list, Error *error);
+MUST_USE bool shortlist_records(const SortLayout *layout, SortBlock block, const char *threshold,
+                                uint64_t wanted, Arena *scratch, SortList *list, Error *error);

@@ -11,20 +11,20 @@ enum { MOST_CHUNK_ROWS = 1 << 17, MEASURED_ROWS = 1 << 15 };
 // A thread holds its chunk, and what its taker makes of that.
 enum { COPIES_OF_A_CHUNK = 3 };
 
-static size_t value_bytes(const RecordLayout *layout) {
+static size_t value_bytes(const SortLayout *layout) {
     size_t bytes = 0;
     for (size_t i = 0; i < layout->output_count; i++)
         bytes += type_width(layout->fields[i].type);
     return MAX(bytes, 1);
 }
 
-static size_t most_chunk_rows(const RecordLayout *layout) {
+static size_t most_chunk_rows(const SortLayout *layout) {
     size_t fitting = SORTED_CHUNK_BYTES / value_bytes(layout) / TILE_ROWS * TILE_ROWS;
     return MIN(MAX(fitting, TILE_ROWS), MOST_CHUNK_ROWS);
 }
 
 // No row has more text.
-static size_t text_bound(const RecordLayout *layout) {
+static size_t text_bound(const SortLayout *layout) {
     size_t bytes = 0;
     for (size_t i = 0; i < layout->output_count; i++)
         bytes += layout->fields[i].facts.longest;
@@ -32,15 +32,15 @@ static size_t text_bound(const RecordLayout *layout) {
 }
 
 typedef struct TextMeasuring {
-    const RecordLayout *layout;
-    RecordList list;
+    const SortLayout *layout;
+    SortList list;
     uint32_t *sizes; // of each row's text, up to just more than a chunk may have
 } TextMeasuring;
 
 static void measure_text(void *context, size_t task) {
     enum { AHEAD = 16 };
     const TextMeasuring *measuring = context;
-    const RecordLayout *layout = measuring->layout;
+    const SortLayout *layout = measuring->layout;
     size_t end = MIN((task + 1) * MEASURED_ROWS, measuring->list.count);
     for (size_t row = task * MEASURED_ROWS; row < end; row++) {
         __builtin_prefetch(measuring->list.items[MIN(row + AHEAD, end - 1)]);
@@ -67,7 +67,7 @@ static size_t text_end(const uint32_t *sizes, size_t first, size_t end) {
 }
 
 static bool cut_chunks(SortedStream *self, bool is_last, size_t *count, Error *error) {
-    const RecordLayout *layout = self->layout;
+    const SortLayout *layout = self->layout;
     size_t rows = self->records.count, most_rows = most_chunk_rows(layout);
     TextMeasuring measuring = {layout, self->records, NULL};
     if (text_bound(layout) > SORTED_CHUNK_BYTES / most_rows) {
@@ -91,7 +91,7 @@ static bool begin_round(SortedStream *self, size_t *count, Error *error) {
     TRY(!self->merge || run_merge_next(self->merge, self->used, &self->records, error));
     size_t first = MIN(self->skipped, self->records.count);
     size_t rows = MIN(self->wanted, self->records.count - first);
-    self->records = record_list_part(self->records, first, first + rows);
+    self->records = sort_list_part(self->records, first, first + rows);
     self->has_ended = !self->merge || run_merge_has_ended(self->merge) || rows == self->wanted;
     arena_reset(&self->arena);
     TRY(cut_chunks(self, self->has_ended, count, error));
@@ -119,7 +119,7 @@ static bool next_round(RowStream *base, size_t *count, Error *error) {
 static bool get_chunk(const RowStream *base, size_t index, Arena *arena, Chunk *chunk,
                       Error *error) {
     const SortedStream *self = (const SortedStream *)base;
-    RecordList list = record_list_part(self->records, self->starts[index], self->starts[index + 1]);
+    SortList list = sort_list_part(self->records, self->starts[index], self->starts[index + 1]);
     return unpack_records(self->layout, list, arena, chunk, error);
 }
 

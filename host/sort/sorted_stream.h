@@ -7,9 +7,9 @@ typedef struct SortedStream {
     RowStream base;
 
     // The caller sets these, and zeroes the rest.
-    const RecordLayout *layout;
+    const SortLayout *layout;
     RunMerge *merge; // NULL if `records` are all there are
-    RecordList records;
+    SortList records;
     uint64_t skipped; // how many records are yet to be left out,
     uint64_t wanted;  // and to be given after those
     unsigned threads;

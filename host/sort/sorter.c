@@ -29,7 +29,7 @@ struct Sorter {
     size_t budget;
     uint64_t offset;
     uint64_t wanted; // with the offset
-    Packer packer;
+    RecordPacker packer;
     ArenaPool scratch;
     DeviceSort device;
     SpillFile file;
@@ -80,12 +80,12 @@ static bool is_over_budget(const Sorter *sorter) {
 
 // ---- Blocks, under the lock
 
-static RecordBlock *blocks_in(const Buffer *blocks) {
-    return (RecordBlock *)blocks->data;
+static SortBlock *blocks_in(const Buffer *blocks) {
+    return (SortBlock *)blocks->data;
 }
 
 static size_t count_blocks(const Buffer *blocks) {
-    return blocks->size / sizeof(RecordBlock);
+    return blocks->size / sizeof(SortBlock);
 }
 
 static void free_blocks(Buffer *blocks) {
@@ -95,7 +95,7 @@ static void free_blocks(Buffer *blocks) {
 }
 
 // The block is the sorter's, on failure too.
-static bool hold_block(Sorter *sorter, RecordBlock block, Error *error) {
+static bool hold_block(Sorter *sorter, SortBlock block, Error *error) {
     if (!buffer_append(&sorter->blocks, &block, sizeof block, error)) {
         memory_free(sorter->memory, block.bytes, block.size);
         return false;
@@ -105,17 +105,17 @@ static bool hold_block(Sorter *sorter, RecordBlock block, Error *error) {
     return true;
 }
 
-static bool copy_layout(Sorter *sorter, Arena *scratch, RecordLayout *layout, Error *error) {
+static bool copy_layout(Sorter *sorter, Arena *scratch, SortLayout *layout, Error *error) {
     pthread_mutex_lock(&sorter->packer.lock);
-    bool copied = record_layout_copy(&sorter->packer.layout, scratch, layout, error);
+    bool copied = sort_layout_copy(&sorter->packer.layout, scratch, layout, error);
     pthread_mutex_unlock(&sorter->packer.lock);
     return copied;
 }
 
 // `*sorted` has no more than are wanted.
 static bool sort_blocks(Sorter *sorter, const Buffer *blocks, SortWorkers workers, Arena *scratch,
-                        RecordList *sorted, Error *error) {
-    RecordLayout layout;
+                        SortList *sorted, Error *error) {
+    SortLayout layout;
     TRY(copy_layout(sorter, scratch, &layout, error) &&
         records_sort(&layout, blocks_in(blocks), count_blocks(blocks), workers, scratch, sorted,
                      error));
@@ -147,7 +147,7 @@ static bool keep_run(Sorter *sorter, SortedRun *run, bool is_whole, Error *error
 
 // Holds the lock, except while it works.
 static bool spill_run(Sorter *sorter, Error *error) {
-    const RecordBlock *blocks = blocks_in(&sorter->blocks);
+    const SortBlock *blocks = blocks_in(&sorter->blocks);
     size_t count = count_blocks(&sorter->blocks), first = count, cost = 0, rows = 0;
     for (; first && cost <= run_cost(sorter); rows += blocks[first].rows)
         cost += block_cost(blocks[--first]);
@@ -162,7 +162,7 @@ static bool spill_run(Sorter *sorter, Error *error) {
 
     Arena scratch = {.memory = sorter->memory};
     SortedRun run = {.pages.memory = sorter->memory};
-    RecordList sorted;
+    SortList sorted;
     bool written = sort_blocks(sorter, &taken, with_device(sorter, 1), &scratch, &sorted, error) &&
                    run_append(&run, &sorter->packer.layout, sorted, page, &sorter->file, error);
     arena_free(&scratch);
@@ -187,8 +187,8 @@ static bool make_room(Sorter *sorter, Error *error) {
 
 // ---- Adding
 
-static bool copy_records(Sorter *sorter, RecordList list, RecordBlock *block, Error *error) {
-    const RecordLayout *layout = &sorter->packer.layout;
+static bool copy_records(Sorter *sorter, SortList list, SortBlock *block, Error *error) {
+    const SortLayout *layout = &sorter->packer.layout;
     char *bytes = memory_allocate(sorter->memory, records_size(layout, list), error);
     TRY(bytes);
     *block = records_copy(layout, list, bytes);
@@ -202,9 +202,9 @@ static bool has_surplus(const Sorter *sorter) {
 
 // Under the lock. Once blocks have been spilled, those that are left may give a worse threshold.
 static bool keep_wanted(Sorter *sorter, Arena *scratch, Error *error) {
-    RecordLayout layout;
-    RecordList sorted;
-    RecordBlock kept;
+    SortLayout layout;
+    SortList sorted;
+    SortBlock kept;
     TRY(copy_layout(sorter, scratch, &layout, error) &&
         sort_blocks(sorter, &sorter->blocks, (SortWorkers){.threads = sorter->threads}, scratch,
                     &sorted, error));
@@ -229,8 +229,8 @@ static bool copy_threshold(Sorter *sorter, Arena *arena, const char **threshold,
 }
 
 // Gives the block its bytes, but perhaps fewer rows, or none.
-static bool pack_wanted(Sorter *sorter, const PackSource *source, Arena *scratch,
-                        RecordBlock *block, Error *error) {
+static bool pack_wanted(Sorter *sorter, const PackSource *source, Arena *scratch, SortBlock *block,
+                        Error *error) {
     const char *threshold = NULL;
     TRY(copy_threshold(sorter, scratch, &threshold, error));
     bool keeps_all = !threshold && block->rows <= sorter->wanted;
@@ -239,11 +239,11 @@ static bool pack_wanted(Sorter *sorter, const PackSource *source, Arena *scratch
     pack_block(source, *block);
     if (keeps_all)
         return true;
-    RecordLayout layout;
-    RecordList list;
+    SortLayout layout;
+    SortList list;
     TRY(copy_layout(sorter, scratch, &layout, error) &&
         shortlist_records(&layout, *block, threshold, sorter->wanted, scratch, &list, error));
-    *block = (RecordBlock){0};
+    *block = (SortBlock){0};
     return !list.count || copy_records(sorter, list, block, error);
 }
 
@@ -253,7 +253,7 @@ static bool add_rows(Sorter *sorter, const PackSource *source, Arena *scratch, E
         size_t most_bytes = MIN(run_cost(sorter) / 4, MOST_BLOCK_BYTES);
         pthread_mutex_unlock(&sorter->lock);
         ArenaMark mark = arena_mark(scratch);
-        RecordBlock block = pack_measure(source, first, most_bytes);
+        SortBlock block = pack_measure(source, first, most_bytes);
         first += block.rows;
         TRY(pack_wanted(sorter, source, scratch, &block, error));
         pthread_mutex_lock(&sorter->lock);
@@ -285,7 +285,7 @@ bool sorter_add(Sorter *sorter, const Chunk *chunk, uint64_t sequence, Error *er
 
 bool sorter_threshold(Sorter *sorter, Arena *arena, SortThreshold *threshold, Error *error) {
     const char *record = NULL;
-    RecordLayout layout;
+    SortLayout layout;
     *threshold = (SortThreshold){0};
     TRY(copy_threshold(sorter, arena, &record, error));
     if (!record)
@@ -334,7 +334,7 @@ static bool open_merge(Sorter *sorter, size_t first, size_t count, Error *error)
 // Makes one more run of these.
 static bool merge_runs(Sorter *sorter, size_t first, size_t count, Error *error) {
     SortedRun run = {.pages.memory = sorter->memory};
-    RecordList list = {0};
+    SortList list = {0};
     bool merged = open_merge(sorter, first, count, error);
     do
         merged = merged && run_merge_next(&sorter->merge, list.count, &list, error) &&
@@ -359,6 +359,11 @@ static bool merge_all(Sorter *sorter, Error *error) {
         TRY(merge_runs(sorter, first, count, error));
         first += count;
     }
+}
+
+// The CPU's own sort would only take more memory than the sorter has ready.
+void sorter_use_backend(Sorter *sorter, Backend *backend) {
+    sorter->device.backend = backend && backend->ops->send ? backend : NULL;
 }
 
 RowStream *sorter_finish(Sorter *sorter, Error *error) {
@@ -394,7 +399,6 @@ Sorter *sorter_open(const SortSpec *spec, const Context *context, Error *error) 
     Sorter *sorter = memory_allocate(memory, sizeof *sorter, error);
     TRY(sorter);
     size_t budget = spec->budget ? spec->budget : sorter_default_budget(context);
-    bool has_device = spec->backend && spec->backend->ops->send;
     *sorter =
         (Sorter){.arena.memory = memory,
                  .memory = memory,
@@ -406,14 +410,15 @@ Sorter *sorter_open(const SortSpec *spec, const Context *context, Error *error) 
                             .allowance = {memory->always_spills ? FORCED_ENTRIES : MOST_ENTRIES,
                                           budget / DICTIONARIES_SHARE, &sorter->arena}},
                  .scratch = arena_pool(memory),
-                 .device = {has_device ? spec->backend : NULL, PTHREAD_MUTEX_INITIALIZER},
+                 .device.lock = PTHREAD_MUTEX_INITIALIZER,
                  .file.memory = memory,
                  .lock = PTHREAD_MUTEX_INITIALIZER,
                  .has_spilled = PTHREAD_COND_INITIALIZER,
                  .blocks.memory = memory,
                  .runs.memory = memory,
                  .threshold.memory = memory};
-    if (record_layout_init(&sorter->packer.layout, spec, &sorter->arena, error) &&
+    sorter_use_backend(sorter, spec->backend);
+    if (sort_layout_init(&sorter->packer.layout, spec, &sorter->arena, error) &&
         (sorter->packer.dictionaries =
              ARENA_ZEROED(&sorter->arena, SharedDictionary, spec->column_count, error)))
         return sorter;

@@ -53,6 +53,9 @@ typedef struct SortThreshold {
 MUST_USE bool sorter_threshold(Sorter *sorter, Arena *arena, SortThreshold *threshold,
                                Error *error);
 
+// After the last add: in place of the spec's.
+void sorter_use_backend(Sorter *sorter, Backend *backend);
+
 // Once, after the last add. The stream lasts until the sorter closes. Where its chunks end depends
 // only on the rows. None is empty, and text in them may have a dictionary.
 MUST_USE RowStream *sorter_finish(Sorter *sorter, Error *error);

@@ -10,7 +10,7 @@ enum { UNPACKED_ROWS = 64 };
 enum { TEXT_MOVE = 32 };
 
 typedef struct Unpacking {
-    const RecordLayout *layout;
+    const SortLayout *layout;
     Arena *arena;
     Vector *vectors;
     size_t *text_room; // for each column
@@ -111,7 +111,7 @@ static bool get_text(Unpacking *unpacking, size_t column, Error *error) {
 }
 
 static bool unpack_some(Unpacking *unpacking, Error *error) {
-    const RecordLayout *layout = unpacking->layout;
+    const SortLayout *layout = unpacking->layout;
     for (size_t i = 0; i < layout->output_count; i++) {
         const RecordField *field = &layout->fields[i];
         const Vector *vector = &unpacking->vectors[i];
@@ -136,7 +136,7 @@ static void settle_nulls(const RecordField *field, Vector *vector) {
                    &(Int128){0});
 }
 
-bool unpack_records(const RecordLayout *layout, RecordList list, Arena *arena, Chunk *chunk,
+bool unpack_records(const SortLayout *layout, SortList list, Arena *arena, Chunk *chunk,
                     Error *error) {
     size_t columns = layout->output_count;
     Unpacking unpacking = {.layout = layout, .arena = arena};
@@ -150,7 +150,7 @@ bool unpack_records(const RecordLayout *layout, RecordList list, Arena *arena, C
         unpacking.records = list.items + unpacking.first;
         for (size_t i = 0; i < unpacking.count; i++)
             unpacking.text_starts[i] =
-                record_list_next(list, unpacking.first + i) + layout->fixed_size;
+                sort_list_next(list, unpacking.first + i) + layout->fixed_size;
         TRY(unpack_some(&unpacking, error));
     }
     for (size_t i = 0; i < columns; i++)

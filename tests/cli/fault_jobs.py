@@ -78,6 +78,7 @@ class Job:
     files: str  # those of FILES, and old outputs
     stdin: str | None = None
     has_nameless_files: bool = True
+    spills: bool = False
 
 
 JOBS = {
@@ -111,6 +112,8 @@ JOBS = {
         "--passed passed.arrow --failed failed.csv.zst",
         "in.csv.zst out.csv passed.arrow",
     ),
+    "top rows": Job("in.parquet --sort x,text --top 9 -o out.parquet", "in.parquet out.parquet"),
+    "sort": Job("in.csv --sort mode,x%3 -o in.csv", "in.csv", spills=True),
     "start again": Job("long.csv -p x>5 -o out.csv --rest rest.col", "long.csv out.csv"),
     "bad rows": Job(
         "ragged.csv -p x>5 -o out.csv --bad-rows bad.csv", "ragged.csv out.csv bad.csv"
@@ -173,6 +176,7 @@ class Trial:
             "FAULT": fault,
             "FAULT_NO_TMPFILE": None if self.job.has_nameless_files else "1",
             "TMPDIR": str(self.folder),
+            "BITFILTER_SPILL": "always" if self.job.spills else None,
         }
         arguments = ("-j3", *shlex.split(self.job.line))
         with self.command.start(*arguments, env=env) as process:

@@ -258,3 +258,14 @@ def test_a_mistake_is_named_before_a_cluster_starts(dask, tmp_path, args, says):
     result = dask(*args.split(), flags=["-S", "-E"], status=2)  # which hide Dask
     assert says in result.stderr and result.stderr.count("\n") == 1
     assert sorted(os.listdir(tmp_path)) == ["t.parquet", "wrapper"]
+
+
+def test_sorted_rows_are_merged(dask, bitfilter, address, tmp_path):
+    job = ("t.parquet", "--sort", "length(k) DESC, id % 7", "--offset", 2)
+    cluster = ("--scheduler", address, "--shards", 3)
+    assert dask(*cluster, *job, "--top", 5).text == bitfilter(*job, "--top", 5).text
+    dask(*cluster, *job, "--partition-by", "k", "--to", "csv", "-o", "out")
+    assert names_in(tmp_path / "out")[:2] == ["_SUCCESS", "k=0/part-00001.csv"]
+    bitfilter(*job, "--partition-by", "k", "--to", "csv", "-o", "whole")
+    assert bitfilter("out").text == bitfilter("whole").text
+    assert not list(tmp_path.glob(".bitfilter-*"))

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "host/query/sort_keys.h"
 #include "tests/environment.h"
 #include "tests/fuzz/gpu_pages.h"
 #include "tests/fuzz/mend_col.h"
@@ -27,6 +28,11 @@ static void try_expression(Trial *trial) {
     filter.predicates = (Names){&text, 1};
     filter.count = true;
     trial_run(trial, filter);
+
+    Query sorted = query;
+    sorted.top = (Limit){trial->variation % 2, trial->variation % 2 ? 3 : 0};
+    if (parse_sort_keys(text, &sorted.sort, &trial->arena, &(Error){0}))
+        trial_run(trial, sorted);
 
     query.steps = &step;
     query.step_count = 1;

@@ -142,12 +142,16 @@ static Text line_of(const Rows *rows, uint32_t row, const char **next) {
     return field_between(record.text, record.start, end);
 }
 
-static bool copy_lines(const Passing *passing, uint32_t count, Buffer *out, Error *error) {
+static bool copy_lines(const Passing *passing, uint32_t count, uint64_t *ends, Buffer *out,
+                       Error *error) {
     const Text line_end = text_of(passing->writer->quoting.dialect.line_end);
     const char *next = NULL;
     size_t size = 0;
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         size += line_of(passing->rows, passing->selected[i], &next).size + line_end.size;
+        if (ends)
+            ends[i] = out->size + size;
+    }
     char *end = buffer_reserve(out, size, error);
     TRY(end);
     for (uint32_t i = 0; i < count;) {
@@ -304,6 +308,8 @@ bool passthrough_encode(const CsvWriter *writer, const Slice *slice, Arena *scra
                        (quoting->any_delimiter && rows->width > 1)};
     TRY(plan_columns(&passing, slice, scratch, error));
     if (keeps_whole_lines(&passing))
-        return copy_lines(&passing, count, out, error);
-    return lines_print(&writer->layout, count, fill_batch, &passing, scratch, out, error);
+        return copy_lines(&passing, count, slice->line_ends, out, error);
+    LineLayout layout = writer->layout;
+    layout.ends = slice->line_ends;
+    return lines_print(&layout, count, fill_batch, &passing, scratch, out, error);
 }

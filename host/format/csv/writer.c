@@ -29,14 +29,25 @@ static bool fill_batch(const void *context, const CellBatch *batch, Arena *arena
     return true;
 }
 
+static bool join_lines(const Vector *lines, Arena *scratch, Buffer *out, Error *error) {
+    Vector plain;
+    TRY(vector_flatten(lines, scratch, &plain, error));
+    const uint64_t *offsets = plain.data;
+    return buffer_append(out, plain.bytes + *offsets, offsets[plain.rows] - *offsets, error);
+}
+
 static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
                    Error *error) {
     const CsvWriter *writer = (const CsvWriter *)base;
+    if (slice->has_lines)
+        return join_lines(slice->chunk.vectors, scratch, &piece->bytes, error);
     if (slice->stored)
         return passthrough_encode(writer, slice, scratch, &piece->bytes, error);
     CellStyle style = csv_cell_style(&writer->quoting);
     CsvSlice context = {writer, cell_printers_open(&slice->chunk, style, scratch, error)};
-    return context.printers && lines_print(&writer->layout, slice->chunk.rows, fill_batch, &context,
+    LineLayout layout = writer->layout;
+    layout.ends = slice->line_ends;
+    return context.printers && lines_print(&layout, slice->chunk.rows, fill_batch, &context,
                                            scratch, &piece->bytes, error);
 }
 
@@ -62,7 +73,7 @@ static bool lay_out(CsvWriter *writer, size_t columns, Error *error) {
     for (size_t column = 0; column < columns; column++)
         joints[column] = (Text){bytes, column > 0};
     joints[columns] = text_of(bytes + 1);
-    writer->layout = (LineLayout){columns, joints};
+    writer->layout = (LineLayout){.columns = columns, .joints = joints};
     return true;
 }
 
@@ -130,7 +141,7 @@ Writer *csv_open_writer(Sink *sink, const WriteOptions *options, CsvOutputDialec
     TRY(writer);
     // A lone column has no delimiters of its own to tell a reader which one is meant.
     *writer = (CsvWriter){
-        .base.ops = &ops,
+        .base = {.ops = &ops, .gives_lines = true},
         .options = options,
         .arena = arena,
         .quoting = {dialect, options->spreadsheet, schema->count == 1, options->shows_types},

@@ -105,7 +105,7 @@ static bool lay_out(JsonlWriter *writer, const Schema *schema, Error *error) {
     const char *end = arena_copy(arena, text_of(schema->count ? "}\n" : "{}\n"), error);
     TRY(end);
     joints[schema->count] = text_of(end);
-    writer->layout = (LineLayout){schema->count, joints};
+    writer->layout = (LineLayout){.columns = schema->count, .joints = joints};
     return true;
 }
 

@@ -130,7 +130,7 @@ static bool covering_holds(Reviser *reviser, Json covering) {
 // The list must be exact, and a filter may remove every geometry of one type.
 static bool types_hold(const Rewrite *rewrite, Json types) {
     JsonItems items = json_items(types);
-    return rewrite->same_rows || !json_next(&items) || !json_next(&items);
+    return rewrite->all_rows || !json_next(&items) || !json_next(&items);
 }
 
 static void put_column(Reviser *reviser, Json about, bool inputs_agree) {
@@ -143,7 +143,7 @@ static void put_column(Reviser *reviser, Json about, bool inputs_agree) {
             !(inputs_agree && types_hold(reviser->rewrite, value)))
             value = text_of(is_types ? "[]" : "\"Unknown\"");
         bool is_false =
-            (json_equals(key, "bbox") && !reviser->rewrite->same_rows) ||
+            (json_equals(key, "bbox") && !reviser->rewrite->all_rows) ||
             (json_equals(key, "orientation") && !inputs_agree) ||
             (json_equals(key, "covering") && !(inputs_agree && covering_holds(reviser, value)));
         if (!is_false)

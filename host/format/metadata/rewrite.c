@@ -51,12 +51,15 @@ static bool has_same_columns(const Schema *input, const Schema *output) {
 Rewrite rewrite_of(const WriteOptions *options, const char *format, Arena *arena, Error *error) {
     static const Schema no_columns = {0};
     const Reader *input = options->first_input;
+    bool all_rows = !options->has_other_inputs && options->keeps_all_rows;
     return (Rewrite){.input = input ? &input->schema : &no_columns,
                      .output = options->schema,
                      .same_format = input && strcmp(input->format->name, format) == 0,
                      .same_columns = input && has_same_columns(&input->schema, options->schema),
                      .one_input = !options->has_other_inputs,
-                     .same_rows = !options->has_other_inputs && options->keeps_all_rows,
+                     .same_order = !options->is_reordered,
+                     .all_rows = all_rows,
+                     .same_rows = all_rows && !options->is_reordered,
                      .arena = arena,
                      .error = error};
 }
@@ -118,8 +121,8 @@ static bool is_unchanged(const Rewrite *rewrite, Subject subject) {
     switch (subject) {
     case ABOUT_FORMAT: return rewrite->same_format;
     case ABOUT_COLUMNS: return rewrite->same_format && rewrite->same_columns;
-    case ABOUT_ORDER: return rewrite->one_input;
-    case ABOUT_ROWS: return rewrite->same_rows;
+    case ABOUT_ORDER: return rewrite->one_input && rewrite->same_order;
+    case ABOUT_ROWS: return rewrite->all_rows;
     case ABOUT_BYTES: break;
     }
     return false;

@@ -10,7 +10,9 @@ typedef struct Rewrite {
     bool same_format;
     bool same_columns; // in the same order, and stored as they were
     bool one_input;
-    bool same_rows; // all of that input's, and no others
+    bool same_order;
+    bool all_rows;  // of that input, and no others
+    bool same_rows; // and in their order
     Arena *arena;
     Error *error;
 } Rewrite;

@@ -151,7 +151,7 @@ static bool describe_columns(TableWriter *writer, const Schema *schema, Error *e
                                    .is_text = type_domain(type) == DOMAIN_TEXT,
                                    .is_number = type_is_number(type) && type.kind != TYPE_IPV4};
     }
-    writer->waiting_layout = (LineLayout){schema->count, joints};
+    writer->waiting_layout = (LineLayout){.columns = schema->count, .joints = joints};
     writer->drawing.layout = (TableLayout){.columns = columns, .count = schema->count};
     return true;
 }

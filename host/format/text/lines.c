@@ -15,6 +15,7 @@ bool lines_join(const LineLayout *layout, const CellBatch *batch, Buffer *out, E
     const Text *cells = batch->cells;
     size_t columns = layout->columns;
     size_t rows = batch->rows;
+    uint64_t *ends = layout->ends;
     size_t size = 0;
     for (size_t i = 0; i <= columns; i++)
         size += joints[i].size * rows;
@@ -28,6 +29,8 @@ bool lines_join(const LineLayout *layout, const CellBatch *batch, Buffer *out, E
             end = cell_copy(end, cells[column * rows + row], CELL_SLACK);
         }
         end = cell_copy(end, joints[columns], CELL_SLACK / 2);
+        if (ends)
+            ends[batch->first + row] = (uint64_t)(end - out->data);
     }
     out->size += size;
     return true;

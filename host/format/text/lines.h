@@ -26,6 +26,7 @@ MUST_USE bool fill_from_printers(const void *printers, const CellBatch *batch, A
 typedef struct LineLayout {
     size_t columns;
     Text *joints;
+    uint64_t *ends; // optional: gets where each row's line ends in the buffer
 } LineLayout;
 
 // Appends a line for each row of one batch.

@@ -2,6 +2,7 @@
 
 #include "host/operator/rows/path_columns.h"
 #include "host/operator/rows/row_labels.h"
+#include "host/operator/sort/order.h"
 
 static bool project(Plan *plan, Projection *projection, Field field, Term term, Error *error) {
     TRY(ARENA_GROW(&plan->arena, projection->terms, projection->schema.count, error));
@@ -98,9 +99,25 @@ static bool bind_partitioned_rows(Plan *plan, const Projection *rows, Projection
     return !rows->row_number || check_unique(&partitioned->schema, 0, "--row-number", error);
 }
 
+// For a bitmap the order can only choose the rows, with --top, --offset or --unique.
+static bool order_output(Plan *plan, const Destination *destination, const OrderKey *keys,
+                         Projection *projection, Error *error) {
+    const Query *query = plan->query;
+    if (!destination_takes_positions(destination))
+        return order_add_to_projection(plan, keys, projection, error);
+    bool has_limits = query->top.given || query->offset.value;
+    return (has_limits ? query_selects_by_rank(query) : key_columns_given(query->unique)) ||
+           FAIL(error, "--sort: %s marks rows, and has no order; choose another format",
+                destination->format->name);
+}
+
 bool projections_bind(Plan *plan, const Destinations *destinations, Error *error) {
     const Query *query = plan->query;
     Projection rows = {0}, failed = {0}, result = {0};
+    const OrderKey *keys = NULL;
+    TRY(!query_sorts_rows(query) || (keys = order_bind(plan, error)));
+    for (size_t i = 0; keys && i < query->sort.count; i++)
+        TRY(plan_compute(plan, keys[i].term, error));
     TRY(bind_rows(plan, destinations, &rows, error) &&
         (!query->failed || bind_failed_rows(plan, &rows, &failed, error)));
     if (query->partition_by.count)
@@ -112,8 +129,11 @@ bool projections_bind(Plan *plan, const Destinations *destinations, Error *error
         const Projection *all = role == ROLE_RESULT   ? &result
                                 : role == ROLE_FAILED ? &failed
                                                       : &rows;
-        TRY(!query_output_path(query, role) ||
-            leave_out_path_columns(plan, role, all, &plan->outputs[role], error));
+        if (!query_output_path(query, role))
+            continue;
+        TRY(leave_out_path_columns(plan, role, all, &plan->outputs[role], error));
+        TRY(!keys || role == ROLE_REST ||
+            order_output(plan, &destinations->roles[role], keys, &plan->outputs[role], error));
     }
     return true;
 }

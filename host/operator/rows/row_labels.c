@@ -12,7 +12,8 @@ bool labels_need_storing(const Plan *plan, const Destinations *destinations, con
     return field->labels_rows && field->required && !destinations->replacement &&
            !(query->append && strcmp(field->name, UNNAMED_LABELS) == 0) &&
            writes_metadata(plan, destinations) &&
-           !(plan->dataset->input_count == 1 && query_keeps_all_rows(query));
+           !(plan->dataset->input_count == 1 && query_keeps_all_rows(query) &&
+             !query_sorts_rows(query));
 }
 
 bool check_labels_stay(const Plan *plan, const Input *input, Error *error) {

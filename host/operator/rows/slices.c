@@ -8,6 +8,7 @@ typedef struct OutputSlices {
     Role role;
     const Output *output;
     const Projection *projection;
+    const SortedOutput *sorted; // or NULL
     bool may_compact;
     RowSet rows[BATCH_MAX_PARTS];
     Slice slices[BATCH_MAX_PARTS];
@@ -26,6 +27,10 @@ static bool rows_in_role(Batch *batch, const PartState *state, Role role, RowSet
            row_set_minus((RowSet){NULL, count}, state->selection, count, batch->arena, rows, error);
 }
 
+static size_t written_count(const OutputSlices *out) {
+    return out->projection->schema.count - (out->sorted ? out->projection->unwritten_count : 0);
+}
+
 // The part's own column that a writer could take in place of this one, or NO_COLUMN.
 static size_t stored_column(const OutputSlices *out, const PartState *state, size_t column) {
     const Projection *projection = out->projection;
@@ -35,7 +40,7 @@ static size_t stored_column(const OutputSlices *out, const PartState *state, siz
         return NO_COLUMN;
     if (output_defers_columns(out->output))
         return state->part.input->columns[term->expr->column];
-    bool is_key = column >= projection->schema.count - projection->key_count;
+    bool is_key = column >= written_count(out) - projection->key_count;
     return is_key ? NO_COLUMN : table_part_stored_column(&state->part, term->expr->column);
 }
 
@@ -47,18 +52,28 @@ static bool lay_out_slice(OutputSlices *out, const PartState *state, Slice *slic
     TRY(stored && slice->chunk.vectors);
     for (size_t i = 0; i < count; i++)
         stored[i] = stored_column(out, state, i);
-    slice->chunk.count = count;
+    slice->chunk.count = written_count(out);
     slice->stored_columns = stored;
-    slice->stored = output_takes_stored(out->output, slice);
+    slice->stored =
+        (!out->sorted || out->sorted->sorts_lines) && output_takes_stored(out->output, slice);
     return true;
 }
 
-static bool needs_vector(const Slice *slice, size_t column) {
-    return slice->chunk.vectors && !(slice->stored && slice->stored_columns[column] != NO_COLUMN);
+static bool is_sort_key(const OutputSlices *out, size_t column) {
+    for (size_t i = 0; out->sorted && i < out->projection->order_count; i++)
+        if (out->projection->order[i].column == column)
+            return true;
+    return false;
 }
 
-static bool lacks_vector(const Slice *slice, size_t column) {
-    return needs_vector(slice, column) && !slice->chunk.vectors[column].rows;
+static bool needs_vector(const OutputSlices *out, size_t part, size_t column) {
+    const Slice *slice = &out->slices[part];
+    return slice->chunk.vectors && (!slice->stored || slice->stored_columns[column] == NO_COLUMN ||
+                                    is_sort_key(out, column));
+}
+
+static bool lacks_vector(const OutputSlices *out, size_t part, size_t column) {
+    return needs_vector(out, part, column) && !out->slices[part].chunk.vectors[column].rows;
 }
 
 // What other columns are computed from comes first, since it must keep all its rows.
@@ -70,7 +85,7 @@ static bool load_columns(OutputSlices *out, Error *error) {
             const Term *term = &out->projection->terms[column];
             for (size_t i = 0; i < batch->count; i++)
                 if (plan_is_stored_column(scan->plan, term) == only_written &&
-                    lacks_vector(&out->slices[i], column))
+                    lacks_vector(out, i, column))
                     part_want(&batch->states[i], term);
         }
         TRY(only_written ? batch_load_written(batch, out->may_compact, error)
@@ -79,8 +94,7 @@ static bool load_columns(OutputSlices *out, Error *error) {
     return true;
 }
 
-static bool number_rows(const PartState *state, RowSet rows, Arena *arena, Vector *numbers,
-                        Error *error) {
+bool number_rows(const PartState *state, RowSet rows, Arena *arena, Vector *numbers, Error *error) {
     uint32_t *codes = ARENA_ARRAY(arena, uint32_t, round_up(rows.count, TILE_ROWS), error);
     TRY(codes);
     if (row_set_filter(rows, state))
@@ -101,7 +115,7 @@ static bool number_rows(const PartState *state, RowSet rows, Arena *arena, Vecto
 static bool make_own_column(OutputSlices *out, size_t column, Error *error) {
     Batch *batch = out->batch;
     for (size_t i = 0; i < batch->count; i++) {
-        if (!lacks_vector(&out->slices[i], column))
+        if (!lacks_vector(out, i, column))
             continue;
         assert(column == 0 && out->projection->row_number);
         TRY(number_rows(&batch->states[i], out->rows[i], batch->arena, out->slices[i].chunk.vectors,
@@ -130,7 +144,7 @@ static bool evaluate_column(OutputSlices *out, size_t column, Vector *values, Er
         return make_own_column(out, column, error);
     RowSet rows[BATCH_MAX_PARTS] = {0};
     for (size_t i = 0; i < out->batch->count; i++)
-        rows[i] = lacks_vector(&out->slices[i], column) ? out->rows[i] : (RowSet){0};
+        rows[i] = lacks_vector(out, i, column) ? out->rows[i] : (RowSet){0};
     TRY(batch_evaluate(out->batch, term, rows, values, error));
     for (size_t i = 0; i < out->batch->count; i++) {
         if (!rows[i].count)
@@ -149,7 +163,7 @@ static bool compact_columns(OutputSlices *out, Error *error) {
     TRY(wanted);
     for (Slice *slice = out->slices; slice < out->slices + batch->count; slice++)
         for (size_t column = 0; column < columns; column++)
-            if (needs_vector(slice, column))
+            if (needs_vector(out, (size_t)(slice - out->slices), column))
                 wanted[count++] =
                     (HostRows){&slice->chunk.vectors[column], slice->selection, slice->chunk.rows};
     return bring_to_host(batch->executor, wanted, count, error);
@@ -173,27 +187,45 @@ static bool fill_slices(OutputSlices *out, Error *error) {
     return compact_columns(out, error);
 }
 
-bool write_slices(Batch *batch, Role role, bool takes_positions, bool may_compact, Error *error) {
-    Output *output = batch->scan->outputs[role];
-    OutputSlices out = {.batch = batch,
-                        .role = role,
-                        .output = output,
-                        .projection = &batch->scan->plan->outputs[role],
-                        .may_compact = may_compact};
+static bool make_slices(OutputSlices *out, bool takes_positions, Error *error) {
+    Batch *batch = out->batch;
+    out->projection = &batch->scan->plan->outputs[out->role];
     stopwatch_switch(&batch->stopwatch, STAGE_COMPUTE);
     for (size_t i = 0; i < batch->count; i++) {
         PartState *state = &batch->states[i];
-        RowSet *rows = &out.rows[i];
-        TRY(rows_in_role(batch, state, role, rows, error));
+        RowSet *rows = &out->rows[i];
+        TRY(rows_in_role(batch, state, out->role, rows, error));
         if (takes_positions && !rows->count)
             TRY(rows->bitmap = bitmap_new(state->part.part.rows, false, batch->arena, error));
-        out.slices[i] = (Slice){.chunk.rows = rows->count,
-                                .part = &state->part.part,
-                                .selection = state->part.is_foreign ? rows->bitmap
-                                                                    : row_set_filter(*rows, state)};
+        out->slices[i] = (Slice){
+            .chunk.rows = rows->count,
+            .part = &state->part.part,
+            .selection = state->part.is_foreign ? rows->bitmap : row_set_filter(*rows, state)};
     }
-    if (!takes_positions && !output_is_sated(output))
-        TRY(fill_slices(&out, error));
+    return takes_positions || output_is_sated(out->output) || fill_slices(out, error);
+}
+
+bool sort_slices(Batch *batch, Role role, SortedOutput *sorted, bool may_compact, Error *error) {
+    OutputSlices out = {.batch = batch,
+                        .role = role,
+                        .output = sorted->output,
+                        .sorted = sorted,
+                        .may_compact = may_compact};
+    TRY(make_slices(&out, false, error));
+    for (size_t i = 0; i < batch->count; i++) {
+        const Slice *slice = &out.slices[i];
+        ArenaMark mark = arena_mark(&batch->scratch);
+        if (slice->chunk.rows && !sorted_output_add(sorted, slice, &batch->scratch, error))
+            return slice->stored && FAIL_AT(error, "%s", batch->states[i].part.input->name);
+        arena_rewind(&batch->scratch, mark);
+    }
+    return true;
+}
+
+bool write_slices(Batch *batch, Role role, bool takes_positions, bool may_compact, Error *error) {
+    Output *output = batch->scan->outputs[role];
+    OutputSlices out = {.batch = batch, .role = role, .output = output, .may_compact = may_compact};
+    TRY(make_slices(&out, takes_positions, error));
     stopwatch_switch(&batch->stopwatch, STAGE_ENCODE);
     for (size_t i = 0; i < batch->count; i++) {
         const Slice *slice = &out.slices[i];

@@ -53,10 +53,14 @@ static bool route_rows(Batch *batch, PartState *state, const uint64_t *outcomes,
         return true;
     bad->is_set = true;
     TRY(row_set_minus(state->selection, good->rows, rows, batch->arena, &bad->rows, error));
-    size_t width = plan->outputs[ROLE_FAILED].schema.count;
+    const Projection *failed = &plan->outputs[ROLE_FAILED];
+    size_t width = failed->schema.count, names = width - 1;
+    // Keys to sort by may come after it.
+    while (failed->terms[names].expr)
+        names--;
     return !bad->rows.count || ((bad->columns = ARENA_ZEROED(batch->arena, Vector, width, error)) &&
                                 list_failed_rules(plan->query, outcomes, rows, bad->rows,
-                                                  batch->arena, &bad->columns[width - 1], error));
+                                                  batch->arena, &bad->columns[names], error));
 }
 
 static bool tally_rules(Batch *batch, PartState *state, const SelectTask *task, Error *error) {

@@ -177,7 +177,8 @@ bool unique_bind_pass(Plan *plan, Error *error) {
     const Query *query = plan->query;
     UniqueOperator *self = new_operator(plan, "--unique", error);
     TRY(self && (bind_keys(self, query->unique, error) || FAIL_AT(error, "--unique")) &&
-        bind_rank(self, query_has_summary(query) ? (SortKeys){0} : query->sort, error));
+        bind_rank(self, query_sorts_rows(query) || query->in_place ? query->sort : (SortKeys){0},
+                  error));
     return (self->mask = plan_add_pass(plan, &self->base, true, error));
 }
 

@@ -201,3 +201,10 @@ class Peer:
             + (f"QUALIFY place < {top}" if top else ""),
             [column.values for column in expected],
         )
+
+    def order(self, keys, expected):
+        """`expected` is the pool's rows in order. Those with a foreign value are left out."""
+        foreign = self.load("t", numbered([column for column, _ in keys]))
+        terms = [f"c{i}{' DESC' * descends} NULLS LAST" for i, (_, descends) in enumerate(keys)]
+        got = self.database.execute(f"SELECT n FROM t ORDER BY {', '.join(terms)}, n").fetchall()
+        assert [n for (n,) in got if n not in foreign] == [n for n in expected if n not in foreign]

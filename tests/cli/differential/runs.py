@@ -22,6 +22,7 @@ class Way:
     skips: bool
     isa: str | None
     shares: bool = False  # `auto` takes turns on the CPU and the GPU, if the job allows it
+    spills: bool = False
 
 
 def first_difference(got, expected, is_text):
@@ -62,12 +63,16 @@ class Runner:
         formats = (rng.sample(formats, len(formats)) * 2)[:count]
         threads, isas = rng.sample(THREADS, 3), (rng.sample(self.isas, len(self.isas)) * 3)
         shares = self.command.device != "cpu" and not self.servers and rng.random() < 0.3
-        return list(map(Way, formats, threads, [True, False, True], isas, [False, shares, False]))
+        spills = rng.sample([True, False, False], 3)
+        skips = [True, False, True]
+        return list(map(Way, formats, threads, skips, isas, [False, shares, False], spills))
 
     def launch(self, job, way):
         """The result, and the command line."""
         arguments = [*job.flags, f"--threads={way.threads}", *job.table.inputs(way.format)]
         env = {"BITFILTER_ISA": way.isa, "BITFILTER_SKIPPING": "on" if way.skips else "off"}
+        spilling = {"BITFILTER_SPILL": "always" if way.spills else None}
+        env |= spilling
         if way.shares:
             env["BITFILTER_SHARING"] = "always"
             arguments.append("--device=auto")
@@ -75,7 +80,7 @@ class Runner:
             # With auto, a job that the server refuses fails again on the CPU, which starts sooner.
             server = self.servers[way.skips].client
             client = replace(self.command, socket=server.socket, device="auto")
-            result = client(*arguments, "--stats", status=None)
+            result = client(*arguments, "--stats", env=spilling, status=None)
         else:
             result = self.command(*arguments, "--stats", env=env, status=None)
         settings = [f"{name}={value}" for name, value in env.items() if value]

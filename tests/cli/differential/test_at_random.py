@@ -13,14 +13,14 @@ import numpy as np
 import pytest
 from servers import serving, settle, with_own_socket
 
-from . import cases
+from . import cases, ordering
 from .jobs import Job
 from .peer import Peer
 from .runs import Runner
 from .tables import LONG, SHORT, VARIED, Table
 from .upkeep import check_in_place
 
-# Fifty cases. For each kind: what makes its job, the cases in one job, and the jobs.
+# About fifty cases. For each kind: what makes its job, the cases in one job, and the jobs.
 BATCH = {
     "value": (cases.values, 10, 1),
     "measure": (cases.measures, 5, 1),
@@ -30,6 +30,7 @@ BATCH = {
     "lookup": (cases.lookups, 3, 2),
     "counter job": (cases.counter_job, 1, 4),
     "row job": (cases.row_job, 1, 3),
+    "sort job": (ordering.sort_job, 1, 2),
 }
 PREDICATES = 4
 BATCH_CASES = PREDICATES + sum(count * jobs for _, count, jobs in BATCH.values())
