@@ -22,6 +22,9 @@ SHARED_INLINE Value wide_subtract(Int128 a, Int128 b) {
 }
 
 SHARED_INLINE Value wide_multiply(Int128 a, Int128 b) {
+    // Most factors fit 64 bits. Their product cannot overflow, and needs no branch on their signs.
+    if (a == (int64_t)a && b == (int64_t)b)
+        return value_of_wide((Int128)(int64_t)a * (int64_t)b);
     bool negative = (a < 0) != (b < 0);
     Uint128 larger = MAX(wide_magnitude(a), wide_magnitude(b));
     Uint128 smaller = MIN(wide_magnitude(a), wide_magnitude(b));
