@@ -40,12 +40,25 @@ static bool store_bits(RowMask *mask, MaskPiece *piece, const uint64_t *bitmap, 
     return true;
 }
 
+// Leaves out the words of zeros at both ends, and gives the first of the others.
+static const uint64_t *trim(MaskPiece *piece, const uint64_t *bitmap) {
+    for (; !*bitmap; bitmap++) {
+        piece->first_row += 64;
+        piece->rows -= 64;
+    }
+    while (!bitmap[(piece->rows - 1) / 64])
+        piece->rows = (piece->rows - 1) / 64 * 64;
+    return bitmap;
+}
+
 bool row_mask_put(RowMask *mask, uint64_t first_row, uint32_t rows, const uint64_t *bitmap,
                   uint32_t count, Error *error) {
     if (!count)
         return true;
     MaskPiece piece = {.first_row = first_row, .rows = rows, .count = count};
-    TRY(count == rows || store_bits(mask, &piece, bitmap, error));
+    if (count < rows)
+        bitmap = trim(&piece, bitmap);
+    TRY(count == piece.rows || store_bits(mask, &piece, bitmap, error));
     pthread_mutex_lock(&mask->lock);
     bool has_place = ARENA_GROW(&mask->arena, mask->pieces, mask->piece_count, error);
     if (has_place) {

@@ -112,6 +112,8 @@ static bool spell_options(const Query *query, const Context *context, Buffer *ou
             plain &= ~OPTION_BIT(id);
     if (query_sorts_rows(query))
         plain |= OPTION_BIT(OPTION_SELECT);
+    if (query_sorts_rows(query) && query_has_summary(query) && key_columns_given(query->unique))
+        plain |= OPTION_BIT(OPTION_SORT);
     bool facts[] = {context->skips, query->rest, query->passed, query->failed, query->bad_rows};
     TRY(buffer_append(out, BITFILTER_VERSION, sizeof BITFILTER_VERSION, error) &&
         buffer_append(out, facts, sizeof facts, error) &&

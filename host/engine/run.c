@@ -40,8 +40,9 @@ static bool bind(Run *run, Error *error) {
            shard_check_merged_types(&run->destinations, plan, error);
 }
 
+// Those of --quiet are bound only to check them.
 static bool runs_passes(const Run *run) {
-    return run->attempt.plan.passes && !run->stand_in;
+    return run->attempt.plan.passes && !run->stand_in && !run->query->quiet;
 }
 
 // Passes may number the rows without those of files that they all pass over. But a sample depends

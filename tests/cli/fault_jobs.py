@@ -123,6 +123,12 @@ JOBS = {
         "mask.bitmap out.parquet",
         stdin="codecs.parquet",
     ),
+    "duplicates": Job(
+        "- tree/k=1 --sample 120 --seed 1 --unique id --rule u=unique(x) -o out.csv",
+        "tree/k=1/a.parquet out.csv",
+        stdin="tree/k=3/c.csv",
+        spills=True,
+    ),
     "folder": Job(
         "tree --bucket x=3,6 --count-by k,x_bucket --top 3 -o out.csv",
         "tree/k=1/a.parquet tree/k=2/a.parquet tree/k=2/b.parquet out.csv",

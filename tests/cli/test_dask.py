@@ -269,3 +269,10 @@ def test_sorted_rows_are_merged(dask, bitfilter, address, tmp_path):
     bitfilter(*job, "--partition-by", "k", "--to", "csv", "-o", "whole")
     assert bitfilter("out").text == bitfilter("whole").text
     assert not list(tmp_path.glob(".bitfilter-*"))
+
+
+def test_the_shards_draw_one_sample_and_keep_one_row_of_a_key(dask, bitfilter, address):
+    job = ["--scheduler", address, "t.parquet", "--shards", 3]
+    assert dask(*job, "--sample", 600, "--count-distinct", "id").lines[1] == "600,600"
+    dask(*job, "--unique", "k", "-o", "firsts")
+    assert bitfilter("firsts", "-sid").lines[1:] == list(map(str, range(11)))

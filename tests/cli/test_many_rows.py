@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from groups import sampled_rows
 
 FILE_ROWS = (1 << 24) + 8  # whole bytes of a bitmap, but not whole words
 COPIES = 257
@@ -52,3 +53,11 @@ def test_a_bitmap_has_a_bit_for_each(on_device, inputs, column):
         pieces = iter(lambda: process.stdout.read(len(expected)), b"")
         same = [piece == expected for piece in pieces]
         assert (process.wait(), same) == (0, [True] * COPIES), process.stderr.read()
+
+
+def test_they_are_sampled(on_device, inputs):
+    numbers = np.add.outer(np.arange(COPIES) * FILE_ROWS, ONES).ravel()
+    flags = ["--pred=x=1", "--sample=50000", "--seed=1", "--row-number"]
+    expected = sampled_rows(numbers, 50000, 1)
+    assert expected[-1] > 1 << 32
+    assert on_device(*flags, *inputs).lines[1:] == [f"{number},1" for number in expected]

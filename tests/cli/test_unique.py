@@ -43,6 +43,31 @@ def test_the_first_row_of_each_key_stays(on_device, mixed, keys):
     assert kept_rows(on_device, *paths, "--unique", keys) == first_rows(columns, keys.split(","))
 
 
+def sort_flag(order):
+    return "--sort=" + ",".join(name + " DESC" * descends for name, descends in order)
+
+
+# Ranks of 64 bits, of 128, and of bytes.
+ORDERS = [[(name, place % 2 == 0)] for place, name in enumerate(COLUMNS)]
+ORDERS += [
+    [(name, not descends)] for [(name, descends)] in ORDERS if name in ("u64", "f64", "name")
+]
+ORDERS += [
+    [("flag", True), ("i8", False), ("u16", True)],
+    [("u8", False), ("f32", True)],
+    [("flag", False), ("i64", True), ("f64", False), ("u64", True)],
+    [("blob", True), ("i8", True), ("wide", False)],
+]
+
+
+@pytest.mark.parametrize("order", ORDERS, ids=sort_flag)
+def test_with_an_order_the_first_in_that_stays(on_device, mixed, order):
+    paths, columns = mixed
+    got = kept_rows(on_device, *paths, "--add=k=n%1500", "--unique=k", sort_flag(order))
+    keyed = columns | {"k": [n % 1500 for n in columns["n"]]}
+    assert got == first_rows(keyed, ["k"], order=order)
+
+
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
@@ -51,6 +76,9 @@ def test_the_first_row_of_each_key_stays(on_device, mixed, keys):
         ("--unique id -p at>1", "ad"),
         ("--unique id -p at<3 -v", "af"),
         ("--unique id -m 3", "ab"),
+        ("--unique id --sort=-at", "cfb"),
+        ("--unique id --sort=-at --offset 1 --top 1", "f"),
+        ("--unique id --sort=-at --top 2 --rest rest.csv", "cf"),
         ("--add odd=at%2 --unique odd -s page", "ad"),
     ],
 )
@@ -66,7 +94,7 @@ def test_all_that_follows_sees_only_the_rows_that_stay(on_device, visits, tmp_pa
     assert on_device(*unique, "--rule", "late=at>1").lines[1] == "late,2,1,0"
     on_device(*unique, "--partition-by", "at", "-o", "parts")
     assert sorted(os.listdir(tmp_path / "parts")) == ["at=1", "at=2", "at=3"]
-    on_device(*unique, "-q")
+    on_device("--unique", "id", "-q", stdin=VISITS)
     on_device(*unique, "-q", "-p", "at>9", status=1)
 
 
@@ -116,7 +144,18 @@ def test_spilling_changes_nothing(on_device, mixed):
     assert pq.read_table(on_device.folder / "passed.parquet")["n"].to_pylist() == expected
 
 
-def test_files_that_their_paths_rule_out_are_not_read(bitfilter, tmp_path):
+@pytest.mark.unserved
+def test_more_keys_than_fit_in_memory(bitfilter, tmp_path):
+    rows = np.arange(3_000_000)
+    table = pa.table({"k": rows % 2_000_000 * 1_000_003, "at": rows})
+    pq.write_table(table, tmp_path / "in.parquet", row_group_size=50_000, compression="none")
+    flags = ("in.parquet", "--unique=k", "--sort=at DESC", "--memory=48M", "-j2", "--stats")
+    result = bitfilter(*flags, "--to=bitmap")
+    assert result.stdout == np.packbits(rows >= 1_000_000, bitorder="little").tobytes()
+    assert "spilled:" in result.stderr
+
+
+def test_files_that_their_paths_rule_out_leave_the_others_their_rows(bitfilter, tmp_path):
     for day, text in enumerate(["id\n1\n2\n", "id\n3\n3\n2\n", "id\n9\n", "id\n2\n4\n"]):
         (tmp_path / f"lake/day={day}").mkdir(parents=True)
         (tmp_path / f"lake/day={day}/a.csv").write_text(text)
@@ -208,6 +247,11 @@ def test_a_lake_loses_its_duplicates_in_place(on_device, lake, tmp_path):
     assert on_device(*job).lines[1:] == []
     assert on_device(lake).lines[1:] == ["1,a0", "2,a1", "3,b1"]
     assert (tmp_path / "rest.csv").read_text() == "id,at\n2,b0\n3,b2\n1,c0\n"
+
+
+def test_in_place_an_order_chooses_the_row_and_moves_none(bitfilter, lake):
+    bitfilter(lake, "--add=late=at", "--sort=late DESC", "--unique=id", "--in-place")
+    assert bitfilter(lake).lines[1:] == ["2,b0", "3,b2", "1,c0"]
 
 
 def test_in_place_refuses_what_would_lose_rows_that_are_no_duplicates(bitfilter, lake, tmp_path):

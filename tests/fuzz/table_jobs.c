@@ -90,6 +90,8 @@ static void filter(Trial *trial, Subject *table) {
     Query query = query_on(table);
     query.predicates = (Names){&predicate, predicate ? 1 : 0};
     query.invert = predicate && trial->variation % 5 == 4;
+    query.unique.is_whole_row = trial->variation % 4 == 3;
+    query.sample = (Limit){trial->variation % 6 == 5, 20};
     query.to = trial_writer(trial);
     trial_run(trial, query);
 }
@@ -98,8 +100,9 @@ static void filter(Trial *trial, Subject *table) {
 static void test_each_column(Trial *trial, Subject *table) {
     Definition rules[MOST_COLUMNS];
     for (size_t i = 0; i < table->count; i++)
-        rules[i] =
-            (Definition){TRIAL_FORMAT(trial, "r%zu", i), test_text(trial, table, i), "--rule"};
+        rules[i] = (Definition){.name = TRIAL_FORMAT(trial, "r%zu", i),
+                                .text = test_text(trial, table, i),
+                                .place = "--rule"};
     Query query = query_on(table);
     query.rules = rules;
     query.rule_count = table->count;

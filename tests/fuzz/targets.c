@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "host/query/names.h"
 #include "host/query/sort_keys.h"
+#include "host/query/values.h"
 #include "tests/environment.h"
 #include "tests/fuzz/gpu_pages.h"
 #include "tests/fuzz/mend_col.h"
@@ -31,8 +33,18 @@ static void try_expression(Trial *trial) {
 
     Query sorted = query;
     sorted.top = (Limit){trial->variation % 2, trial->variation % 2 ? 3 : 0};
+    sorted.unique.is_whole_row = trial->variation % 3 == 1;
     if (parse_sort_keys(text, &sorted.sort, &trial->arena, &(Error){0}))
         trial_run(trial, sorted);
+
+    Definition rule = {.name = "r", .text = text, .place = "--rule"};
+    Query checked = query;
+    checked.rules = &rule;
+    checked.rule_count = 1;
+    (void)!parse_allowance(text, &checked.max_fail, &(Error){0});
+    if (parse_unique_rule(text, &rule.unique, &trial->arena, &(Error){0}) &&
+        key_columns_given(rule.unique))
+        trial_run(trial, checked);
 
     query.steps = &step;
     query.step_count = 1;

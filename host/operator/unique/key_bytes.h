@@ -2,16 +2,12 @@
 // have equal bytes if their values are equal, and the bytes order as --sort orders the values.
 #pragma once
 
+#include "host/operator/sort/order.h"
 #include "host/scan/batch.h"
-
-typedef struct KeyPart {
-    Term term;
-    bool descends;
-} KeyPart;
 
 // `(KeyBytes){0}` is no such column.
 typedef struct KeyBytes {
-    const KeyPart *parts;
+    const OrderKey *parts;
     size_t count;
     bool ends_with_row; // its number follows the values
     size_t column;      // of the plan

@@ -28,11 +28,12 @@ static const Expr *as_integer(Builder *builder, const Expr *key) {
 }
 
 // `*sum` is left NULL if the keys do not fit.
-static bool add_digits(Builder *builder, const KeyPart *keys, size_t count, const Expr *row,
+static bool add_digits(Builder *builder, const OrderKey *keys, size_t count, const Expr *row,
                        Int128 weight, const Expr **sum) {
     Int128 magnitude = weight;
     const Expr *total = row;
-    for (const KeyPart *key = keys + count; key-- > keys;) {
+    while (count--) {
+        const OrderKey *key = &keys[count];
         if (type_domain(key->term.expr->type) == DOMAIN_TEXT)
             return true;
         const Expr *value = as_integer(builder, key->term.expr);
@@ -55,7 +56,7 @@ static bool add_digits(Builder *builder, const KeyPart *keys, size_t count, cons
     return true;
 }
 
-bool rank_bind(Rank *rank, Plan *plan, const KeyPart *keys, size_t count, Error *error) {
+bool rank_bind(Rank *rank, Plan *plan, const OrderKey *keys, size_t count, Error *error) {
     const Dataset *dataset = plan->dataset;
     const Expr *row = plan_add_own_column(plan, type_of(TYPE_INT64), error);
     TRY(row);

@@ -11,7 +11,7 @@ typedef struct Rank {
     unsigned row_bits; // the lowest, which are the row's number
 } Rank;
 
-MUST_USE bool rank_bind(Rank *rank, Plan *plan, const KeyPart *keys, size_t count, Error *error);
+MUST_USE bool rank_bind(Rank *rank, Plan *plan, const OrderKey *keys, size_t count, Error *error);
 
 // Makes the columns that its expression needs, beside those of the keys.
 MUST_USE bool rank_fill(const Rank *rank, Batch *batch, Error *error);

@@ -4,7 +4,6 @@
 
 #include "host/base/threads.h"
 #include "host/expr/nodes.h"
-#include "host/expr/text_doubts.h"
 #include "host/operator/aggregate/grouping.h"
 #include "host/operator/unique/rank.h"
 #include "host/operator/unique/scattered_rows.h"
@@ -13,7 +12,7 @@ typedef struct UniqueOperator {
     Operator base;
     const char *name; // for errors and --explain
     Grouping grouping;
-    KeyPart *keys;
+    OrderKey *keys;
     size_t key_count;
     KeyBytes last_keys; // as one, if there are more than a counter takes
     Rank rank;
@@ -33,8 +32,8 @@ static bool add_key(UniqueOperator *self, size_t column, Error *error) {
     TRY((expr || (expr = node_column(&(Builder){&plan->arena, field->name, error}, &plan->schema,
                                      column))) &&
         ARENA_GROW(&plan->arena, self->keys, self->key_count, error));
-    KeyPart *key = &self->keys[self->key_count++];
-    *key = (KeyPart){0};
+    OrderKey *key = &self->keys[self->key_count++];
+    *key = (OrderKey){0};
     return plan_term(plan, expr, &key->term, error);
 }
 
@@ -80,19 +79,11 @@ static bool bind_keys(UniqueOperator *self, KeyColumns columns, Error *error) {
     return true;
 }
 
-static bool bind_rank(UniqueOperator *self, SortKeys order, Error *error) {
+static bool bind_rank(UniqueOperator *self, bool follows_sort, Error *error) {
     Plan *plan = self->grouping.plan;
-    KeyPart *keys = ARENA_ARRAY(&plan->arena, KeyPart, order.count, error);
-    TRY(keys);
-    for (size_t i = 0; i < order.count; i++) {
-        Scope scope = plan_scope(plan);
-        const Expr *expr = bind_value(order.items[i].text, &scope, NULL, error);
-        keys[i].descends = order.items[i].descends;
-        if (!expr || !check_has_text_order(expr, &plan->schema, error) ||
-            !plan_term(plan, expr, &keys[i].term, error))
-            return FAIL_AT(error, "--sort");
-    }
-    return rank_bind(&self->rank, plan, keys, order.count, error) &&
+    const OrderKey *keys = NULL;
+    return (!follows_sort || (keys = order_bind(plan, error))) &&
+           rank_bind(&self->rank, plan, keys, keys ? plan->query->sort.count : 0, error) &&
            grouping_add(&self->grouping, ACCUMULATOR_MIN, self->rank.expr, "--sort", error);
 }
 
@@ -177,15 +168,14 @@ bool unique_bind_pass(Plan *plan, Error *error) {
     const Query *query = plan->query;
     UniqueOperator *self = new_operator(plan, "--unique", error);
     TRY(self && (bind_keys(self, query->unique, error) || FAIL_AT(error, "--unique")) &&
-        bind_rank(self, query_sorts_rows(query) || query->in_place ? query->sort : (SortKeys){0},
-                  error));
+        bind_rank(self, query_sorts_rows(query) || query->in_place, error));
     return (self->mask = plan_add_pass(plan, &self->base, true, error));
 }
 
 const RowMask *unique_bind_rule(Plan *plan, const Definition *rule, Error *error) {
     const char *name = arena_format(&plan->arena, error, "rule %s", rule->name);
     UniqueOperator *self = name ? new_operator(plan, name, error) : NULL;
-    TRY(self && bind_keys(self, rule->unique, error) && bind_rank(self, (SortKeys){0}, error));
+    TRY(self && bind_keys(self, rule->unique, error) && bind_rank(self, false, error));
     plan->workload.records_selection = plan->filter_count > 0;
     return self->mask = plan_add_pass(plan, &self->base, false, error);
 }

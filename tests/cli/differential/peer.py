@@ -8,6 +8,7 @@ import functools
 import re
 
 import pyarrow as pa
+from groups import first_rows
 from operations import INTEGER, TIMES
 from oracle import TOKEN
 from values import DAY, MOMENT, digits_of
@@ -208,3 +209,18 @@ class Peer:
         terms = [f"c{i}{' DESC' * descends} NULLS LAST" for i, (_, descends) in enumerate(keys)]
         got = self.database.execute(f"SELECT n FROM t ORDER BY {', '.join(terms)}, n").fetchall()
         assert [n for (n,) in got if n not in foreign] == [n for n in expected if n not in foreign]
+
+    def firsts(self, key, order):
+        """The first row of each key in the pool, among those without a foreign value."""
+        columns = numbered(key + [column for column, _ in order])
+        foreign, names = self.load("t", columns), list(columns)
+        terms = [f"{names[len(key) + i]}{' DESC' * d} NULLS LAST" for i, (_, d) in enumerate(order)]
+        rows = [row for row in range(len(key[0].values)) if row not in foreign]
+        got = self.database.execute(
+            f"SELECT DISTINCT ON ({', '.join(names[: len(key)])}) n FROM t "
+            f"WHERE n IN (SELECT unnest(?::INT[])) ORDER BY {', '.join([*terms, 'n'])}",
+            [rows],
+        ).fetchall()
+        values = {name: column.values for name, column in columns.items()}
+        directions = [(name, d) for name, (_, d) in zip(names[len(key) :], order, strict=True)]
+        assert sorted(n for (n,) in got) == first_rows(values, names[: len(key)], rows, directions)
