@@ -112,8 +112,7 @@ static void test_each_column(Trial *trial, Subject *table) {
 static void count_groups(Trial *trial, Subject *table) {
     const ChosenColumn *last = &table->columns[table->count - 1];
     const char *keys[] = {table->columns[0].name, last->name};
-    Aggregate aggregates[] = {{aggregate_named("max"), last->quoted},
-                              {aggregate_named("sum"), last->quoted}};
+    Aggregate aggregates[] = {aggregate_of("max", last->quoted), aggregate_of("sum", last->quoted)};
     Query query = query_on(table);
     query.count_by = (Names){keys, table->count > 1 && trial->variation % 4 == 0 ? 2 : 1};
     query.aggregates = aggregates;
