@@ -159,6 +159,8 @@ def read_thrift(stream, kind):
     if kind == LIST:
         count, items = divmod(stream.read(1)[0], 16)
         count = read_varint(stream) if count == 15 else count
+        if items in (TRUE, FALSE):
+            return items, [byte == TRUE for byte in stream.read(count)]
         return items, [read_thrift(stream, items) for _ in range(count)]
     if kind != STRUCT:
         return stream.read({I8: 1, DOUBLE: 8, TRUE: 0, FALSE: 0}[kind])

@@ -60,11 +60,13 @@ static bool read_group(ByteCursor *cursor, Arena *arena, Footer *footer, Error *
             TRY(find_chunks(cursor, field.type, arena, footer, &group, error));
             continue;
         }
-        uint64_t number = (uint64_t)thrift_value(cursor, field.type).integer;
+        ThriftValue value = thrift_value(cursor, field.type);
         if (field.id == GROUP_SIZE)
-            group.size = number;
+            group.size = (uint64_t)value.integer;
         else if (field.id == GROUP_ROWS)
-            group.rows = number;
+            group.rows = (uint64_t)value.integer;
+        else if (field.id == GROUP_SORTING)
+            group.sorting = value;
     }
     if (!group.chunks || group.rows > INT64_MAX - footer->rows)
         return DAMAGED(error, "a row group is malformed");

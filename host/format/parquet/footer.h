@@ -9,6 +9,7 @@ typedef struct RowGroup {
     uint64_t rows;
     uint64_t size;    // uncompressed, if the writer is to be believed
     uint32_t *chunks; // for each leaf, an offset into the footer's bytes
+    ThriftValue sorting;
 } RowGroup;
 
 typedef struct Footer {

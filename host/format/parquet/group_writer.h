@@ -3,15 +3,21 @@
 
 #include "host/codec/codec.h"
 #include "host/format/parquet/file.h"
+#include "host/format/parquet/write_index.h"
 #include "host/format/writer.h"
 
-// In a Piece's details there is one of these for each leaf. Its statistics, its key-value metadata
-// and its Bloom filter follow it, encoded. A group's filters lie after its last chunk in the file.
+// In a Piece's details, each group starts with one of these. Its sorting columns follow, encoded.
+typedef struct GroupRecord {
+    uint64_t rows;
+    size_t sorting_size;
+} GroupRecord;
+
+// Then there is one of these for each leaf, followed by the rest of its ChunkDetails. A group's
+// Bloom filters lie after its last chunk in the file, and all page indexes before the footer.
 typedef struct ChunkRecord {
     // The chunk is the piece's next bytes, or else it is still in this input, at this offset.
     ParquetFile *input;
     uint64_t input_offset;
-    uint64_t group_rows;
     uint64_t dictionary_size; // as stored
     uint64_t stored_size;
     uint64_t size;
@@ -20,28 +26,37 @@ typedef struct ChunkRecord {
     int64_t codec;
     size_t statistics_size;
     size_t metadata_size;
+    size_t column_index_size;
+    size_t locations_size;
     size_t bloom_size;
 } ChunkRecord;
 
-// A record and what follows it.
+// A record and what follows it. All but the locations are encoded.
 typedef struct ChunkDetails {
     ChunkRecord record;
     Text statistics;
     Text metadata;
+    Text column_index;
+    Text locations; // of its pages; none if they cannot be indexed
     Text bloom;
 } ChunkDetails;
 
+GroupRecord take_group_details(ByteCursor *details, Text *sorting);
 ChunkDetails take_chunk_details(ByteCursor *details);
 
 typedef struct GroupWriter {
     const uint8_t *codecs; // for each leaf
     int level;
     uint32_t rows;
+    bool is_sorted;
     Arena *scratch;
     Piece *piece;
     Buffer page; // before compression
     Buffer compressed;
-    Buffer bloom; // of the chunk in hand, until that is recorded
+    // Of the chunk in hand, until that is recorded.
+    Buffer bloom;
+    PageIndex index;
+    uint64_t rows_in_pages;
 } GroupWriter;
 
 // One leaf's entries. Levels are NULL where all are the greatest, or for repetition, 0.
@@ -77,15 +92,27 @@ typedef struct PageFacts {
     int kind;
     size_t entries;
     int encoding;
-    size_t int64s; // how many plain ones it ends in
+    size_t int64s;  // how many plain ones it ends in
+    size_t repeats; // entries that start no row
+    Statistics statistics;
 } PageFacts;
 
 static inline size_t int64s_among(const Node *leaf, size_t values) {
     return leaf->physical == PHYSICAL_INT64 ? values : 0;
 }
 
+// Some rows of a plain vector without NULLs. Text keeps its offsets.
+static inline Vector plain_rows(const Vector *plain, uint32_t first, uint32_t count) {
+    return (Vector){.type = plain->type,
+                    .rows = count,
+                    .data = (const char *)plain->data + (size_t)first * type_width(plain->type),
+                    .bytes = plain->bytes};
+}
+
 // For a chunk without pages yet.
-static inline ChunkRecord new_chunk_record(const GroupWriter *group, const Node *leaf) {
+static inline ChunkRecord begin_chunk(GroupWriter *group, const Node *leaf) {
+    page_index_begin(&group->index, leaf);
+    group->rows_in_pages = 0;
     return (ChunkRecord){.encodings = 1U << PARQUET_RLE, .codec = group->codecs[leaf->first_leaf]};
 }
 
@@ -94,13 +121,14 @@ MUST_USE bool flat_entries(GroupWriter *group, const Node *leaf, const Vector *v
 
 // Appends a chunk's first pages to the piece, and makes its Bloom filter.
 MUST_USE bool put_entries(GroupWriter *group, LeafEntries entries, ChunkRecord *record,
-                          Statistics *statistics, Error *error);
+                          Error *error);
 
 // `levels` is NULL if all are the greatest.
 MUST_USE bool put_levels(Buffer *page, const uint32_t *levels, uint8_t greatest, size_t count,
                          Error *error);
 
 // Compresses the page that the group's buffer holds, and appends it to the piece with its header.
+// A data page joins the chunk's index.
 MUST_USE bool put_page(GroupWriter *group, ChunkRecord *record, PageFacts facts, Error *error);
 
 // The same for a page of `size` bytes that is compressed already.
@@ -118,9 +146,8 @@ MUST_USE bool find_unused_entries(Part *group, size_t column, const Node *node, 
                                   Error *error);
 
 // Adds the chunk to the piece's details. `exact` says that the bounds are values of the chunk.
-MUST_USE bool record_chunk(GroupWriter *group, ChunkRecord record, const Node *leaf,
-                           const Statistics *statistics, bool exact, ThriftValue metadata,
-                           Error *error);
+MUST_USE bool record_chunk(GroupWriter *group, ChunkRecord record, const Statistics *statistics,
+                           bool exact, ThriftValue metadata, Error *error);
 
 // Writes the piece's chunks, each from where it is, and the Bloom filters.
 MUST_USE bool commit_chunks(const Piece *piece, size_t leaves, Sink *sink, Error *error);

@@ -16,6 +16,14 @@ const Node *field_origin(const Field *field) {
                                                                                             : NULL;
 }
 
+const Node *node_in_input(const Field *field, const Node *root) {
+    const Node *origin = field_origin(field);
+    for (const Node *above = origin; above && origin->leaves; above = above->parent)
+        if (above == root)
+            return origin;
+    return NULL;
+}
+
 static void describe_integer(Type type, Node *leaf, ThriftWriter *logical) {
     unsigned width = type_width(type);
     bool is_signed = type_is_signed(type);

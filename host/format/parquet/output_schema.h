@@ -8,3 +8,6 @@ MUST_USE Node *output_schema(const Schema *schema, const Node *root, Arena *aren
 
 // The node that a field was read from, or NULL.
 const Node *field_origin(const Field *field);
+
+// The same, or NULL if that is not in the schema of the input with this root.
+const Node *node_in_input(const Field *field, const Node *root);

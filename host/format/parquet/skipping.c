@@ -2,6 +2,7 @@
 // index or, in a file without one, by the bounds in their headers.
 #include "host/format/parquet/skipping.h"
 
+#include "host/format/parquet/column_index.h"
 #include "host/format/parquet/offset_index.h"
 #include "host/format/parquet/split_group.h"
 #include "host/format/parquet/statistics.h"
@@ -35,37 +36,6 @@ Statistics part_statistics(const Part *part, size_t column) {
         return (Statistics){0};
     return share_of(chunk_statistics(&part_file(part)->footer, leaf, &chunk, part->arena),
                     chunk.entries, part->rows);
-}
-
-// A column index's lists, which have an item for each page.
-typedef struct PageLists {
-    ThriftList null_pages, mins, maxes, nulls, nans;
-} PageLists;
-
-static bool open_lists(const Buffer *bytes, size_t pages, PageLists *lists) {
-    ByteCursor cursor = cursor_of((Text){bytes->data, bytes->size});
-    ThriftValue index[INDEX_FIELDS];
-    thrift_struct(&cursor, index, INDEX_FIELDS);
-    *lists = (PageLists){thrift_list(index[INDEX_NULL_PAGES]), thrift_list(index[INDEX_MINS]),
-                         thrift_list(index[INDEX_MAXES]), thrift_list(index[INDEX_NULLS]),
-                         thrift_list(index[INDEX_NANS])};
-    return !cursor.failed && lists->null_pages.left == pages && lists->mins.left == pages &&
-           lists->maxes.left == pages && lists->nulls.left % pages == 0 &&
-           lists->nans.left % pages == 0;
-}
-
-// Some writers mark every page of a column without statistics as all NULL, so only the count is
-// believed.
-static Statistics next_page_statistics(const Part *part, const Node *leaf, PageLists *lists,
-                                       uint64_t rows) {
-    Statistics statistics = {0};
-    statistics_set_counts(&statistics, leaf, thrift_item(&lists->nulls), thrift_item(&lists->nans),
-                          rows);
-    Text least = thrift_item(&lists->mins).bytes, greatest = thrift_item(&lists->maxes).bytes;
-    if (!thrift_item(&lists->null_pages).integer)
-        statistics_set_bounds(&statistics, &part_file(part)->footer, leaf, least, greatest,
-                              part->arena);
-    return statistics;
 }
 
 // The state of pruning one column's pages.
@@ -102,14 +72,15 @@ static bool prune_by_index(Pruning *pruning, const Buffer *starts, const Buffer 
     const ParquetPart *place = part->state;
     const PageStart *pages = (const PageStart *)starts->data;
     size_t count = starts->size / sizeof *pages;
-    PageLists lists;
-    if (!open_lists(index, count, &lists))
+    ColumnIndex lists;
+    if (!column_index_open((Text){index->data, index->size}, count, &lists))
         return DAMAGED(error, "a column index is malformed");
     for (size_t i = 0; i < count && pages[i].first_row < part->rows_before + part->rows; i++) {
         uint64_t first = pages[i].first_row;
         uint64_t end = i + 1 < count ? pages[i + 1].first_row : place->group->rows;
         Statistics statistics =
-            next_page_statistics(part, part_node(part, pruning->column), &lists, end - first);
+            column_index_next(&lists, &part_file(part)->footer, part_node(part, pruning->column),
+                              end - first, part->arena);
         TRY(prune_page(pruning, statistics, first, end, error));
     }
     return true;

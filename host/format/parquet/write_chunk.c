@@ -1,6 +1,7 @@
 // Encodes one column chunk as version 1 pages. A random sample tells whether the values repeat
 // enough to try a dictionary, which is used if it makes the chunk smaller. Otherwise the values are
-// PLAIN. A page ends at the first row boundary after about PAGE_BYTES.
+// PLAIN. A page ends at the first row boundary after about PAGE_BYTES, or in a sorted group after
+// SORTED_PAGE_ROWS, so that its index rules out more.
 #include "host/codec/snappy_numbers.h"
 #include "host/format/parquet/bloom.h"
 #include "host/format/parquet/group_writer.h"
@@ -17,7 +18,7 @@
 
 #define PAGE_BYTES MIB
 #define LARGEST_DICTIONARY (16 * MIB)
-enum { LEAST_SAMPLED = 4096, LEAST_REPEATS = 16 };
+enum { LEAST_SAMPLED = 4096, LEAST_REPEATS = 16, SORTED_PAGE_ROWS = 1 << 14 };
 
 typedef struct ChunkWriter {
     GroupWriter *group;
@@ -178,7 +179,8 @@ bool put_compressed_page(GroupWriter *group, ChunkRecord *record, PageFacts fact
                          size_t size, Error *error) {
     Buffer *out = &group->piece->bytes;
     size_t start = out->size;
-    if (MAX(MAX(size, compressed.size), facts.entries) > INT32_MAX)
+    enum { LONGEST_HEADER = 64 };
+    if (MAX(MAX(size, compressed.size + LONGEST_HEADER), facts.entries) > INT32_MAX)
         return FAIL(error, "a row holds more than the 2 GiB that fit in a Parquet page");
     ThriftWriter header = {.out = out, .error = error};
     thrift_begin(&header, NO_FIELD);
@@ -195,10 +197,16 @@ bool put_compressed_page(GroupWriter *group, ChunkRecord *record, PageFacts fact
     }
     thrift_end(&header);
     thrift_end(&header);
+    PageLocation location = {record->stored_size, out->size - start + compressed.size,
+                             group->rows_in_pages};
     record->size += out->size - start + size;
-    record->stored_size += out->size - start + compressed.size;
+    record->stored_size += location.size;
     record->encodings |= 1U << facts.encoding;
-    return !header.failed && buffer_append(out, compressed.data, compressed.size, error);
+    TRY(!header.failed && buffer_append(out, compressed.data, compressed.size, error));
+    if (facts.kind != PAGE_DATA)
+        return true;
+    group->rows_in_pages += facts.entries - facts.repeats;
+    return page_index_add(&group->index, location, facts.entries, facts.statistics, error);
 }
 
 bool put_page(GroupWriter *group, ChunkRecord *record, PageFacts facts, Error *error) {
@@ -231,13 +239,57 @@ bool put_levels(Buffer *page, const uint32_t *levels, uint8_t greatest, size_t c
     return true;
 }
 
+// The statistics of the entries that some codes stand for. NaNs are counted once each.
+static bool measure_entries(const ChunkWriter *chunk, const uint32_t *codes, uint32_t count,
+                            Statistics *statistics, Error *error) {
+    Arena *scratch = chunk->group->scratch;
+    Vector used = chunk->entries.values;
+    if (count < chunk->value_count && count < chunk->dictionary.rows / 2) {
+        TRY(vector_take(&chunk->dictionary, codes, count, scratch, &used, error));
+    } else if (count < chunk->value_count) {
+        used = chunk->dictionary;
+        bool *is_used = ARENA_ZEROED(scratch, bool, used.rows, error);
+        uint64_t *validity = is_used ? bitmap_new(used.rows, false, scratch, error) : NULL;
+        TRY(used.validity = validity);
+        for (size_t i = 0; i < count; i++)
+            is_used[codes[i]] = true;
+        for (size_t entry = 0; entry < used.rows; entry++)
+            validity[entry / 64] |= (uint64_t)is_used[entry] << entry % 64;
+    }
+    *statistics = vector_measure(&used);
+    return true;
+}
+
+static bool measure_page(const ChunkWriter *chunk, PageBoundary from, PageBoundary to,
+                         Statistics *statistics, Error *error) {
+    uint32_t count = to.value - from.value;
+    *statistics = (Statistics){.has_nan_count = chunk->entries.ordered};
+    if (chunk->entries.ordered && count && !chunk->codes) {
+        Vector values = plain_rows(&chunk->entries.values, from.value, count);
+        *statistics = vector_measure(&values);
+    } else if (chunk->entries.ordered && count) {
+        const uint32_t *codes = chunk->codes + from.value;
+        TRY(measure_entries(chunk, codes, count, statistics, error));
+        bool has_nans = statistics->nan_count;
+        statistics->nan_count = 0;
+        for (size_t i = 0; has_nans && i < count; i++)
+            statistics->nan_count += isnan(vector_get(&chunk->dictionary, codes[i]).real) != 0;
+    }
+    statistics->has_null_count = true;
+    statistics->null_count = to.entry - from.entry - count;
+    return true;
+}
+
 static bool put_data_page(ChunkWriter *chunk, PageBoundary from, PageBoundary to, Error *error) {
     const LeafEntries *entries = &chunk->entries;
     Buffer *page = &chunk->group->page;
     uint32_t count = to.value - from.value;
     PageFacts facts = {PAGE_DATA, to.entry - from.entry,
                        chunk->codes ? PARQUET_RLE_DICTIONARY : PARQUET_PLAIN,
-                       chunk->codes ? 0 : int64s_among(entries->leaf, count)};
+                       .int64s = chunk->codes ? 0 : int64s_among(entries->leaf, count)};
+    for (size_t i = from.entry; entries->leaf->max_repetition && i < to.entry; i++)
+        facts.repeats += entries->repetition[i] != 0;
+    TRY(measure_page(chunk, from, to, &facts.statistics, error));
     TRY(put_levels(page, entries->repetition ? entries->repetition + from.entry : NULL,
                    entries->leaf->max_repetition, facts.entries, error));
     TRY(put_levels(page, entries->definition ? entries->definition + from.entry : NULL,
@@ -273,34 +325,24 @@ static uint32_t end_of_values(const ChunkWriter *chunk, uint32_t first) {
 static PageBoundary end_of_page(const ChunkWriter *chunk, PageBoundary from) {
     const LeafEntries *entries = &chunk->entries;
     uint32_t values = end_of_values(chunk, from.value);
-    if (values == chunk->value_count)
+    size_t rows_left = chunk->group->is_sorted ? SORTED_PAGE_ROWS : entries->count;
+    if (values == chunk->value_count && entries->count - from.entry <= rows_left)
         return (PageBoundary){entries->count, values};
-    if (!entries->definition)
+    if (!entries->definition) {
+        values = (uint32_t)MIN(values, from.value + rows_left);
         return (PageBoundary){values, values};
+    }
     PageBoundary to = from;
-    while (to.entry < entries->count &&
-           (to.value < values || (entries->repetition && entries->repetition[to.entry])))
-        to.value += entries->definition[to.entry++] == entries->leaf->max_definition;
+    for (; to.entry < entries->count; to.entry++) {
+        bool starts_row = !entries->repetition || !entries->repetition[to.entry];
+        if (starts_row && (!rows_left-- || (to.value >= values && values < chunk->value_count)))
+            break;
+        to.value += entries->definition[to.entry] == entries->leaf->max_definition;
+    }
     return to;
 }
 
-static Statistics measure(const ChunkWriter *chunk) {
-    const Vector *values = &chunk->entries.values;
-    Statistics statistics = {0};
-    if (chunk->entries.ordered && chunk->value_count)
-        statistics = vector_measure(values);
-    if (chunk->codes && statistics.nan_count) {
-        statistics.nan_count = 0;
-        for (size_t i = 0; i < chunk->value_count; i++)
-            statistics.nan_count += __builtin_isnan(vector_get(values, chunk->codes[i]).real) != 0;
-    }
-    statistics.has_null_count = true;
-    statistics.null_count = chunk->entries.count - chunk->value_count;
-    return statistics;
-}
-
-bool put_entries(GroupWriter *group, LeafEntries entries, ChunkRecord *record,
-                 Statistics *statistics, Error *error) {
+bool put_entries(GroupWriter *group, LeafEntries entries, ChunkRecord *record, Error *error) {
     const Node *leaf = entries.leaf;
     ChunkWriter chunk = {group, entries, .record = record};
     TRY(prepare_values(&chunk, error));
@@ -310,25 +352,25 @@ bool put_entries(GroupWriter *group, LeafEntries entries, ChunkRecord *record,
         TRY(to_stored(leaf, dictionary, 0, dictionary->rows, &group->page, error) &&
             put_page(group, record,
                      (PageFacts){PAGE_DICTIONARY, dictionary->rows, PARQUET_PLAIN,
-                                 int64s_among(leaf, dictionary->rows)},
+                                 .int64s = int64s_among(leaf, dictionary->rows)},
                      error));
     record->dictionary_size = record->stored_size;
+    ArenaMark mark = arena_mark(group->scratch);
     for (PageBoundary from = {0}, to; from.entry < entries.count; from = to) {
         to = end_of_page(&chunk, from);
         TRY(put_data_page(&chunk, from, to, error));
+        arena_rewind(group->scratch, mark);
     }
-    *statistics = measure(&chunk);
     return !leaf->has_bloom_filter ||
            bloom_build(leaf, &chunk.entries.values, &group->page, &group->bloom, error);
 }
 
 bool write_chunk(GroupWriter *group, LeafEntries entries, Error *error) {
-    ChunkRecord record = new_chunk_record(group, entries.leaf);
+    ChunkRecord record = begin_chunk(group, entries.leaf);
     record.entries = entries.count;
-    Statistics statistics;
     ArenaMark mark = arena_mark(group->scratch);
-    TRY(put_entries(group, entries, &record, &statistics, error) &&
-        record_chunk(group, record, entries.leaf, &statistics, true, (ThriftValue){0}, error));
+    TRY(put_entries(group, entries, &record, error) &&
+        record_chunk(group, record, &group->index.whole, true, (ThriftValue){0}, error));
     arena_rewind(group->scratch, mark);
     return true;
 }

@@ -18,6 +18,7 @@ static bool copy_from_input(const ChunkRecord *record, Buffer *block, Sink *sink
 // `held` is the rest of the piece's bytes. Adjacent chunks among them go in one write.
 static bool commit_group(ByteCursor *details, size_t leaves, ByteCursor *held, Buffer *block,
                          Sink *sink, Error *error) {
+    take_group_details(details, &(Text){0});
     ByteCursor again = *details;
     size_t due = 0;
     for (size_t i = 0; i < leaves; i++) {

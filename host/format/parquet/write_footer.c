@@ -3,6 +3,41 @@
 #include "host/base/version.h"
 #include "host/format/parquet/thrift_writer.h"
 
+// A chunk's description ends at this place in the footer's `groups`.
+typedef struct ChunkEnd {
+    size_t place;
+    size_t column_index_size;
+    size_t offset_index_size;
+} ChunkEnd;
+
+FooterWriter footer_writer(Memory *memory) {
+    Buffer empty = {.memory = memory};
+    return (FooterWriter){
+        .groups = empty, .column_indexes = empty, .offset_indexes = empty, .chunk_ends = empty};
+}
+
+void footer_writer_free(FooterWriter *footer) {
+    buffer_free(&footer->groups);
+    buffer_free(&footer->column_indexes);
+    buffer_free(&footer->offset_indexes);
+    buffer_free(&footer->chunk_ends);
+}
+
+static bool add_indexes(FooterWriter *footer, const ChunkDetails *chunk, uint64_t offset,
+                        Error *error) {
+    footer->lacks_an_index |= !chunk->locations.size;
+    if (footer->lacks_an_index)
+        return true;
+    size_t start = footer->offset_indexes.size;
+    ThriftWriter thrift = {.out = &footer->offset_indexes, .error = error};
+    put_offset_index(&thrift, chunk->locations, offset);
+    Text bounds = chunk->column_index;
+    ChunkEnd end = {footer->groups.size, bounds.size, footer->offset_indexes.size - start};
+    return !thrift.failed && buffer_append(&footer->chunk_ends, &end, sizeof end, error) &&
+           (!bounds.size ||
+            buffer_append(&footer->column_indexes, bounds.data, bounds.size, error));
+}
+
 static void put_path(ThriftWriter *thrift, const Node *node, size_t below) {
     if (!node->parent) {
         thrift_put_list(thrift, COLUMN_PATH, THRIFT_BINARY, below);
@@ -13,8 +48,8 @@ static void put_path(ThriftWriter *thrift, const Node *node, size_t below) {
 }
 
 // Moves the offsets past the chunk and its filter, and returns its uncompressed size.
-static uint64_t put_chunk(ThriftWriter *thrift, const Node *leaf, ByteCursor *details,
-                          uint64_t *offset, uint64_t *bloom_offset) {
+static uint64_t put_chunk(FooterWriter *footer, ThriftWriter *thrift, const Node *leaf,
+                          ByteCursor *details, uint64_t *offset, uint64_t *bloom_offset) {
     ChunkDetails taken = take_chunk_details(details);
     ChunkRecord record = taken.record;
     ThriftValue statistics = {THRIFT_STRUCT, 0, taken.statistics};
@@ -43,6 +78,7 @@ static uint64_t put_chunk(ThriftWriter *thrift, const Node *leaf, ByteCursor *de
         thrift_put_i32(thrift, COLUMN_BLOOM_SIZE, (int64_t)record.bloom_size);
     }
     thrift_end(thrift);
+    thrift->failed = thrift->failed || !add_indexes(footer, &taken, *offset, thrift->error);
     thrift_end(thrift);
     *offset += record.stored_size;
     *bloom_offset += record.bloom_size;
@@ -51,8 +87,8 @@ static uint64_t put_chunk(ThriftWriter *thrift, const Node *leaf, ByteCursor *de
 
 static bool add_group(FooterWriter *footer, ByteCursor *details, uint64_t *offset, Error *error) {
     const Node *root = footer->root;
-    ChunkRecord first;
-    memcpy(&first, details->at, sizeof first);
+    ThriftValue sorting = {.type = THRIFT_LIST};
+    GroupRecord group = take_group_details(details, &sorting.bytes);
     ThriftWriter thrift = {.out = &footer->groups, .error = error};
     uint64_t size = 0, start = *offset, bloom_offset = start;
     ByteCursor ahead = *details;
@@ -62,15 +98,17 @@ static bool add_group(FooterWriter *footer, ByteCursor *details, uint64_t *offse
     thrift_put_list(&thrift, GROUP_CHUNKS, THRIFT_STRUCT, root->leaves);
     for (const Node *node = root; node < root + root->size; node++)
         if (node_is_leaf(node))
-            size += put_chunk(&thrift, node, details, offset, &bloom_offset);
+            size += put_chunk(footer, &thrift, node, details, offset, &bloom_offset);
     thrift_put_i64(&thrift, GROUP_SIZE, size);
-    thrift_put_i64(&thrift, GROUP_ROWS, first.group_rows);
+    thrift_put_i64(&thrift, GROUP_ROWS, group.rows);
+    if (group.sorting_size)
+        thrift_put_encoded(&thrift, GROUP_SORTING, sorting);
     thrift_put_i64(&thrift, GROUP_OFFSET, start);
     thrift_put_i64(&thrift, GROUP_STORED_SIZE, *offset - start);
     thrift_end(&thrift);
     *offset = bloom_offset;
     footer->group_count++;
-    footer->rows += first.group_rows;
+    footer->rows += group.rows;
     return !thrift.failed;
 }
 
@@ -115,8 +153,35 @@ static void put_pairs(ThriftWriter *thrift, Metadata metadata) {
     }
 }
 
-bool footer_encode(const FooterWriter *footer, Buffer *out, Error *error) {
+static void put_place(ThriftWriter *thrift, unsigned offset_field, uint64_t *offset, size_t size) {
+    if (!size)
+        return;
+    thrift_put_i64(thrift, offset_field, *offset);
+    thrift_put_i32(thrift, offset_field + 1, (int64_t)size);
+    *offset += size;
+}
+
+// All the column indexes lie from `bounds` on, and then all the offset indexes.
+static bool put_groups(const FooterWriter *footer, uint64_t bounds, Buffer *out, Error *error) {
+    const ChunkEnd *ends = (const ChunkEnd *)footer->chunk_ends.data;
+    size_t count = footer->lacks_an_index ? 0 : footer->chunk_ends.size / sizeof *ends, done = 0;
+    uint64_t offsets = bounds + footer->column_indexes.size;
+    for (size_t i = 0; i < count; done = ends[i++].place) {
+        TRY(buffer_append(out, footer->groups.data + done, ends[i].place - done, error));
+        ThriftWriter thrift = {.out = out, .error = error, .last_field = {CHUNK_COLUMN}};
+        put_place(&thrift, CHUNK_OFFSET_INDEX, &offsets, ends[i].offset_index_size);
+        put_place(&thrift, CHUNK_COLUMN_INDEX, &bounds, ends[i].column_index_size);
+        TRY(!thrift.failed);
+    }
+    return !footer->groups.size ||
+           buffer_append(out, footer->groups.data + done, footer->groups.size - done, error);
+}
+
+static bool encode(const FooterWriter *footer, uint64_t indexes_offset, Buffer *out, Error *error) {
     const Node *root = footer->root;
+    TRY(footer->lacks_an_index ||
+        (buffer_append(out, footer->column_indexes.data, footer->column_indexes.size, error) &&
+         buffer_append(out, footer->offset_indexes.data, footer->offset_indexes.size, error)));
     size_t start = out->size;
     ThriftWriter thrift = {.out = out, .error = error};
     thrift_begin(&thrift, NO_FIELD);
@@ -126,7 +191,7 @@ bool footer_encode(const FooterWriter *footer, Buffer *out, Error *error) {
         put_element(&thrift, node);
     thrift_put_i64(&thrift, FILE_ROWS, footer->rows);
     thrift_put_list(&thrift, FILE_GROUPS, THRIFT_STRUCT, footer->group_count);
-    TRY(!thrift.failed && buffer_append(out, footer->groups.data, footer->groups.size, error));
+    TRY(!thrift.failed && put_groups(footer, indexes_offset, out, error));
     put_pairs(&thrift, footer->metadata);
     thrift_put_binary(&thrift, FILE_CREATOR, text_of("bitfilter version " BITFILTER_VERSION));
     thrift_put_list(&thrift, FILE_ORDERS, THRIFT_STRUCT, root->leaves);
@@ -139,4 +204,12 @@ bool footer_encode(const FooterWriter *footer, Buffer *out, Error *error) {
     return buffer_append(out, &(uint32_t){(uint32_t)(out->size - start)}, sizeof(uint32_t),
                          error) &&
            buffer_append(out, PARQUET_MAGIC, PARQUET_MAGIC_BYTES, error);
+}
+
+bool footer_write(const FooterWriter *footer, Sink *sink, Error *error) {
+    Buffer bytes = {.memory = footer->groups.memory};
+    bool written = encode(footer, sink_position(sink), &bytes, error) &&
+                   sink_write(sink, bytes.data, bytes.size, error);
+    buffer_free(&bytes);
+    return written;
 }

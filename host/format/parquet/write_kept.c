@@ -3,6 +3,8 @@
 // across those, so hardly anything is lost.
 #include "host/format/parquet/write_kept.h"
 
+#include <math.h>
+
 #include "host/codec/snappy_elements.h"
 #include "host/codec/snappy_splice.h"
 
@@ -19,7 +21,8 @@ typedef struct KeptWriter {
     const StoredValues *stored;
     SpliceSource source; // empty once splicing has failed
     KeptRows left;
-    uint32_t taken; // of the first run that is left
+    uint32_t taken;  // of the first run that is left
+    uint32_t passed; // the value after the last that the pages so far have
 } KeptWriter;
 
 static size_t stored_place(const Node *leaf, const StoredValues *stored, size_t value) {
@@ -38,6 +41,43 @@ bool is_nearly_in_order(const Node *leaf, const StoredValues *stored, const Kept
         passed = MAX(passed, end);
     }
     return stray <= all / BYTES_PER_STRAY;
+}
+
+static void add_measure(const Vector *values, Statistics *all) {
+    Statistics more = vector_measure(values);
+    statistics_add(all, &more, type_domain(values->type));
+}
+
+static uint32_t end_of_runs(const KeptRows *rows, uint32_t at_least) {
+    for (size_t i = 0; i < rows->run_count; i++)
+        at_least = MAX(at_least, rows->runs[i].end);
+    return at_least;
+}
+
+// Runs may be short, so those from `first` on are measured as one vector with NULLs between them.
+bool measure_kept_rows(const StoredValues *stored, const KeptRows *rows, uint32_t first,
+                       Arena *scratch, Statistics *statistics, Error *error) {
+    Vector span = plain_rows(&stored->vector, first, end_of_runs(rows, first) - first);
+    uint64_t *used = bitmap_new(span.rows, false, scratch, error), count = 0;
+    TRY(span.validity = used);
+    *statistics = (Statistics){.has_null_count = true, .has_nan_count = true};
+    for (const ValueRun *run = rows->runs; run != rows->runs + rows->run_count; run++) {
+        Vector values = plain_rows(&stored->vector, run->first, run->end - run->first);
+        count += values.rows;
+        if (run->first < first)
+            add_measure(&values, statistics);
+        else
+            bitmap_fill(used, run->first - first, values.rows, true);
+    }
+    if (span.rows)
+        add_measure(&span, statistics);
+    bool has_nans = statistics->nan_count;
+    statistics->nan_count = 0;
+    for (size_t i = 0; has_nans && i < rows->run_count; i++)
+        for (uint32_t value = rows->runs[i].first; value < rows->runs[i].end; value++)
+            statistics->nan_count += isnan(vector_get(&stored->vector, value).real) != 0;
+    statistics->null_count = rows->count - count;
+    return true;
 }
 
 // The first stored value that is not for the next page.
@@ -123,7 +163,11 @@ static bool put_next_page(KeptWriter *writer, Error *error) {
     Text content = {group->page.data, group->page.size}, block = {0};
     TRY(!count ||
         snappy_splice(&writer->source, spans, count, content, group->scratch, &block, error));
-    PageFacts facts = {PAGE_DATA, rows.count, PARQUET_PLAIN, int64s_among(writer->leaf, values)};
+    PageFacts facts = {PAGE_DATA, rows.count, PARQUET_PLAIN,
+                       .int64s = int64s_among(writer->leaf, values)};
+    TRY(measure_kept_rows(writer->stored, &rows, writer->passed, group->scratch, &facts.statistics,
+                          error));
+    writer->passed = end_of_runs(&rows, writer->passed);
     return block.size
                ? put_compressed_page(group, writer->record, facts, block, content.size, error)
                : put_page(group, writer->record, facts, error);

@@ -26,6 +26,10 @@ typedef struct KeptRows {
 // Whether so few values lie before an earlier row's that the others are worth splicing.
 bool is_nearly_in_order(const Node *leaf, const StoredValues *stored, const KeptRows *rows);
 
+// Of just these rows. Few of their values lie before number `first`.
+MUST_USE bool measure_kept_rows(const StoredValues *stored, const KeptRows *rows, uint32_t first,
+                                Arena *scratch, Statistics *statistics, Error *error);
+
 // Appends one page to the piece, or several if the values are spliced from a long Snappy block.
 MUST_USE bool put_kept_rows(GroupWriter *group, ChunkRecord *record, const Node *leaf,
                             const StoredValues *stored, const KeptRows *rows, Error *error);

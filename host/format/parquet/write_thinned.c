@@ -30,8 +30,6 @@ typedef struct Thinner {
     bool may_splice_dictionary;
     PageReader pages;
     ChunkRecord record;
-    Statistics statistics;
-    Buffer bounds[2]; // their text
 } Thinner;
 
 // What stays of a page.
@@ -104,32 +102,6 @@ static bool survey_pages(Thinner *thinner, PageReader *pages, Error *error) {
     return true;
 }
 
-static bool keep_bound(Thinner *thinner, Scalar *bound, Scalar value, Buffer *text, Error *error) {
-    *bound = value;
-    if (type_domain(thinner->leaf->type) != DOMAIN_TEXT)
-        return true;
-    text->size = 0;
-    TRY(buffer_reserve(text, 1, error) &&
-        buffer_append(text, value.text.data, value.text.size, error));
-    bound->text.data = text->data;
-    return true;
-}
-
-static bool add_statistics(Thinner *thinner, Statistics some, Error *error) {
-    Statistics *all = &thinner->statistics;
-    Domain domain = type_domain(thinner->leaf->type);
-    all->null_count += some.null_count;
-    all->nan_count += some.nan_count;
-    if (!some.has_bounds)
-        return true;
-    if (!all->has_bounds || scalar_compare(domain, some.least, all->least) < 0)
-        TRY(keep_bound(thinner, &all->least, some.least, &thinner->bounds[0], error));
-    if (!all->has_bounds || scalar_compare(domain, some.greatest, all->greatest) > 0)
-        TRY(keep_bound(thinner, &all->greatest, some.greatest, &thinner->bounds[1], error));
-    all->has_bounds = true;
-    return true;
-}
-
 static bool put_first_rows(Thinner *thinner, size_t column, Error *error) {
     GroupWriter *group = thinner->group;
     uint32_t count = (uint32_t)bitmap_count(thinner->selection, thinner->plain_from);
@@ -141,11 +113,9 @@ static bool put_first_rows(Thinner *thinner, size_t column, Error *error) {
     LoadRequest request = {&column, 1, selection, count, .may_compact = true};
     Vector vector;
     LeafEntries entries;
-    Statistics statistics;
     return thinner->part.reader->ops->load(&thinner->part, &request, &vector, error) &&
            flat_entries(group, thinner->leaf, &vector, &entries, error) &&
-           put_entries(group, entries, &thinner->record, &statistics, error) &&
-           add_statistics(thinner, statistics, error);
+           put_entries(group, entries, &thinner->record, error);
 }
 
 // Reads a page that starts at the part's row `start`, unless none of its rows stay from `from` to
@@ -236,26 +206,6 @@ static bool decode_stored(Thinner *thinner, const Page *page, Text bytes, uint32
     return true;
 }
 
-static bool measure_rows(Thinner *thinner, const StoredValues *stored, const KeptRows *rows,
-                         Error *error) {
-    Vector values = stored->vector;
-    uint64_t *used = bitmap_new(values.rows, false, thinner->group->scratch, error), count = 0;
-    TRY(values.validity = used);
-    for (size_t i = 0; i < rows->run_count; i++) {
-        bitmap_fill(used, rows->runs[i].first, rows->runs[i].end - rows->runs[i].first, true);
-        count += rows->runs[i].end - rows->runs[i].first;
-    }
-    Statistics statistics = count ? vector_measure(&values) : (Statistics){0};
-    if (statistics.nan_count && count > values.rows - statistics.null_count) {
-        statistics.nan_count = 0;
-        for (size_t i = 0; i < rows->run_count; i++)
-            for (uint32_t value = rows->runs[i].first; value < rows->runs[i].end; value++)
-                statistics.nan_count += __builtin_isnan(vector_get(&values, value).real) != 0;
-    }
-    statistics.null_count = rows->count - count;
-    return add_statistics(thinner, statistics, error);
-}
-
 // Version 2 keeps levels out of the compression, and may leave a page uncompressed.
 static bool is_as_we_write(const Thinner *thinner, const Page *page) {
     if (thinner->leaf->max_definition)
@@ -277,14 +227,14 @@ static bool thin_page(Thinner *thinner, Page *page, int64_t start, Error *error)
         TRY(add_run(&rows, run, group->scratch, error));
     StoredValues stored;
     TRY(decode_stored(thinner, page, remainder.body.values.bytes, remainder.values, &stored,
-                      error) &&
-        measure_rows(thinner, &stored, &rows, error));
+                      error));
     if (rows.count < page->entries || !is_as_we_write(thinner, page))
         return put_kept_rows(group, &thinner->record, thinner->leaf, &stored, &rows, error);
     PageFacts facts = {PAGE_DATA, rows.count, .encoding = PARQUET_PLAIN};
     Text block;
     size_t size;
-    return find_block(thinner, page, &block, &size, error) &&
+    return measure_kept_rows(&stored, &rows, 0, group->scratch, &facts.statistics, error) &&
+           find_block(thinner, page, &block, &size, error) &&
            put_compressed_page(group, &thinner->record, facts, block, size, error);
 }
 
@@ -375,8 +325,7 @@ static bool splice_dictionary(Thinner *thinner, bool *spliced, Error *error) {
         decode_stored(thinner, &page, (Text){content, page.size}, page.entries, &stored, error));
     *spliced = is_nearly_in_order(thinner->leaf, &stored, &rows);
     return !*spliced ||
-           (measure_rows(thinner, &stored, &rows, error) &&
-            put_kept_rows(thinner->group, &thinner->record, thinner->leaf, &stored, &rows, error));
+           put_kept_rows(thinner->group, &thinner->record, thinner->leaf, &stored, &rows, error);
 }
 
 static bool put_chunk(Thinner *thinner, size_t column, Error *error) {
@@ -394,8 +343,7 @@ static bool put_chunk(Thinner *thinner, size_t column, Error *error) {
         TRY(pages_next_data(&thinner->pages, &page, error) &&
             thin_page(thinner, &page, row, error));
     }
-    return record_chunk(group, thinner->record, thinner->leaf, &thinner->statistics, true,
-                        (ThriftValue){0}, error);
+    return record_chunk(group, thinner->record, &group->index.whole, true, (ThriftValue){0}, error);
 }
 
 static bool find_span(Thinner *thinner, Error *error) {
@@ -412,19 +360,12 @@ static bool find_span(Thinner *thinner, Error *error) {
 bool write_thinned(GroupWriter *group, const Slice *slice, size_t column, const Node *leaf,
                    bool *written, Error *error) {
     const Node *source = part_node(slice->part, column);
-    ChunkRecord record = new_chunk_record(group, leaf);
+    ChunkRecord record = begin_chunk(group, leaf);
     *written = false;
     if (!has_plain_form(leaf) || !has_plain_form(source) || leaf->has_bloom_filter ||
         leaf->type.scale != source->type.scale || record.codec == PARQUET_LZ4_HADOOP)
         return true;
-    Memory *memory = group->page.memory;
-    Thinner thinner = {group,
-                       leaf,
-                       *slice->part,
-                       slice->selection,
-                       .record = record,
-                       .statistics = {.has_null_count = true, .has_nan_count = true},
-                       .bounds = {{.memory = memory}, {.memory = memory}}};
+    Thinner thinner = {group, leaf, *slice->part, slice->selection, .record = record};
     thinner.part.arena = group->scratch;
     TRY(find_span(&thinner, error));
     if (!loses_few_rows(thinner.end - thinner.first, group->rows))
@@ -440,7 +381,5 @@ bool write_thinned(GroupWriter *group, const Slice *slice, size_t column, const 
     sound = sound && (!*written || put_chunk(&thinner, column, error));
     pages_close(&thinner.pages);
     workspace_return(part_file(slice->part), workspace);
-    buffer_free(&thinner.bounds[0]);
-    buffer_free(&thinner.bounds[1]);
     return sound;
 }

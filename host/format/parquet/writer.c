@@ -2,13 +2,14 @@
 // that keeps all its rows is copied as stored (write_copy.c), one that loses few may keep its pages
 // (write_thinned.c), and any other is encoded (write_chunk.c). All run on any thread, without
 // knowing where in the file the group will lie. Committing, in order, writes the bytes and adds
-// their offsets to the footer.
+// their offsets to the footer and the page indexes.
 #include "host/base/threads.h"
 #include "host/format/parquet/bloom.h"
 #include "host/format/parquet/output_metadata.h"
 #include "host/format/parquet/output_schema.h"
 #include "host/format/parquet/parquet.h"
 #include "host/format/parquet/write_footer.h"
+#include "host/format/parquet/write_order.h"
 
 // Wide tables get row groups of fewer rows, so that one being encoded takes about this much.
 #define GROUP_BYTES (32 * MIB)
@@ -112,17 +113,33 @@ static size_t expected_size(const ParquetWriter *writer, const Part *part, uint3
     return (size_t)((Uint128)part->stored_bytes * rows / part->rows);
 }
 
-static bool write_columns(const ParquetWriter *writer, const Slice *slice, size_t first, size_t end,
-                          Arena *scratch, Piece *piece, Error *error) {
+// A slice's columns, divided into ranges that are encoded in parallel.
+typedef struct ColumnRanges {
+    const ParquetWriter *writer;
+    const Slice *slice;
+    bool is_sorted;
+    Piece *pieces;
+    size_t count;
+} ColumnRanges;
+
+static bool write_columns(const ColumnRanges *ranges, size_t number, Arena *scratch, Piece *piece,
+                          Error *error) {
+    const ParquetWriter *writer = ranges->writer;
+    const Slice *slice = ranges->slice;
     const WriteOptions *options = writer->options;
+    size_t first = options->schema->count * number / ranges->count;
+    size_t end = options->schema->count * (number + 1) / ranges->count;
     GroupWriter group = {writer->codecs,
                          options->compression.level,
                          slice->chunk.rows,
+                         ranges->is_sorted,
                          scratch,
                          piece,
                          .page.memory = options->memory,
                          .compressed.memory = options->memory,
-                         .bloom.memory = options->memory};
+                         .bloom.memory = options->memory,
+                         .index.locations.memory = options->memory,
+                         .index.arena.memory = options->memory};
     ArenaMark mark = arena_mark(scratch);
     bool written = true;
     const Node *node = writer->footer.root + 1;
@@ -133,25 +150,15 @@ static bool write_columns(const ParquetWriter *writer, const Slice *slice, size_
     buffer_free(&group.page);
     buffer_free(&group.compressed);
     buffer_free(&group.bloom);
+    page_index_free(&group.index);
     return written;
 }
-
-// A slice's columns, divided into ranges that are encoded in parallel.
-typedef struct ColumnRanges {
-    const ParquetWriter *writer;
-    const Slice *slice;
-    Piece *pieces;
-    size_t count;
-} ColumnRanges;
 
 static bool write_range(void *context, size_t index, unsigned thread, Error *error) {
     (void)thread;
     const ColumnRanges *ranges = context;
-    size_t columns = ranges->writer->options->schema->count;
     Arena scratch = {.memory = ranges->writer->options->memory};
-    bool written = write_columns(ranges->writer, ranges->slice, columns * index / ranges->count,
-                                 columns * (index + 1) / ranges->count, &scratch,
-                                 &ranges->pieces[index], error);
+    bool written = write_columns(ranges, index, &scratch, &ranges->pieces[index], error);
     arena_free(&scratch);
     return written;
 }
@@ -177,14 +184,27 @@ static bool write_in_parallel(ColumnRanges *ranges, Arena *scratch, Piece *piece
     return written;
 }
 
+static bool record_group(ColumnRanges *ranges, Arena *scratch, Buffer *details, Error *error) {
+    GroupRecord record = {.rows = ranges->slice->chunk.rows};
+    size_t start = details->size;
+    TRY(buffer_append(details, &record, sizeof record, error) &&
+        put_sorting_columns(ranges->writer->options, ranges->writer->footer.root, ranges->slice,
+                            scratch, details, error));
+    record.sorting_size = details->size - start - sizeof record;
+    memcpy(details->data + start, &record, sizeof record);
+    ranges->is_sorted = record.sorting_size;
+    return true;
+}
+
 static bool write_group(const ParquetWriter *writer, const Slice *slice, Arena *scratch,
                         Piece *piece, Error *error) {
     size_t columns = writer->options->schema->count;
-    size_t ranges = MIN(columns, columns * slice->chunk.rows / VALUES_WORTH_A_THREAD);
-    if (slice->spare_threads && ranges > 1 && !(slice->stored && keeps_pages(writer, slice)))
-        return write_in_parallel(&(ColumnRanges){writer, slice, .count = ranges}, scratch, piece,
-                                 error);
-    return write_columns(writer, slice, 0, columns, scratch, piece, error);
+    ColumnRanges ranges = {writer, slice, .count = 1};
+    if (slice->spare_threads && !(slice->stored && keeps_pages(writer, slice)))
+        ranges.count = MAX(MIN(columns, columns * slice->chunk.rows / VALUES_WORTH_A_THREAD), 1);
+    TRY(record_group(&ranges, scratch, &piece->details, error));
+    return ranges.count > 1 ? write_in_parallel(&ranges, scratch, piece, error)
+                            : write_columns(&ranges, 0, scratch, piece, error);
 }
 
 // Encoding a column takes several times its size, so a long slice becomes several row groups.
@@ -237,16 +257,12 @@ static bool commit(Writer *base, Piece *piece, Error *error) {
 
 static bool finish(Writer *base, Error *error) {
     ParquetWriter *writer = (ParquetWriter *)base;
-    Buffer bytes = {.memory = writer->options->memory};
-    bool written = footer_encode(&writer->footer, &bytes, error) &&
-                   sink_write(writer->sink, bytes.data, bytes.size, error);
-    buffer_free(&bytes);
-    return written;
+    return footer_write(&writer->footer, writer->sink, error);
 }
 
 static void close_writer(Writer *base) {
     ParquetWriter *writer = (ParquetWriter *)base;
-    buffer_free(&writer->footer.groups);
+    footer_writer_free(&writer->footer);
     Arena arena = writer->arena;
     arena_free(&arena);
 }
@@ -259,15 +275,6 @@ static uint8_t codec_to_parquet(Codec codec) {
         if (codec_from_parquet(number) == codec)
             return (uint8_t)number;
     return PARQUET_SNAPPY;
-}
-
-// The column's node in the first input, or NULL if it is not that input's.
-static const Node *node_in_input(const Field *field, const ParquetFile *input) {
-    const Node *origin = field_origin(field);
-    for (const Node *above = origin; input && above && origin->leaves; above = above->parent)
-        if (above == input->footer.nodes)
-            return origin;
-    return NULL;
 }
 
 // A file that replaces its input is for the same readers, which may know only Hadoop's LZ4.
@@ -294,7 +301,7 @@ static bool choose_codecs(ParquetWriter *writer, const ParquetFile *input, Error
     if (!input || asked != CODEC_DEFAULT)
         return true;
     for (size_t column = 0; column < options->schema->count; column++, node += node->size) {
-        const Node *origin = node_in_input(&options->schema->fields[column], input);
+        const Node *origin = node_in_input(&options->schema->fields[column], input->footer.nodes);
         for (size_t i = 0; i < node->size; i++)
             if (node_is_leaf(node + i))
                 writer->codecs[node[i].first_leaf] =
@@ -332,7 +339,7 @@ Writer *parquet_open_writer(Sink *sink, const WriteOptions *options, Error *erro
                               sink,
                               options,
                               arena,
-                              .footer.groups.memory = options->memory};
+                              .footer = footer_writer(options->memory)};
     if (start(writer, error))
         return &writer->writer;
     close_writer(&writer->writer);

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
+from page_indexes import checked_indexes
 from parquet_support import stored_pages
 
 from .runs import Runner
@@ -76,6 +77,7 @@ def write_at_random(rng, table, path):
         data_page_size=pick(rng, 10_000, 300_000, 1 << 22),
         max_rows_per_page=pick(rng, 20_000, 1 << 20),
         write_page_index=rng.random() < 0.5,
+        sorting_columns=[pq.SortingColumn(0)] if "n" in table.column_names else None,
     )
 
 
@@ -120,6 +122,8 @@ def check_file(path, expected, may_have_secrets):
             if codec == "snappy" and size > LONGEST_UNDIVIDED:
                 assert starts_afresh_at_each_fragment(body)
     assert may_have_secrets or SECRET not in path.read_bytes()
+    assert None not in checked_indexes(path).values()
+    assert group.sorting_columns == (pq.SortingColumn(0),) * ("n" in expected.column_names)
 
 
 def test_the_other_rows_stay_and_nothing_else(bitfilter, seed):
@@ -129,6 +133,8 @@ def test_the_other_rows_stay_and_nothing_else(bitfilter, seed):
     table = pa.table(
         {"round": rounds} | {f"c{n}": random_column(rng, rounds > 0) for n in range(4)}
     )
+    if rng.random() < 0.3:
+        table = table.add_column(0, "n", pa.array(np.arange(rows) // pick(rng, 1, 50)))
     write_at_random(rng, table, folder / "0.parquet")
     isas = Runner(bitfilter, None, None).isas
     for number in 1, 2:
