@@ -90,6 +90,7 @@ void supply_free(BlockSupply *supply) {
         next = slab->next;
         memory_free(supply->pool->memory, slab, slab->size);
     }
+    buffer_free(&supply->run);
     *supply = (BlockSupply){.pool = supply->pool};
 }
 

@@ -43,6 +43,7 @@ typedef struct BlockSupply {
     BlockSlab *slabs;  // the newest first
     size_t slab_used;  // of that one
     size_t slab_bytes; // of them all
+    Buffer run;        // kept for the thread's next spill, whose pages are then warm
 } BlockSupply;
 
 // An empty one.

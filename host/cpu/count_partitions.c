@@ -39,32 +39,25 @@ static bool is_too_large(const Partitions *partitions, size_t bytes) {
     return bytes > room / partitions->sharers && room < memory_capacity(memory) / 2;
 }
 
-static RunWriter writer_of(Partitions *partitions, CountPartition *partition) {
-    return (RunWriter){&partitions->file, &partition->runs, .run_bytes = partitions->run_bytes};
-}
-
-// These two need the groups' lock.
-static bool spill_backlog(Partitions *partitions, CountPartition *partition, Backlog backlog,
-                          Error *error) {
-    if (!backlog.blocks)
-        return true;
-    RunWriter writer = writer_of(partitions, partition);
-    bool done = run_writer_add_blocks(&writer, backlog.blocks, backlog.tags, error) &&
-                run_writer_flush(&writer, error);
-    run_writer_free(&writer);
-    return done;
-}
-
-static bool spill_groups(Partitions *partitions, CountPartition *partition, Error *error) {
+// Adds a backlog to the partition's runs, and with `takes_groups` moves its groups there. It needs
+// the groups' lock.
+static bool spill(Partitions *partitions, CountPartition *partition, Backlog backlog,
+                  bool takes_groups, BlockSupply *supply, Error *error) {
     CountedGroups *groups = &partition->groups;
-    RunWriter writer = writer_of(partitions, partition);
+    RunWriter writer = {&partitions->file, &partition->runs, partitions->run_bytes,
+                        .pending = {{.block = supply->run}}};
+    bool done =
+        !backlog.blocks || run_writer_add_blocks(&writer, backlog.blocks, backlog.tags, error);
     RecordList list;
-    bool done = true;
-    for (size_t next = 0; done && counted_list(groups, &next, 1, &list);)
+    for (size_t next = 0; done && takes_groups && counted_list(groups, &next, 1, &list);)
         done = run_writer_add(&writer, groups->table.layout, listed_records(&list), error);
     done = done && run_writer_flush(&writer, error);
+    supply->run = writer.pending->block;
+    supply->run.size = 0;
+    writer.pending->block = (Buffer){0};
     run_writer_free(&writer);
-    counted_free(groups);
+    if (takes_groups)
+        counted_free(groups);
     return done;
 }
 
@@ -75,20 +68,23 @@ static void start_afresh(const Partitions *partitions, CountPartition *partition
     partition->sketch = (Sketch){0};
 }
 
-// With the groups' lock, which comes before the backlog's.
-static bool spill_groups_if_large(Partitions *partitions, CountPartition *partition, Error *error) {
-    if (!is_too_large(partitions, counted_bytes(&partition->groups)))
-        return true;
-    pthread_mutex_lock(&partition->backlog_lock);
-    start_afresh(partitions, partition);
-    pthread_mutex_unlock(&partition->backlog_lock);
-    return spill_groups(partitions, partition, error);
+// Spills `excess`, and the groups if they are too large. It needs the groups' lock, which comes
+// before the backlog's.
+static bool relieve(Partitions *partitions, CountPartition *partition, Backlog excess,
+                    BlockSupply *supply, Error *error) {
+    bool takes_groups = is_too_large(partitions, counted_bytes(&partition->groups));
+    if (takes_groups) {
+        pthread_mutex_lock(&partition->backlog_lock);
+        start_afresh(partitions, partition);
+        pthread_mutex_unlock(&partition->backlog_lock);
+    }
+    return (!takes_groups && !excess.blocks) ||
+           spill(partitions, partition, excess, takes_groups, supply, error);
 }
 
-bool partition_spill(Partitions *partitions, size_t number, Error *error) {
+bool partition_spill(Partitions *partitions, size_t number, BlockSupply *supply, Error *error) {
     CountPartition *partition = &partitions->items[number];
-    TRY(spill_backlog(partitions, partition, partition->backlog, error) &&
-        spill_groups(partitions, partition, error));
+    TRY(spill(partitions, partition, partition->backlog, true, supply, error));
     partition_clear(partitions, number);
     return true;
 }
@@ -184,8 +180,7 @@ bool partition_take(Partitions *partitions, size_t number, RecordBlock **block, 
     pthread_mutex_lock(&partition->groups_lock);
     bool done = (*block ? counted_add_block(&partition->groups, *block, false, supply, error)
                         : count_backlog(partition, due, groups, false, supply, error)) &&
-                spill_backlog(partitions, partition, excess, error) &&
-                spill_groups_if_large(partitions, partition, error);
+                relieve(partitions, partition, excess, supply, error);
     pthread_mutex_unlock(&partition->groups_lock);
     blocks_free(&partitions->pool, due.blocks);
     blocks_free(&partitions->pool, excess.blocks);
@@ -193,13 +188,13 @@ bool partition_take(Partitions *partitions, size_t number, RecordBlock **block, 
 }
 
 bool partition_add_group(Partitions *partitions, const RecordLayout *layout, uint64_t tag,
-                         uint64_t *record, Error *error) {
+                         uint64_t *record, BlockSupply *supply, Error *error) {
     CountPartition *partition = &partitions->items[partition_of(tag)];
     tag >>= PARTITION_BITS;
     pthread_mutex_lock(&partition->groups_lock);
     bool done =
-        counted_add(&partition->groups, layout, (KeyedRecords){1, &tag, &record}, NULL, error) &&
-        spill_groups_if_large(partitions, partition, error);
+        counted_add(&partition->groups, layout, (KeyedRecords){1, &tag, &record}, supply, error) &&
+        relieve(partitions, partition, (Backlog){0}, supply, error);
     pthread_mutex_unlock(&partition->groups_lock);
     return done;
 }

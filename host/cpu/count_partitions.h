@@ -70,7 +70,7 @@ MUST_USE bool partition_take(Partitions *partitions, size_t number, RecordBlock 
 
 // Adds a group whose key is not serialised, however many rows it has.
 MUST_USE bool partition_add_group(Partitions *partitions, const RecordLayout *layout, uint64_t tag,
-                                  uint64_t *record, Error *error);
+                                  uint64_t *record, BlockSupply *supply, Error *error);
 
 // ---- After the scan, each partition on one thread
 
@@ -85,7 +85,8 @@ typedef struct PartitionTotals {
 PartitionTotals partitions_total(const Partitions *partitions);
 
 // Moves all that it holds to its runs.
-MUST_USE bool partition_spill(Partitions *partitions, size_t number, Error *error);
+MUST_USE bool partition_spill(Partitions *partitions, size_t number, BlockSupply *supply,
+                              Error *error);
 
 // Counts the backlog, and leaves all the groups in that layout.
 MUST_USE bool partition_complete(Partitions *partitions, size_t number, const RecordLayout *layout,

@@ -19,7 +19,7 @@ ALWAYS_INLINE bool add_numbers(PartitionQueues *queues, size_t words, KeyedRecor
         uint64_t tag = groups.tags[i], rows = words ? groups.records[i][0] : 1;
         if (__builtin_expect(rows > MOST_QUEUED_ROWS, false)) {
             TRY(partition_add_group(queues->partitions, queues->layout, tag, groups.records[i],
-                                    error));
+                                    queues->supply, error));
             continue;
         }
         PartitionQueue *queue = &queues->queues[partition_of(tag)];

@@ -269,8 +269,8 @@ bool rounds_next(CountRounds *rounds, uint64_t top, Groups *groups, Error *error
 }
 
 static bool spill_partition(void *context, size_t number, unsigned thread, Error *error) {
-    (void)thread;
-    return partition_spill(context, number, error);
+    CpuCounter *cpu = context;
+    return partition_spill(&cpu->partitions, number, &cpu->supplies[thread], error);
 }
 
 bool rounds_start(CpuCounter *cpu, Error *error) {
@@ -285,7 +285,7 @@ bool rounds_start(CpuCounter *cpu, Error *error) {
                             .chunks = {.memory = memory}};
     for (CpuCounter *each = cpu; each; each = each->packed) {
         Partitions *partitions = &each->partitions;
-        TRY(parallel_for(PARTITIONS, each->threads, spill_partition, partitions, error));
+        TRY(parallel_for(PARTITIONS, each->threads, spill_partition, each, error));
         cpu_free_blocks(each);
         for (size_t i = 0; i < PARTITIONS; i++)
             TRY(add_waiting(rounds, &(SpilledPartition){each, i, 0, partitions->items[i].runs},

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "host/base/threads.h"
@@ -118,10 +119,19 @@ bool spill_descriptor(SpillFile *file, int *descriptor, Error *error) {
     return true;
 }
 
+// Some file systems write a range out before they punch it, and the caller would wait for that.
+static bool is_space_scarce(const SpillFile *file, const SpillStripe *stripe) {
+    enum { AMPLE = 4 }; // times what the job has spilled
+    struct statfs system;
+    return !file->memory || stripe->host_memory || fstatfs(stripe->descriptor, &system) != 0 ||
+           system.f_bavail * (uint64_t)system.f_bsize / AMPLE <
+               __atomic_load_n(&file->memory->spilled, __ATOMIC_RELAXED);
+}
+
 void spill_release(SpillFile *file, SpillExtent extent) {
-    if (extent.size < LEAST_RELEASED)
-        return;
     SpillStripe *stripe = &file->stripes[extent.offset >> STRIPE_SHIFT];
+    if (extent.size < LEAST_RELEASED || !is_space_scarce(file, stripe))
+        return;
     uint64_t offset = extent.offset & low_bits(STRIPE_SHIFT), start = round_up(offset, DISK_BLOCK);
     uint64_t size = (offset + extent.size - start) / DISK_BLOCK * DISK_BLOCK;
     if (fallocate(stripe->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)start,

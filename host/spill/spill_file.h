@@ -51,7 +51,8 @@ MUST_USE bool spill_read_chunk(const SpillFile *file, SpillExtent extent, Arena 
 // The one file, perhaps empty, of writes that never met. It lasts until spill_close.
 MUST_USE bool spill_descriptor(SpillFile *file, int *descriptor, Error *error);
 
-// Gives back the disk space of bytes that will not be read again, unless they are few.
+// Gives back the disk space of bytes that will not be read again, unless they are few or the disk
+// has plenty.
 void spill_release(SpillFile *file, SpillExtent extent);
 
 // Leaves it empty and usable.

@@ -1,6 +1,7 @@
 """Peak resident memory against --memory, for several kinds of job and limits around their needs.
 
-A job must stay under its limit, or fail with the error that names --memory.
+A job must stay under its limit, or fail with the error that names --memory. Those that count can
+spill, and must finish.
 """
 
 import argparse
@@ -16,6 +17,7 @@ LIMITS_MIB = (32, 64, 128, 200, 300, 400, 600)
 JOBS = {
     "groups": "t.parquet --count-by name -o out.col",
     "sums": "t.parquet --count-by id --sum x -o out.col",
+    "top groups": "t.parquet --count-by id,name --max name --top 10",
     "lookup": "t.parquet --lookup name=names.parquet --sum rank",
     "rewrite": "t.parquet -p x>100 -o out.parquet",
     "zstd:15": "t.parquet -p x>900 -o out.parquet --compress zstd:15",
@@ -59,23 +61,27 @@ def main() -> None:
     options = parser.parse_args()
     program = [str(options.build.resolve() / "bitfilter"), "--no-server"]
     flags = [f"--device={options.device}", *([f"-j{options.threads}"] if options.threads else [])]
+    # Rows in hand cannot spill, nor can what CUDA takes.
+    least_mib = 24 + 24 * (options.threads or 1) + 256 * (options.device != "cpu")
     excesses = 0
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([sys.executable, "-c", WRITE_INPUTS], cwd=folder, check=True)
         subprocess.run(
             [*program, "t.parquet", "-o", "t.csv.gz", "--compress=gzip:1"], cwd=folder, check=True
         )
-        print("Peak MiB; in brackets if the job was refused, and with ! if it is over")
+        print(
+            "Peak MiB; in brackets if the job was refused, and with ! if it is over or had to finish"
+        )
         print(f"{'--memory':12}", *(f"{limit:>7}" for limit in options.limits))
         for name, job in JOBS.items():
             cells = []
             for limit in options.limits:
                 command = [*program, *flags, *job.split(), f"--memory={limit}M"]
                 peak, succeeded = peak_mib(command, Path(folder))
-                excesses += peak > limit
-                cells.append(
-                    (f"{peak:.0f}" if succeeded else f"({peak:.0f})") + "!" * (peak > limit)
-                )
+                must_finish = "--count-by" in job and limit >= least_mib
+                is_wrong = peak > limit or (must_finish and not succeeded)
+                excesses += is_wrong
+                cells.append((f"{peak:.0f}" if succeeded else f"({peak:.0f})") + "!" * is_wrong)
             print(f"{name:12}", *(f"{cell:>7}" for cell in cells), flush=True)
     sys.exit(excesses > 0)
 

@@ -96,6 +96,11 @@ JOBS = {
         "in.csv.gz --in id=keys.csv --count-by mode,x --sum price --max text -o out.csv",
         "in.csv.gz keys.csv out.csv",
     ),
+    "spilled groups": Job(
+        "in.csv -p id<500 --count-by text --sum price --min mode -o out.csv",
+        "in.csv out.csv",
+        spills=True,
+    ),
     "measures": Job(
         "in.parquet --count-by mode --quantile 0.5=price --stddev price --count-distinct x "
         "--having count>9 --sort count%7 -o out.csv",

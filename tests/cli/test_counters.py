@@ -3,7 +3,6 @@
 import json
 import math
 import random
-import re
 from collections import Counter
 from decimal import Decimal
 
@@ -218,7 +217,7 @@ def test_groups_that_outgrow_a_threads_own_table(bitfilter, kind):
     stored(bitfilter, {"k": keys}, 50_000)
     counts = Counter(keys)
     expected = sorted(counts, key=lambda key: (key is None, key))
-    for flags in ["-j", 1], ["-j", 6, "--memory", "96M"]:
+    for flags in ["-j", 1], ["-j", 6, "--memory", "64M"]:
         result = typed_result(bitfilter, "--count-by", "k", *flags, "in.parquet")
         assert result["k"].to_pylist() == expected
         assert result["count"].to_pylist() == [counts[key] for key in expected]
@@ -251,17 +250,8 @@ def test_text_measures_outlive_their_rows(bitfilter, kind):
     keys, rng = many_keys(kind, 150_000), random.Random(3)
     words = [f"{rng.random()}" * rng.randint(0, 5) for _ in range(999)]
     table = stored(bitfilter, {"k": keys, "word": rng.choices(words, k=len(keys))}, 10_000)
-    flags = ["-j", 8, "--memory", "96M"]
+    flags = ["-j", 8, "--memory", "64M"]
     check(bitfilter, table, ["k"], [("max", "word")], flags=flags)
-
-
-def test_groups_past_the_memory_limit_say_what_was_needed(bitfilter, tmp_path):
-    np.save(tmp_path / "in.npy", np.arange(2_000_000) * 1_000_003)
-    (tmp_path / "out.csv").write_text("old")
-    arguments = ["--count-by", "x", "--memory", "24M", "in.npy", "-o", "out.csv"]
-    result = bitfilter.fails(*arguments, says=["--count-by", "may use 24 MiB", "raise --memory"])
-    assert int(re.search(r"needs at least (\d+) MiB", result.stderr)[1]) > 24
-    assert (tmp_path / "out.csv").read_text() == "old"
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "host/base/threads.h"
 #include "host/spill/spill_file.h"
 #include "tests/unit/unit.h"
@@ -24,6 +26,7 @@ START_TEST(what_threads_write_outlasts_the_release_of_its_neighbours) {
     Writes writes = {.file.memory = &memory};
     ASSERT_OK(parallel_for(WRITES, 8, write_words, &writes, &error));
     ck_assert_uint_eq(memory.spilled, sizeof(uint32_t) * WORDS * WRITES);
+    memory.spilled = UINT64_MAX; // beside which any disk is short of space
     for (uint32_t index = 0; index < WRITES; index++) {
         uint32_t words[WORDS], wrong = 0;
         ASSERT_OK(spill_read(&writes.file, writes.extents[index], words, &error));
@@ -32,6 +35,9 @@ START_TEST(what_threads_write_outlasts_the_release_of_its_neighbours) {
             wrong += words[i] != index * WORDS + i;
         ck_assert_uint_eq(wrong, 0);
     }
+    struct stat status;
+    ck_assert_int_eq(fstat(writes.file.stripes->descriptor, &status), 0);
+    ck_assert_int_lt(status.st_blocks * 512, status.st_size / 2);
     spill_close(&writes.file);
     ck_assert_uint_eq(memory.spilled_to_tmpfs, 0);
 }
