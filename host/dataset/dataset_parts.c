@@ -41,6 +41,15 @@ static bool reopen_input(Dataset *dataset, Input *input, Error *error) {
     return false;
 }
 
+// Parsing a long footer again would hold up every thread.
+static void borrow_reader(Input *input, const Input *lender) {
+    input->is_borrowed = true;
+    input->source = lender->source;
+    input->reader = lender->reader;
+    input->lender_bytes_read = lender->reader->bytes_read;
+    input->reader->bytes_read = 0;
+}
+
 static void fork_inputs(Dataset *fork, const Dataset *original, bool reads_all) {
     if (reads_all)
         fork->total_rows = fork->total_bytes = 0;
@@ -50,6 +59,8 @@ static void fork_inputs(Dataset *fork, const Dataset *original, bool reads_all) 
         input->source = NULL;
         input->reader = NULL;
         input->keeps_reader = i == 0;
+        if (i == 0 && original->inputs->reader->ops->rewind)
+            borrow_reader(input, original->inputs);
         if (!reads_all)
             continue;
         input->range = (ShardRange){0};

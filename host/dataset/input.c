@@ -67,11 +67,14 @@ bool input_open(Input *input, const ReadOptions *options, Error *error) {
 }
 
 void input_close(Input *input, uint64_t *bytes_read) {
-    if (input->reader) {
-        __atomic_add_fetch(bytes_read, input->reader->bytes_read, __ATOMIC_RELAXED);
-        input->reader->ops->close(input->reader);
+    Reader *reader = input->reader;
+    if (reader) {
+        __atomic_add_fetch(bytes_read, reader->bytes_read, __ATOMIC_RELAXED);
+        reader->bytes_read = input->lender_bytes_read;
+        (input->is_borrowed ? reader->ops->rewind : reader->ops->close)(reader);
     }
-    source_close(input->source);
+    if (!input->is_borrowed)
+        source_close(input->source);
     input->reader = NULL;
     input->source = NULL;
 }

@@ -22,6 +22,9 @@ typedef struct Input {
     Source *source; // with the reader, NULL while it is closed
     Reader *reader;
     bool keeps_reader; // to the end: the table points into it, or it cannot be opened again
+    // A fork's first input may have the original's source and reader, which had read this much.
+    bool is_borrowed;
+    uint64_t lender_bytes_read;
 
     // What its first opening showed.
     const size_t *columns; // for each of the table's columns, the reader's, or NO_COLUMN

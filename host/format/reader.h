@@ -202,6 +202,9 @@ typedef struct ReaderOps {
     // Optional, before the first part: the job computes on this column.
     void (*expect)(Reader *reader, size_t column);
 
+    // Optional, once every part is closed: the next part is the first again.
+    void (*rewind)(Reader *reader);
+
     void (*close)(Reader *reader);
 } ReaderOps;
 

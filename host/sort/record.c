@@ -74,6 +74,14 @@ bool sort_layout_copy(const SortLayout *layout, Arena *arena, SortLayout *copy, 
     return true;
 }
 
+Scalar record_value(const SortLayout *layout, const RecordField *field, const char *record) {
+    if (field->domain == DOMAIN_TEXT)
+        return (Scalar){.text = record_text(layout, field, record)};
+    Uint128 plain = 0;
+    memcpy(&plain, record + field->offset, field->width);
+    return vector_get(&(Vector){.type = field->type, .rows = 1, .data = &plain}, 0);
+}
+
 ALWAYS_INLINE int compare_numbers(const RecordField *field, unsigned width, const char *a,
                                   const char *b) {
     Uint128 left = ordered_number(field, width, a + field->offset);

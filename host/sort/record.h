@@ -83,7 +83,7 @@ ALWAYS_INLINE const char *sort_list_next(SortList list, size_t i) {
     enum { AHEAD = 16, CACHE_LINE = 64 };
     if (i + AHEAD < list.count)
         for (size_t line = 0; line < 3; line++)
-            __builtin_prefetch(list.items[i + AHEAD] + line * CACHE_LINE);
+            __builtin_prefetch(list.items[i + AHEAD] + line * CACHE_LINE, 0, 2);
     return list.items[i];
 }
 
@@ -134,6 +134,9 @@ ALWAYS_INLINE Uint128 ordered_number(const RecordField *field, unsigned width, c
            : bits & sign        ? sign - magnitude
                                 : sign + magnitude;
 }
+
+// It is slow. Text points into the record or the dictionary.
+Scalar record_value(const SortLayout *layout, const RecordField *field, const char *record);
 
 bool record_precedes(const SortLayout *layout, const char *a, const char *b);
 

@@ -10,6 +10,7 @@
 #include "host/base/arena_pool.h"
 #include "host/base/threads.h"
 #include "host/sort/pack.h"
+#include "host/sort/run_set.h"
 #include "host/sort/shortlist.h"
 #include "host/sort/sorted_stream.h"
 
@@ -32,7 +33,6 @@ struct Sorter {
     RecordPacker packer;
     ArenaPool scratch;
     DeviceSort device;
-    SpillFile file;
 
     pthread_mutex_t lock;
     pthread_cond_t has_spilled;
@@ -41,7 +41,7 @@ struct Sorter {
     size_t cost;     // of those
     size_t spilling; // the cost of the blocks that threads have taken
     size_t spilled;  // and of all that they have written
-    Buffer runs;
+    RunSet runs;
     Buffer threshold; // a record, or empty
 
     RunMerge merge;
@@ -129,22 +129,6 @@ static SortWorkers with_device(Sorter *sorter, unsigned threads) {
 
 // ---- Spilling
 
-static SortedRun *runs_of(const Sorter *sorter) {
-    return (SortedRun *)sorter->runs.data;
-}
-
-static size_t count_runs(const Sorter *sorter) {
-    return sorter->runs.size / sizeof(SortedRun);
-}
-
-// The run is the sorter's, on failure too.
-static bool keep_run(Sorter *sorter, SortedRun *run, bool is_whole, Error *error) {
-    bool kept = is_whole && buffer_append(&sorter->runs, run, sizeof *run, error);
-    if (!kept)
-        buffer_free(&run->pages);
-    return kept;
-}
-
 // Holds the lock, except while it works.
 static bool spill_run(Sorter *sorter, Error *error) {
     const SortBlock *blocks = blocks_in(&sorter->blocks);
@@ -163,8 +147,9 @@ static bool spill_run(Sorter *sorter, Error *error) {
     Arena scratch = {.memory = sorter->memory};
     SortedRun run = {.pages.memory = sorter->memory};
     SortList sorted;
-    bool written = sort_blocks(sorter, &taken, with_device(sorter, 1), &scratch, &sorted, error) &&
-                   run_append(&run, &sorter->packer.layout, sorted, page, &sorter->file, error);
+    bool written =
+        sort_blocks(sorter, &taken, with_device(sorter, 1), &scratch, &sorted, error) &&
+        run_append(&run, &sorter->packer.layout, sorted, page, &sorter->runs.file, error);
     arena_free(&scratch);
     free_blocks(&taken);
 
@@ -172,7 +157,7 @@ static bool spill_run(Sorter *sorter, Error *error) {
     sorter->spilling -= cost;
     sorter->spilled += cost;
     pthread_cond_broadcast(&sorter->has_spilled);
-    return keep_run(sorter, &run, written, error);
+    return run_set_add(&sorter->runs, &run, written, error);
 }
 
 // Waiting for the others' runs is better than writing a tiny one.
@@ -290,20 +275,15 @@ bool sorter_threshold(Sorter *sorter, Arena *arena, SortThreshold *threshold, Er
     TRY(copy_threshold(sorter, arena, &record, error));
     if (!record)
         return true;
-    TRY(copy_layout(sorter, arena, &layout, error) &&
+    Scalar *values = ARENA_ARRAY(arena, Scalar, sorter->packer.layout.column_count, error);
+    TRY(values && copy_layout(sorter, arena, &layout, error) &&
         (threshold->values = ARENA_ARRAY(arena, const Scalar *, layout.column_count, error)));
     assert(layout.field_count > layout.column_count);
     threshold->sequence = record_word(record, layout.fields[layout.column_count].offset);
     for (size_t i = 0; i < layout.column_count; i++) {
         const RecordField *field = &layout.fields[i];
-        Scalar *value = ARENA_ARRAY(arena, Scalar, 1, error);
-        TRY(value);
-        Uint128 plain = 0;
-        memcpy(&plain, record + field->offset, field->width);
-        *value = field->domain == DOMAIN_TEXT
-                     ? (Scalar){.text = record_text(&layout, field, record)}
-                     : vector_get(&(Vector){.type = field->type, .rows = 1, .data = &plain}, 0);
-        threshold->values[i] = record_is_null(field, record) ? NULL : value;
+        values[i] = record_value(&layout, field, record);
+        threshold->values[i] = record_is_null(field, record) ? NULL : &values[i];
     }
     return true;
 }
@@ -321,46 +301,6 @@ static bool spill_the_rest(void *context, size_t index, unsigned thread, Error *
     return spilled;
 }
 
-static bool open_merge(Sorter *sorter, size_t first, size_t count, Error *error) {
-    // The rest is for the copy of a round's leftovers.
-    size_t budget = budget_of(sorter) / 4 * 3;
-    sorter->merge = (RunMerge){.layout = &sorter->packer.layout,
-                               .file = &sorter->file,
-                               .workers = with_device(sorter, sorter->threads),
-                               .budget = budget};
-    return run_merge_open(&sorter->merge, runs_of(sorter) + first, count, error);
-}
-
-// Makes one more run of these.
-static bool merge_runs(Sorter *sorter, size_t first, size_t count, Error *error) {
-    SortedRun run = {.pages.memory = sorter->memory};
-    SortList list = {0};
-    bool merged = open_merge(sorter, first, count, error);
-    do
-        merged = merged && run_merge_next(&sorter->merge, list.count, &list, error) &&
-                 run_append(&run, &sorter->packer.layout, list, page_bytes(sorter), &sorter->file,
-                            error);
-    while (merged && !run_merge_has_ended(&sorter->merge));
-    run_merge_close(&sorter->merge);
-    return keep_run(sorter, &run, merged, error);
-}
-
-// A merge holds a page of each run. If those would be too many, the oldest runs are merged first.
-static bool merge_all(Sorter *sorter, Error *error) {
-    for (size_t first = 0;;) {
-        size_t left = count_runs(sorter) - first, count = 0;
-        for (size_t cost = 0; count < left; count++)
-            if ((cost += runs_of(sorter)[first + count].largest_page) > budget_of(sorter) / 2 &&
-                count >= 2)
-                break;
-        if (count == left)
-            return open_merge(sorter, first, count, error);
-        count = MIN(count, left - count + 1);
-        TRY(merge_runs(sorter, first, count, error));
-        first += count;
-    }
-}
-
 // The CPU's own sort would only take more memory than the sorter has ready.
 void sorter_use_backend(Sorter *sorter, Backend *backend) {
     sorter->device.backend = backend && backend->ops->send ? backend : NULL;
@@ -373,10 +313,15 @@ RowStream *sorter_finish(Sorter *sorter, Error *error) {
                              .skipped = sorter->offset,
                              .wanted = sorter->wanted - MIN(sorter->offset, sorter->wanted),
                              .threads = sorter->threads};
-    if (count_runs(sorter) || (sorter->rows && sorter->memory->always_spills)) {
-        stream->merge = &sorter->merge;
-        TRY(parallel_for(sorter->threads, sorter->threads, spill_the_rest, sorter, error) &&
-            merge_all(sorter, error));
+    if (run_set_count(&sorter->runs) || (sorter->rows && sorter->memory->always_spills)) {
+        TRY(parallel_for(sorter->threads, sorter->threads, spill_the_rest, sorter, error));
+        // The rest of the budget is for the copy of a round's leftovers.
+        *(stream->merge = &sorter->merge) =
+            (RunMerge){.layout = stream->layout,
+                       .file = &sorter->runs.file,
+                       .workers = with_device(sorter, sorter->threads),
+                       .budget = budget_of(sorter) / 4 * 3};
+        TRY(run_set_merge(&sorter->runs, page_bytes(sorter), stream->merge, error));
     } else {
         TRY(sort_blocks(sorter, &sorter->blocks, with_device(sorter, sorter->threads),
                         &sorter->arena, &stream->records, error));
@@ -411,11 +356,10 @@ Sorter *sorter_open(const SortSpec *spec, const Context *context, Error *error) 
                                           budget / DICTIONARIES_SHARE, &sorter->arena}},
                  .scratch = arena_pool(memory),
                  .device.lock = PTHREAD_MUTEX_INITIALIZER,
-                 .file.memory = memory,
                  .lock = PTHREAD_MUTEX_INITIALIZER,
                  .has_spilled = PTHREAD_COND_INITIALIZER,
                  .blocks.memory = memory,
-                 .runs.memory = memory,
+                 .runs = {.file.memory = memory, .runs.memory = memory},
                  .threshold.memory = memory};
     sorter_use_backend(sorter, spec->backend);
     if (sort_layout_init(&sorter->packer.layout, spec, &sorter->arena, error) &&
@@ -431,12 +375,9 @@ void sorter_close(Sorter *sorter) {
         return;
     sorted_stream_close(&sorter->stream);
     run_merge_close(&sorter->merge);
-    for (size_t i = 0; i < count_runs(sorter); i++)
-        buffer_free(&runs_of(sorter)[i].pages);
-    buffer_free(&sorter->runs);
+    run_set_free(&sorter->runs);
     buffer_free(&sorter->threshold);
     free_blocks(&sorter->blocks);
-    spill_close(&sorter->file);
     arena_pool_free(&sorter->scratch);
     arena_free(&sorter->arena);
     memory_free(sorter->memory, sorter, sizeof *sorter);

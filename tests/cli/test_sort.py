@@ -122,6 +122,20 @@ def test_the_first_rows_are_found_without_the_other_columns(bitfilter, tmp_path,
     assert bytes_read(result) < (tmp_path / "t.parquet").stat().st_size / 3
 
 
+@pytest.mark.unserved
+@pytest.mark.parametrize("files", [1, 3])
+def test_statistics_find_the_latest_rows_of_ascending_times(bitfilter, tmp_path, files):
+    table = pa.table({"at": [*range(0, 9 * 30_000, 9), *[None] * 1002]})
+    (tmp_path / "t").mkdir()
+    for n in range(files):
+        rows = table[n * 9000 : (n + 1) * 9000 if n + 1 < files else None]
+        options = {"row_group_size": 1000, "use_dictionary": False, "compression": "none"}
+        pq.write_table(rows, tmp_path / f"t/{n}.parquet", **options)
+    result = bitfilter("t", "--sort", "at DESC", "--top", 2, "--stats")
+    assert ids(result) == [269991, 269982]
+    assert bytes_read(result) < 30_000 * 8 / 4
+
+
 def test_a_key_that_overflows_fails_the_job_wherever_it_is(bitfilter, tmp_path):
     table = pa.table({"x": [*range(999), 2**62]})
     pq.write_table(table, tmp_path / "t.parquet", row_group_size=100)

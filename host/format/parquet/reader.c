@@ -155,6 +155,12 @@ static void close_reader(Reader *reader) {
     arena_free(&arena);
 }
 
+static void rewind_reader(Reader *reader) {
+    ParquetFile *file = (ParquetFile *)reader;
+    split_group_release(file->next.split);
+    file->next = (ParquetPart){.group = file->footer.groups};
+}
+
 static const ReaderOps operations = {
     .next_part = next_part,
     .open_part = open_part,
@@ -167,6 +173,7 @@ static const ReaderOps operations = {
     .prune = part_prune,
     .keep_part = keep_part,
     .close_part = close_part,
+    .rewind = rewind_reader,
     .close = close_reader,
 };
 

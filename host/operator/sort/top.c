@@ -4,9 +4,12 @@
 // scan then loads the other columns for the winners alone, and puts them in order.
 #include "host/operator/sort/top.h"
 
+#include <math.h>
+
 #include "host/backend/host_rows.h"
 #include "host/expr/walk.h"
 #include "host/operator/rows/slices.h"
+#include "host/operator/sort/last_parts.h"
 #include "host/operator/sort/threshold.h"
 #include "host/query/sort_keys.h"
 
@@ -25,6 +28,8 @@ typedef struct TopOperator {
     size_t key_count;
     Term all_keys; // only its needs are of use
     bool uses_threshold;
+    bool has_bound; // of the first key, from statistics
+    Scalar bound;
     RowMask *mask;
     Sorter *sorter;  // of the row's number, and then the keys
     Sorter *numbers; // of the winners, ascending
@@ -41,6 +46,11 @@ static bool open_sorter(Operator *base, Scan *scan, Error *error) {
         keys[i] = (SortColumn){1 + i, self->keys[i].descends};
     }
     const Query *query = self->plan->query;
+    bool selects_all = !self->plan->filter_count && !query->invert && !query->max_count.given &&
+                       !scan->masks->count && !scan->chosen;
+    self->has_bound = self->uses_threshold && selects_all &&
+                      last_parts_bound(scan->plan, self->keys,
+                                       query_sorted_rows_needed(query).value, &self->bound);
     SortSpec spec = {.types = types,
                      .column_count = 1 + self->key_count,
                      .output_count = 1,
@@ -54,17 +64,31 @@ static bool open_sorter(Operator *base, Scan *scan, Error *error) {
     return (self->sorter = sorter_open(&spec, self->plan->context, error));
 }
 
+static bool bound_is_better(const TopOperator *self, SortThreshold threshold) {
+    const Scalar *value = threshold.values ? threshold.values[1] : NULL;
+    if (!self->has_bound || !value)
+        return self->has_bound;
+    bool is_nan = type_domain(self->keys->term.expr->type) == DOMAIN_REAL && isnan(value->real);
+    return is_nan ? !self->keys->descends : key_value_precedes(self->keys, self->bound, *value);
+}
+
 // `first` is the first part that has rows left. In a later part than the threshold's, ties lose.
 static bool apply_threshold(const TopOperator *self, Batch *batch, const PartState *first,
                             Error *error) {
     SortThreshold threshold;
     TRY(sorter_threshold(self->sorter, &batch->scratch, &threshold, error));
-    if (!threshold.values)
-        return true;
     Term condition = self->all_keys;
-    condition.expr =
-        threshold_condition(self->keys, threshold.values + 1, self->key_count,
-                            first->part.part.number <= threshold.sequence, batch->arena, error);
+    if (bound_is_better(self, threshold)) {
+        condition = self->keys->term;
+        condition.expr = threshold_condition(self->keys, &(const Scalar *){&self->bound}, 1, true,
+                                             batch->arena, error);
+    } else if (threshold.values) {
+        condition.expr =
+            threshold_condition(self->keys, threshold.values + 1, self->key_count,
+                                first->part.part.number <= threshold.sequence, batch->arena, error);
+    } else {
+        return true;
+    }
     return condition.expr && batch_narrow(batch, &condition, error);
 }
 
