@@ -85,6 +85,10 @@ static constexpr BackendOps make_ops() {
     ops.count = gpu_count;
     ops.finish_counter = gpu_finish_counter;
     ops.join_counter = gpu_join_counter;
+    ops.open_values = gpu_open_values;
+    ops.close_values = gpu_close_values;
+    ops.keep_values = gpu_keep_values;
+    ops.finish_values = gpu_finish_values;
     ops.abandon = gpu_abandon;
     ops.keep = gpu_keep;
     ops.keep_vector = gpu_keep_vector;

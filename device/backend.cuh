@@ -114,4 +114,11 @@ bool gpu_count(Executor *executor, Counter *counter, const CountTask *tasks, siz
 void gpu_join_counter(Counter *counter, Backend *cpu, Counter *joined);
 bool gpu_finish_counter(Counter *counter, uint64_t top, Groups *groups, Error *error);
 
+ValueStore *gpu_open_values(Backend *backend, const QuantileShape *shape, Error *error);
+void gpu_close_values(ValueStore *store);
+bool gpu_keep_values(Executor *base, ValueStore *store, const CountTask *tasks, size_t count,
+                     bool *are_kept, Error *error);
+bool gpu_finish_values(ValueStore *store, const GroupVisitor *quantiles, const GroupVisitor *values,
+                       Error *error);
+
 } // namespace bitfilter

@@ -28,6 +28,15 @@ static AccumulateTask *place_accumulator(const Counting &counting, uint32_t accu
     return placed;
 }
 
+static bool has_no_values(const Counting &counting, uint32_t accumulator) {
+    for (size_t i = 0; i < counting.grid.tasks; i++) {
+        const Program &program = counting.tasks[i].values[accumulator];
+        TRY(program.instruction_count == 1 && program.instructions->op == OP_CONSTANT &&
+            program.instructions->first.flags == VALUE_IS_NULL);
+    }
+    return true;
+}
+
 static bool accumulate(const Counting &counting, uint32_t accumulator, Error *error) {
     GpuExecutor *executor = counting.executor;
     Counter *counter = counting.counter;
@@ -95,7 +104,7 @@ static bool count_placed_rows(Counting *counting, const RowPlan &plan, uint32_t 
         launch_tasks(executor, *placements, counting->grid, error, placed_rows_kernel, is_repeat));
     TRY(add_counts(*counting, rows, error));
     for (uint32_t accumulator = 0; accumulator < counter->shape->accumulator_count; accumulator++)
-        TRY(accumulate(*counting, accumulator, error));
+        TRY(has_no_values(*counting, accumulator) || accumulate(*counting, accumulator, error));
     return true;
 }
 

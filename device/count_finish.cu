@@ -1,15 +1,39 @@
 // The end of a count: lists the groups that are wanted, and fetches them round by round.
-#include "device/group_fetch.cuh"
+#include "device/group_visit.cuh"
 #include "device/kernels/group_ranks.cuh"
 
 namespace bitfilter {
 
+// As `top` goes by them.
+static GroupSizes ranks_of(const Counter *counter) {
+    const CounterShape *shape = counter->shape;
+    GroupSizes sizes = sizes_of(counter);
+    sizes.ranked =
+        shape->ranked ? counter->totals.totals + (shape->ranked - shape->accumulators) : nullptr;
+    sizes.stride = shape->accumulator_count;
+    return sizes;
+}
+
+// No more than `top` groups are larger.
+static bool bound_sizes(Counter *counter, uint64_t top, uint64_t *most, Error *error) {
+    constexpr uint64_t step = 256;
+    *most = !top ? 0 : counter->shape->ranked ? step : counter->rows / top;
+    for (uint32_t larger = 0; top && counter->shape->ranked && *most <= UINT64_MAX / step;
+         *most *= step) {
+        TRY(list_at_least(counter, ranks_of(counter), *most, nullptr, &larger, error));
+        if (larger < top)
+            break;
+    }
+    return true;
+}
+
 // Bisects for the size of the smallest of the `top` largest groups: a pass takes microseconds.
 static bool list_groups(Counter *counter, uint64_t top, Error *error) {
-    const GroupSizes sizes = sizes_of(counter);
+    const GroupSizes sizes = ranks_of(counter);
     uint32_t *listed = &counter->listed;
-    uint64_t least = 1;
-    for (uint64_t most = top ? counter->rows / top : 0; least < most;) {
+    uint64_t least = 1, most = 0;
+    TRY(bound_sizes(counter, top, &most, error));
+    while (least < most) {
         const uint64_t middle = most - (most - least) / 2;
         TRY(list_at_least(counter, sizes, middle, nullptr, listed, error));
         least = *listed >= top ? middle : least;
@@ -24,7 +48,7 @@ static bool list_groups(Counter *counter, uint64_t top, Error *error) {
 // up to a pivot that very likely has `top` of them before it. If it has not, the list stays.
 static bool break_ties(Counter *counter, uint64_t top, Error *error) {
     constexpr uint64_t margin = 8, worth_a_pass = 8;
-    const GroupOrder order = {counter->table, sizes_of(counter)};
+    const GroupOrder order = {counter->table, ranks_of(counter)};
     const Queue &queue = counter->gpu->queue;
     for (uint32_t *spare = nullptr;
          top != 0 && counter->listed / worth_a_pass >= MAX(top, uint64_t{pivot_sample});) {
@@ -79,6 +103,16 @@ static bool fetch_round(Counter *counter, GpuExecutor *executor, Groups *groups,
     return true;
 }
 
+static bool visit_groups(const Counter *counter, Error *error) {
+    const CounterShape *shape = counter->shape;
+    const uint32_t width = shape->key_count + 1 + shape->accumulator_count;
+    const auto make = [&](GpuExecutor *executor, uint32_t first, Chunk *chunk, Error *failure) {
+        return start_chunk(counter, executor, counter->list + first, width, width, chunk, failure);
+    };
+    return visit_chunks(counter, counter->listed, fetched_row_bytes(counter, counter->listed),
+                        *shape->visitor, make, error);
+}
+
 bool gpu_finish_counter(Counter *counter, uint64_t top, Groups *groups, Error *error) {
     *groups = {};
     if (const HostCounter &host = counter->host; host.counter) {
@@ -90,9 +124,11 @@ bool gpu_finish_counter(Counter *counter, uint64_t top, Groups *groups, Error *e
         return true;
     arena_reset(&counter->results);
     Backend *backend = &counter->gpu->base;
-    Executor *executor = nullptr;
-    TRY((counter->list || choose_groups(counter, top, error)) &&
-        (executor = gpu_open_executor(backend, backend->memory, error)));
+    TRY(counter->list || choose_groups(counter, top, error));
+    if (counter->shape->visitor)
+        return visit_groups(counter, error);
+    Executor *executor = gpu_open_executor(backend, backend->memory, error);
+    TRY(executor);
     const bool fetched = fetch_round(counter, gpu_executor_of(executor), groups, error);
     gpu_close_executor(executor);
     return fetched;

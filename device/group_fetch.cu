@@ -1,5 +1,5 @@
 #include "device/column.cuh"
-#include "device/group_fetch.cuh"
+#include "device/group_visit.cuh"
 #include "device/kernels/group_results.cuh"
 
 namespace bitfilter {
@@ -51,19 +51,48 @@ static Type column_type(const CounterShape *shape, GroupForm form, uint32_t colu
     return is_widened ? Type{TYPE_DECIMAL, DECIMAL_MAX_DIGITS, 0, nullptr} : type;
 }
 
+// Fills `count` vectors, which have their types and rows, with the columns from `first` on.
+static bool make_group_columns(const Counter *counter, GpuExecutor *executor, ListedGroups listed,
+                               uint32_t first, uint32_t count, Vector *vectors, Error *error) {
+    const GroupTable &table = counter->table;
+    Arena *arena = &executor->base.arena;
+    auto *tasks = ARENA_ZEROED(arena, ColumnTask<GroupValue>, count, error);
+    Tally *tally = ARENA_ARRAY(arena, Tally, 1, error);
+    TRY(tasks && tally && place_tallies(executor, &tally, 1, error));
+    for (uint32_t i = 0; i < count; i++) {
+        tasks[i].source = {table.window_base,  table.window_size, table.records,
+                           sizes_of(counter),  counter->totals,   listed.list,
+                           listed.first_group, first + i};
+        tasks[i].column.kind = static_cast<uint8_t>(domain_kind(type_domain(vectors[i].type)));
+        tasks[i].column.tally = tally;
+    }
+    return make_columns(executor, tasks, count, [&](size_t i) { return &vectors[i]; }, error);
+}
+
+bool start_chunk(const Counter *counter, GpuExecutor *executor, const uint32_t *list, uint32_t made,
+                 uint32_t width, Chunk *chunk, Error *error) {
+    chunk->count = width;
+    TRY(chunk->vectors = ARENA_ARRAY(&executor->base.arena, Vector, width, error));
+    for (uint32_t column = 0; column < made; column++)
+        chunk->vectors[column] = {column_type(counter->shape, GroupForm::whole, column),
+                                  chunk->rows};
+    return !made || make_group_columns(counter, executor, {list, chunk->rows}, 0, made,
+                                       chunk->vectors, error);
+}
+
+unsigned threads_to_visit(Gpu *gpu) {
+    const Lock lock(&gpu->root->lock);
+    unsigned idle = 0;
+    for (const GpuExecutor *executor = gpu->root->idle; executor; executor = executor->next_idle)
+        idle++;
+    return MAX(MIN(idle, gpu->base.threads), 1U);
+}
+
 static bool fetch_column(Counter *counter, GpuExecutor *executor, ListedGroups listed,
                          uint32_t column, Vector *vector, Error *error) {
-    const GroupTable &table = counter->table;
     Executor *base = &executor->base;
-    auto *task = ARENA_ZEROED(&base->arena, ColumnTask<GroupValue>, 1, error);
-    TRY(task && (task->column.tally = ARENA_ARRAY(&base->arena, Tally, 1, error)));
-    task->source = {table.window_base, table.window_size, table.records,      sizes_of(counter),
-                    counter->totals,   listed.list,       listed.first_group, column};
-    task->column.kind = static_cast<uint8_t>(domain_kind(type_domain(vector->type)));
     Vector pinned = *vector;
-    TRY(place_tallies(executor, &task->column.tally, 1, error) &&
-        make_columns(
-            executor, task, 1, [&](size_t) { return &pinned; }, error) &&
+    TRY(make_group_columns(counter, executor, listed, column, 1, &pinned, error) &&
         gpu_fetch(base, pinned.data, error) && gpu_fetch(base, pinned.validity, error) &&
         gpu_fetch(base, pinned.bytes, error) && gpu_wait(base, error));
     if (bitmap_count(pinned.validity, pinned.rows) == pinned.rows)

@@ -9,6 +9,23 @@ namespace bitfilter {
 
 constexpr const char *sorted_keys = "the keys while they are sorted";
 
+bool sort_on_device(const Queue &queue, SortScratch *scratch, SortPairs from, SortPairs to,
+                    uint32_t count, unsigned bits, Error *error) {
+    void *storage = nullptr;
+    size_t size = 0;
+    const auto sort = [&] {
+        return cub::DeviceRadixSort::SortPairs(storage, size, from.codes, to.codes, from.rows,
+                                               to.rows, count, 0, static_cast<int>(bits),
+                                               queue.stream);
+    };
+    TRY_CUDA(sort());
+    if (!scratch->storage || size > scratch->size)
+        *scratch = {scratch->pool, pool_allocate(scratch->pool, size, error), size};
+    TRY(storage = scratch->storage);
+    TRY_CUDA(sort());
+    return true;
+}
+
 static bool sort_pairs(Gpu *gpu, DevicePool *pool, uint64_t *codes, uint32_t *rows, uint32_t count,
                        Error *error) {
     const Queue &queue = gpu->queue;
@@ -16,16 +33,10 @@ static bool sort_pairs(Gpu *gpu, DevicePool *pool, uint64_t *codes, uint32_t *ro
     uint32_t *values = keys ? pool_array<uint32_t>(pool, 2 * size_t{count}, error) : nullptr;
     TRY(values && send_buffer(gpu, keys, codes, count * sizeof *codes, error) &&
         send_buffer(gpu, values, rows, count * sizeof *rows, error));
-    void *storage = nullptr;
-    size_t size = 0;
-    const auto sort = [&] {
-        return cub::DeviceRadixSort::SortPairs(storage, size, keys, keys + count, values,
-                                               values + count, count, 0, 64, queue.stream);
-    };
-    TRY_CUDA(sort());
-    TRY(storage = pool_allocate(pool, size, error));
-    TRY_CUDA(sort());
-    return copy_to_host(queue, codes, keys + count, count * sizeof *codes, error) &&
+    SortScratch scratch = {pool};
+    return sort_on_device(queue, &scratch, {keys, values}, {keys + count, values + count}, count,
+                          64, error) &&
+           copy_to_host(queue, codes, keys + count, count * sizeof *codes, error) &&
            copy_to_host(queue, rows, values + count, count * sizeof *rows, error);
 }
 

@@ -129,9 +129,14 @@ struct GroupSizes {
     const uint32_t *counts;
     const uint64_t *carried; // or NULL
     uint32_t groups;
+    // Optional: the first group's total of a sum. A group that has rows then has the size of its
+    // own sum, plus one.
+    const GpuTotal *ranked;
+    uint32_t stride;
 
     __device__ __forceinline__ uint64_t operator()(uint32_t group) const {
-        return counts[group] + (carried ? carried[group] : 0);
+        const uint64_t rows = counts[group] + (carried ? carried[group] : 0);
+        return ranked && rows ? ranked[size_t{group} * stride].limbs[0] + 1 : rows;
     }
 };
 

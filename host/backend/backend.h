@@ -8,6 +8,7 @@
 #pragma once
 
 #include "host/backend/counter.h"
+#include "host/backend/quantile.h"
 #include "host/backend/search.h"
 #include "host/table/encoded_column.h"
 
@@ -68,6 +69,7 @@ typedef struct Backend Backend;
 typedef struct Executor Executor;
 typedef struct KeyIndex KeyIndex;
 typedef struct Counter Counter;
+typedef struct ValueStore ValueStore;
 
 typedef struct BackendOps {
     Executor *(*open_executor)(Backend *backend, Memory *memory, Error *error);
@@ -108,6 +110,16 @@ typedef struct BackendOps {
     // Before the first count. The counter's groups will join those of one on the CPU, which has the
     // same shape and outlives it, and `finish_counter` will finish both.
     void (*join_counter)(Counter *counter, Backend *cpu, Counter *joined);
+    // A store keeps values by group, for their quantiles. The shape outlives it.
+    ValueStore *(*open_values)(Backend *backend, const QuantileShape *shape, Error *error);
+    void (*close_values)(ValueStore *store);
+    // A task's values are one more of its `keys`. It takes all the tasks, or none if it is full.
+    bool (*keep_values)(Executor *executor, ValueStore *store, const CountTask *tasks, size_t count,
+                        bool *are_kept, Error *error);
+    // Gives the keys and the quantiles of each group that has values. If it was ever full, or has
+    // no room to sort, it gives each value with its keys to the other visitor instead.
+    bool (*finish_values)(ValueStore *store, const GroupVisitor *quantiles,
+                          const GroupVisitor *values, Error *error);
     // In place of `close`, if the process is about to end.
     void (*abandon)(Backend *backend);
     // A buffer that tasks, also those of other shares, will use until the backend closes. Errors of

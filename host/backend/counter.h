@@ -27,6 +27,20 @@ static inline bool accumulator_overflows(const Accumulator *accumulator, Error *
 
 enum { COUNTER_MAX_KEYS = 64 };
 
+struct Executor;
+
+// Takes chunks of groups as they are made, on many threads. A chunk lasts until `visit` returns,
+// and is like a result of that executor's `compute`: a further task can use it where it is.
+typedef struct GroupVisitor {
+    struct Backend *backend; // of the executors
+    bool (*visit)(void *context, struct Executor *executor, const Chunk *groups, Error *error);
+    void *context;
+} GroupVisitor;
+
+// For groups that are on the host. `thread` is below the backend's `threads`.
+MUST_USE bool visit_host_groups(const GroupVisitor *visitor, unsigned thread, const Chunk *groups,
+                                Error *error);
+
 // It outlives the counter. NULL is a key like any other, as is NaN; -0.0 counts as 0.0.
 typedef struct CounterShape {
     const Type *keys;
@@ -34,6 +48,13 @@ typedef struct CounterShape {
     const Accumulator *accumulators;
     uint32_t accumulator_count;
     bool omits_keys; // the groups' keys and counts are not wanted: those vectors may have no rows
+
+    // These two are optional, and are read only once it finishes.
+    // What `top` goes by, in place of the count: an integer sum that is NULL, or else is positive
+    // and fits 62 bits.
+    const Accumulator *ranked;
+    // It may be given groups, which are then in no round.
+    const GroupVisitor *visitor;
 } CounterShape;
 
 typedef struct CountTask {

@@ -20,6 +20,22 @@ typedef struct QuantileForm {
     uint64_t units; // of the result, in one of a time's own
 } QuantileForm;
 
+// Some quantiles of one expression, for each group. A device takes values of up to 64 bits.
+typedef struct QuantileShape {
+    const Type *keys;
+    uint32_t key_count;
+    Type values;
+    Type results;
+    QuantileForm form;
+    const double *fractions;
+    uint32_t fraction_count;
+} QuantileShape;
+
+static inline bool result_overflows(Type type, Error *error) {
+    return FAIL(error, "a result does not fit %s; leave out the extreme rows",
+                type_name(type).text);
+}
+
 // Of a value of up to 64 bits. NaN is above all numbers, and -0.0 is 0.0.
 SHARED_INLINE uint64_t quantile_code(const QuantileForm *form, Value value) {
     return form->interpolation == INTERPOLATE_FLOATS ? real_order_code(real_canonical(value).low)

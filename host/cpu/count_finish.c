@@ -32,6 +32,7 @@ static bool write_share(void *context, size_t share, unsigned thread, Error *err
     size_t first = PARTITIONS * share / finish->chunk_count;
     size_t end = PARTITIONS * (share + 1) / finish->chunk_count;
     Buffer listed = {.memory = cpu->arena.memory};
+    ArenaMark start = arena_mark(&cpu->results[thread]);
     bool done = true;
     for (size_t i = first; done && i < end; i++)
         done = read_partition(finish, i, thread, NULL, &listed, error);
@@ -41,6 +42,12 @@ static bool write_share(void *context, size_t share, unsigned thread, Error *err
     for (size_t i = first; i < end; i++) {
         partition_clear(&cpu->partitions, i);
         counted_free(&cpu->partitions.items[i].groups);
+    }
+    // The thread's next chunk can then have the same pages.
+    if (done && cpu->shape->visitor) {
+        done = visit_host_groups(cpu->shape->visitor, thread, &finish->chunks[share], error);
+        finish->chunks[share].rows = 0;
+        arena_rewind(&cpu->results[thread], start);
     }
     return done;
 }

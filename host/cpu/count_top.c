@@ -3,7 +3,12 @@
 #include "host/backend/key_order.h"
 
 Ranking ranking_of(const CpuCounter *cpu, const RecordLayout *layout, size_t top) {
-    return (Ranking){cpu, layout, top, {.memory = layout->memory}, {.memory = layout->memory}, {0}};
+    // A cell ascends with its sum, and so does the low word of a Total.
+    const Accumulator *ranked = cpu->shape->ranked;
+    size_t index = ranked ? (size_t)(ranked - cpu->shape->accumulators) : 0;
+    size_t word = !ranked ? 0 : layout->is_wide ? total_word(index) : 1 + index;
+    return (Ranking){cpu, layout, top, word, {.memory = layout->memory}, {.memory = layout->memory},
+                     {0}};
 }
 
 void ranking_free(Ranking *ranking) {
@@ -50,8 +55,8 @@ ALWAYS_INLINE uint64_t key_prefix(const Ranking *ranking, TaggedGroup group) {
 // `other_prefix` is its key_prefix.
 ALWAYS_INLINE bool comes_before(const Ranking *ranking, TaggedGroup group, TaggedGroup other,
                                 uint64_t other_prefix) {
-    if (*group.record != *other.record)
-        return *group.record > *other.record;
+    if (group.record[ranking->word] != other.record[ranking->word])
+        return group.record[ranking->word] > other.record[ranking->word];
     uint64_t prefix = key_prefix(ranking, group);
     return prefix != other_prefix ? prefix < other_prefix : keys_come_before(ranking, group, other);
 }
@@ -106,13 +111,14 @@ static bool drop_later_half(Ranking *ranking, Error *error) {
 // on the keys' types is worked out once.
 __attribute__((noinline)) static size_t shortlist(const Ranking *ranking, const RecordList *list,
                                                   uint32_t *restrict kept) {
-    uint64_t least_rows = ranking_least_rows(ranking);
+    size_t word = ranking->word;
+    uint64_t least = ranking->bar.record ? ranking->bar.record[word] : 0;
     uint64_t last = ranking->bar.record ? key_prefix(ranking, ranking->bar) : UINT64_MAX;
     size_t count = 0;
     for (uint32_t i = 0; i < list->count; i++) {
         TaggedGroup group = {list->tags[i], list->records[i]};
         kept[count] = i;
-        count += *group.record + (key_prefix(ranking, group) <= last) > least_rows;
+        count += group.record[word] + (key_prefix(ranking, group) <= last) > least;
     }
     return count;
 }

@@ -39,6 +39,7 @@ typedef struct Ranking {
     _Alignas(MEMORY_SLACK) const CpuCounter *cpu;
     const RecordLayout *layout;
     size_t top;
+    size_t word;     // of a record, that they are ranked by: the count, or else a sum
     Buffer groups;   // an array of TaggedGroup
     Arena records;   // their copies
     TaggedGroup bar; // without a record until then
@@ -49,7 +50,7 @@ void ranking_free(Ranking *ranking);
 
 // Smaller groups need not be offered.
 static inline uint64_t ranking_least_rows(const Ranking *ranking) {
-    return ranking->bar.record ? *ranking->bar.record : 1;
+    return ranking->bar.record && !ranking->word ? *ranking->bar.record : 1;
 }
 
 // Copies the records that it keeps, but not their accumulators' text.

@@ -25,7 +25,7 @@ def rows_of(result):
     return list(csv.DictReader(io.StringIO(result.text.replace("\0", "<0>"))))
 
 
-@pytest.mark.parametrize("flags", [["--threads=1"], ["--memory=200M"]], ids=["own", "shared"])
+@pytest.mark.parametrize("flags", [["--threads=1"], ["--threads=1000"]], ids=["own", "shared"])
 def test_each_column_of_the_selected_rows(on_device, mixed, flags):
     paths, columns = mixed
     selection = ["-p", "n % 5 > 0", "--add", "twice=lot * 2", "--to=csv", *paths]

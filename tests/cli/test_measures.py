@@ -86,10 +86,12 @@ def stored(command, columns, group_rows=None, **types):
 
 
 @pytest.mark.parametrize("keys, env", [([], {}), (["flag"], SPILL)])
-def test_every_measure_of_every_type_in_one_pass(on_device, mixed, keys, env):
+def test_every_measure_of_every_type_in_one_pass(on_device, device, mixed, keys, env):
     paths, columns = mixed
-    expected = summary_of(columns, keys, MEASURES)
-    check_summary(on_device, [*flags_of(keys, MEASURES), *paths], expected, env=env)
+    # The emulator takes its time over each launch.
+    measures = MEASURES[len(keys) :: 9] if device == "emu" else MEASURES
+    expected = summary_of(columns, keys, measures)
+    check_summary(on_device, [*flags_of(keys, measures), *paths], expected, env=env)
 
 
 @SETTINGS

@@ -45,7 +45,8 @@ static bool bind_final_columns(AggregateOperator *self, Error *error) {
     for (const Measure *measure = measures->items; measure < measures->items + measures->count;
          measure++)
         if (!plan_add_result_column(self->plan, measure->field, error))
-            return !self->plan->query->merge && FAIL_AT(error, "--%s", measure->aggregate->function);
+            return !self->plan->query->merge &&
+                   FAIL_AT(error, "--%s", measure->aggregate->function);
     self->has_join = measures->details;
     TRY(!self->has_join || join_bind(&self->join, &measures->groups, error));
     for (Detail *detail = measures->details; detail; detail = detail->next)
@@ -134,11 +135,12 @@ static bool add_shard_rows(void *context, Executor *executor, const Chunk *given
 
 static bool add_shard_groups(AggregateOperator *self, Error *error) {
     ShardRows source = {self, key_count_of(self)};
-    GroupRequest request = {.visit = add_shard_rows, .context = &source};
-    TRY(!self->has_counter || grouping_visit(&self->measures.groups, &request, error));
+
+    TRY(!self->has_counter ||
+        grouping_visit(&self->measures.groups, 0, add_shard_rows, &source, error));
     for (Detail *detail = self->measures.details; detail; detail = detail->next) {
         source.first = detail->first_result;
-        TRY(grouping_visit(&detail->grouping, &request, error));
+        TRY(grouping_visit(&detail->grouping, 0, add_shard_rows, &source, error));
     }
     return true;
 }
@@ -148,17 +150,18 @@ static bool add_shard_groups(AggregateOperator *self, Error *error) {
 static bool join_groups(void *context, Executor *executor, const Chunk *groups, Error *error) {
     AggregateOperator *self = context;
     const Vector *counts = groups->vectors + key_count_of(self);
-    JoinRows rows = {groups->rows, groups->vectors, counts,
-                     0,            counts + 1,      groups->count - key_count_of(self) - 1};
+    JoinRows rows = {groups->rows, groups->vectors,
+                     counts,       0,
+                     counts + 1,   groups->count - key_count_of(self) - 1};
     return join_add(&self->join, executor, rows, error);
 }
 
 // Each source is freed as soon as the join has its rows.
 static bool fill_join(AggregateOperator *self, Backend *backend, Error *error) {
     Grouping *groups = &self->measures.groups;
-    GroupRequest request = {.visit = join_groups, .context = self};
+
     TRY(grouping_open(&self->join.grouping, backend, error) &&
-        (!self->has_counter || grouping_visit(groups, &request, error)));
+        (!self->has_counter || grouping_visit(groups, 0, join_groups, self, error)));
     grouping_close(groups);
     for (Detail *detail = self->measures.details; detail; detail = detail->next) {
         TRY(detail_finish(detail, &self->join,
@@ -197,24 +200,21 @@ static bool add_final_rows(void *context, Executor *executor, const Chunk *given
 
 // A counter can leave out most groups itself if they are ranked by one of its counts. A merge
 // checks every group's.
-static void ask_for_top(const AggregateOperator *self, GroupRequest *request) {
+static uint64_t ask_for_top(AggregateOperator *self) {
     size_t keys = key_count_of(self), column = 0;
     uint64_t top = self->plan->query->merge ? 0 : shaping_top(&self->shaping, &column);
-    if (!top || column < keys)
-        return;
+    TRY(top && column >= keys);
     const Measure *measure = column > keys ? &self->measures.items[column - keys - 1] : NULL;
-    if (measure && measure->aggregate->kind != AGGREGATE_COUNT_DISTINCT)
-        return;
-    request->top = top;
-    request->ranked = (uint32_t)(measure ? 2 + measure->detail->first_result : self->has_join);
+    TRY(!measure || measure->aggregate->kind == AGGREGATE_COUNT_DISTINCT);
+    if (self->has_join)
+        join_rank_by(&self->join, measure ? measure->detail->first_result : NO_COLUMN);
+    return top;
 }
 
 static bool add_final_groups(AggregateOperator *self, Backend *backend, Error *error) {
-    GroupRequest request = {.visit = add_final_rows, .context = self};
-    ask_for_top(self, &request);
     return (!self->has_join || fill_join(self, backend, error)) &&
-           grouping_visit(self->has_join ? &self->join.grouping : &self->measures.groups, &request,
-                          error);
+           grouping_visit(self->has_join ? &self->join.grouping : &self->measures.groups,
+                          ask_for_top(self), add_final_rows, self, error);
 }
 
 // Without keys there is always a row. This is it if no counter has one: the measures had no values.
@@ -239,8 +239,6 @@ static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error)
         (has_groups || key_count_of(self) || add_only_row(self, selected, error)));
     TRY(is_shard ? add_shard_groups(self, error)
                  : !has_groups || add_final_groups(self, scan->backend, error));
-    grouping_close(&self->measures.groups);
-    grouping_close(&self->join.grouping);
     return (*result = shaping_finish(&self->shaping, error));
 }
 
@@ -257,8 +255,10 @@ static void explain(const Operator *base, const Notes *out) {
         if (kind == AGGREGATE_AVG || kind == AGGREGATE_STDDEV)
             note(out, "on host: %s from its sums, once for each group", measure->field.name);
         if (kind == AGGREGATE_QUANTILE && !measure->first)
-            note(out, "on host: keeping the values of %s, and selecting among them",
-                 measure->field.name);
+            note(out, "on host: the values of %s%s", measure->field.name,
+                 quantiles_suit_a_device(measure->detail->quantiles)
+                     ? ", if they do not fit a GPU's memory"
+                     : "");
     }
     shaping_explain(&self->shaping, out);
 }
@@ -271,7 +271,6 @@ static void close_operator(Operator *base) {
         detail_close(detail);
     grouping_close(&self->measures.groups);
 }
-
 
 Operator *aggregate_bind(Plan *plan, Destinations *destinations, Error *error) {
     (void)destinations;
@@ -289,7 +288,7 @@ Operator *aggregate_bind(Plan *plan, Destinations *destinations, Error *error) {
     declare_costs(self);
     const CounterShape *shape = &self->measures.groups.shape;
     bool is_counted_by_values = self->has_join && first_of_values(self);
-    self->has_counter = shape->accumulator_count ||
-                        ((shape->key_count || self->has_join) && !is_counted_by_values);
+    self->has_counter =
+        shape->accumulator_count || ((shape->key_count || self->has_join) && !is_counted_by_values);
     return &self->base;
 }

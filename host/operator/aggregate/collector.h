@@ -7,6 +7,7 @@
 // the end each partition finds its groups among its runs' keys, and copies their items together.
 #pragma once
 
+#include "host/backend/backend.h"
 #include "host/cpu/count_keys.h"
 #include "host/spill/spill_file.h"
 
@@ -85,12 +86,6 @@ typedef struct Reducer {
     const void *context;
 } Reducer;
 
-// Takes the keys and then the results of some groups, on any thread.
-typedef struct GroupSink {
-    bool (*take)(void *context, const Chunk *groups, unsigned thread, Error *error);
-    void *context;
-} GroupSink;
-
-// Once, after the last add. Each group that has items reaches the sink once, in no order.
-MUST_USE bool collector_finish(Collector *collector, const Reducer *reducer, GroupSink sink,
-                               unsigned threads, Error *error);
+// Once, after the last add. Each group that has items is visited once: its keys, and its results.
+MUST_USE bool collector_finish(Collector *collector, const Reducer *reducer,
+                               const GroupVisitor *visitor, Error *error);

@@ -20,7 +20,7 @@ typedef struct WaitingGroup {
 typedef struct Ending {
     Collector *collector;
     const Reducer *reducer;
-    GroupSink sink;
+    const GroupVisitor *visitor;
     size_t budget;       // of each thread
     uint64_t most_items; // of a group that is not large
     Arena *scratch;      // for each thread
@@ -51,8 +51,7 @@ static bool set_result(Vector *vector, uint32_t row, Value value, Arena *arena, 
     }
     return value_store(domain_kind(type_domain(vector->type)), value, type_width(vector->type),
                        type_is_signed(vector->type), (void *)vector->data, row) ||
-           FAIL(error, "a result does not fit %s; leave out the extreme rows",
-                type_name(vector->type).text);
+           result_overflows(vector->type, error);
 }
 
 static bool read_keys(const Collector *collector, const uint64_t *const *keys, Chunk *groups,
@@ -94,7 +93,7 @@ static bool give_groups(const Ending *ending, const uint64_t *const *keys, const
         for (uint32_t row = 0; row < count; row++)
             TRY(set_result(vector, row, results[row * width + i], arena, error));
     }
-    return ending->sink.take(ending->sink.context, &groups, thread, error);
+    return visit_host_groups(ending->visitor, thread, &groups, error);
 }
 
 // ---- A partition
@@ -279,13 +278,14 @@ static bool reduce_large_groups(const Ending *ending, unsigned threads, Error *e
     return true;
 }
 
-bool collector_finish(Collector *collector, const Reducer *reducer, GroupSink sink,
-                      unsigned threads, Error *error) {
+bool collector_finish(Collector *collector, const Reducer *reducer, const GroupVisitor *visitor,
+                      Error *error) {
     Memory *memory = collector->memory;
     size_t budget = memory_capacity(memory) / 6;
-    threads = (unsigned)MIN(
-        threads, 1 + MIN(collector->item_count / ITEMS_WORTH_A_THREAD, budget / (4 * MIB)));
-    Ending ending = {collector, reducer, sink,
+    unsigned threads =
+        (unsigned)MIN(visitor->backend->threads,
+                      1 + MIN(collector->item_count / ITEMS_WORTH_A_THREAD, budget / (4 * MIB)));
+    Ending ending = {collector, reducer, visitor,
                      .budget = memory->always_spills ? 2 * KIB : MIN(budget / threads, 256 * MIB),
                      .most_items = UINT64_MAX};
     if (reducer->reduce_large)

@@ -73,14 +73,14 @@ bool detail_bind(Detail *detail, const Grouping *groups, const char *flag, const
 }
 
 Type detail_result_type(const Detail *detail) {
-    return detail->quantiles ? detail->quantiles->type
+    return detail->quantiles ? detail->quantiles->shape.results
                              : type_of(detail->kind == DETAIL_DISTINCT ? TYPE_INT64 : TYPE_FLOAT64);
 }
 
 bool detail_bind_results(Detail *detail, GroupJoin *join, Error *error) {
     if (detail->kind == DETAIL_DISTINCT)
         return join_add_count(join, detail->name, &detail->first_result, error);
-    for (size_t i = 0, column = 0; i < (detail->quantiles ? detail->quantiles->count : 1); i++) {
+    for (size_t i = 0, column = 0; i < detail->result_count; i++) {
         TRY(join_add_values(join, detail_result_type(detail), detail->name, &column, error));
         detail->first_result = column - i;
     }
@@ -101,10 +101,8 @@ bool detail_bind_shard_columns(Detail *detail, Error *error) {
 // ---- The scan
 
 bool detail_open(Detail *detail, Backend *backend, Error *error) {
-    if (!detail->quantiles)
-        return grouping_open(&detail->grouping, backend, error);
-    quantiles_open(detail->quantiles);
-    return true;
+    return detail->quantiles ? quantiles_open(detail->quantiles, backend, error)
+                             : grouping_open(&detail->grouping, backend, error);
 }
 
 bool detail_consume(Detail *detail, Batch *batch, Error *error) {
@@ -134,23 +132,22 @@ static bool join_values(void *context, Executor *executor, const Chunk *pairs, E
     const Delivery *delivery = context;
     const Vector *values = pairs->vectors + delivery->key_count;
     Vector ones = presence_of(values);
-    JoinRows rows = {pairs->rows, pairs->vectors, delivery->gives_counts ? values + 1 : NULL,
-                     delivery->detail->first_result, &ones, 1};
+    JoinRows rows = {pairs->rows,
+                     pairs->vectors,
+                     delivery->gives_counts ? values + 1 : NULL,
+                     delivery->detail->first_result,
+                     &ones,
+                     1};
     return join_add(delivery->join, executor, rows, error);
 }
 
 static bool join_results(void *context, Executor *executor, const Chunk *groups, Error *error) {
     const Delivery *delivery = context;
     size_t keys = delivery->key_count;
-    JoinRows rows = {groups->rows,           groups->vectors,     NULL, delivery->detail->first_result,
-                     groups->vectors + keys, groups->count - keys};
+    JoinRows rows = {
+        groups->rows,           groups->vectors,     NULL, delivery->detail->first_result,
+        groups->vectors + keys, groups->count - keys};
     return join_add(delivery->join, executor, rows, error);
-}
-
-static bool take_results(void *context, const Chunk *groups, unsigned thread, Error *error) {
-    const Delivery *delivery = context;
-    GroupRequest request = {.visit = join_results, .context = context};
-    return visit_groups(delivery->join->grouping.backend, thread, &request, groups, error);
 }
 
 static bool collect_bands(void *context, Executor *executor, const Chunk *groups, Error *error) {
@@ -173,19 +170,17 @@ static bool collect_bands(void *context, Executor *executor, const Chunk *groups
 bool detail_finish(Detail *detail, GroupJoin *join, bool gives_counts, Error *error) {
     const Grouping *groups = &join->grouping;
     Delivery delivery = {detail, join, groups->shape.key_count, gives_counts};
-    GroupRequest request = {.visit = join_values, .context = &delivery};
-    GroupSink sink = {take_results, &delivery};
-    unsigned threads = groups->backend->threads;
+    GroupVisitor results = {groups->backend, join_results, &delivery};
     switch (detail->kind) {
-    case DETAIL_DISTINCT: return grouping_visit(&detail->grouping, &request, error);
+    case DETAIL_DISTINCT:
+        return grouping_visit(&detail->grouping, 0, join_values, &delivery, error);
     case DETAIL_QUANTILES:
-        return quantiles_finish(detail->quantiles, sink, threads, error) ||
+        return quantiles_finish(detail->quantiles, &results, error) ||
                grouping_fail(&detail->grouping, error);
     case DETAIL_BANDS:
         bands_init(&detail->bands, &groups->shape, groups->plan->context->memory);
-        request.visit = collect_bands;
-        return grouping_visit(&detail->grouping, &request, error) &&
-               (bands_finish(&detail->bands, sink, threads, error) ||
+        return grouping_visit(&detail->grouping, 0, collect_bands, &delivery, error) &&
+               (bands_finish(&detail->bands, &results, error) ||
                 grouping_fail(&detail->grouping, error));
     }
     UNREACHABLE();

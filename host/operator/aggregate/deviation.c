@@ -123,7 +123,7 @@ static void reduce_bands(const void *context, uint64_t *items, size_t count, uin
                   : value_of_real(is_finite ? exact_deviation(bands, count, 0) : NAN);
 }
 
-bool bands_finish(Collector *bands, GroupSink sink, unsigned threads, Error *error) {
+bool bands_finish(Collector *bands, const GroupVisitor *visitor, Error *error) {
     Reducer reducer = {type_of(TYPE_FLOAT64), 1, .reduce = reduce_bands};
-    return collector_finish(bands, &reducer, sink, threads, error);
+    return collector_finish(bands, &reducer, visitor, error);
 }

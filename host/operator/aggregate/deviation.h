@@ -1,7 +1,7 @@
 // --stddev, from exact sums: those of the values, and of each digit of their squares.
 //
-// Floats are first grouped by their bands of exponents, as moment_ops.h defines those. Within a band
-// they are integers, and the bands of a group are put together at the end. So no sum is ever
+// Floats are first grouped by their bands of exponents, as moment_ops.h defines those. Within a
+// band they are integers, and the bands of a group are put together at the end. So no sum is ever
 // rounded, and the result does not depend on the order of the rows.
 #pragma once
 
@@ -26,4 +26,4 @@ void bands_init(Collector *bands, const CounterShape *groups, Memory *memory);
 // `sums` has the band, the number of values, and then the accumulators above.
 MUST_USE bool bands_add(Collector *bands, const Chunk *keys, const Chunk *sums, Arena *scratch,
                         Error *error);
-MUST_USE bool bands_finish(Collector *bands, GroupSink sink, unsigned threads, Error *error);
+MUST_USE bool bands_finish(Collector *bands, const GroupVisitor *visitor, Error *error);

@@ -34,6 +34,11 @@ bool join_bind(GroupJoin *join, const Grouping *source, Error *error) {
     return true;
 }
 
+void join_rank_by(GroupJoin *join, size_t column) {
+    CounterShape *shape = &join->grouping.shape;
+    shape->ranked = &shape->accumulators[column == NO_COLUMN ? 0 : 1 + column];
+}
+
 static bool load_or_null(const Accumulator *accumulator, const Vector *given, uint32_t rows,
                          Arena *arena, Program *program, Error *error) {
     Vector values = given ? *given : (Vector){.type = accumulator->type};
@@ -52,7 +57,9 @@ bool join_add(GroupJoin *join, Executor *executor, JoinRows rows, Error *error) 
     TRY(programs && tally);
     for (size_t i = 0; i < shape->accumulator_count; i++) {
         size_t value = i - 1 - rows.first;
-        const Vector *given = !i ? rows.counts : value < rows.value_count ? &rows.values[value] : NULL;
+        const Vector *given = !i                         ? rows.counts
+                              : value < rows.value_count ? &rows.values[value]
+                                                         : NULL;
         TRY(load_or_null(&shape->accumulators[i], given, rows.rows, arena, &programs[i], error));
     }
     CountTask task = {rows.rows, NULL, rows.rows, rows.keys, programs, tally};

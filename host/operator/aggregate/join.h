@@ -19,6 +19,9 @@ MUST_USE bool join_add_values(GroupJoin *join, Type type, const char *name, size
                               Error *error);
 MUST_USE bool join_add_count(GroupJoin *join, const char *name, size_t *column, Error *error);
 
+// Its `top` is to go by a column that counts, or by the count if that is NO_COLUMN.
+void join_rank_by(GroupJoin *join, size_t column);
+
 // Some rows of a source. The vectors may be on the device.
 typedef struct JoinRows {
     uint32_t rows;

@@ -74,7 +74,7 @@ static bool bind_detail(Binding *binding, DetailKind kind, Error *error) {
     measure->field.type = detail_result_type(detail);
     detail->result_count = measure->first + 1;
     if (detail->quantiles)
-        detail->quantiles->fractions[detail->quantiles->count++] = measure->aggregate->fraction;
+        quantiles_add_fraction(detail->quantiles, measure->aggregate->fraction);
     return true;
 }
 
@@ -139,7 +139,8 @@ static bool bind_measure(Binding *binding, const Aggregate *aggregate, Error *er
                                      aggregate->argument)));
     binding->source = syntax->text;
     Measure *measure = binding->measure;
-    *measure = (Measure){aggregate, {.name = name, .type = type_of(TYPE_FLOAT64)},
+    *measure = (Measure){aggregate,
+                         {.name = name, .type = type_of(TYPE_FLOAT64)},
                          .first = groups->shape.accumulator_count};
     TRY(bind_function(binding, error));
     measure->count = measure->detail ? 0 : groups->shape.accumulator_count - measure->first;
@@ -183,10 +184,10 @@ static Value mean_of_sum(uint64_t values, const Vector *sums, size_t count, uint
     (void)count;
     if (!values || !vector_is_valid(sums, row))
         return value_flagged(VALUE_IS_NULL);
-    return value_of_real(type_domain(sums->type) == DOMAIN_REAL
-                             ? ((const double *)sums->data)[row] / (double)values
-                             : exact_mean(((const Int128 *)sums->data)[row], values,
-                                          sums->type.scale));
+    return value_of_real(
+        type_domain(sums->type) == DOMAIN_REAL
+            ? ((const double *)sums->data)[row] / (double)values
+            : exact_mean(((const Int128 *)sums->data)[row], values, sums->type.scale));
 }
 
 typedef Value Statistic(uint64_t values, const Vector *sums, size_t count, uint32_t row);
@@ -210,7 +211,8 @@ ALWAYS_INLINE bool compute_statistic(Statistic *statistic, const Vector *sums, s
 
 bool measure_result(const Measure *measure, const Vector *totals, Arena *arena, Vector *result,
                     Error *error) {
-    const Vector *own = totals + measure->first + (measure->detail ? measure->detail->first_result : 0);
+    const Vector *own =
+        totals + measure->first + (measure->detail ? measure->detail->first_result : 0);
     AggregateKind kind = measure->aggregate->kind;
     if (kind == AGGREGATE_COUNT_DISTINCT)
         return counts_of_sums(own, arena, result, error);

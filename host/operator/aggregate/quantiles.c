@@ -2,6 +2,7 @@
 
 #include "host/backend/host_rows.h"
 #include "host/operator/aggregate/ranks.h"
+#include "host/operator/aggregate/visit.h"
 
 // Nanoseconds of one thread's time on the CPU, for each row.
 #define QUANTILE_COST 12.0
@@ -44,7 +45,11 @@ bool quantiles_bind(Quantiles *quantiles, const Grouping *groups, const Expr *va
                     const Expr *weight, Error *error) {
     Plan *plan = groups->plan;
     quantiles->groups = groups;
-    choose_form(value->type, &quantiles->form, &quantiles->type);
+    QuantileShape *shape = &quantiles->shape;
+    *shape = (QuantileShape){groups->shape.keys, groups->shape.key_count, value->type,
+                             .fractions = quantiles->fractions};
+    choose_form(value->type, &shape->form, &shape->results);
+    plan->workload.needs_one_device = true;
     plan->workload.row_nanoseconds += QUANTILE_COST;
     return plan_term(plan, value, &quantiles->value, error) &&
            plan_compute(plan, quantiles->value, error) &&
@@ -52,21 +57,35 @@ bool quantiles_bind(Quantiles *quantiles, const Grouping *groups, const Expr *va
                         plan_compute(plan, quantiles->weight, error)));
 }
 
+void quantiles_add_fraction(Quantiles *quantiles, double fraction) {
+    quantiles->fractions[quantiles->shape.fraction_count++] = fraction;
+}
+
 // ---- Collecting
 
-void quantiles_open(Quantiles *quantiles) {
-    bool is_weighted = quantiles->weight.expr || is_wide(quantiles->value.expr->type);
-    collector_init(&quantiles->collector, &quantiles->groups->shape,
-                   is_weighted ? WEIGHTED_WORDS : 1, quantiles->groups->plan->context->memory);
+bool quantiles_suit_a_device(const Quantiles *quantiles) {
+    return !quantiles->weight.expr && !is_wide(quantiles->shape.values);
+}
+
+bool quantiles_open(Quantiles *quantiles, Backend *backend, Error *error) {
+    bool is_narrow = quantiles_suit_a_device(quantiles);
+    quantiles->backend = backend;
+    collector_init(&quantiles->collector, &quantiles->groups->shape, is_narrow ? 1 : WEIGHTED_WORDS,
+                   backend->memory);
+    return !is_narrow || !backend->ops->open_values ||
+           (quantiles->store = backend->ops->open_values(backend, &quantiles->shape, error));
 }
 
 void quantiles_close(Quantiles *quantiles) {
+    if (quantiles->store)
+        quantiles->backend->ops->close_values(quantiles->store);
+    quantiles->store = NULL;
     collector_free(&quantiles->collector);
 }
 
 static void encode(const Quantiles *quantiles, const Vector *values, Register *tile,
                    uint64_t *items) {
-    const QuantileForm form = quantiles->form;
+    const QuantileForm form = quantiles->shape.form;
     Operand operand = operand_of(values);
     bool has_high = is_wide(values->type);
     ValueKind kind = has_high                        ? VALUE_WIDE
@@ -107,7 +126,7 @@ static bool set_weights(Quantiles *quantiles, const Vector *values, const Vector
 
 // The rows are on the host, with their keys, their value and perhaps their weight.
 static bool collect(Quantiles *quantiles, const Chunk *rows, Arena *scratch, Error *error) {
-    Chunk keys = {rows->rows, quantiles->groups->shape.key_count, rows->vectors};
+    Chunk keys = {rows->rows, quantiles->shape.key_count, rows->vectors};
     const Vector *values = &rows->vectors[keys.count];
     Register *tile = ARENA_ARRAY(scratch, Register, 1, error);
     uint64_t *items =
@@ -132,17 +151,34 @@ static bool collect_part(Quantiles *quantiles, Batch *batch, RowSet selection, C
     return true;
 }
 
+static bool offer_to_store(Quantiles *quantiles, Batch *batch, const Vector *vectors,
+                           bool *are_kept, Error *error) {
+    CountTask *tasks = ARENA_ARRAY(batch->arena, CountTask, batch->count, error);
+    size_t count = 0;
+    TRY(tasks);
+    FOR_EACH_PART (state, batch) {
+        if (state->selection.count)
+            tasks[count++] = (CountTask){state->chunk.rows, row_set_filter(state->selection, state),
+                                         state->selection.count, .keys = vectors};
+        vectors += quantiles->shape.key_count + 1;
+    }
+    return !count || batch_ops(batch)->keep_values(batch->executor, quantiles->store, tasks, count,
+                                                   are_kept, error);
+}
+
 bool quantiles_consume(Quantiles *quantiles, Batch *batch, Error *error) {
     Term terms[COUNTER_MAX_KEYS + 2];
     size_t count = 0;
-    for (; count < quantiles->groups->shape.key_count; count++)
+    for (; count < quantiles->shape.key_count; count++)
         terms[count] = quantiles->groups->keys[count];
     terms[count++] = quantiles->value;
     if (quantiles->weight.expr)
         terms[count++] = quantiles->weight;
     Vector *vectors = batch_evaluate_selected(batch, terms, count, error);
-    TRY(vectors);
-    for (size_t i = 0; i < batch->count; i++) {
+    bool are_kept = false;
+    TRY(vectors &&
+        (!quantiles->store || offer_to_store(quantiles, batch, vectors, &are_kept, error)));
+    for (size_t i = 0; !are_kept && i < batch->count; i++) {
         RowSet selection = batch->states[i].selection;
         TRY(!selection.count ||
             collect_part(quantiles, batch, selection,
@@ -180,7 +216,7 @@ static void want_rank(Selection *selection, uint64_t rank) {
 static Ranks choose_ranks(const Quantiles *quantiles, uint64_t codes, Selection *selection) {
     selection->codes = codes;
     selection->count = 0;
-    for (size_t i = 0; i < quantiles->count; i++) {
+    for (size_t i = 0; i < quantiles->shape.fraction_count; i++) {
         QuantilePlace place = quantile_place(codes, quantiles->fractions[i]);
         want_rank(selection, place.lower);
         want_rank(selection, place.upper);
@@ -189,11 +225,11 @@ static Ranks choose_ranks(const Quantiles *quantiles, uint64_t codes, Selection 
 }
 
 static void interpolate(const Quantiles *quantiles, const Selection *selection, Value *results) {
-    for (size_t i = 0; i < quantiles->count; i++) {
+    for (size_t i = 0; i < quantiles->shape.fraction_count; i++) {
         QuantilePlace place = quantile_place(selection->codes, quantiles->fractions[i]);
         const Uint128 *found = selection->found + place_of_rank(selection, place.lower);
-        results[i] = quantile_between(&quantiles->form, *found, found[place.upper - place.lower],
-                                      place.share);
+        results[i] = quantile_between(&quantiles->shape.form, *found,
+                                      found[place.upper - place.lower], place.share);
     }
 }
 
@@ -218,7 +254,20 @@ static bool reduce_large(const void *quantiles, const LargeGroup *group, Arena *
     return true;
 }
 
-bool quantiles_finish(Quantiles *quantiles, GroupSink sink, unsigned threads, Error *error) {
-    Reducer reducer = {quantiles->type, quantiles->count, reduce, reduce_large, quantiles};
-    return collector_finish(&quantiles->collector, &reducer, sink, threads, error);
+static bool take_back(void *quantiles, Executor *executor, const Chunk *given, Error *error) {
+    Arena scratch = {.memory = executor->arena.memory};
+    Chunk rows;
+    bool taken =
+        fetch_groups(executor, given, &rows, error) && collect(quantiles, &rows, &scratch, error);
+    arena_free(&scratch);
+    return taken;
+}
+
+bool quantiles_finish(Quantiles *quantiles, const GroupVisitor *visitor, Error *error) {
+    Reducer reducer = {quantiles->shape.results, quantiles->shape.fraction_count, reduce,
+                       reduce_large, quantiles};
+    GroupVisitor values = {quantiles->backend, take_back, quantiles};
+    return (!quantiles->store ||
+            quantiles->backend->ops->finish_values(quantiles->store, visitor, &values, error)) &&
+           collector_finish(&quantiles->collector, &reducer, visitor, error);
 }

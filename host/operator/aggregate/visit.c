@@ -3,37 +3,39 @@
 #include "host/backend/host_rows.h"
 #include "host/base/threads.h"
 
-bool visit_groups(Backend *backend, unsigned thread, const GroupRequest *request,
-                  const Chunk *groups, Error *error) {
-    Executor *executor = backend->ops->open_executor(backend, backend->memory, error);
-    TRY(executor);
-    executor->number = thread;
-    bool visited = request->visit(request->context, executor, groups, error) &&
-                   (!backend->ops->reset || backend->ops->reset(executor, error));
-    backend->ops->close_executor(executor);
-    return visited;
-}
+typedef struct Visit {
+    VisitGroups *visit;
+    void *context;
+    bool has_failed; // so the error is not the counter's
+    GroupVisitor visitor;
+    Groups round;
+} Visit;
 
-typedef struct Round {
-    Backend *backend;
-    const GroupRequest *request;
-    Groups groups;
-} Round;
+static bool pass_on(void *context, Executor *executor, const Chunk *groups, Error *error) {
+    Visit *visit = context;
+    if (visit->visit(visit->context, executor, groups, error))
+        return true;
+    __atomic_store_n(&visit->has_failed, true, __ATOMIC_RELAXED);
+    return false;
+}
 
 static bool visit_chunk(void *context, size_t index, unsigned thread, Error *error) {
-    const Round *round = context;
-    const Chunk *groups = &round->groups.chunks[index];
-    return !groups->rows || visit_groups(round->backend, thread, round->request, groups, error);
+    const Visit *visit = context;
+    return visit_host_groups(&visit->visitor, thread, &visit->round.chunks[index], error);
 }
 
-bool grouping_visit(Grouping *grouping, const GroupRequest *request, Error *error) {
-    Round round = {grouping->backend, request, {0}};
-    do {
-        TRY((grouping_finish(grouping, request->ranked ? 0 : request->top, &round.groups, error) ||
-             grouping_fail(grouping, error)) &&
-            parallel_for(round.groups.count, round.backend->threads, visit_chunk, &round, error));
-    } while (round.groups.has_more);
-    return true;
+bool grouping_visit(Grouping *grouping, uint64_t top, VisitGroups *take, void *context,
+                    Error *error) {
+    Backend *backend = grouping->backend;
+    Visit visit = {take, context, .visitor = {backend, pass_on, &visit}};
+    grouping->shape.visitor = &visit.visitor;
+    bool done = true;
+    do
+        done = grouping_finish(grouping, top, &visit.round, error) &&
+               parallel_for(visit.round.count, backend->threads, visit_chunk, &visit, error);
+    while (done && visit.round.has_more);
+    grouping->shape.visitor = NULL;
+    return done || (!visit.has_failed && grouping_fail(grouping, error));
 }
 
 bool fetch_groups(Executor *executor, const Chunk *groups, Chunk *fetched, Error *error) {
@@ -44,5 +46,9 @@ bool fetch_groups(Executor *executor, const Chunk *groups, Chunk *fetched, Error
         fetched->vectors[i] = groups->vectors[i];
         wanted[i] = (HostRows){&fetched->vectors[i], NULL, groups->rows};
     }
-    return bring_to_host(executor, wanted, groups->count, error);
+    TRY(bring_to_host(executor, wanted, groups->count, error));
+    for (Vector *vector = fetched->vectors; vector < fetched->vectors + groups->count; vector++)
+        if (vector->validity && bitmap_count(vector->validity, vector->rows) == vector->rows)
+            vector->validity = NULL;
+    return true;
 }

@@ -3,18 +3,14 @@
 
 #include "host/operator/aggregate/grouping.h"
 
-typedef struct GroupRequest {
-    uint64_t top;
-    uint32_t ranked;
-    bool (*visit)(void *context, Executor *executor, const Chunk *groups, Error *error);
-    void *context;
-} GroupRequest;
+typedef bool VisitGroups(void *context, Executor *executor, const Chunk *groups, Error *error);
 
-MUST_USE bool grouping_visit(Grouping *grouping, const GroupRequest *request, Error *error);
+// Finishes it. `top` is as for grouping_finish, and the rest as in a GroupVisitor.
+MUST_USE bool grouping_visit(Grouping *grouping, uint64_t top, VisitGroups *take, void *context,
+                             Error *error);
 
-// Calls the request's `visit` for groups that are on the host, with an executor of that number.
-MUST_USE bool visit_groups(Backend *backend, unsigned thread, const GroupRequest *request,
-                           const Chunk *groups, Error *error);
+// A copy of a visit's groups that the host can read, in the executor's arena.
+MUST_USE bool fetch_groups(Executor *executor, const Chunk *groups, Chunk *fetched, Error *error);
 
 // `true` in each row that is not NULL. It reads no row, so they may be on the device.
 static inline Vector presence_of(const Vector *values) {
@@ -26,6 +22,3 @@ static inline Vector presence_of(const Vector *values) {
                     .validity = values->validity,
                     .base = 1};
 }
-
-// A copy of the groups that the host can read, in the executor's arena.
-MUST_USE bool fetch_groups(Executor *executor, const Chunk *groups, Chunk *fetched, Error *error);

@@ -75,7 +75,8 @@ static bool add_to_counter(DescribeOperator *self, Type type, Error *error) {
         counter = counter->next;
     if (!counter) {
         TRY(counter = ARENA_ARRAY(arena, ValueCounter, 1, error));
-        *counter = (ValueCounter){self, .keys = {type_of(TYPE_UINT32), type}, .next = self->counters};
+        *counter =
+            (ValueCounter){self, .keys = {type_of(TYPE_UINT32), type}, .next = self->counters};
         counter->grouping = (Grouping){.plan = self->plan,
                                        .flag = "--describe",
                                        .shape = {.keys = counter->keys + !self->shares_counters,
@@ -92,10 +93,12 @@ static bool bind_profile(DescribeOperator *self, size_t column, Error *error) {
     const Field *field = &plan->schema.fields[column];
     bool is_nested = field->type.kind == TYPE_OPAQUE;
     Profile *profile = &self->profiles[self->count];
-    *profile = (Profile){field->name,
-                         arena_format(&plan->arena, error, "%s", field_type_name(field).text),
-                         field->conflict ? PROFILE_NOTHING : is_nested ? PROFILE_NULLS : PROFILE_VALUES,
-                         .type = is_nested ? type_of(TYPE_BOOL) : field->type};
+    *profile =
+        (Profile){field->name, arena_format(&plan->arena, error, "%s", field_type_name(field).text),
+                  field->conflict ? PROFILE_NOTHING
+                  : is_nested     ? PROFILE_NULLS
+                                  : PROFILE_VALUES,
+                  .type = is_nested ? type_of(TYPE_BOOL) : field->type};
     TRY(profile->type_text &&
         profile_open(profile, plan->query->draws_histograms, &plan->arena, error) &&
         (field->conflict ||
@@ -147,15 +150,16 @@ static bool prepare_task(const DescribeOperator *self, size_t member, const Part
     TRY(keys && vector_constant(type_of(TYPE_UINT32), &(Scalar){.integer = member}, values->rows,
                                 arena, keys, error));
     keys[1] = self->profiles[member].depth == PROFILE_NULLS ? presence_of(values) : *values;
-    *task = (CountTask){values->rows, row_set_filter(state->selection, state),
-                        state->selection.count, keys + !self->shares_counters,
-                        .tally = ARENA_ZEROED(arena, Tally, 1, error)};
+    *task =
+        (CountTask){values->rows, row_set_filter(state->selection, state), state->selection.count,
+                    keys + !self->shares_counters, .tally = ARENA_ZEROED(arena, Tally, 1, error)};
     return task->tally;
 }
 
 static bool count_values(ValueCounter *counter, Batch *batch, const Vector *values, Error *error) {
     const DescribeOperator *self = counter->owner;
-    CountTask *tasks = ARENA_ARRAY(batch->arena, CountTask, batch->count * counter->member_count, error);
+    CountTask *tasks =
+        ARENA_ARRAY(batch->arena, CountTask, batch->count * counter->member_count, error);
     size_t count = 0;
     TRY(tasks);
     FOR_EACH_PART (state, batch) {
@@ -206,8 +210,7 @@ static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error)
     TRY(!is_shard || (shaping_open(&self->shard_rows, scan->backend, error) &&
                       shard_add_columns(&self->shard_rows, self->profiles, self->count, error)));
     for (ValueCounter *counter = self->counters; counter; counter = counter->next) {
-        TRY(grouping_visit(&counter->grouping,
-                           &(GroupRequest){.visit = take_groups, .context = counter}, error));
+        TRY(grouping_visit(&counter->grouping, 0, take_groups, counter, error));
         grouping_close(&counter->grouping);
     }
     if (is_shard)

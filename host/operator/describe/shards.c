@@ -7,7 +7,8 @@
 
 // `read_as` is the type that the values' text has, as --type spells it, or one of the two words.
 enum { POSITION, NAME, TYPE, READ_AS, VALUE, COUNT, COLUMNS };
-static const char *const names[COLUMNS] = {"position", "column", "type", "read_as", "value", "count"};
+static const char *const names[COLUMNS] = {"position", "column", "type",
+                                           "read_as",  "value",  "count"};
 static const char *const depth_words[] = {[PROFILE_NULLS] = "nested", [PROFILE_NOTHING] = "unread"};
 
 bool for_each_column(const Chunk *groups, ColumnValues *take, void *context, Arena *scratch,
@@ -76,7 +77,8 @@ bool shard_add_values(Shaping *rows, size_t number, const Vector *values, const 
     for (size_t i = 0; i < VALUE; i++)
         TRY(vector_constant(rows->columns.fields[i].type, i ? NULL : &(Scalar){.integer = number},
                             values->rows, scratch, &vectors[i], error));
-    TRY(vector_of_scalars(type_of(TYPE_STRING), texts, values->rows, scratch, &vectors[VALUE], error));
+    TRY(vector_of_scalars(type_of(TYPE_STRING), texts, values->rows, scratch, &vectors[VALUE],
+                          error));
     vectors[VALUE].validity = values->validity;
     vectors[COUNT] = *counts;
     return shaping_add(rows, &(Chunk){values->rows, COLUMNS, vectors}, NULL, 0, error);
@@ -108,8 +110,9 @@ static bool consume(Operator *base, Batch *batch, Error *error) {
 }
 
 static bool fail_on_columns(Error *error) {
-    return FAIL(error, "--merge: the summaries do not describe the same columns, of the same types; "
-                       "give all shards the same inputs and options");
+    return FAIL(error,
+                "--merge: the summaries do not describe the same columns, of the same types; "
+                "give all shards the same inputs and options");
 }
 
 static bool name_profile(Profile *profile, const Vector *vectors, uint32_t row, Plan *plan,
@@ -176,9 +179,10 @@ static bool take_values(void *context, Executor *executor, const Chunk *given, E
     DescribeMerger *self = context;
     Arena scratch = {.memory = executor->arena.memory};
     Chunk groups;
-    bool taken = fetch_groups(executor, given, &groups, error) &&
-                 merge_restore_counts(&self->values, &groups, &scratch, &groups.vectors[2], error) &&
-                 for_each_column(&groups, parse_values, self, &scratch, error);
+    bool taken =
+        fetch_groups(executor, given, &groups, error) &&
+        merge_restore_counts(&self->values, &groups, &scratch, &groups.vectors[2], error) &&
+        for_each_column(&groups, parse_values, self, &scratch, error);
     arena_free(&scratch);
     return taken;
 }
@@ -186,11 +190,10 @@ static bool take_values(void *context, Executor *executor, const Chunk *given, E
 static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error) {
     (void)scan;
     DescribeMerger *self = (DescribeMerger *)base;
-    TRY(grouping_visit(&self->names, &(GroupRequest){.visit = take_names, .context = self}, error));
+    TRY(grouping_visit(&self->names, 0, take_names, self, error));
     for (size_t i = 0; i < self->count; i++)
         TRY(self->profiles[i].name || fail_on_columns(error));
-    return grouping_visit(&self->values, &(GroupRequest){.visit = take_values, .context = self},
-                          error) &&
+    return grouping_visit(&self->values, 0, take_values, self, error) &&
            profiles_stream(self->profiles, self->count, &self->columns, &self->plan->arena, result,
                            error);
 }
@@ -222,7 +225,10 @@ Operator *merged_describe_bind(Plan *plan, Destinations *destinations, Error *er
     (void)destinations;
     static const OperatorOps ops = {
         .open = open_counters, .consume = consume, .finish = finish, .close = close_merger};
-    DescribeMerger merger = {{.ops = &ops}, plan, .names.plan = plan, .values.plan = plan,
+    DescribeMerger merger = {{.ops = &ops},
+                             plan,
+                             .names.plan = plan,
+                             .values.plan = plan,
                              .lock = PTHREAD_MUTEX_INITIALIZER};
     DescribeMerger *self = PLAN_NEW(plan, merger, error);
     TRY(self && (bind_groupings(self, error) || FAIL_AT(error, "--merge")) &&
