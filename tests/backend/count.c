@@ -176,9 +176,9 @@ typedef struct Trial {
 
 static void choose_shape(Trial *trial) {
     Dice *dice = trial->dice;
-    trial->shape = (CounterShape){trial->key_types,
-                                  random_below(dice, 2) ? 1 : random_below(dice, MOST_KEYS + 1),
-                                  trial->accumulators, random_below(dice, MEASURES + 1), false};
+    trial->shape = (CounterShape){
+        trial->key_types, random_below(dice, 2) ? 1 : random_below(dice, MOST_KEYS + 1),
+        trial->accumulators, random_below(dice, MEASURES + 1), .omits_keys = false};
     trial->key_width =
         random_below(dice, 2) ? 0 : 1 + random_below(dice, 16 / MAX(trial->shape.key_count, 1));
     for (size_t i = 0; i < MOST_KEYS; i++)
