@@ -33,12 +33,13 @@ def large(pytestconfig, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "job", ["--count-by k --sum n --min name", "--count-by name,k --max n --top 100"]
+    ("job", "limit"),
+    [("--count-by k --sum n --min name", "64M"), ("--count-by name,k --max n --top 100", "32M")],
 )
 @pytest.mark.unserved
-def test_groups_past_the_memory_limit_give_the_same_bytes(bitfilter, large, job):
+def test_groups_past_the_memory_limit_give_the_same_bytes(bitfilter, large, job, limit):
     whole = bitfilter(*job.split(), "--stats", large)
-    limited = bitfilter(*job.split(), "--stats", "-j2", "--memory=48M", large)
+    limited = bitfilter(*job.split(), "--stats", "-j2", "--memory", limit, large)
     assert limited.stdout == whole.stdout
     assert (spilled(whole), spilled(limited) > ROWS) == (0, True)
 

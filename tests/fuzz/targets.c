@@ -41,9 +41,10 @@ static void try_expression(Trial *trial) {
     Query checked = query;
     checked.rules = &rule;
     checked.rule_count = 1;
-    (void)!parse_allowance(text, &checked.max_fail, &(Error){0});
-    if (parse_unique_rule(text, &rule.unique, &trial->arena, &(Error){0}) &&
-        key_columns_given(rule.unique))
+    bool is_allowance = parse_allowance(text, &checked.max_fail, &(Error){0});
+    rule.text = is_allowance ? "flag" : text;
+    if (parse_unique_rule(rule.text, &rule.unique, &trial->arena, &(Error){0}) &&
+        (is_allowance || key_columns_given(rule.unique)))
         trial_run(trial, checked);
 
     query.steps = &step;

@@ -287,7 +287,8 @@ static void make_rows(CounterTrial *trial) {
 }
 
 static void set_shape(CounterTrial *trial, uint32_t keys, uint32_t measures) {
-    trial->shape = (CounterShape){trial->key_types, keys, trial->accumulators, measures, false};
+    trial->shape =
+        (CounterShape){trial->key_types, keys, trial->accumulators, measures, .omits_keys = false};
     for (size_t i = 0; i < keys; i++)
         trial->key_types[i] = type_of_key(trial->keys[i]);
     for (size_t i = 0; i < measures; i++)

@@ -94,6 +94,13 @@ static bool open_counters(Operator *base, Scan *scan, Error *error) {
     return !self->has_counter || grouping_open(&self->measures.groups, scan->backend, error);
 }
 
+static void close_counters(AggregateOperator *self) {
+    grouping_close(&self->join.grouping);
+    for (Detail *detail = self->measures.details; detail; detail = detail->next)
+        detail_close(detail);
+    grouping_close(&self->measures.groups);
+}
+
 static bool consume(Operator *base, Batch *batch, Error *error) {
     AggregateOperator *self = (AggregateOperator *)base;
     TRY(!self->has_counter || grouping_consume(&self->measures.groups, batch, error));
@@ -135,7 +142,6 @@ static bool add_shard_rows(void *context, Executor *executor, const Chunk *given
 
 static bool add_shard_groups(AggregateOperator *self, Error *error) {
     ShardRows source = {self, key_count_of(self)};
-
     TRY(!self->has_counter ||
         grouping_visit(&self->measures.groups, 0, add_shard_rows, &source, error));
     for (Detail *detail = self->measures.details; detail; detail = detail->next) {
@@ -159,7 +165,6 @@ static bool join_groups(void *context, Executor *executor, const Chunk *groups, 
 // Each source is freed as soon as the join has its rows.
 static bool fill_join(AggregateOperator *self, Backend *backend, Error *error) {
     Grouping *groups = &self->measures.groups;
-
     TRY(grouping_open(&self->join.grouping, backend, error) &&
         (!self->has_counter || grouping_visit(groups, 0, join_groups, self, error)));
     grouping_close(groups);
@@ -239,6 +244,9 @@ static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error)
         (has_groups || key_count_of(self) || add_only_row(self, selected, error)));
     TRY(is_shard ? add_shard_groups(self, error)
                  : !has_groups || add_final_groups(self, scan->backend, error));
+    // A whole summary may need their memory, on the host and on a device, to be put in order.
+    if (!self->shaping.spec.limit.given)
+        close_counters(self);
     return (*result = shaping_finish(&self->shaping, error));
 }
 
@@ -266,10 +274,7 @@ static void explain(const Operator *base, const Notes *out) {
 static void close_operator(Operator *base) {
     AggregateOperator *self = (AggregateOperator *)base;
     shaping_close(&self->shaping);
-    grouping_close(&self->join.grouping);
-    for (Detail *detail = self->measures.details; detail; detail = detail->next)
-        detail_close(detail);
-    grouping_close(&self->measures.groups);
+    close_counters(self);
 }
 
 Operator *aggregate_bind(Plan *plan, Destinations *destinations, Error *error) {
