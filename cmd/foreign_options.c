@@ -27,9 +27,12 @@ static const struct {
 
 // In any letter case, and with any hyphens and underscores.
 static bool is_word(const char *name, const char *word) {
-    for (; *name; name++)
-        TRY(*name == '-' || *name == '_' ||
-            (*word != ' ' && tolower((unsigned char)*name) == *word++));
+    for (; *name; name++) {
+        if (*name == '-' || *name == '_')
+            continue;
+        TRY(*word != ' ' && tolower((unsigned char)*name) == *word);
+        word++;
+    }
     return *word == ' ';
 }
 

@@ -248,7 +248,7 @@ bool rounds_next(CountRounds *rounds, uint64_t top, Groups *groups, Error *error
     for (unsigned i = 0; i < cpu->threads; i++)
         arena_free(&cpu->results[i]);
     size_t bytes = round_memory(rounds->memory);
-    unsigned threads = (unsigned)MIN(MAX(bytes / LEAST_THREAD_BYTES, 1U), cpu->threads);
+    unsigned threads = (unsigned)MAX(MIN(bytes / LEAST_THREAD_BYTES, cpu->threads), 1U);
     rounds->top = top;
     rounds->round_bytes = rounds->is_forced ? FORCED_ROUND_BYTES : bytes / 4;
     rounds->thread_bytes = MAX(bytes / 4 * 3 / threads, MIB);

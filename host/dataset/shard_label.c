@@ -190,9 +190,12 @@ static bool check_sets(const Dataset *dataset, uint64_t order, Label *labels, si
                        Error *error) {
     Label *end = labels;
     for (const Input *input = dataset->inputs; input < dataset->inputs + dataset->input_count;
-         input++)
-        TRY(!input->shard_label ||
-            (parse_label(input, end, error) && check_order(end++, order, error)));
+         input++) {
+        if (!input->shard_label)
+            continue;
+        TRY(parse_label(input, end, error) && check_order(end, order, error));
+        end++;
+    }
     size_t count = *label_count = (size_t)(end - labels);
     TRY(check_no_overlap(labels, count, error));
     qsort(labels, count, sizeof *labels, compare_by_set);

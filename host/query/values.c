@@ -21,8 +21,9 @@ bool parse_allowance(const char *text, Allowance *allowance, Error *error) {
     enum { DECIMALS = 15 };
     *allowance = (Allowance){.rows.given = true};
     Text number = text_of(text);
-    if (!number.size || text[--number.size] != '%')
+    if (!number.size || text[number.size - 1] != '%')
         return parse_count(text, 0, UINT64_MAX, &allowance->rows.value, error);
+    number.size--;
     Int128 share, whole = 100 * power_of_ten(DECIMALS);
     if (!parse_decimal(number, DECIMALS, &share) || share < 0 || share > whole)
         return FAIL(error, "'%.200s' should be from 0%% to 100%%, with at most %d decimals", text,

@@ -27,9 +27,10 @@ static bool is_text(const KeyWord *word) {
 // `*next` is where the part goes, after those that the last word has.
 static void add_bits(KeyWords *words, WordPart **next, WordPart part, unsigned bits) {
     while (bits) {
-        KeyWord *word = words->count ? &words->words[words->count - 1] : NULL;
-        if (!word || word->bits == WORD_BITS || part.kind == PART_TEXT)
-            *(word = &words->words[words->count++]) = (KeyWord){.parts = *next};
+        if (!words->count || words->words[words->count - 1].bits == WORD_BITS ||
+            part.kind == PART_TEXT)
+            words->words[words->count++] = (KeyWord){.parts = *next};
+        KeyWord *word = &words->words[words->count - 1];
         part.bits = MIN(bits, WORD_BITS - word->bits);
         part.shift = bits -= part.bits;
         *(*next)++ = part;

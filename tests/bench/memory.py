@@ -69,9 +69,7 @@ def main() -> None:
         subprocess.run(
             [*program, "t.parquet", "-o", "t.csv.gz", "--compress=gzip:1"], cwd=folder, check=True
         )
-        print(
-            "Peak MiB; in brackets if the job was refused, and with ! if it is over or had to finish"
-        )
+        print("Peak MiB; in brackets if refused, and with ! if it is over or had to finish")
         print(f"{'--memory':12}", *(f"{limit:>7}" for limit in options.limits))
         for name, job in JOBS.items():
             cells = []

@@ -412,7 +412,7 @@ START_TEST(any_keys_in_any_order_give_their_groups) {
     for (unsigned step = is_short_run() ? 3 : 1, key = (unsigned)_i % step; key < KEY_KINDS;
          key += step) {
         use_isa((Isa)random_below(&dice, (uint32_t)isa_best() + 1));
-        CounterTrial trial = {&dice, (RowOrder)_i,
+        CounterTrial trial = {&dice, (RowOrder)((unsigned)_i % ROW_ORDERS),
                               .rows = LAST_DIGITS * (10000 + random_below(&dice, 20000))};
         choose_shape(&trial, (KeyKind)key);
         make_rows(&trial);

@@ -31,15 +31,11 @@ bool page_index_add(PageIndex *index, PageLocation location, size_t entries, Sta
     return buffer_append(&index->locations, &location, sizeof location, error);
 }
 
-#define FOR_EACH_PAGE(page, index)                                                                 \
-    for (const IndexedPage *page = (index)->pages; (page) < (index)->pages + (index)->count;       \
-         (page)++)
-
 static int boundary_order(const PageIndex *index) {
     Domain domain = type_domain(index->leaf->type);
     bool rises = false, falls = false;
     const Statistics *last = NULL;
-    FOR_EACH_PAGE(page, index) {
+    for (const IndexedPage *page = index->pages; page < index->pages + index->count; page++) {
         if (page->is_all_null)
             continue;
         const Statistics *next = &page->statistics;
@@ -55,7 +51,7 @@ static int boundary_order(const PageIndex *index) {
 static void put_bounds(ThriftWriter *thrift, unsigned field, const PageIndex *index,
                        Buffer *temporary) {
     thrift_put_list(thrift, field, THRIFT_BINARY, index->count);
-    FOR_EACH_PAGE(page, index) {
+    for (const IndexedPage *page = index->pages; page < index->pages + index->count; page++) {
         if (page->is_all_null)
             thrift_put_binary(thrift, NO_FIELD, text_of(""));
         else
@@ -66,7 +62,7 @@ static void put_bounds(ThriftWriter *thrift, unsigned field, const PageIndex *in
 
 static void put_counts(ThriftWriter *thrift, unsigned field, const PageIndex *index) {
     thrift_put_list(thrift, field, THRIFT_I64, index->count);
-    FOR_EACH_PAGE(page, index) {
+    for (const IndexedPage *page = index->pages; page < index->pages + index->count; page++) {
         const Statistics *counts = &page->statistics;
         thrift_put_i64(thrift, NO_FIELD,
                        field == INDEX_NULLS ? counts->null_count : counts->nan_count);
@@ -75,7 +71,7 @@ static void put_counts(ThriftWriter *thrift, unsigned field, const PageIndex *in
 
 static bool can_have_column_index(const PageIndex *index) {
     TRY(index->count && index->leaf->physical != PHYSICAL_INT96);
-    FOR_EACH_PAGE(page, index) {
+    for (const IndexedPage *page = index->pages; page < index->pages + index->count; page++) {
         TRY(page->is_all_null || has_writable_bounds(index->leaf, &page->statistics));
     }
     return true;
@@ -86,7 +82,7 @@ void put_column_index(ThriftWriter *thrift, const PageIndex *index, Buffer *temp
         return;
     thrift_begin(thrift, NO_FIELD);
     thrift_put_list(thrift, INDEX_NULL_PAGES, THRIFT_TRUE, index->count);
-    FOR_EACH_PAGE(page, index) {
+    for (const IndexedPage *page = index->pages; page < index->pages + index->count; page++) {
         thrift_put_i8(thrift, NO_FIELD, page->is_all_null ? THRIFT_TRUE : THRIFT_FALSE);
     }
     put_bounds(thrift, INDEX_MINS, index, temporary);

@@ -58,7 +58,8 @@ static bool serialise_runs(KeySerialiser *serialiser, const Operand *keys, Chunk
         serialiser_load(serialiser, keys, first / TILE_ROWS);
         TRY(key_kernels()->serialise(serialiser, keys, rows, count, 1, tags, records, error));
         for (size_t i = 0; i < count; i++) {
-            *records[i] = tags[i] << 32 | runs->places[runs->numbering.numbers[runs->rows[first + i]]];
+            *records[i] =
+                tags[i] << 32 | runs->places[runs->numbering.numbers[runs->rows[first + i]]];
             TRY(buffer_append(&runs->records, records[i],
                               (1 + serial_key_words(records[i] + 1)) * sizeof(uint64_t), error));
         }
@@ -75,7 +76,8 @@ static bool make_records(const Collector *collector, const Chunk *keys, Arena *s
         TRY(vector_take(&keys->vectors[i], runs->rows, runs->count, scratch, &key, error));
         operands[i] = operand_of(&key);
     }
-    KeySerialiser serialiser = {&collector->format, load_kernels(),
+    KeySerialiser serialiser = {&collector->format,
+                                load_kernels(),
                                 ARENA_ARRAY(scratch, Register, keys->count, error),
                                 {.memory = collector->memory}};
     bool done = serialiser.columns && serialise_runs(&serialiser, operands, runs, error);

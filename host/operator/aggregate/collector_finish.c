@@ -178,7 +178,7 @@ static bool gather_items(const KeyPass *pass, uint32_t first, uint32_t end, uint
         ItemRun run = pass->runs[i];
         if (group < first || group >= end || !pass->sizes[group])
             continue;
-        if (run.segment != slice.segment) {
+        if (!items || run.segment != slice.segment) {
             const uint32_t *bounds = &run.segment->items[pass->partition];
             slice = (ItemRun){run.segment, bounds[0], bounds[1] - bounds[0]};
             TRY(items = run_items(collector, slice, pass->room, error));

@@ -8,7 +8,7 @@
 #include "host/table/type.h"
 
 enum {
-    MOST_SPAN = NOT_FINITE_BAND * BAND_BITS,                     // between two exponents
+    MOST_SPAN = NOT_FINITE_BAND * BAND_BITS,                    // between two exponents
     SPARE_BITS = 128 + 64 * (MOST_SQUARE_DIGITS - 1) + 16 + 64, // n * S2 at one exponent, and more
     MOST_LIMBS = (2 * MOST_SPAN + SPARE_BITS) / 64 + 1,
     LIMB_DIGITS = 19, // the greatest power of ten in a limb
@@ -128,7 +128,8 @@ static Span span_of(const Moments *parts, size_t count) {
         span.least = is_all_zeros(part) ? span.least : MIN(span.least, part->exponent);
         greatest = is_all_zeros(part) ? greatest : MAX(greatest, part->exponent);
     }
-    span.size = span.least > greatest ? 0 : (size_t)(2 * (greatest - span.least) + SPARE_BITS) / 64 + 1;
+    span.size =
+        span.least > greatest ? 0 : (size_t)(2 * (greatest - span.least) + SPARE_BITS) / 64 + 1;
     assert(span.size <= MOST_LIMBS);
     return span;
 }

@@ -64,10 +64,11 @@ const Expr *merge_column(Plan *plan, const char *name, Error *error) {
 
 static bool fail_on_type(const Plan *plan, const Expr *column, const char *wanted, Error *error) {
     const Field *field = &plan->schema.fields[column->column];
-    return FAIL(error,
-                "column \"%s\" is %s, and a summary's %s%s%s; give each summary as a file of its own",
-                field->name, type_name(field->type).text, wanted, field->hint ? ": " : "",
-                field->hint ? field->hint : "");
+    return FAIL(
+        error,
+        "column \"%s\" is %s, and a summary's %s%s%s; give each summary as a file of its own",
+        field->name, type_name(field->type).text, wanted, field->hint ? ": " : "",
+        field->hint ? field->hint : "");
 }
 
 const Expr *merge_integers(Plan *plan, const char *name, Error *error) {

@@ -31,10 +31,11 @@ static void add_buckets(Histogram *histogram, const Histogram *other) {
 
 void histogram_cover(Histogram *histogram, double least, double greatest) {
     const Histogram before = *histogram;
-    *histogram = (Histogram){.has_range = true,
-                             .is_of_integers = before.is_of_integers,
-                             .least = before.has_range ? fmin(least, before.least) : least,
-                             .greatest = before.has_range ? fmax(greatest, before.greatest) : greatest};
+    *histogram =
+        (Histogram){.has_range = true,
+                    .is_of_integers = before.is_of_integers,
+                    .least = before.has_range ? fmin(least, before.least) : least,
+                    .greatest = before.has_range ? fmax(greatest, before.greatest) : greatest};
     histogram->exponent = exponent_for(histogram);
     if (before.has_range)
         add_buckets(histogram, &before);

@@ -44,7 +44,8 @@ ALWAYS_INLINE void add_to_sums(Findings *found, Domain domain, Value value, uint
         found->sums[0] += (Uint128)value.low * count;
         found->sums[1] += (Uint128)((Int128)(int64_t)value.high * (int64_t)count);
     } else if (isfinite(value_real(value))) {
-        found->sums[real_band(value.low)] += (Uint128)((Int128)real_units(value.low) * (int64_t)count);
+        found->sums[real_band(value.low)] +=
+            (Uint128)((Int128)real_units(value.low) * (int64_t)count);
     } else {
         found->not_finite += value_real(value);
     }
@@ -138,7 +139,9 @@ bool profile_columns(bool has_histogram, Arena *arena, Schema *schema, Error *er
     static const char *const names[COLUMNS] = {"column", "type", "count", "nulls",    "distinct",
                                                "min",    "max",  "mean",  "histogram"};
     for (size_t i = 0; i < (has_histogram ? COLUMNS : HISTOGRAM); i++) {
-        TypeKind kind = i == MEAN ? TYPE_FLOAT64 : i >= COUNT && i <= DISTINCT ? TYPE_INT64 : TYPE_STRING;
+        TypeKind kind = i == MEAN                     ? TYPE_FLOAT64
+                        : i >= COUNT && i <= DISTINCT ? TYPE_INT64
+                                                      : TYPE_STRING;
         TRY(schema_add(schema, (Field){.name = names[i], .type = type_of(kind)}, arena, error));
     }
     return true;
@@ -178,7 +181,8 @@ static bool write_values(const Profile *profile, Cells *cells, size_t row, Arena
         TRY(value_as_text(type, profile->extremes[i], arena, &text, error));
         cells_set_text(cells, row, LEAST + i, text);
     }
-    if (profile->count && (type.kind == TYPE_BOOL || type_is_number(type)) && type.kind != TYPE_IPV4)
+    if (profile->count && (type.kind == TYPE_BOOL || type_is_number(type)) &&
+        type.kind != TYPE_IPV4)
         cells_set_real(cells, row, MEAN, mean_of(profile));
     if (!profile->histogram)
         return true;
@@ -189,7 +193,8 @@ static bool write_values(const Profile *profile, Cells *cells, size_t row, Arena
     return true;
 }
 
-static bool profile_write(const Profile *profile, Cells *cells, size_t row, Arena *arena, Error *error) {
+static bool profile_write(const Profile *profile, Cells *cells, size_t row, Arena *arena,
+                          Error *error) {
     cells_set_text(cells, row, NAME, text_of(profile->name));
     cells_set_text(cells, row, TYPE, text_of(profile->type_text));
     if (profile->depth == PROFILE_NOTHING)
