@@ -136,6 +136,12 @@ def test_statistics_find_the_latest_rows_of_ascending_times(bitfilter, tmp_path,
     assert bytes_read(result) < 30_000 * 8 / 4
 
 
+def test_the_greatest_top_leaves_no_rest(bitfilter, tmp_path):
+    pq.write_table(pa.table({"x": [9, None, 1, None]}), tmp_path / "t.parquet", row_group_size=2)
+    result = bitfilter("t.parquet", "-n", "--sort=x", "--top", 2**64 - 1, "--rest=rest.csv")
+    assert result.lines[1:] == ["2,1", "0,9", "1,", "3,"]
+
+
 def test_a_key_that_overflows_fails_the_job_wherever_it_is(bitfilter, tmp_path):
     table = pa.table({"x": [*range(999), 2**62]})
     pq.write_table(table, tmp_path / "t.parquet", row_group_size=100)
@@ -259,6 +265,7 @@ def test_a_merge_needs_all_the_shards_and_their_order(bitfilter, table):
         (("--sort", "k DESC DESC"), "expected an operator"),
         (("--sort", "k DESC NULLS FIRST"), "x IS NULL DESC"),
         (("--sort", "2"), "the same in every row"),
+        (("--sort=-2",), "the same in every row"),
         (("--sort", "'k'"), "double quotes"),
         (("--sort", ",".join(["k"] * 257)), "at most 256 keys"),
         (("--offset", 3), "--offset needs --sort"),

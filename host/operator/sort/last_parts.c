@@ -11,7 +11,7 @@ static bool part_bound(const TablePart *part, const OrderKey *key, uint64_t rows
     TRY(known.has_bounds && known.has_null_count && (known.has_nan_count || !nan_loses) &&
         !table_part_may_mismatch(part, column->column));
     *bound = key->descends ? known.least : known.greatest;
-    return known.null_count + (nan_loses ? known.nan_count : 0) + rows <= part->part.rows;
+    return (Uint128)rows + known.null_count + (nan_loses ? known.nan_count : 0) <= part->part.rows;
 }
 
 // Whatever fails here fails again in the scan.

@@ -23,7 +23,8 @@ static const Expr *bind_key(Plan *plan, size_t key, Error *error) {
     }
     const Expr *expr = bind_value(text, &scope, NULL, error);
     TRY(expr && check_has_text_order(expr, &plan->schema, error));
-    bool is_literal = strchr("0123456789'", *text) && !expr_walk(expr, stop_at_column, NULL);
+    char first = text[strspn(text, "+-.( ")];
+    bool is_literal = strchr("0123456789'", first) && !expr_walk(expr, stop_at_column, NULL);
     TRY(!is_literal || FAIL(error,
                             "%.200s is the same in every row; name a column, in double quotes if "
                             "it needs any",
