@@ -66,6 +66,7 @@ def test_a_summary_is_an_ordinary_table(bitfilter, shards, to, read):
         ("--add y=1 --sum y", "--add y=2 --sum y"),
         ("--in x=a.csv", "--in x=b.csv"),
         ("--in x=a.csv", "--in k=a.csv"),
+        ("--in x=a.csv", "--in x=a.csv --nulls-equal"),
         ("--mask a.bitmap", "--mask b.bitmap"),
         ("-p x>0", "-p x>0 --rest rest.col"),
     ],
