@@ -57,6 +57,19 @@ static OptionSet thinning_options(void) {
     return OPTION(UNIQUE) | OPTION(SAMPLE);
 }
 
+static OptionSet condition_options(void) {
+    return OPTION(PRED) | OPTION(IN) | OPTION(NOT_IN) | OPTION(MASK);
+}
+
+// Alone, -v selects nothing. That would read as "no duplicates", or empty the files.
+static bool check_invert(const Query *query, Error *error) {
+    return !(query->given & (thinning_options() | OPTION(IN_PLACE))) ||
+           require(query, OPTION(INVERT), condition_options(),
+                   "a condition, such as --pred; the rows that -m, --sample and --unique leave out "
+                   "go to --rest FILE",
+                   error);
+}
+
 static bool check_thinning(const Query *query, Error *error) {
     TRY(require(query, OPTION(SEED), OPTION(SAMPLE), "--sample, whose rows it chooses", error) &&
         exclude(query, OPTION(MERGE), thinning_options(),
@@ -159,9 +172,7 @@ static bool check_in_place(const Query *query, Error *error) {
                 "it would replace rows with a summary; to see what it would remove, use -v -c "
                 "without it",
                 error) &&
-        require(query, own,
-                (options_of(SECTION_SELECTING) | thinning_options()) &
-                    ~(OPTION(SET) | OPTION(INVERT)),
+        require(query, own, condition_options() | OPTION(MAX_COUNT) | thinning_options(),
                 "a condition for the rows that stay, such as --not-in, --pred or --unique", error));
     TRY(query_has(query, OPTION_REST) ||
         exclude(query, own, OPTION(SELECT) | OPTION(ROW_NUMBER) | OPTION(COMPRESS),
@@ -224,7 +235,8 @@ bool query_check(const Query *query, Error *error) {
     return check_serving(query, error) && check_actions(query, error) &&
            check_nulls_equal(query, error) && check_in_place(query, error) &&
            check_shards(query, error) && check_thinning(query, error) &&
-           check_order(query, error) && check_summaries(query, error) &&
-           check_partitions(query, error) && check_text_options(query, error) &&
-           check_text_characters(&query->read.text, error) && check_standard_input(query, error);
+           check_invert(query, error) && check_order(query, error) &&
+           check_summaries(query, error) && check_partitions(query, error) &&
+           check_text_options(query, error) && check_text_characters(&query->read.text, error) &&
+           check_standard_input(query, error);
 }

@@ -261,6 +261,11 @@ def test_in_place_refuses_what_would_lose_rows_that_are_no_duplicates(bitfilter,
     bitfilter.fails(*job, "-", stdin="id\n1\n", says="not a file that can be replaced")
     pq.write_table(pa.table({"at": ["x", "y"]}), tmp_path / "lake/d.parquet")
     bitfilter.fails(*job, says='d.parquet has no column "id"')
+    (tmp_path / "ids.csv").write_text("id,k\n1,7\n")
+    for step in "--add=k=id%2", "--lookup=id=ids.csv":
+        bitfilter.fails(lake, step, "--unique=k", "--in-place", says='has no column "id"')
+    for flag in "--unique=at", "--sample=2", "-m2":
+        bitfilter.fails(lake, "-v", flag, "--in-place", says="--invert needs a condition")
     assert bitfilter(lake, "-c").lines == ["8"]
 
 
@@ -294,6 +299,7 @@ def test_the_rule_sees_only_the_selected_rows(on_device, flags, totals):
         ("--rule u=unique()", "missing"),
         ("--unique id --merge -c", "the shards do that"),
         ("--unique id --shard 1/2", "is a pipe"),
+        ("--unique id -v", "go to --rest"),
         ("--unique id -s (internal)", "no column"),
     ],
 )

@@ -37,15 +37,15 @@ static bool add_key(UniqueOperator *self, size_t column, Error *error) {
     return plan_term(plan, expr, &key->term, error);
 }
 
-// The rows of a file without the column would all have one key.
-static bool check_key_spares_files(const Plan *plan, size_t column, Error *error) {
-    const Dataset *dataset = plan->dataset;
-    for (size_t i = 0; column < dataset->schema.count && i < dataset->input_count; i++)
-        if (!input_has_column(&dataset->inputs[i], column))
-            return FAIL(error,
-                        "%s has no column \"%s\", and --in-place would take its rows for "
-                        "duplicates; leave it out",
-                        dataset->inputs[i].name, dataset->schema.fields[column].name);
+// The rows of a file without a column that the key is made of could all have one key.
+static bool check_key_spares_files(const Dataset *dataset, ColumnList needs, Error *error) {
+    for (const size_t *column = needs.items; column != needs.items + needs.count; column++)
+        for (size_t i = 0; *column < dataset->schema.count && i < dataset->input_count; i++)
+            if (!input_has_column(&dataset->inputs[i], *column))
+                return FAIL(error,
+                            "%s has no column \"%s\", and --in-place would take its rows for "
+                            "duplicates; leave it out",
+                            dataset->inputs[i].name, dataset->schema.fields[*column].name);
     return true;
 }
 
@@ -57,8 +57,9 @@ static bool list_keys(UniqueOperator *self, KeyColumns columns, Error *error) {
     for (size_t i = 0; i < columns.names.count; i++) {
         size_t column = 0;
         TRY(plan_find_column(plan, columns.names.items[i], &column, error) &&
-            (!plan->query->in_place || check_key_spares_files(plan, column, error)) &&
             add_key(self, column, error));
+        ColumnList needs = self->keys[self->key_count - 1].term.needs;
+        TRY(!plan->query->in_place || check_key_spares_files(plan->dataset, needs, error));
     }
     return true;
 }
