@@ -48,6 +48,8 @@ typedef struct CounterShape {
     const Accumulator *accumulators;
     uint32_t accumulator_count;
     bool omits_keys; // the groups' keys and counts are not wanted: those vectors may have no rows
+    uint32_t
+        siblings; // other counters that are filled beside it, and share its allowance of memory
 
     // These two are optional, and are read only once it finishes.
     // What `top` goes by, in place of the count: an integer sum that is NULL, or else is positive

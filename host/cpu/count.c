@@ -23,8 +23,11 @@ static AccumulatorOp op_of(Accumulator accumulator) {
     UNREACHABLE();
 }
 
-// So that so many `sharers` together take at most an eighth of the memory for one purpose.
-static size_t affordable(const Memory *memory, size_t sharers, size_t bytes) {
+// So that so many `sharers` in each counter together take at most an eighth of the memory for one
+// purpose.
+static size_t affordable(const CpuCounter *cpu, size_t sharers, size_t bytes) {
+    const Memory *memory = cpu->partitions.wide.memory;
+    sharers *= 1 + (size_t)cpu->shape->siblings;
     return memory && memory->limit ? MIN(bytes, memory->limit / 8 / sharers) : bytes;
 }
 
@@ -42,15 +45,16 @@ static void open_partitions(CpuCounter *cpu, const AccumulatorOp *ops, Memory *m
     partitions->narrow = partitions->wide = layout;
     partitions->wide.is_wide = true;
     partitions->wide.words = total_word(count);
-    size_t block_bytes = affordable(memory, (size_t)cpu->threads * PARTITIONS,
-                                    POOLED_BLOCK_WORDS * sizeof(uint64_t));
+    size_t block_bytes =
+        affordable(cpu, (size_t)cpu->threads * PARTITIONS, POOLED_BLOCK_WORDS * sizeof(uint64_t));
     partitions->pool = (BlockPool){.lock = PTHREAD_MUTEX_INITIALIZER,
                                    .usual_words = block_bytes / sizeof(uint64_t),
                                    .memory = memory};
-    partitions->cheap_words = affordable(memory, PARTITIONS, MIB) / sizeof(uint64_t);
+    partitions->cheap_words = affordable(cpu, PARTITIONS, MIB) / sizeof(uint64_t);
     // Every thread may be turning a backlog into a table several times its size.
-    partitions->sharers = MAX((size_t)PARTITIONS, 16 * (size_t)cpu->threads);
-    partitions->run_bytes = affordable(memory, 4 * (size_t)cpu->threads, 256 * KIB);
+    partitions->sharers =
+        MAX((size_t)PARTITIONS, 16 * (size_t)cpu->threads) * (1 + cpu->shape->siblings);
+    partitions->run_bytes = affordable(cpu, 4 * (size_t)cpu->threads, 256 * KIB);
     partitions_init(partitions);
 }
 
@@ -153,25 +157,25 @@ static CountWorker *new_worker(CpuCounter *cpu, unsigned number, Error *error) {
     CountWorker *worker = memory_allocate(memory, worker_bytes(cpu), error);
     TRY(worker);
     char *columns = (char *)worker + round_up(sizeof *worker, MEMORY_SLACK);
-    *worker = (CountWorker){
-        .own = {.layout = layout},
-        .own_text = {.memory = memory},
-        .own_bytes = affordable(memory, cpu->threads, most_own_bytes(layout, cpu->threads)),
-        .stays_small = layout->serialised,
-        .magnitude_left = MOST_MAGNITUDE / cpu->threads,
-        .records = {.memory = memory},
-        .untagged = memset((char *)worker + untagged_offset(cpu), 0,
-                           worker_bytes(cpu) - untagged_offset(cpu)),
-        .untagged_text = {.memory = memory},
-        .queues = {.layout = layout,
-                   .partitions = &cpu->partitions,
-                   .supply = &cpu->supplies[number],
-                   .first_to_flush = number * PARTITIONS / cpu->threads,
-                   .text = {.memory = memory}},
-        .serialiser = {.format = &cpu->format,
-                       .load = load_kernels(),
-                       .columns = (Register *)columns,
-                       .words = {.memory = memory}}};
+    *worker = (CountWorker){.own = {.layout = layout},
+                            .own_text = {.memory = memory},
+                            .own_bytes =
+                                affordable(cpu, cpu->threads, most_own_bytes(layout, cpu->threads)),
+                            .stays_small = layout->serialised,
+                            .magnitude_left = MOST_MAGNITUDE / cpu->threads,
+                            .records = {.memory = memory},
+                            .untagged = memset((char *)worker + untagged_offset(cpu), 0,
+                                               worker_bytes(cpu) - untagged_offset(cpu)),
+                            .untagged_text = {.memory = memory},
+                            .queues = {.layout = layout,
+                                       .partitions = &cpu->partitions,
+                                       .supply = &cpu->supplies[number],
+                                       .first_to_flush = number * PARTITIONS / cpu->threads,
+                                       .text = {.memory = memory}},
+                            .serialiser = {.format = &cpu->format,
+                                           .load = load_kernels(),
+                                           .columns = (Register *)columns,
+                                           .words = {.memory = memory}}};
     return worker;
 }
 

@@ -45,7 +45,13 @@ def test_groups_past_the_memory_limit_give_the_same_bytes(bitfilter, large, job,
 
 
 @pytest.mark.unserved
-def test_so_does_a_merge(bitfilter, large):
+def test_many_counters_share_one_limit(bitfilter, large):
+    job = [*(f"--count-distinct=k + {step}" for step in range(8)), large, "--to=csv"]
+    assert bitfilter(*job, "-j2", "--memory=48M").stdout == bitfilter(*job).stdout
+
+
+@pytest.mark.unserved
+def test_a_merge_spills_too(bitfilter, large):
     job = ["--count-by", "name", "--avg", "n"]
     shards = [f"{shard}.col" for shard in range(2)]
     for shard, name in enumerate(shards):

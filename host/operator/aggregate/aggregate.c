@@ -85,6 +85,15 @@ static void declare_costs(const AggregateOperator *self) {
         workload->row_nanoseconds += detail->kind == DETAIL_DISTINCT ? DISTINCT_COST : 0;
 }
 
+static void share_memory(AggregateOperator *self) {
+    uint32_t counters = self->has_counter;
+    for (const Detail *detail = self->measures.details; detail; detail = detail->next)
+        counters += !detail->quantiles;
+    uint32_t siblings = self->measures.groups.shape.siblings = MAX(counters, 1U) - 1;
+    for (Detail *detail = self->measures.details; detail; detail = detail->next)
+        detail->grouping.shape.siblings = siblings;
+}
+
 // ---- Counting
 
 static bool open_counters(Operator *base, Scan *scan, Error *error) {
@@ -144,9 +153,11 @@ static bool add_shard_groups(AggregateOperator *self, Error *error) {
     ShardRows source = {self, key_count_of(self)};
     TRY(!self->has_counter ||
         grouping_visit(&self->measures.groups, 0, add_shard_rows, &source, error));
+    grouping_close(&self->measures.groups);
     for (Detail *detail = self->measures.details; detail; detail = detail->next) {
         source.first = detail->first_result;
         TRY(grouping_visit(&detail->grouping, 0, add_shard_rows, &source, error));
+        detail_close(detail);
     }
     return true;
 }
@@ -295,5 +306,6 @@ Operator *aggregate_bind(Plan *plan, Destinations *destinations, Error *error) {
     bool is_counted_by_values = self->has_join && first_of_values(self);
     self->has_counter =
         shape->accumulator_count || ((shape->key_count || self->has_join) && !is_counted_by_values);
+    share_memory(self);
     return &self->base;
 }

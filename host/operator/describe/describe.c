@@ -37,6 +37,7 @@ struct DescribeOperator {
     size_t term_count;
     bool shares_counters;
     ValueCounter *counters;
+    uint32_t counter_count;
     Shaping shard_rows;
 };
 
@@ -82,6 +83,7 @@ static bool add_to_counter(DescribeOperator *self, Type type, Error *error) {
                                        .shape = {.keys = counter->keys + !self->shares_counters,
                                                  .key_count = 1U + self->shares_counters}};
         self->counters = counter;
+        self->counter_count++;
     }
     TRY(ARENA_GROW(arena, counter->members, counter->member_count, error));
     counter->members[counter->member_count++] = self->count;
@@ -139,8 +141,11 @@ static bool bind_profiles(DescribeOperator *self, Error *error) {
 // ---- Counting
 
 static bool open_counters(Operator *base, Scan *scan, Error *error) {
-    for (ValueCounter *each = ((DescribeOperator *)base)->counters; each; each = each->next)
+    const DescribeOperator *self = (DescribeOperator *)base;
+    for (ValueCounter *each = self->counters; each; each = each->next) {
+        each->grouping.shape.siblings = self->counter_count - 1;
         TRY(grouping_open(&each->grouping, scan->backend, error));
+    }
     return true;
 }
 

@@ -143,8 +143,9 @@ void shaping_explain(const Shaping *shaping, const Notes *out) {
 bool shaping_open(Shaping *shaping, Backend *backend, Error *error) {
     const Context *context = shaping->plan->context;
     shaping->spec.backend = backend;
-    // The counters that feed it take the rest.
-    shaping->spec.budget = memory_capacity(context->memory) / 3;
+    // The counters that feed it hold their groups yet, and take the rest to finish them.
+    shaping->spec.budget =
+        MAX(memory_room(context->memory) / 3, memory_capacity(context->memory) / 16);
     return (shaping->cpu = cpu_backend_open(error)) &&
            (shaping->sorter = sorter_open(&shaping->spec, context, error));
 }
