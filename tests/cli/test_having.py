@@ -71,6 +71,8 @@ def test_select_stays_with_the_rows_where_some_are_written(bitfilter):
         ("--count-by city --having 'qty > 1'", ["--having, in the summary", "qty"]),
         ("--count-by city --having count", "--having"),
         ("--count-by city --sort price", ["--sort, in the summary", "price"]),
+        ("--count-by city --sort '2 DESC'", "2 is the same in every row"),
+        ("--count-by city --sort \"'count'\"", "the same in every row"),
         ("--count-by city -s price", ["--select, in the summary", "price"]),
         ("--count-by city -s city,CITY", "named twice"),
         ("--describe --sum qty", "--describe cannot be used with --sum"),
@@ -78,3 +80,10 @@ def test_select_stays_with_the_rows_where_some_are_written(bitfilter):
 )
 def test_a_mistake_names_the_flag(bitfilter, line, says):
     bitfilter.fails(*shlex.split(line), stdin=SALES, says=says)
+
+
+@pytest.mark.parametrize("flag", ["--sort=x", "--having=x > '5'"])
+def test_numbers_with_a_stray_word_are_not_ordered_as_text(bitfilter, flag):
+    text = "x\n10\nfoo\n9\n"
+    bitfilter.fails("--count-by=x", flag, stdin=text, says="--type x=string")
+    assert bitfilter("--count-by=x", flag, "--type=x=string", stdin=text).lines[-1] == "foo,1"

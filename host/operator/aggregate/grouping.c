@@ -33,7 +33,11 @@ static bool bind_keys(Grouping *grouping, Names names, Error *error) {
         const Expr *expr = plan_column(plan, names.items[i], &column, error);
         TRY(expr && grouping_add_key(grouping, expr, error));
         const Field *field = &plan->schema.fields[column];
-        Field key = {.name = field->name, .type = expr->type, .duration = field->duration};
+        Field key = {.name = field->name,
+                     .type = expr->type,
+                     .doubt = field->doubt,
+                     .duration = field->duration,
+                     .hint = field->hint};
         TRY(schema_add(&grouping->key_columns, key, &plan->arena, error));
     }
     grouping->flag = names.count ? "--count-by" : NULL;

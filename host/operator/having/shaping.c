@@ -1,5 +1,6 @@
 #include "host/operator/having/shaping.h"
 
+#include "host/expr/text_doubts.h"
 #include "host/operator/having/column_names.h"
 #include "host/scan/batch.h"
 
@@ -73,7 +74,10 @@ static bool bind_order(Shaping *shaping, Error *error) {
         const SortKey *key = &query->sort.items[i];
         const char *text = quote_measures(key->text, scope.schema, scope.arena, error);
         const Expr *expr = text ? bind_value(text, &scope, NULL, error) : NULL;
-        TRY(expr && (expr = expr_widened(expr, scope.arena, error)) &&
+        if (expr && expr->kind == EXPR_CONSTANT)
+            return FAIL(error, "%.200s is the same in every row; name a column", key->text);
+        TRY(expr && check_has_text_order(expr, scope.schema, error) &&
+            (expr = expr_widened(expr, scope.arena, error)) &&
             add_sort_key(shaping, expr, key->descends, error));
     }
     TRY(query->sort.count || !query->top.given ||
