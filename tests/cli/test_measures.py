@@ -109,7 +109,8 @@ def test_groups_keep_their_own_values(on_device, mixed, keys, env):
 def test_shards_merge_to_the_whole(bitfilter, mixed, keys, extension):
     paths, _ = mixed
     names = ["i8", "u64", "f64", "price", "wide"]
-    measures = [(kind, n) for n in names for kind in ("count-distinct", "stddev", 0.5, 0.9)]
+    measures = [(kind, n) for n in names for kind in ("count-distinct", "stddev")]
+    measures += [(p, n) for n in names for p in (0.5, 0.9) if (n, extension) != ("u64", "csv")]
     measures += [("count-distinct", "name"), (0.3, "at"), ("avg", "wide")]
     flags = flags_of(keys, measures)
     for k in (1, 2, 3):
@@ -118,6 +119,23 @@ def test_shards_merge_to_the_whole(bitfilter, mixed, keys, extension):
     for env in ({}, SPILL):
         shards = [f"{k}.{extension}" for k in (3, 1, 2)]
         assert bitfilter("--merge", *flags, *shards, "--to=csv", env=env).text == whole
+
+
+@pytest.mark.parametrize(
+    "type_, value",
+    [("float32", 0.1), ("uint64", 1), ("decimal(9,0)", 1), ("time(ns)", "00:00:01")],
+)
+def test_a_text_shard_refuses_quantiles_whose_type_would_change(bitfilter, type_, value):
+    (bitfilter.folder / "in.csv").write_text(f"x\n{value}\n")
+    job = ["in.csv", f"--type=x={type_}", "--quantile=0.3=x", "--shard=1/1"]
+    bitfilter.fails(*job, says=[type_, ".col"])
+    bitfilter(*job, "-o", "1.col")
+
+
+@pytest.mark.parametrize("flag", ["--avg=x", "--stddev=x", "--count-distinct=x", "--quantile=1=x"])
+def test_finished_measures_are_not_merged(bitfilter, flag):
+    finished = bitfilter(flag, stdin="x\n1\n2\n").text
+    bitfilter.fails("--merge", flag, stdin=finished, says="made with --shard")
 
 
 def test_a_shard_has_a_row_for_each_value(on_device):

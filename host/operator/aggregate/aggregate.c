@@ -40,6 +40,23 @@ static bool bind_shard_columns(AggregateOperator *self, Error *error) {
     return true;
 }
 
+// A quantile's type, and so its digits, follow from that of its values, and text does not show all.
+static bool check_text_shard(const AggregateOperator *self, Error *error) {
+    for (const Detail *detail = self->measures.details; detail; detail = detail->next) {
+        if (detail->kind != DETAIL_QUANTILES)
+            continue;
+        Type type = detail->grouping.shape.keys[key_count_of(self)];
+        if (type.kind == TYPE_FLOAT32 || type.kind == TYPE_UINT64 ||
+            (type.kind == TYPE_DECIMAL && !type.scale) ||
+            (type_is_temporal(type) && type.scale > QUANTILE_TIME_SCALE))
+            return FAIL(error,
+                        "--shard: the values of %s are %s, which text does not keep for --merge; "
+                        "write the shards' results as .col",
+                        detail->name, type_name(type).text);
+    }
+    return true;
+}
+
 static bool bind_final_columns(AggregateOperator *self, Error *error) {
     const Measures *measures = &self->measures;
     for (const Measure *measure = measures->items; measure < measures->items + measures->count;
@@ -289,7 +306,6 @@ static void close_operator(Operator *base) {
 }
 
 Operator *aggregate_bind(Plan *plan, Destinations *destinations, Error *error) {
-    (void)destinations;
     static const OperatorOps ops = {.open = open_counters,
                                     .consume = consume,
                                     .finish = finish,
@@ -301,6 +317,9 @@ Operator *aggregate_bind(Plan *plan, Destinations *destinations, Error *error) {
     self->plan = self->measures.groups.plan = self->shaping.plan = plan;
     TRY((bind_columns(self, error) || (plan->query->merge && FAIL_AT(error, "--merge"))) &&
         shaping_bind(&self->shaping, error));
+    const Format *format = destinations->roles[ROLE_RESULT].format;
+    TRY(!plan->query->shard.count || (format && format->is_binary) ||
+        check_text_shard(self, error));
     declare_costs(self);
     const CounterShape *shape = &self->measures.groups.shape;
     bool is_counted_by_values = self->has_join && first_of_values(self);

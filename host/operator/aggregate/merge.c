@@ -11,10 +11,11 @@ static bool check_everywhere(const Dataset *dataset, const char *name, size_t co
     for (const Input *input = dataset->inputs; input < dataset->inputs + dataset->input_count;
          input++)
         if (column == NO_COLUMN || input->columns[column] == NO_COLUMN)
-            return FAIL(error,
-                        "%s has no column \"%s\"; give the shards' summaries, and the counter "
-                        "options that made them",
-                        input->name, name);
+            return FAIL(
+                error,
+                "%s has no column \"%s\"; give summaries that were made with --shard, and the "
+                "counter options that made them",
+                input->name, name);
     return true;
 }
 

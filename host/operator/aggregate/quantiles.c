@@ -22,7 +22,7 @@ static bool is_wide(Type type) {
 }
 
 static void choose_form(Type type, QuantileForm *form, Type *result) {
-    enum { MICROSECONDS = 6, SECONDS_IN_A_DAY = 86400 };
+    enum { SECONDS_IN_A_DAY = 86400 };
     *result = type;
     *form = (QuantileForm){.sign = (Uint128)type_is_signed(type) << (is_wide(type) ? 127 : 63)};
     if (type_domain(type) == DOMAIN_REAL) {
@@ -32,7 +32,7 @@ static void choose_form(Type type, QuantileForm *form, Type *result) {
     } else if (type_is_temporal(type)) {
         form->interpolation = INTERPOLATE_TIMES;
         result->kind = type.kind == TYPE_DATE ? TYPE_TIMESTAMP : type.kind;
-        result->scale = MAX(type.scale, MICROSECONDS);
+        result->scale = MAX(type.scale, QUANTILE_TIME_SCALE);
         form->units = (uint64_t)power_of_ten((unsigned)(result->scale - type.scale)) *
                       (type.kind == TYPE_DATE ? SECONDS_IN_A_DAY : 1);
     } else {

@@ -7,6 +7,9 @@
 // More quantiles than this of one expression do not share their values.
 enum { MOST_SHARED_QUANTILES = 128 };
 
+// Those of times are in microseconds, unless the values' unit is smaller.
+enum { QUANTILE_TIME_SCALE = 6 };
+
 typedef struct Quantiles {
     const Grouping *groups; // whose keys it takes
     Term value;
