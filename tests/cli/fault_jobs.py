@@ -106,7 +106,15 @@ JOBS = {
         "--having count>9 --sort count%7 -o out.csv",
         "in.parquet out.csv",
     ),
-    "describe": Job("in.parquet --describe -s column,max -o out.csv", "in.parquet out.csv"),
+    "spilled measures": Job(
+        "in.csv -p id<200 --count-by mode --quantile 0.5=price --stddev price --count-distinct x "
+        "-o out.csv",
+        "in.csv out.csv",
+        spills=True,
+    ),
+    "describe": Job(
+        "in.parquet -p id<99 --describe -s column,max -o out.csv", "in.parquet out.csv", spills=True
+    ),
     "lookup": Job("in.arrow --lookup mode=modes.csv -o out.jsonl", "in.arrow modes.csv out.jsonl"),
     "partitions": Job(
         "in.csv -p x>4 --partition-by mode -o parts --rest in.csv",

@@ -73,7 +73,9 @@ def test_short_and_interrupted_calls_and_missing_threads_change_nothing(trial):
         assert (outcome.status, outcome.messages, outcome.files) == (0, [], trial.after), fault
 
 
-@pytest.mark.parametrize("name", ["lookup", "groups", "spilled groups", "rules"])
+@pytest.mark.parametrize(
+    "name", ["lookup", "groups", "spilled groups", "measures", "spilled measures", "rules"]
+)
 def test_a_failed_call_beside_a_gpu(on_device, device, sample, name):
     if device != "emu":
         pytest.skip("only the emulator has a build with faults")

@@ -3,7 +3,7 @@
 from random_expressions import Generator
 
 from .searches import add_asof, add_bucket, add_lookup, keep_members, name_a_set
-from .summaries import write_summary
+from .summaries import write_description, write_summary
 
 
 def write_every_row(job):
@@ -84,6 +84,12 @@ def counter_job(job, count):
     write_summary(job, chosen, keys, expressions, keys and rng.choice([0, 0, 0, 1, 5, 40]))
     if rng.random() < 0.1:
         job.expect("--rest", job.project(stored=1, numbered=True)(~chosen))
+
+
+def describe_job(job, count):
+    job.add(job.draw(Generator.value))
+    job.where(job.draw(Generator.condition, suits=any))
+    write_description(job, job.choose_rows(at_random=True))
 
 
 def row_job(job, count):

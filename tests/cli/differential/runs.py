@@ -1,5 +1,6 @@
 """Running a job in several ways, each of which must write the oracle's bytes."""
 
+import copy
 import itertools
 import re
 import shlex
@@ -119,6 +120,20 @@ class Runner:
             pytest.fail(f"{job.name}: {fault}\n{line}", pytrace=False)
         self.count(way, kind, cases, result.stderr)
         return result.stdout
+
+    def run_in_shards(self, job, way, kind, cases):
+        """For a job whose flags are all those of its summary, so that the merge takes them too."""
+        shard, names = copy.copy(job), ["shard-1.col", "shard-2.col"]
+        for number, name in enumerate(names, 1):
+            shard.flags = [*job.flags, f"--shard={number}/2", "--to=col", f"--output={name}"]
+            result, line = self.launch(shard, way)
+            assert result.status == 0, f"{result.stderr}\n{line}"
+        merged = self.command("--merge", *job.flags, *names).stdout
+        expected = job.expected[STDOUT]
+        assert merged == expected, f"{first_difference(merged, expected, True)}\n{line}"
+        for name in names:
+            self.take_file(name)
+        self.counts[kind, "oracle"] += cases
 
     def run_to_overflow(self, job, way):
         server = self.servers and self.servers[way.skips]

@@ -8,9 +8,12 @@ from fractions import Fraction
 import exact_statistics as exact
 from groups import key_place, measure
 from operations import INTEGER, REAL, TIMES
-from values import Type, digits_of
+from values import Type, digits_of, value_text
 
-from .columns import Column, json_lines, json_members
+from .columns import Column, json_float, json_lines, json_members
+from .tables import NOT_IN_PARQUET
+
+TEXT = Type("string")
 
 
 def sum_type(column):
@@ -134,3 +137,36 @@ def write_summary(job, chosen, keys, expressions, top=None):
     job.questions.append(("summary", *question, None if is_shaped else top, columns))
     named = dict(zip([*keys, "count", *measures], columns, strict=True))
     job.expect(None, json_lines(json_members(shape(job, named, top) if is_shaped else named)))
+
+
+def extreme_text(kind, column, values):
+    value = measure(kind, values)
+    if isinstance(value, float):
+        return json_float(value + 0.0, column.type.kind).strip('"')
+    return None if value is None else value_text(column.type, value)
+
+
+def profile(column, weights):
+    pairs = [(v, w) for v, w in zip(column.values, weights, strict=True) if w and v is not None]
+    values, count = [value for value, _ in pairs], exact.size_of(pairs)
+    has_mean = column.type.kind in ("exact", "bool", "float32", "float64")
+    return (
+        count,
+        sum(weights) - count,
+        len(set(map(key_place, values))),
+        *[extreme_text(kind, column, values) for kind in ("min", "max")],
+        exact.mean(pairs) if has_mean else None,
+    )
+
+
+def write_description(job, chosen):
+    """Of the columns that every format has, and without their types, which it may change."""
+    types = {"column": TEXT, "count": INTEGER, "nulls": INTEGER, "distinct": INTEGER}
+    types |= {"min": TEXT, "max": TEXT, "mean": REAL}
+    # A flag that has the name whole would keep the job from Parquet.
+    others = f"--having=upper(column) != '{NOT_IN_PARQUET.upper()}'"
+    job.flags += ["--describe", others, f"--select={','.join(types)}"]
+    weights = job.weights(chosen)
+    rows = [(n, *profile(c, weights)) for n, c in job.columns.items() if n != NOT_IN_PARQUET]
+    columns = map(Column, types.values(), zip(*rows, strict=True))
+    job.expect(None, json_lines(json_members(dict(zip(types, columns, strict=True)))))

@@ -29,6 +29,7 @@ BATCH = {
     "membership": (cases.membership, 1, 3),
     "lookup": (cases.lookups, 3, 2),
     "counter job": (cases.counter_job, 1, 4),
+    "describe job": (cases.describe_job, 1, 1),
     "row job": (cases.row_job, 1, 3),
     "sort job": (ordering.sort_job, 1, 2),
     "thinning job": (thinning.thinning_job, 1, 2),
@@ -92,6 +93,8 @@ class Trial:
         make(job, count)
         for way in self.runner.ways(job):
             self.runner.run(job, way, kind, count)
+        if kind == "measure" and not self.runner.servers:
+            self.runner.run_in_shards(job, way, kind, count)
         self.runner.consult_peer(job, kind)
         self.runner.counts[kind, "cases"] += count
 
