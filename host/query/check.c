@@ -40,6 +40,9 @@ static bool check_row_order(const Query *query, Error *error) {
                 sorting_options() & ~(query_has(query, OPTION_UNIQUE) ? OPTION(SORT) : 0),
                 "it only removes rows; to sort a file where it is, use FILE --sort KEY -o FILE",
                 error));
+    if (query->merge && query_sorts_rows(query) && query_marks_rows(query))
+        return FAIL(error, "--merge: a bitmap would mark rows of the shards' files, and not of "
+                           "their input; write rows, and give the shards -n for their numbers");
     return !query_selects_by_rank(query) ||
            exclude(query, OPTION(SHARD), OPTION(REST),
                    "a shard cannot know which rows --top and --offset will leave out", error);

@@ -33,12 +33,15 @@ bool query_sorts_rows(const Query *query) {
            (!query_has_summary(query) || query->passed || query->failed);
 }
 
-bool query_selects_by_rank(const Query *query) {
+bool query_marks_rows(const Query *query) {
     const Format *format =
         query->to || !query->output ? query->to : format_of_path(query->output, &(Codec){0});
+    return format && format->takes_positions;
+}
+
+bool query_selects_by_rank(const Query *query) {
     return query_sorts_rows(query) && !query_has_summary(query) &&
-           (query->top.given || query->offset.value) &&
-           (query->rest || (format && format->takes_positions));
+           (query->top.given || query->offset.value) && (query->rest || query_marks_rows(query));
 }
 
 Limit query_sorted_rows_needed(const Query *query) {

@@ -173,6 +173,9 @@ bool query_needs_passes(const Query *query);
 // Whether --sort orders outputs of rows: the result, or else --passed and --failed.
 bool query_sorts_rows(const Query *query);
 
+// Whether its result is a bitmap of the input's rows, plain or Roaring.
+bool query_marks_rows(const Query *query);
+
 // Whether --top and --offset must take part in the selection, since an output shows which rows they
 // leave out: --rest, or a bitmap.
 bool query_selects_by_rank(const Query *query);

@@ -255,6 +255,7 @@ def test_a_merge_needs_all_the_shards_and_their_order(bitfilter, table):
     for order in ("k", "--top", 6), ("k DESC", "--top", 5):
         bitfilter.fails("--merge", "--sort", *order, *files, says="another --sort, --top")
     bitfilter.fails("--merge", "--count-by", "k", *files, says="has sorted rows")
+    bitfilter.fails("--merge", "--sort=k", "--top=5", *files, "-o", "o.roaring", says="shards -n")
 
 
 @pytest.mark.parametrize(
