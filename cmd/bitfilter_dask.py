@@ -8,6 +8,7 @@ of part files, with _SUCCESS last. Summaries are merged, and so are sorted rows.
 from __future__ import annotations
 
 import argparse
+import csv
 import ctypes
 import logging
 import math
@@ -60,6 +61,11 @@ class Request:
 
     def value(self, name: str) -> str | None:
         return next((option.partition("=")[2] for option in reversed(self.only(name))), None)
+
+    def columns(self, name: str) -> set[str]:
+        lists = [option.partition("=")[2] for option in self.only(name)]
+        rows = csv.reader(lists, skipinitialspace=True)
+        return {column.strip().casefold() for row in rows for column in row}
 
     def row_options(self) -> list[str]:
         """The options that name outputs of rows."""
@@ -127,6 +133,11 @@ def parse_request(program: str, arguments: list[str]) -> Request:
         raise Failure("it chooses --shard itself; --shards says how many there are")
     if request.only("--append"):
         raise Failure("shards cannot append all or nothing; write a new folder, then append that")
+    selected = request.columns("--select")
+    if request.order and selected and request.columns("--partition-by") - selected:
+        raise Failure(
+            "sorted rows are split after the merge; add --partition-by's keys to --select"
+        )
     for path in filter(is_stream, (request.inputs or ["-"]) + texts["file"]):
         name = "standard input" if path == "-" else path
         raise Failure(f"workers cannot read {name}; name a file that all of them can open")
@@ -178,7 +189,8 @@ def row_folder(request: Request, option: str) -> Iterator[RowFolder]:
         raise Failure(f"{name} exists already; {option} must name a new folder")
     is_partitioned = is_result and bool(request.only("--partition-by"))
     suffix = "" if is_partitioned else part_suffix(request, name, is_result)
-    staging = path.with_name(f".bitfilter-{uuid.uuid4().hex}")
+    # Printed rows must not get columns from a key=value in the working directory's own path.
+    staging = (Path(name) if name == "-" else path).with_name(f".bitfilter-{uuid.uuid4().hex}")
     try:
         staging.mkdir()
     except OSError as error:

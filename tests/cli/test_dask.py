@@ -41,12 +41,12 @@ def dask(bitfilter, tmp_path):
     """Runs bitfilter-dask beside t.parquet. `before` is shell that runs ahead of each shard."""
     table = pa.table({"id": range(ROWS), "k": [f"{i % 11}" for i in range(ROWS)]})
     pq.write_table(table, tmp_path / "t.parquet", row_group_size=100)
-    python = replace(bitfilter, program=Path(sys.executable))
 
-    def run(*args, before="", flags=(), **options):
+    def run(*args, before="", flags=(), folder=tmp_path, **options):
         wrapper = tmp_path / "wrapper"
         wrapper.write_text(f'#!/bin/sh\nreal="{bitfilter.program}"\n{before}\nexec "$real" "$@"\n')
         wrapper.chmod(0o755)
+        python = replace(bitfilter, program=Path(sys.executable), folder=folder)
         return python(*flags, SCRIPT, "--bitfilter", wrapper, *args, **options)
 
     return run
@@ -269,6 +269,10 @@ def test_sorted_rows_are_merged(dask, bitfilter, address, tmp_path):
     bitfilter(*job, "--partition-by", "k", "--to", "csv", "-o", "whole")
     assert bitfilter("out").text == bitfilter("whole").text
     assert not list(tmp_path.glob(".bitfilter-*"))
+    assert "keys to --select" in dask(*job, "-sid", "--partition-by=k", "-oo", status=2).stderr
+    (tmp_path / "day=3").mkdir()
+    first = ("../t.parquet", "--sort=id", "--top=1", "-sid")
+    assert dask(*cluster, *first, folder=tmp_path / "day=3").lines == ["id", "0"]
 
 
 def test_the_shards_draw_one_sample_and_keep_one_row_of_a_key(dask, bitfilter, address):
