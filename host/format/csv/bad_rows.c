@@ -1,14 +1,14 @@
 #include "host/format/csv/bad_rows.h"
 
 #include "host/format/csv/load.h"
-#include "host/format/csv/type_mismatch.h"
+#include "host/format/text/type_mismatch.h"
 #include "host/table/value_parse.h"
 
 #include <stdlib.h>
 
 // Tries to load the whole column, which nearly always works and is far faster than testing each
 // value.
-static bool loads_whole(const Rows *rows, const CsvColumn *column, size_t position,
+static bool loads_whole(const Rows *rows, const TextColumn *column, size_t position,
                         const Dialect *dialect, Arena *arena) {
     ArenaMark mark = arena_mark(arena);
     ColumnLoad load = {rows, dialect, column, position, {.count = rows->count}};
@@ -26,16 +26,16 @@ static bool is_hex(Text text) {
 }
 
 // A value with two readings is not bad: it stays, and is an error if it is used.
-static bool is_bad(const CsvColumn *column, const Dialect *dialect, Text field, Text *value) {
+static bool is_bad(const TextColumn *column, const Dialect *dialect, Text field, Text *value) {
     Scalar scalar;
     TRY(field_value(dialect, field, value));
     if (column->type.kind == TYPE_BINARY)
         return !is_hex(*value);
-    return !column_parse(column, dialect, *value, &scalar) &&
-           !has_two_readings(column, dialect, *value);
+    return !column_parse(column, value_syntax(dialect), *value, &scalar) &&
+           !has_two_readings(column, value_syntax(dialect), *value);
 }
 
-static bool drop_mismatches(Rows *rows, const CsvColumn *column, size_t position,
+static bool drop_mismatches(Rows *rows, const TextColumn *column, size_t position,
                             const Dialect *dialect, Arena *arena, Error *error) {
     uint32_t kept = 0;
     for (uint32_t row = 0; row < rows->count; row++) {
@@ -61,7 +61,7 @@ static int compare_places(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-bool set_bad_rows_aside(Rows *rows, const CsvColumn *columns, const Dialect *dialect, Arena *arena,
+bool set_bad_rows_aside(Rows *rows, const TextColumn *columns, const Dialect *dialect, Arena *arena,
                         Error *error) {
     for (size_t i = 0; i < rows->width && rows->count; i++)
         if (columns[i].is_declared && columns[i].type.kind != TYPE_STRING &&

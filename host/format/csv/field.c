@@ -1,7 +1,5 @@
 #include "host/format/csv/field.h"
 
-#include <strings.h>
-
 static Content escaped_content(CsvSyntax syntax, Text field, Text inner) {
     Content itself = {.text = field, .is_encoded = true};
     for (size_t at = 0; at < inner.size; at++) {
@@ -62,44 +60,12 @@ char *content_copy(CsvSyntax syntax, Content content, char *out) {
     return out;
 }
 
-static bool is_among(Text text, const char *const *words, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (text_compare(text, text_of(words[i])) == 0)
-            return true;
-    return false;
-}
-
-bool text_is_one_of(Text text, const char *const *words, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (strlen(words[i]) == text.size && strncasecmp(words[i], text.data, text.size) == 0)
-            return true;
-    return false;
-}
-
-bool is_null_word(const Dialect *dialect, Text text) {
-    return is_among(text, dialect->options->null_words, dialect->options->null_word_count);
-}
-
 bool field_value(const Dialect *dialect, Text field, Text *value) {
-    static const char *const usual_words[] = {"NA", "N/A", "NULL", "\\N"};
     // Most values are bare numbers.
     bool is_bare = field.size && field.data[0] >= '0' && field.data[0] <= '9' &&
                    field.data[0] != dialect->syntax.quote;
     *value = is_bare ? trim_spaces(field) : field_trimmed(dialect->syntax, field);
-    if (value->size == 0 || is_null_word(dialect, *value))
+    if (value->size == 0 || is_null_word(dialect->options, *value))
         return false;
-    return value->data[0] <= '9' || !is_among(*value, usual_words, COUNT_OF(usual_words));
-}
-
-FieldExcerpt excerpt(Text text) {
-    static const char ellipsis[] = "...";
-    FieldExcerpt shown = {{0}};
-    size_t size = MIN(text.size, sizeof shown.text - sizeof ellipsis);
-    while (size > 0 && size < text.size && (text.data[size] & 0xC0) == 0x80)
-        size--;
-    for (size_t i = 0; i < size; i++)
-        shown.text[i] = (unsigned char)text.data[i] < ' ' ? '?' : text.data[i];
-    if (size < text.size)
-        memcpy(shown.text + size, ellipsis, sizeof ellipsis);
-    return shown;
+    return value->data[0] <= '9' || !is_usual_null(*value);
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "host/format/csv/scan.h"
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#include "host/format/text/column.h"
 
 // How one input is written.
 typedef struct Dialect {
@@ -29,33 +28,16 @@ static inline bool dialect_allows_decimal_comma(const Dialect *dialect) {
     return dialect->options->decimal_comma || dialect->syntax.delimiter == ';';
 }
 
-// The points of an IPv4 address are no decimal marks.
-static inline bool takes_decimal_mark(Type type) {
-    return type_is_number(type) && type.kind != TYPE_IPV4;
-}
-
-static inline bool is_space(char byte) {
-    return byte == ' ' || byte == '\t';
-}
-
-static inline bool text_starts_with(Text text, const char *start) {
-    return text.size >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
+static inline ValueSyntax value_syntax(const Dialect *dialect) {
+    return (ValueSyntax){.options = dialect->options,
+                         .allows_decimal_comma = dialect_allows_decimal_comma(dialect),
+                         .holds_keys = dialect->holds_keys,
+                         .may_start_with_name = dialect->holds_keys && !dialect->has_header};
 }
 
 // As comments do, and values seldom.
 static inline bool starts_like_remark(Text line) {
     return text_starts_with(line, "# ") || text_starts_with(line, "##");
-}
-
-// In any letter case.
-bool text_is_one_of(Text text, const char *const *words, size_t count);
-
-static inline Text trim_spaces(Text text) {
-    while (text.size && is_space(text.data[0]))
-        text = (Text){text.data + 1, text.size - 1};
-    while (text.size && is_space(text.data[text.size - 1]))
-        text.size--;
-    return text;
 }
 
 // A field without its quotes.
@@ -81,15 +63,5 @@ static inline bool is_null_mark(Text field) {
     return field.size == 2 && field.data[0] == '\\' && field.data[1] == 'N';
 }
 
-// Whether --null names this text.
-bool is_null_word(const Dialect *dialect, Text text);
-
 // Sets `*value` to the trimmed content of a field that is not text. False if that means NULL.
 bool field_value(const Dialect *dialect, Text field, Text *value);
-
-// The start of some text, fit for a message.
-typedef struct FieldExcerpt {
-    char text[64];
-} FieldExcerpt;
-
-FieldExcerpt excerpt(Text text);

@@ -3,9 +3,10 @@
 // a second reader then scans the whole input first.
 #include "host/format/csv/inference.h"
 
-#include "host/base/threads.h"
+#include "host/format/csv/evidence.h"
 #include "host/format/csv/quote_faults.h"
-#include "host/format/csv/text_column.h"
+#include "host/format/text/full_scan.h"
+#include "host/format/text/hints.h"
 
 #include <strings.h>
 
@@ -31,7 +32,7 @@ static bool examine_prefix(CsvReader *reader, Error *error) {
     TRY(split_prefix(reader, &rows, error));
     odd_rows_preview(&reader->odd_rows, &rows, &reader->dialect);
     for (size_t i = 0; i < rows.width; i++) {
-        CsvColumn *column = &reader->columns[i];
+        TextColumn *column = &reader->columns[i];
         column->evidence = (TypeEvidence){0};
         evidence_gather(&column->evidence, &rows, i, &reader->dialect);
         column_sample(column, &rows, i, &reader->dialect);
@@ -41,20 +42,18 @@ static bool examine_prefix(CsvReader *reader, Error *error) {
 }
 
 // A pass over the whole input, by a second reader whose columns collect the evidence.
-typedef struct FullScan {
-    const CsvColumn *known; // from the prefix
+typedef struct EvidenceScan {
+    const TextColumn *known; // from the prefix
     CsvReader *second;
-    pthread_mutex_t taking;
     pthread_mutex_t merging;
-    uint64_t failed_block; // the first, so that the error does not depend on the threads
-    Error failure;
-} FullScan;
+} EvidenceScan;
 
-static bool examine_part(FullScan *scan, Part *part, Error *error) {
+static bool examine_part(void *context, Part *part, Error *error) {
+    EvidenceScan *scan = context;
     TRY(part->reader->ops->open_part(part, error));
     const Rows *rows = csv_part_rows(part);
     for (size_t i = 0; i < rows->width; i++) {
-        CsvColumn column = scan->known[i];
+        TextColumn column = scan->known[i];
         bool lacked_values = !evidence_has_values(&column.evidence);
         evidence_gather(&column.evidence, rows, i, &scan->second->dialect);
         if (lacked_values)
@@ -67,73 +66,29 @@ static bool examine_part(FullScan *scan, Part *part, Error *error) {
     return true;
 }
 
-static bool examine_parts(void *context, size_t index, unsigned thread, Error *error) {
-    (void)index, (void)thread;
-    FullScan *scan = context;
-    CsvReader *second = scan->second;
-    Arena arena = {.memory = second->options->memory};
-    for (bool found = true; found; arena_reset(&arena)) {
-        Part part = {.reader = &second->base, .arena = &arena};
-        pthread_mutex_lock(&scan->taking);
-        uint64_t block = second->next_block;
-        bool taken = second->base.ops->next_part(&second->base, &part, &found, error);
-        second->has_ended |= !taken;
-        pthread_mutex_unlock(&scan->taking);
-        if (taken && (!found || examine_part(scan, &part, error)))
-            continue;
-        pthread_mutex_lock(&scan->taking);
-        second->has_ended = true;
-        if (block < scan->failed_block) {
-            scan->failed_block = block;
-            scan->failure = *error;
-        }
-        pthread_mutex_unlock(&scan->taking);
-    }
-    arena_free(&arena);
-    return true;
-}
-
-static bool run_full_scan(CsvReader *reader, CsvReader *second, Error *error) {
+static bool examine_source(void *context, Source *source, const ReadOptions *options,
+                           Error *error) {
+    CsvReader *reader = context;
+    CsvReader *second = csv_open_untyped(source, reader->base.format, options, error);
+    TRY(second);
+    second->declared_columns = reader->columns;
+    second->splitter.syntax = second->dialect.syntax = reader->dialect.syntax;
+    second->odd_rows.totals_are_a_group = reader->odd_rows.totals_are_a_group;
+    EvidenceScan scan = {reader->columns, second, PTHREAD_MUTEX_INITIALIZER};
     size_t width = reader->base.schema.count;
-    if (second->base.schema.count != width)
-        return FAIL(error, "it changed while it was being read");
-    FullScan scan = {.known = reader->columns,
-                     .second = second,
-                     .taking = PTHREAD_MUTEX_INITIALIZER,
-                     .merging = PTHREAD_MUTEX_INITIALIZER,
-                     .failed_block = UINT64_MAX};
-    unsigned threads = MAX(reader->options->threads, 1);
-    TRY(parallel_for(threads, threads, examine_parts, &scan, error));
-    if (scan.failed_block != UINT64_MAX) {
-        *error = scan.failure;
-        return false;
-    }
-    for (size_t i = 0; i < width; i++) {
+    bool examined =
+        (second->base.schema.count == width || FAIL(error, "it changed while it was being read")) &&
+        examine_parts(&second->base, options, examine_part, &scan, error);
+    for (size_t i = 0; examined && i < width; i++) {
         reader->columns[i].evidence = second->columns[i].evidence;
         reader->columns[i].looks_typed = second->columns[i].looks_typed;
     }
-    return true;
+    second->base.ops->close(&second->base);
+    return examined;
 }
 
 static bool examine_all_rows(CsvReader *reader, Error *error) {
-    ReadOptions quiet = *reader->options;
-    quiet.notes = NULL;
-    Source *own = reader->input.source;
-    Source *source = source_is_seekable(own) ? own : source_open_again(own, error);
-    TRY(source);
-    source_use_threads(source, quiet.threads);
-    CsvReader *second = csv_open_untyped(source, reader->base.format, &quiet, error);
-    if (second) {
-        second->declared_columns = reader->columns;
-        second->splitter.syntax = second->dialect.syntax = reader->dialect.syntax;
-        second->odd_rows.totals_are_a_group = reader->odd_rows.totals_are_a_group;
-    }
-    bool examined = second && run_full_scan(reader, second, error);
-    if (second)
-        second->base.ops->close(&second->base);
-    if (source != own)
-        source_close(source);
-    return examined;
+    return examine_again(reader->input.source, reader->options, examine_source, reader, error);
 }
 
 // After a quoting error beyond the prefix: tries the other conventions on the whole input. If none
@@ -185,23 +140,17 @@ static bool drop_spare_columns(CsvReader *reader, Error *error) {
 static bool settle_types(CsvReader *reader, bool is_final, Error *error) {
     const ReadOptions *options = reader->options;
     Schema *schema = &reader->base.schema;
+    ValueSyntax syntax = value_syntax(&reader->dialect);
     bool has_points = false;
     for (size_t i = 0; i < schema->count; i++)
         has_points |= evidence_shows_decimal_point(&reader->columns[i].evidence);
     for (size_t i = 0; i < schema->count; i++) {
-        CsvColumn *column = &reader->columns[i];
+        TextColumn *column = &reader->columns[i];
         column->is_final = is_final;
-        column_infer(column, &reader->dialect, has_points);
-        schema->fields[i].type = column->type;
-        schema->fields[i].provisional = column_is_provisional(column);
-        schema->fields[i].doubt = column->doubt;
-        schema->fields[i].signs = column->signs;
+        column_infer(column, syntax, has_points);
+        TRY(column_describe(column, syntax, &reader->arena, &schema->fields[i], error));
         if (reader->prefix.layout.header_value.size)
             schema->fields[i].signs.seen |= SHOWS_GUESSED_NAME;
-        schema->fields[i].hint = NULL;
-        if (column->type.kind == TYPE_STRING)
-            TRY(schema->fields[i].hint =
-                    column_hint(column, &reader->dialect, &reader->arena, error));
     }
     for (size_t i = 0; i < options->declared_count; i++) {
         size_t position = 0;

@@ -201,7 +201,7 @@ static void read_first_line(const CsvSample *sample, const ReadOptions *options,
     if (dialect->has_header && !text->has_skip && !text->sets_bad_rows_aside &&
         !dialect->holds_keys)
         layout->unit = find_unit(sample);
-    if (is_null_word(dialect, layout->unit))
+    if (is_null_word(dialect->options, layout->unit))
         layout->unit = (Text){0};
     dialect->starts_with_value = column_kind(sample, 0) >= CELL_NUMBER;
 }

@@ -4,14 +4,6 @@
 
 #include <inttypes.h>
 
-bool is_totals_label(Text text) {
-    static const char *const labels[] = {"total",         "totals", "grand total", "sum",
-                                         "total general", "totale", "totaal",      "totalt",
-                                         "summe",         "gesamt"};
-    text.size -= text.size && text.data[text.size - 1] == ':';
-    return text_is_one_of(text, labels, COUNT_OF(labels));
-}
-
 // A row's first value, if that is a word for totals and a number follows it.
 static Text totals_label(const Rows *rows, uint32_t row, CsvSyntax syntax) {
     Text label = {0};

@@ -2,7 +2,7 @@
 // row holds totals.
 #pragma once
 
-#include "host/format/csv/column.h"
+#include "host/format/csv/rows.h"
 
 #include <pthread.h>
 
@@ -28,5 +28,3 @@ void odd_rows_preview(OddRows *odd, const Rows *rows, const Dialect *dialect);
 MUST_USE bool odd_rows_check_end(OddRows *odd, uint64_t block, Error *error);
 
 void note_skipped_rows(const OddRows *odd, const char *input, const Notes *notes);
-
-bool is_totals_label(Text text);

@@ -47,7 +47,7 @@ void passthrough_names(const CsvWriter *writer, Text *names) {
 }
 
 // The column whose spelling an output column follows, or NULL.
-static const CsvColumn *model_column(const CsvWriter *writer, size_t output_column) {
+static const TextColumn *model_column(const CsvWriter *writer, size_t output_column) {
     if (!writer->quoting.dialect.is_inherited)
         return NULL;
     const CsvReader *first = as_csv_reader(writer->options->first_input);
@@ -66,7 +66,7 @@ bool passthrough_takes(const Writer *writer, const Slice *slice) {
 
 // What must happen to a column's fields on their way out.
 typedef struct Treatment {
-    const CsvColumn *column; // NULL for an added one, which has a printer
+    const TextColumn *column; // NULL for an added one, which has a printer
     size_t position;
     CellPrinter printer;
     bool is_respelled; // each value is checked, and written in the output's spelling
@@ -83,8 +83,8 @@ typedef struct Passing {
     bool is_requoted;
 } Passing;
 
-static bool needs_respelling(const Passing *passing, const CsvColumn *column,
-                             const CsvColumn *model, bool wants_comma) {
+static bool needs_respelling(const Passing *passing, const TextColumn *column,
+                             const TextColumn *model, bool wants_comma) {
     const CsvQuoting *quoting = &passing->writer->quoting;
     const Dialect *dialect = &passing->reader->dialect;
     if (type_domain(column->type) == DOMAIN_TEXT)
@@ -110,7 +110,7 @@ static bool plan_columns(Passing *passing, const Slice *slice, Arena *scratch, E
                                   csv_cell_style(&writer->quoting), scratch, error));
             continue;
         }
-        const CsvColumn *model = model_column(writer, i);
+        const TextColumn *model = model_column(writer, i);
         treatment->column = &passing->reader->columns[treatment->position];
         treatment->wants_comma =
             model ? model->mark == MARK_COMMA : writer->quoting.dialect.decimal_comma;
@@ -175,16 +175,17 @@ static bool copy_lines(const Passing *passing, uint32_t count, uint64_t *ends, B
 
 // ---- Field by field
 
-static bool check_value(const Passing *passing, const CsvColumn *column, Text value, Error *error) {
+static bool check_value(const Passing *passing, const TextColumn *column, Text value,
+                        Error *error) {
     Scalar scalar;
-    return column_read(column, &passing->reader->dialect, &passing->rows->passage, value, &scalar,
-                       error);
+    return column_read(column, value_syntax(&passing->reader->dialect), &passing->rows->passage,
+                       value, &scalar, error);
 }
 
 static bool respell_cell(const Passing *passing, const Treatment *treatment, Text *cell,
                          Arena *arena, Error *error) {
     const Dialect *dialect = &passing->reader->dialect;
-    const CsvColumn *column = treatment->column;
+    const TextColumn *column = treatment->column;
     Text value;
     if (!field_value(dialect, *cell, &value) ||
         !(type_is_temporal(column->type) || dialect->options->formatted_numbers ||
@@ -193,7 +194,7 @@ static bool respell_cell(const Passing *passing, const Treatment *treatment, Tex
     Respelled room;
     Text standard;
     TRY(check_value(passing, column, value, error));
-    (void)column_respell(column, dialect, value, &room, &standard);
+    (void)column_respell(column, value_syntax(dialect), value, &room, &standard);
     char *copy = arena_copy(arena, standard, error);
     TRY(copy);
     char *point = strchr(copy, '.');
@@ -217,7 +218,7 @@ static bool requote_cell(const Passing *passing, Text *cell, Arena *arena, Error
 
 // Text is guarded as any string is. Anything else must be what its column says, or a formula could
 // hide among numbers that nothing has parsed.
-static bool guard_cell(const Passing *passing, const CsvColumn *column, Text *cell, Arena *arena,
+static bool guard_cell(const Passing *passing, const TextColumn *column, Text *cell, Arena *arena,
                        Error *error) {
     Text value;
     if (type_domain(column->type) != DOMAIN_TEXT)
@@ -233,7 +234,8 @@ static bool treat_cell(const Passing *passing, const Treatment *treatment, Text 
     bool is_text = type_domain(treatment->column->type) == DOMAIN_TEXT;
     if (dialect->is_padded || !is_text)
         *cell = trim_spaces(*cell);
-    if (passing->drops_null_words && is_null_word(dialect, field_trimmed(dialect->syntax, *cell)))
+    if (passing->drops_null_words &&
+        is_null_word(dialect->options, field_trimmed(dialect->syntax, *cell)))
         cell->size = 0;
     if (cell->size == 0)
         return true;

@@ -205,6 +205,6 @@ bool prefix_read(TextInput *input, bool is_named_tsv, const ReadOptions *options
         note_skipped(input, &whole, layout, options);
     prefix->data =
         (Passage){.text = {bytes->data + layout->data_start, bytes->size - layout->data_start},
-                  .first_line = whole.first_line + scan_lines(header.text)};
+                  .first_line = whole.first_line + count_lines(header.text)};
     return true;
 }

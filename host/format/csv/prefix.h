@@ -1,8 +1,8 @@
 // The start of an input, from which its layout and its types come.
 #pragma once
 
-#include "host/format/csv/input.h"
 #include "host/format/csv/layout.h"
+#include "host/format/text/input.h"
 
 typedef struct Prefix {
     Buffer dropped; // for TEXT_REWRITTEN: the byte order mark, and the lines of --skip

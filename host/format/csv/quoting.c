@@ -59,7 +59,7 @@ static bool count_faults(Text text, bool is_whole, CsvSyntax syntax, Arena *aren
     }
     Text rest = {text.data + cursor.next_start, text.size - cursor.next_start};
     faults->broken +=
-        cursor.count.ends_quoted && (is_whole || scan_lines(rest) > LONGEST_OPEN_QUOTE);
+        cursor.count.ends_quoted && (is_whole || count_lines(rest) > LONGEST_OPEN_QUOTE);
     arena_rewind(arena, mark);
     return true;
 }

@@ -1,29 +1,23 @@
 // Opening reads a prefix of the input, finds the table in it (layout.c) and infers the columns'
 // types (inference.c). The rest is cut into blocks of a fixed size, wherever that falls. Each block
-// is a part, which any thread opens: line_splitter.c makes whole rows of it, scan.c finds their
+// is a part, which any thread opens: splitter.c makes whole rows of it, scan.c finds their
 // fields, and rows.c drops the lines that are no rows. A column is parsed only when it is loaded
 // (load.c).
 #include "host/format/csv/reader.h"
 
 #include "host/format/csv/bad_rows.h"
 #include "host/format/csv/csv.h"
+#include "host/format/csv/evidence.h"
 #include "host/format/csv/inference.h"
 #include "host/format/csv/key_doubts.h"
 #include "host/format/csv/load.h"
 #include "host/format/csv/names.h"
-#include "host/format/csv/text_column.h"
+#include "host/format/text/hints.h"
 
 #include <strings.h>
 
-// A block and its fields' offsets stay in a core's own cache over the several passes.
-#define BLOCK_BYTES (512 * KIB)
-
-// A pipe that keeps up is cut into whole blocks, like a file. A slow one is cut where it pauses.
-static const ReadTimeout timeout = {.pause_milliseconds = 50, .total_seconds = 0.5};
-
 typedef struct CsvPart {
     TextBlock block;
-    uint64_t offset; // where to read a block that has no data yet
     Rows rows;
 } CsvPart;
 
@@ -37,27 +31,6 @@ uint64_t csv_part_block(const Part *part) {
 
 // ---- Parts
 
-static bool take_block(CsvReader *reader, CsvPart *part, Arena *arena, Error *error) {
-    TextInput *input = &reader->input;
-    TextBlock *block = &part->block;
-    if (block->number == 0) {
-        Text data = reader->prefix.data.text;
-        TRY(block_allocate(block, data.size, arena, error));
-        memcpy(block->data, data.data, data.size);
-        block->size = data.size;
-    } else if (text_input_is_seekable(input)) {
-        part->offset = input->offset;
-        block->size = MIN(BLOCK_BYTES, source_size(input->source) - input->offset);
-        input->offset += block->size;
-        input->has_ended = input->offset == source_size(input->source);
-    } else {
-        TRY(block_allocate(block, BLOCK_BYTES, arena, error));
-        TRY(text_input_read(input, block->data, BLOCK_BYTES, timeout, &block->size, error));
-    }
-    block->is_last = input->has_ended;
-    return true;
-}
-
 static bool next_part(Reader *base, Part *part, bool *found, Error *error) {
     CsvReader *reader = (CsvReader *)base;
     *found = false;
@@ -66,13 +39,10 @@ static bool next_part(Reader *base, Part *part, bool *found, Error *error) {
     CsvPart *state = ARENA_ZEROED(part->arena, CsvPart, 1, error);
     TRY(state);
     state->block.number = reader->next_block;
-    uint64_t start = reader->next_block ? reader->input.offset : 0;
-    TRY(take_block(reader, state, part->arena, error));
+    TRY(block_take(&reader->input, reader->prefix.data.text, part, &state->block, error));
     reader->next_block++;
     reader->has_ended = state->block.is_last;
     part->state = state;
-    part->stored_bytes = reader->input.offset - start;
-    reader_count_bytes(base, part->stored_bytes);
     *found = true;
     return true;
 }
@@ -86,15 +56,10 @@ bool csv_split_rows(const CsvReader *reader, const Passage *passage, Arena *aren
 }
 
 static bool split_block(CsvReader *reader, CsvPart *part, Arena *arena, Error *error) {
-    TextBlock *block = &part->block;
-    if (!block->data &&
-        !(block_allocate(block, block->size, arena, error) &&
-          source_read_at(reader->input.source, part->offset, block->data, block->size, error))) {
-        line_splitter_fail(&reader->splitter, block, error);
-        return false;
-    }
     Passage passage;
-    return line_splitter_split(&reader->splitter, block, arena, &passage, error) &&
+    return line_splitter_read(&reader->splitter.lines, reader->input.source, &part->block, arena,
+                              error) &&
+           csv_split_block(&reader->splitter, &part->block, arena, &passage, error) &&
            csv_split_rows(reader, &passage, arena, &part->rows, error);
 }
 
@@ -123,7 +88,7 @@ static bool open_part(Part *part, Error *error) {
     return true;
 }
 
-static bool holds_text_keys(const CsvReader *reader, const CsvColumn *column) {
+static bool holds_text_keys(const CsvReader *reader, const TextColumn *column) {
     const ReadOptions *options = reader->options;
     bool is_key = options->key_name_count && reader->base.schema.count == 1;
     for (size_t i = 0; i < options->key_name_count; i++)
@@ -133,20 +98,15 @@ static bool holds_text_keys(const CsvReader *reader, const CsvColumn *column) {
 
 static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error *error) {
     CsvReader *reader = (CsvReader *)part->reader;
-    RowChoice choice = {.count = part->rows, .selection = request->selection};
-    if (request->selection && request->may_compact) {
-        uint32_t *rows = ARENA_ARRAY(part->arena, uint32_t, part->rows, error);
-        TRY(rows);
-        choice = (RowChoice){.count = (uint32_t)bitmap_rows(request->selection, part->rows, rows),
-                             .rows = rows};
-    }
+    RowChoice choice;
+    TRY(choose_rows(part, request, &choice, error));
     for (size_t i = 0; i < request->count; i++) {
         size_t position = request->columns[i];
         __atomic_store_n(&reader->loaded[position], true, __ATOMIC_RELAXED);
         ColumnLoad column = {csv_part_rows(part), &reader->dialect, &reader->columns[position],
                              position, choice};
         if (column.column->type.kind == TYPE_STRING && column_is_provisional(column.column))
-            TRY(column_check_doubt(column.column, column.rows, position, &reader->dialect, error));
+            TRY(rows_check_doubt(column.column, column.rows, position, &reader->dialect, error));
         TRY(load_column(&column, part->arena, &vectors[i], error));
         if (holds_text_keys(reader, column.column))
             TRY(check_text_keys(column.rows, position, reader->dialect.syntax, error));
@@ -156,35 +116,10 @@ static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error 
 
 // ---- The reader
 
-// A time without an offset is read in its column's zone. A key with one, for a column without a
-// zone, is what the clocks of --tz showed.
-static void find_zone(CsvReader *reader, CsvColumn *column, Type type, bool is_key) {
-    const char *name = type.label ? type.label : is_key ? reader->options->zones.chosen : NULL;
-    if (!name || (type.kind != TYPE_TIMESTAMP && type.kind != TYPE_DATE))
-        return;
-    reader->zones.options = reader->options->zones;
-    reader->zones.arena = &reader->arena;
-    Error error;
-    const Zone *zone = zones_find(&reader->zones, name, &error);
-    column->zone = zone && !shifts_are_none(&zone->to_wall) ? zone : NULL;
-    const char *message = zone ? NULL : arena_copy(&reader->arena, text_of(error.message), &error);
-    column->zone_error = zone || message ? message : "out of memory";
-}
-
 static void adopt_type(Reader *base, size_t position, const Field *wanted, bool declared) {
-    CsvColumn *column = &((CsvReader *)base)->columns[position];
-    Field *field = &base->schema.fields[position];
-    // What --type declared is in UTC, whatever zone --tz then gives it.
-    if (!column->is_declared)
-        find_zone((CsvReader *)base, column, wanted->type, declared);
-    if (wanted->zone_conflict)
-        column->zone_error = wanted->zone_conflict;
-    column_adopt(column, wanted, declared);
-    field->type = column->type;
-    field->doubt = column->doubt;
-    field->signs.are_known &= !declared;
-    if (declared || field->type.kind != TYPE_STRING)
-        field->hint = NULL;
+    CsvReader *reader = (CsvReader *)base;
+    column_adopt_field(&reader->columns[position], &base->schema.fields[position], wanted, declared,
+                       &reader->zones);
 }
 
 // Notes wait until the end, so that they do not depend on the order in which parts were read.
@@ -193,7 +128,7 @@ static void note_doubts(const CsvReader *reader) {
     const char *input = source_name(reader->input.source);
     for (size_t i = 0; i < reader->base.schema.count; i++)
         if (reader->loaded[i])
-            note_text_column(&reader->columns[i], &reader->dialect, input, notes);
+            note_text_column(&reader->columns[i], value_syntax(&reader->dialect), input, notes);
     if (!reader->dialect.holds_keys && reader->options->text.use != TEXT_REWRITTEN)
         note_skipped_rows(&reader->odd_rows, input, notes);
 }
@@ -208,7 +143,7 @@ static void close_reader(Reader *base) {
     pthread_mutex_destroy(&reader->gaps.lock);
     arena_free(&reader->gaps.arena);
     buffer_free(&reader->prefix.dropped);
-    line_splitter_destroy(&reader->splitter);
+    line_splitter_destroy(&reader->splitter.lines);
     text_input_close(&reader->input);
     buffer_free(&reader->prefix.bytes);
     arena_free(&reader->arena);
@@ -235,7 +170,7 @@ static bool read_header(CsvReader *reader, Source *source, Error *error) {
     reader->splitter.syntax = layout->dialect.syntax;
     reader->splitter.footer = options->text.footer;
     reader->splitter.holds_empty_rows = !options->text.keep_empty_rows;
-    reader->splitter.line = reader->prefix.data.first_line;
+    reader->splitter.lines.line = reader->prefix.data.first_line;
 
     size_t width = MAX(layout->width, 1);
     if (!schema_check_width(width, error)) {
@@ -243,7 +178,7 @@ static bool read_header(CsvReader *reader, Source *source, Error *error) {
         return false;
     }
     const char **names = layout_names(layout, options, &reader->arena, error);
-    TRY(names && (reader->columns = ARENA_ZEROED(&reader->arena, CsvColumn, width, error)));
+    TRY(names && (reader->columns = ARENA_ZEROED(&reader->arena, TextColumn, width, error)));
     reader->declared_columns = reader->columns;
     TRY(reader->loaded = ARENA_ZEROED(&reader->arena, bool, width, error));
     for (size_t i = 0; i < width; i++) {
@@ -261,9 +196,10 @@ CsvReader *csv_open_untyped(Source *source, const Format *format, const ReadOpti
         .base = {.ops = &ops, .format = format},
         .options = options,
         .arena.memory = options->memory,
+        .zones = {.options = options->zones, .arena = &reader->arena},
         .odd_rows = {.lock = PTHREAD_MUTEX_INITIALIZER, .tracked = PTHREAD_COND_INITIALIZER},
         .gaps = {.lock = PTHREAD_MUTEX_INITIALIZER, .arena.memory = options->memory}};
-    line_splitter_init(&reader->splitter, options->memory);
+    line_splitter_init(&reader->splitter.lines, options->memory);
     if (read_header(reader, source, error))
         return reader;
     close_reader(&reader->base);

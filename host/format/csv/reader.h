@@ -1,11 +1,10 @@
 // Reads delimited text. A part is the rows that end in one block of the input.
 #pragma once
 
-#include "host/format/csv/column.h"
 #include "host/format/csv/gaps.h"
-#include "host/format/csv/line_splitter.h"
 #include "host/format/csv/odd_rows.h"
 #include "host/format/csv/prefix.h"
+#include "host/format/csv/splitter.h"
 
 typedef struct CsvReader {
     Reader base;
@@ -15,11 +14,11 @@ typedef struct CsvReader {
     Prefix prefix;
     Dialect dialect;
     Zones zones;
-    CsvColumn *columns; // as many as the schema has
-    const CsvColumn
+    TextColumn *columns; // as many as the schema has
+    const TextColumn
         *declared_columns; // for --bad-rows: `columns`, or in a full scan the first reader's
     bool *loaded;          // which columns have been loaded; set atomically
-    LineSplitter splitter;
+    CsvSplitter splitter;
     uint64_t next_block;
     bool has_ended;
     OddRows odd_rows;

@@ -2,15 +2,6 @@
 
 #include <inttypes.h>
 
-#include "host/base/utf8.h"
-
-uint64_t passage_line(const Passage *passage, const char *byte) {
-    Text before = {passage->text.data, (size_t)(byte - passage->text.data)};
-    if (before.size && byte[-1] == '\r' && byte[0] == '\n')
-        before.size--;
-    return passage->first_line + scan_lines(before);
-}
-
 bool fail_unclosed_quote(uint64_t line, Error *error) {
     return FAIL_WITH_FLAG(
         error,
@@ -25,16 +16,6 @@ bool fail_long_row(uint64_t line, Error *error) {
                           ": the row is longer than the limit of %zu MiB; look for a quote "
                           "that is never closed, or pass --quote none",
                           line, ROW_MAX_BYTES / MIB);
-}
-
-bool passage_check_utf8(const Passage *passage, Error *error) {
-    size_t at = utf8_kernels()->valid_prefix(passage->text);
-    return at == passage->text.size ||
-           FAIL_WITH_FLAG(error,
-                          "line %" PRIu64
-                          " is not valid UTF-8; name the text's encoding with --encoding, "
-                          "as in --encoding windows-1252",
-                          passage_line(passage, passage->text.data + at));
 }
 
 size_t record_reach(const CsvRecord *record) {

@@ -3,20 +3,6 @@
 
 #include "host/format/csv/field.h"
 
-// Without a limit, one unclosed quote would draw the rest of the input into memory.
-#define ROW_MAX_BYTES (128 * MIB)
-
-// A passage is a piece of the input that starts where a row does, with its line number.
-typedef struct Passage {
-    Text text;
-    uint64_t first_line;
-    size_t separators;  // at least as many as it has
-    size_t footer_size; // the bytes after the text that --footer leaves out
-} Passage;
-
-// The number of the line that holds this byte.
-uint64_t passage_line(const Passage *passage, const char *byte);
-
 // The last lines of whole rows, if they hold delimiters and nothing else but spaces.
 Text empty_last_rows(Text rows, CsvSyntax syntax);
 
@@ -27,8 +13,6 @@ MUST_USE bool passage_cut_footer(Passage *passage, CsvSyntax syntax, uint64_t ro
 // The errors for a row that starts a passage and does not end.
 bool fail_unclosed_quote(uint64_t line, Error *error);
 bool fail_long_row(uint64_t line, Error *error);
-
-MUST_USE bool passage_check_utf8(const Passage *passage, Error *error);
 
 // One row of any width.
 typedef struct CsvRecord {

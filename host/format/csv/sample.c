@@ -1,44 +1,6 @@
 #include "host/format/csv/sample.h"
 
-#include "host/format/text/spelling.h"
 #include "host/table/value_parse.h"
-
-#include <ctype.h>
-
-static bool is_address(Text text) {
-    uint32_t host = 0;
-    const char *at = memchr(text.data, '@', text.size);
-    bool is_mail =
-        at && at > text.data && text_holds((Text){at, text.size - (size_t)(at - text.data)}, '.');
-    return parse_ipv4(text, &host) ||
-           (!text_holds(text, ' ') && (is_mail || memmem(text.data, text.size, "://", 3)));
-}
-
-bool is_missing_word(Text text) {
-    static const char *const missing[] = {"",    "na",   "n/a", "#n/a", "null", "none",
-                                          "nan", "-inf", "inf", "\\n",  "-",    "?"};
-    return text_is_one_of(text, missing, COUNT_OF(missing));
-}
-
-CellKind cell_kind(Text text) {
-    if (is_missing_word(text))
-        return CELL_BLANK;
-    bool truth = false;
-    if (parse_bool(text, &truth))
-        return CELL_TRUTH;
-    if (is_address(text))
-        return CELL_ADDRESS;
-    Respelled bare, room;
-    Text standard = text;
-    double real = 0;
-    if (respell_moment(text, ORDER_DAY_FIRST, &room, &standard) ||
-        respell_short_year(text, ORDER_DAY_FIRST, &room, &standard))
-        return CELL_MOMENT;
-    text = strip_number_format(text, true, &bare);
-    bool is_number = parse_float64(text, &real) || (respell_decimal_comma(text, &room, &standard) &&
-                                                    parse_float64(standard, &real));
-    return is_number && !isalpha((unsigned char)text.data[0]) ? CELL_NUMBER : CELL_WORD;
-}
 
 bool is_year(Text text) {
     Int128 year = 0;

@@ -30,22 +30,6 @@ static inline Text sample_cell(const CsvSample *sample, size_t row, size_t colum
 // Whether a cell of the row is one of a key file's key_names.
 bool sample_names_key(const CsvSample *sample, size_t row, const ReadOptions *options);
 
-// What a cell looks like, in any spelling.
-typedef enum CellKind {
-    CELL_BLANK, // or a word for a missing value
-    CELL_WORD,
-    CELL_NUMBER, // from here on they are values, which are seldom names
-    CELL_MOMENT,
-    CELL_TRUTH,
-    CELL_ADDRESS, // of a host, a mailbox or a web page
-    CELL_KINDS,
-} CellKind;
-
-CellKind cell_kind(Text text);
-
-// Empty, `n/a`, `-` and the like.
-bool is_missing_word(Text text);
-
 static inline bool is_value(Text text) {
     return cell_kind(text) >= CELL_NUMBER;
 }

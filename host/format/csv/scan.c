@@ -83,9 +83,3 @@ FieldCount scan_fields(Text text, CsvSyntax syntax, uint32_t *ends, uint64_t *qu
     memset(quoted_lines, 0, divide_up(text.size, 64) * sizeof *quoted_lines);
     return scan_bytes(text, syntax, AT_ROW, ends, quoted_lines).count;
 }
-
-size_t scan_lines(Text text) {
-    return scan_kernels()
-        ->survey(text, (CsvSyntax){.delimiter = '\n', .quote = NO_CHARACTER})
-        .lines;
-}

@@ -4,8 +4,8 @@
 // A quote opens a field only at its start, or after spaces there; anywhere else it is data.
 #pragma once
 
-#include "host/base/isa.h"
 #include "host/format/csv/syntax.h"
+#include "host/format/text/passage.h"
 
 // After a line end, text is either at the start of a row or inside quotes. A survey follows both
 // cases, so that a block can be surveyed before the one ahead of it has said which holds.
@@ -37,8 +37,6 @@ Survey scan_survey(Text text, CsvSyntax syntax);
 // Writes the offset of the separator after each field, and a bitmap of the line ends in quotes. The
 // text starts at a row. A comment line is one field.
 FieldCount scan_fields(Text text, CsvSyntax syntax, uint32_t *ends, uint64_t *quoted_lines);
-
-size_t scan_lines(Text text);
 
 // The first two know nothing of escapes and comments.
 typedef struct ScanKernels {

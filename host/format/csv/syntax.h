@@ -1,7 +1,7 @@
 // The characters that give delimited text its structure.
 #pragma once
 
-#include "host/format/reader.h"
+#include "host/format/text/words.h"
 
 // All but the delimiter may be NO_CHARACTER.
 typedef struct CsvSyntax {
@@ -14,8 +14,4 @@ typedef struct CsvSyntax {
 // As RFC 4180 has it, and as bitfilter writes.
 static inline CsvSyntax standard_syntax(char delimiter) {
     return (CsvSyntax){delimiter, '"', NO_CHARACTER, NO_CHARACTER};
-}
-
-static inline bool text_holds(Text text, char byte) {
-    return text.size && memchr(text.data, byte, text.size);
 }

@@ -2,8 +2,8 @@
 #include "host/format/csv/writer.h"
 
 #include "host/format/csv/field.h"
-#include "host/format/csv/forms.h"
 #include "host/format/text/cell_search.h"
+#include "host/format/text/forms.h"
 
 ALWAYS_INLINE __m128i ends_field(__m128i bytes, const void *delimiter) {
     return bytes_equal(bytes, *(const char *)delimiter) | bytes_equal(bytes, '"') |

@@ -1,7 +1,6 @@
 #include "host/format/metadata/json.h"
 
-#include <utf8proc.h>
-
+#include "host/format/text/json_escapes.h"
 #include "host/table/value_parse.h"
 
 // ---- Finding where values end
@@ -38,43 +37,18 @@ static bool take(Text *rest, const char *expected) {
     return take_exactly(rest, expected);
 }
 
-static bool take_code_unit(Text *rest, int32_t *unit) {
-    static const char digits[] = "0123456789abcdef0123456789ABCDEF";
-    TRY(take_exactly(rest, "\\u") && rest->size >= 4);
-    *unit = 0;
-    for (size_t i = 0; i < 4; i++) {
-        TRY(is_among(rest->data[i], digits));
-        *unit = *unit * 16 + (int32_t)(strchr(digits, rest->data[i]) - digits) % 16;
-    }
-    advance(rest, 4);
-    return true;
-}
-
 // One byte or escape of a string. Returns how many bytes it stands for, or 0 if it is malformed.
-static size_t take_character(Text *rest, uint8_t bytes[4]) {
-    static const char escapes[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+static size_t take_character(Text *rest, char bytes[4]) {
     TRY(rest->size > 1);
-    bool is_escape = *rest->data == '\\';
-    if (!is_escape || is_among(rest->data[1], escapes)) {
-        *bytes =
-            (uint8_t)(is_escape ? meanings[strchr(escapes, rest->data[1]) - escapes] : *rest->data);
-        advance(rest, is_escape ? 2 : 1);
-        return 1;
-    }
-    enum { HIGH_SURROGATE = 0xD800, LOW_SURROGATE = 0xDC00, SURROGATES = 0x400 };
-    int32_t code = 0, low = 0;
-    TRY(take_code_unit(rest, &code));
-    Text after = *rest;
-    if ((code & -SURROGATES) == HIGH_SURROGATE && take_code_unit(&after, &low) &&
-        (low & -SURROGATES) == LOW_SURROGATE) {
-        code = 0x10000 + (code - HIGH_SURROGATE) * SURROGATES + low - LOW_SURROGATE;
-        *rest = after;
-    }
-    return (size_t)utf8proc_encode_char(code, bytes);
+    if (*rest->data == '\\')
+        return json_take_escape(rest, bytes);
+    *bytes = *rest->data;
+    advance(rest, 1);
+    return 1;
 }
 
 static bool skip_string(Text *rest) {
-    uint8_t bytes[4];
+    char bytes[4];
     TRY(take(rest, "\""));
     while (!take_exactly(rest, "\""))
         TRY(take_character(rest, bytes));
@@ -150,7 +124,7 @@ Json json_member(Json object, const char *key) {
 bool json_equals(Json string, const char *content) {
     TRY(json_is_string(string));
     Text rest = inside(string), expected = text_of(content);
-    uint8_t bytes[4];
+    char bytes[4];
     for (size_t size; (size = take_character(&rest, bytes)); advance(&expected, size))
         TRY(size <= expected.size && memcmp(bytes, expected.data, size) == 0);
     return !expected.size;
@@ -167,15 +141,12 @@ bool json_differs_only_in_spaces(Json a, Json b) {
     return !json_next(&theirs);
 }
 
-// No escape is shorter than what it stands for.
 const char *json_content(Json string, Arena *arena, Error *error) {
     if (!json_is_string(string))
         return "";
-    char *content = arena_allocate(arena, string.size, 1, error), *end = content;
+    char *content = arena_allocate(arena, string.size, 1, error);
     TRY(content);
-    for (Text rest = inside(string); rest.size > 1;)
-        end += take_character(&rest, (uint8_t *)end);
-    *end = '\0';
+    *json_unescape((Text){string.data + 1, string.size - 2}, content) = '\0';
     return content;
 }
 

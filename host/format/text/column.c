@@ -1,6 +1,6 @@
-#include "host/format/csv/column.h"
+#include "host/format/text/column.h"
 
-#include "host/format/csv/type_mismatch.h"
+#include "host/format/text/type_mismatch.h"
 #include "host/table/value_parse.h"
 
 static unsigned moment_fits(Text text, uint32_t *seen) {
@@ -16,32 +16,32 @@ static unsigned moment_fits(Text text, uint32_t *seen) {
            (moment.fraction_digits <= 6 || moment.nanoseconds % 1000 == 0 ? FITS_MICROSECONDS : 0);
 }
 
-static Text bare_number(const Dialect *dialect, Text value, Respelled *room) {
-    return dialect->options->formatted_numbers
-               ? strip_number_format(value, !dialect_allows_decimal_comma(dialect), room)
+static Text bare_number(ValueSyntax syntax, Text value, Respelled *room) {
+    return syntax.options->formatted_numbers
+               ? strip_number_format(value, !syntax.allows_decimal_comma, room)
                : value;
 }
 
-static unsigned number_readings(const Dialect *dialect, Text value, TextSigns *signs) {
+static unsigned number_readings(ValueSyntax syntax, Text value, TextSigns *signs) {
     Respelled bare;
-    value = bare_number(dialect, value, &bare);
+    value = bare_number(syntax, value, &bare);
     unsigned with_point = number_fits(value, signs);
-    if (!dialect_allows_decimal_comma(dialect))
+    if (!syntax.allows_decimal_comma)
         return with_point << WITH_POINT;
     Respelled room;
     Text standard;
     unsigned with_comma = with_point;
     uint32_t address = 0;
     // `192.168.100.200` is not 192 billion.
-    if (parse_ipv4(value, &address) && !dialect->options->decimal_comma)
+    if (parse_ipv4(value, &address) && !syntax.options->decimal_comma)
         return 0;
     if (text_holds(value, '.') || text_holds(value, ','))
         with_comma =
             respell_decimal_comma(value, &room, &standard) ? number_fits(standard, signs) : 0;
     if (with_point && text_holds(value, '.'))
         signs->seen |= SEEN_POINT;
-    return (dialect->options->decimal_comma ? 0 : with_point << WITH_POINT) | with_comma
-                                                                                  << WITH_COMMA;
+    return (syntax.options->decimal_comma ? 0 : with_point << WITH_POINT) | with_comma
+                                                                                << WITH_COMMA;
 }
 
 static unsigned ordered_fits(Text value, DateOrder order, uint32_t *seen) {
@@ -54,8 +54,8 @@ static unsigned ordered_fits(Text value, DateOrder order, uint32_t *seen) {
     return moment_fits(standard, seen);
 }
 
-static unsigned moment_readings(const Dialect *dialect, Text value, uint32_t *seen) {
-    const char *format = dialect->options->date_format;
+static unsigned moment_readings(ValueSyntax syntax, Text value, uint32_t *seen) {
+    const char *format = syntax.options->date_format;
     Respelled room;
     Text standard = value;
     if (format && respell_formatted(value, format, &room, &standard))
@@ -73,60 +73,40 @@ static unsigned moment_readings(const Dialect *dialect, Text value, uint32_t *se
     return readings;
 }
 
-void evidence_add(TypeEvidence *evidence, const Dialect *dialect, Text value) {
+void evidence_add(TypeEvidence *evidence, ValueSyntax syntax, Text value) {
     uint32_t open = ALL_READINGS & ~evidence->signs.ruled_out;
     uint32_t readings = 0;
     bool truth = false;
     if (open & NUMBER_READINGS)
-        readings |= number_readings(dialect, value, &evidence->signs);
+        readings |= number_readings(syntax, value, &evidence->signs);
     if (open & MOMENT_READINGS)
-        readings |= moment_readings(dialect, value, &evidence->signs.seen);
+        readings |= moment_readings(syntax, value, &evidence->signs.seen);
     if ((open & BOOL_READING) && parse_bool(value, &truth))
         readings |= BOOL_READING;
     evidence->signs.ruled_out |= ALL_READINGS & ~readings;
     evidence->signs.seen |= SEEN_VALUE;
 }
 
-// Of a field that field_value takes for NULL, whose trimmed content is `value`.
-static uint32_t traits_of_null(const Rows *rows, uint32_t row, size_t column, Text value,
-                               const Dialect *dialect) {
-    CsvRecord record = rows_record(rows, row);
-    Content content = field_content(dialect->syntax, record_field(&record, column));
-    if (is_null_word(dialect, value))
-        return SEEN_NULL_WORD;
-    // The `""` that is all a row holds is how a row of NULLs is written.
-    if (content.was_quoted)
-        return record_line(&record).size == strlen("\"\"") + record.width - 1 ? 0
-                                                                              : SEEN_QUOTED_NULL;
-    if (!value.size)
-        return 0;
-    return value.data[value.size - 1] == 'A' ? SEEN_NA | SEEN_NULL_WORD : SEEN_NULL_WORD;
+void evidence_add_at(TypeEvidence *evidence, ValueSyntax syntax, Text value, const Passage *passage,
+                     const char *place) {
+    evidence_add(evidence, syntax, value);
+    const TextSigns *signs = &evidence->signs;
+    bool is_doubtful = !evidence->doubtful.line && (signs->seen & (SEEN_CODE | SEEN_OPEN_ORDER));
+    bool ends_numbers = !evidence->no_number.line && !(NUMBER_READINGS & ~signs->ruled_out);
+    bool ends_types = !evidence->no_type.line && evidence_shows_text(evidence);
+    if (!is_doubtful && !ends_numbers && !ends_types)
+        return;
+    ExampleValue example = {passage_line(passage, place), excerpt(value)};
+    if (is_doubtful)
+        evidence->doubtful = example;
+    if (ends_numbers)
+        evidence->no_number = example;
+    if (ends_types)
+        evidence->no_type = example;
 }
 
-static ExampleValue example_at(const Rows *rows, uint32_t row, Text value) {
-    return (ExampleValue){passage_line(&rows->passage, rows->passage.text.data + rows->starts[row]),
-                          excerpt(value)};
-}
-
-void evidence_gather(TypeEvidence *evidence, const Rows *rows, size_t column,
-                     const Dialect *dialect) {
-    for (uint32_t row = 0; row < rows->count && !evidence_shows_text(evidence); row++) {
-        Text value;
-        if (dialect->options->shows_types)
-            evidence->forms |= form_of(rows_field(rows, row, column));
-        if (!field_value(dialect, rows_field(rows, row, column), &value)) {
-            if (!evidence_has_values(evidence))
-                evidence->signs.seen |= traits_of_null(rows, row, column, value, dialect);
-            continue;
-        }
-        evidence_add(evidence, dialect, value);
-        if (!evidence->doubtful.line && (evidence->signs.seen & (SEEN_CODE | SEEN_OPEN_ORDER)))
-            evidence->doubtful = example_at(rows, row, value);
-        if (!evidence->no_number.line && !(NUMBER_READINGS & ~evidence->signs.ruled_out))
-            evidence->no_number = example_at(rows, row, value);
-        if (evidence_shows_text(evidence))
-            evidence->no_type = example_at(rows, row, value);
-    }
+void evidence_add_null_word(TypeEvidence *evidence, Text word) {
+    evidence->signs.seen |= SEEN_NULL_WORD | (word.data[word.size - 1] == 'A' ? SEEN_NA : 0U);
 }
 
 void example_keep_earlier(ExampleValue *example, const ExampleValue *other) {
@@ -166,9 +146,9 @@ bool looks_like_code(Text value) {
 
 // With --date-format nothing is guessed, or one column could be read in both orders. A date that
 // does not match it is then an error.
-static uint32_t show_order(TextSigns signs, const Dialect *dialect) {
+static uint32_t show_order(TextSigns signs, ValueSyntax syntax) {
     bool day_first = signs_fits(signs, DAY_FIRST), month_first = signs_fits(signs, MONTH_FIRST);
-    if (dialect->options->date_format)
+    if (syntax.options->date_format)
         return signs.seen & ~(uint32_t)SEEN_SHORT_YEAR;
     if (day_first != month_first)
         return signs.seen | (day_first ? SHOWS_DAY_FIRST : SHOWS_MONTH_FIRST);
@@ -176,7 +156,7 @@ static uint32_t show_order(TextSigns signs, const Dialect *dialect) {
 }
 
 // Codes that are all as long have the same order as text and as numbers.
-static uint8_t size_of_codes(const CsvColumn *column) {
+static uint8_t size_of_codes(const TextColumn *column) {
     const TypeEvidence *evidence = &column->evidence;
     const ExampleValue *example = evidence->no_type.line ? &evidence->no_type : &evidence->doubtful;
     Text odd = text_of(example->value.text);
@@ -184,17 +164,17 @@ static uint8_t size_of_codes(const CsvColumn *column) {
     return is_alike && column->code_size <= UINT8_MAX ? (uint8_t)column->code_size : 0;
 }
 
-void column_infer(CsvColumn *column, const Dialect *dialect, bool has_points) {
+void column_infer(TextColumn *column, ValueSyntax syntax, bool has_points) {
     const TypeEvidence *evidence = &column->evidence;
     TextSigns signs = evidence->signs;
     unsigned point = signs_fits(signs, WITH_POINT);
     unsigned comma = signs_fits(signs, WITH_COMMA);
     unsigned moment = signs_fits(signs, DAY_FIRST) | signs_fits(signs, MONTH_FIRST);
 
-    column->mark = dialect->options->decimal_comma || (comma && !point) ? MARK_COMMA : MARK_POINT;
+    column->mark = syntax.options->decimal_comma || (comma && !point) ? MARK_COMMA : MARK_POINT;
     if (point && comma && (signs.seen & SEEN_POINT) && !has_points)
         column->mark = MARK_UNKNOWN;
-    signs.seen = show_order(signs, dialect);
+    signs.seen = show_order(signs, syntax);
     if (!column->is_final)
         signs.seen &= ~(uint32_t)SEEN_QUOTED_NULL;
     if (signs.seen & SEEN_VALUE)
@@ -204,7 +184,7 @@ void column_infer(CsvColumn *column, const Dialect *dialect, bool has_points) {
     if (column->looks_typed && !signs.code_size &&
         signs_type(signs, &column->doubt).kind == TYPE_STRING && !column->doubt)
         signs.seen |= SHOWS_STRAY_VALUE;
-    signs.are_known = !dialect->options->shows_types;
+    signs.are_known = !syntax.options->shows_types;
     column->signs = signs;
     column->order = signs_order(signs);
     column->type = type_of_forms(evidence->forms, signs_type(signs, &column->doubt));
@@ -212,7 +192,7 @@ void column_infer(CsvColumn *column, const Dialect *dialect, bool has_points) {
         column_adopt(column, &(Field){.type = column->type}, true);
 }
 
-void column_adopt(CsvColumn *column, const Field *field, bool declared) {
+void column_adopt(TextColumn *column, const Field *field, bool declared) {
     Type type = column->type = field->type;
     column->is_declared |= declared;
     column->doubt = declared ? NO_DOUBT : field->doubt;
@@ -226,38 +206,59 @@ void column_adopt(CsvColumn *column, const Field *field, bool declared) {
         column->mark = MARK_POINT;
 }
 
-bool column_check_doubt(const CsvColumn *column, const Rows *rows, size_t position,
-                        const Dialect *dialect, Error *error) {
-    CsvColumn later = *column;
-    for (uint32_t row = 0; row < rows->count; row++) {
-        Text value;
-        if (!field_value(dialect, rows_field(rows, row, position), &value))
-            continue;
-        evidence_add(&later.evidence, dialect, value);
-        column_infer(&later, dialect, true);
-        if (column->doubt == DOUBT_NULL_WORDS || later.type.kind != TYPE_STRING)
-            return fail_type_mismatch(column, dialect, &rows->passage, value, error);
-    }
-    return true;
+// A time without an offset is read in its column's zone. A key with one, for a column without a
+// zone, is what the clocks of --tz showed.
+static void find_zone(Zones *zones, TextColumn *column, Type type, bool is_key) {
+    const char *name = type.label ? type.label : is_key ? zones->options.chosen : NULL;
+    if (!name || (type.kind != TYPE_TIMESTAMP && type.kind != TYPE_DATE))
+        return;
+    Error error;
+    const Zone *zone = zones_find(zones, name, &error);
+    column->zone = zone && !shifts_are_none(&zone->to_wall) ? zone : NULL;
+    const char *message = zone ? NULL : arena_copy(zones->arena, text_of(error.message), &error);
+    column->zone_error = zone || message ? message : "out of memory";
 }
 
-static bool respell_number(const CsvColumn *column, const Dialect *dialect, Text value,
+void column_adopt_field(TextColumn *column, Field *field, const Field *wanted, bool declared,
+                        Zones *zones) {
+    // What --type declared is in UTC, whatever zone --tz then gives it.
+    if (!column->is_declared)
+        find_zone(zones, column, wanted->type, declared);
+    if (wanted->zone_conflict)
+        column->zone_error = wanted->zone_conflict;
+    column_adopt(column, wanted, declared);
+    field->type = column->type;
+    field->doubt = column->doubt;
+    field->signs.are_known &= !declared;
+    if (declared || field->type.kind != TYPE_STRING)
+        field->hint = NULL;
+}
+
+bool column_check_doubt(const TextColumn *column, TextColumn *later, ValueSyntax syntax,
+                        const Passage *passage, Text value, Error *error) {
+    evidence_add(&later->evidence, syntax, value);
+    column_infer(later, syntax, true);
+    return (column->doubt != DOUBT_NULL_WORDS && later->type.kind == TYPE_STRING) ||
+           fail_type_mismatch(column, syntax, passage, value, error);
+}
+
+static bool respell_number(const TextColumn *column, ValueSyntax syntax, Text value,
                            Respelled *room, Text *standard) {
-    *standard = value = bare_number(dialect, value, room);
+    *standard = value = bare_number(syntax, value, room);
     // The user's type cannot wait for a comma to turn up among the first rows.
     if (column->mark == MARK_COMMA ||
-        (column->is_declared && dialect_allows_decimal_comma(dialect) && text_holds(value, ',')))
+        (column->is_declared && syntax.allows_decimal_comma && text_holds(value, ',')))
         return respell_decimal_comma(value, room, standard);
     return column->mark == MARK_POINT || !text_holds(value, '.');
 }
 
-bool column_respell(const CsvColumn *column, const Dialect *dialect, Text value, Respelled *room,
+bool column_respell(const TextColumn *column, ValueSyntax syntax, Text value, Respelled *room,
                     Text *standard) {
-    const char *format = dialect->options->date_format;
+    const char *format = syntax.options->date_format;
     Moment moment;
     *standard = value;
     if (takes_decimal_mark(column->type))
-        return respell_number(column, dialect, value, room, standard);
+        return respell_number(column, syntax, value, room, standard);
     if (!type_is_temporal(column->type))
         return column->type.kind != TYPE_NULL;
     return (format && respell_formatted(value, format, room, standard)) ||
@@ -266,7 +267,7 @@ bool column_respell(const CsvColumn *column, const Dialect *dialect, Text value,
 
 // A type that the user did not choose takes only what would have been inferred as that type, so
 // that a value reads the same wherever in the input it stands: `007` is not 7.
-static bool would_be_inferred(const CsvColumn *column, Text standard) {
+static bool would_be_inferred(const TextColumn *column, Text standard) {
     Type type = column->type;
     if (takes_decimal_mark(type)) {
         TextSigns signs = column->signs;
@@ -287,31 +288,31 @@ static bool would_be_inferred(const CsvColumn *column, Text standard) {
 }
 
 // Whether only one of the text and the column has an offset or a zone.
-static bool needs_zone(const CsvColumn *column, Text standard) {
+static bool needs_zone(const TextColumn *column, Text standard) {
     Moment moment;
     return parse_moment(standard, &moment) && moment.has_offset != (column->type.label != NULL);
 }
 
-static bool parse_standard(const CsvColumn *column, Text standard, Scalar *scalar) {
+static bool parse_standard(const TextColumn *column, Text standard, Scalar *scalar) {
     if (column->zone)
         return zone_parse_time(column->zone, column->type, standard, scalar);
     return !(column->zone_error && needs_zone(column, standard)) &&
            parse_value(column->type, standard, scalar);
 }
 
-bool column_parse(const CsvColumn *column, const Dialect *dialect, Text value, Scalar *scalar) {
+bool column_parse(const TextColumn *column, ValueSyntax syntax, Text value, Scalar *scalar) {
     Respelled room;
     Text standard;
-    return column_respell(column, dialect, value, &room, &standard) &&
+    return column_respell(column, syntax, value, &room, &standard) &&
            (column->is_declared || would_be_inferred(column, standard)) &&
            parse_standard(column, standard, scalar);
 }
 
-bool column_read(const CsvColumn *column, const Dialect *dialect, const Passage *passage,
-                 Text value, Scalar *scalar, Error *error) {
-    if (column_parse(column, dialect, value, scalar))
+bool column_read(const TextColumn *column, ValueSyntax syntax, const Passage *passage, Text value,
+                 Scalar *scalar, Error *error) {
+    if (column_parse(column, syntax, value, scalar))
         return true;
     return column->zone_error && needs_zone(column, value)
                ? FAIL(error, "%s", column->zone_error)
-               : fail_type_mismatch(column, dialect, passage, value, error);
+               : fail_type_mismatch(column, syntax, passage, value, error);
 }

@@ -3,7 +3,7 @@
 // and a float has an exponent, which a decimal never has.
 #pragma once
 
-#include "host/format/csv/field.h"
+#include "host/table/schema.h"
 
 // Respells cells of `type` that have already been quoted where they must be.
 MUST_USE bool forms_show_type(Type type, Text *cells, size_t count, Arena *arena, Error *error);

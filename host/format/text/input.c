@@ -1,4 +1,4 @@
-#include "host/format/csv/input.h"
+#include "host/format/text/input.h"
 
 #include "host/base/threads.h"
 

@@ -1,10 +1,24 @@
 // A column's type and spelling: how its values decide them, and how a value is then read.
 #pragma once
 
-#include "host/format/csv/forms.h"
-#include "host/format/csv/rows.h"
+#include "host/format/text/forms.h"
+#include "host/format/text/passage.h"
 #include "host/format/text/signs.h"
+#include "host/format/text/words.h"
 #include "host/zone/zone.h"
+
+// How an input spells its values.
+typedef struct ValueSyntax {
+    const TextOptions *options;
+    bool allows_decimal_comma;
+    bool holds_keys;
+    bool may_start_with_name; // line 1 was taken for a key, but could be a header
+} ValueSyntax;
+
+// The points of an IPv4 address are no decimal marks.
+static inline bool takes_decimal_mark(Type type) {
+    return type_is_number(type) && type.kind != TYPE_IPV4;
+}
 
 // A value to show in a message.
 typedef struct ExampleValue {
@@ -23,12 +37,15 @@ typedef struct TypeEvidence {
     ExampleValue doubtful;  // the first that could be a code, or another date
 } TypeEvidence;
 
-// `value` is what field_value gave.
-void evidence_add(TypeEvidence *evidence, const Dialect *dialect, Text value);
+// `value` is neither NULL nor empty, and has no quotes or spaces around it.
+void evidence_add(TypeEvidence *evidence, ValueSyntax syntax, Text value);
 
-// Adds a column of some rows.
-void evidence_gather(TypeEvidence *evidence, const Rows *rows, size_t column,
-                     const Dialect *dialect);
+// The same, and keeps the value as an example if it is one. `place` is its place in the passage.
+void evidence_add_at(TypeEvidence *evidence, ValueSyntax syntax, Text value, const Passage *passage,
+                     const char *place);
+
+// For text that means NULL unless the column is text, such as `NA`.
+void evidence_add_null_word(TypeEvidence *evidence, Text word);
 
 // The result does not depend on the order of merging.
 void evidence_merge(TypeEvidence *evidence, const TypeEvidence *more);
@@ -50,7 +67,7 @@ typedef enum DecimalMark {
     MARK_UNKNOWN, // every point so far could be a decimal one, or stand between thousands
 } DecimalMark;
 
-typedef struct CsvColumn {
+typedef struct TextColumn {
     const char *name;
     Type type;
     bool is_declared; // the user chose the type
@@ -65,10 +82,10 @@ typedef struct CsvColumn {
     const Zone *zone;
     const char *zone_error;
     TypeEvidence evidence;
-} CsvColumn;
+} TextColumn;
 
 // Whether later rows could give it another type.
-static inline bool column_is_provisional(const CsvColumn *column) {
+static inline bool column_is_provisional(const TextColumn *column) {
     return !column->is_final &&
            (column->type.kind != TYPE_STRING || column->doubt == DOUBT_NULL_WORDS ||
             column->doubt == DOUBT_DATE_SPELLING);
@@ -79,22 +96,28 @@ bool looks_like_code(Text value);
 
 // Sets the type and spelling from the evidence. `has_points` says that some column of the input
 // shows a decimal point.
-void column_infer(CsvColumn *column, const Dialect *dialect, bool has_points);
+void column_infer(TextColumn *column, ValueSyntax syntax, bool has_points);
 
 // Takes the type of a field that joins several inputs, or that the user declared.
-void column_adopt(CsvColumn *column, const Field *field, bool declared);
+void column_adopt(TextColumn *column, const Field *field, bool declared);
 
-// For a column of text whose type later rows could still change: fails at a value that does.
-MUST_USE bool column_check_doubt(const CsvColumn *column, const Rows *rows, size_t position,
-                                 const Dialect *dialect, Error *error);
+// The same for a reader's `field`, which changes too. A time without an offset is then read in the
+// column's zone.
+void column_adopt_field(TextColumn *column, Field *field, const Field *wanted, bool declared,
+                        Zones *zones);
 
-// The standard spelling of what field_value gave, if the column is not text and the spelling fits.
-bool column_respell(const CsvColumn *column, const Dialect *dialect, Text value, Respelled *room,
+// For a column of text whose type later rows could still change: adds a value to `later`, which
+// starts as its copy, and fails if the type does change.
+MUST_USE bool column_check_doubt(const TextColumn *column, TextColumn *later, ValueSyntax syntax,
+                                 const Passage *passage, Text value, Error *error);
+
+// The standard spelling of such a value, if the column is not text and the spelling fits.
+bool column_respell(const TextColumn *column, ValueSyntax syntax, Text value, Respelled *room,
                     Text *standard);
 
-// Reads what field_value gave, for a column that is not text.
-bool column_parse(const CsvColumn *column, const Dialect *dialect, Text value, Scalar *scalar);
+// Reads such a value, for a column that is not text.
+bool column_parse(const TextColumn *column, ValueSyntax syntax, Text value, Scalar *scalar);
 
 // The same with an error, for a value that lies in `passage`.
-MUST_USE bool column_read(const CsvColumn *column, const Dialect *dialect, const Passage *passage,
+MUST_USE bool column_read(const TextColumn *column, ValueSyntax syntax, const Passage *passage,
                           Text value, Scalar *scalar, Error *error);

@@ -1,4 +1,4 @@
-#include "host/format/csv/type_mismatch.h"
+#include "host/format/text/type_mismatch.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -14,8 +14,8 @@ TypeFlag type_flag(const char *column, Type type) {
     return flag;
 }
 
-bool explain_date(const CsvColumn *column, const Dialect *dialect, Text value, Error *error) {
-    const char *format = dialect->options->date_format;
+bool explain_date(const TextColumn *column, ValueSyntax syntax, Text value, Error *error) {
+    const char *format = syntax.options->date_format;
     Respelled room;
     Text standard;
     bool is_short = respell_short_year(value, ORDER_DAY_FIRST, &room, &standard);
@@ -47,13 +47,13 @@ bool explain_date(const CsvColumn *column, const Dialect *dialect, Text value, E
 }
 
 // Returns whether the type was the user's choice, so that no other rows could change it.
-static bool explain(const CsvColumn *column, const Dialect *dialect, Text value, Error *error) {
-    if (type_is_temporal(column->type) && explain_date(column, dialect, value, error))
+static bool explain(const TextColumn *column, ValueSyntax syntax, Text value, Error *error) {
+    if (type_is_temporal(column->type) && explain_date(column, syntax, value, error))
         return false;
     FieldExcerpt shown = excerpt(value);
-    CsvColumn widened = *column;
-    evidence_add(&widened.evidence, dialect, value);
-    column_infer(&widened, dialect, true);
+    TextColumn widened = *column;
+    evidence_add(&widened.evidence, syntax, value);
+    column_infer(&widened, syntax, true);
     if (column->mark == MARK_UNKNOWN && takes_decimal_mark(widened.type) &&
         text_holds(value, '.')) {
         error_set_with_flag(
@@ -67,7 +67,7 @@ static bool explain(const CsvColumn *column, const Dialect *dialect, Text value,
         error_set(error,
                   "'%s' is not a valid %s; correct the value, or choose a type that holds it%s",
                   shown.text, type_name(column->type).text,
-                  dialect->holds_keys ? "" : ", or set such rows aside with --bad-rows FILE");
+                  syntax.holds_keys ? "" : ", or set such rows aside with --bad-rows FILE");
     else if (column->doubt == DOUBT_DATE_SPELLING)
         error_set_with_flag(
             error,
@@ -88,10 +88,10 @@ static bool explain(const CsvColumn *column, const Dialect *dialect, Text value,
     return column->is_declared;
 }
 
-bool has_two_readings(const CsvColumn *column, const Dialect *dialect, Text value) {
+bool has_two_readings(const TextColumn *column, ValueSyntax syntax, Text value) {
     Error ignored;
-    return !(type_is_temporal(column->type) && dialect->options->date_format) &&
-           !explain(column, dialect, value, &ignored);
+    return !(type_is_temporal(column->type) && syntax.options->date_format) &&
+           !explain(column, syntax, value, &ignored);
 }
 
 // Only such a first line is suggested as a header. For a mistyped key, that advice would lose it.
@@ -100,13 +100,13 @@ static bool starts_like_name(Text text) {
            (isalpha((unsigned char)*text.data) || *text.data == '_' || *text.data & 0x80);
 }
 
-bool fail_type_mismatch(const CsvColumn *column, const Dialect *dialect, const Passage *passage,
+bool fail_type_mismatch(const TextColumn *column, ValueSyntax syntax, const Passage *passage,
                         Text value, Error *error) {
-    if (!explain(column, dialect, value, error) && !column->is_final)
+    if (!explain(column, syntax, value, error) && !column->is_final)
         error->kind = ERROR_TYPE_MISMATCH;
     uint64_t line = passage_line(passage, value.data);
     const char *quote = text_holds(value, ' ') ? "'" : "";
-    if (line == 1 && !dialect->has_header && dialect->holds_keys && starts_like_name(value))
+    if (line == 1 && syntax.may_start_with_name && starts_like_name(value))
         error_append(error, "; if it is the header, name it as the key, as in %sFILE:%s%s", quote,
                      excerpt(value).text, quote);
     return FAIL_AT(error, "line %" PRIu64 ", column \"%s\"", line, column->name);

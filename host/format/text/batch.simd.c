@@ -1,4 +1,4 @@
-#include "host/format/csv/batch.h"
+#include "host/format/text/batch.h"
 
 #include "host/format/text/fast_parse.h"
 #include "host/table/value_parse.h"

@@ -1,6 +1,6 @@
-#include "host/format/csv/forms.h"
+#include "host/format/text/forms.h"
 
-#include "host/format/csv/column.h"
+#include "host/format/text/column.h"
 #include "host/format/text/fast_parse.h"
 #include "host/table/value_parse.h"
 
@@ -15,9 +15,8 @@ static bool is_address(Text text) {
 }
 
 static bool looks_typed(Text cell) {
-    const Dialect standard = {.options = &(TextOptions){0}, .syntax = standard_syntax(',')};
     TypeEvidence evidence = {0};
-    evidence_add(&evidence, &standard, cell);
+    evidence_add(&evidence, (ValueSyntax){.options = &(TextOptions){0}}, cell);
     return !evidence_shows_text(&evidence) || form_of(cell) != FORM_OTHER;
 }
 
