@@ -179,12 +179,14 @@ static void set_needs_drain(Counter *counter, bool needs) {
     __atomic_store_n(&counter->needs_drain, needs, __ATOMIC_RELAXED);
 }
 
-// What the table may still take. Draining it needs an executor.
+// What the table may still take. Draining it needs an executor, and siblings that each took all
+// that is left would leave nothing for the rows in hand.
 static bool spare_memory(const Counter *counter, size_t *bytes, Error *error) {
     constexpr size_t executor_bytes = 11 * MIB;
     size_t total = 0;
     TRY_CUDA(cudaMemGetInfo(bytes, &total));
     *bytes -= counter->drain_list ? 0 : MIN(*bytes, executor_bytes);
+    *bytes /= 1 + counter->shape->siblings;
     return true;
 }
 
