@@ -5,6 +5,8 @@
 #include "host/dataset/column_meaning.h"
 #include "host/dataset/path_columns.h"
 #include "host/format/text/signs.h"
+#include "host/table/nested/convert.h"
+#include "host/table/nested/type.h"
 #include "host/zone/zone.h"
 
 // The first column of this name that the input has not yet claimed, since names can repeat.
@@ -91,11 +93,36 @@ static bool record_system_conflict(SchemaUnion *joined, size_t column, const Fie
                      theirs->geometry.system, source));
 }
 
-// Only its own format understands a nested value's bytes, and they cannot be widened.
-static bool is_nested_conflict(const Field *ours, const Field *theirs) {
-    TypeKind a = ours->type.kind, b = theirs->type.kind;
-    return (a == TYPE_OPAQUE || b == TYPE_OPAQUE) && a != TYPE_NULL && b != TYPE_NULL &&
-           !(type_equal(ours->type, theirs->type) && same_origin(ours->origin, theirs->origin));
+// Which of two inputs are text.
+typedef struct Sides {
+    bool ours_is_text, theirs_is_text;
+} Sides;
+
+static bool join_leaves(const void *context, Type ours, Type theirs, Type *joined) {
+    const Sides *sides = context;
+    if (ours.kind != TYPE_OPAQUE && theirs.kind != TYPE_OPAQUE)
+        return join_types(ours, sides->ours_is_text, theirs, sides->theirs_is_text, joined);
+    *joined = type_of(TYPE_STRING);
+    return sides->ours_is_text && sides->theirs_is_text;
+}
+
+// Opaque values of one type may still mean different things, as those of two extensions do.
+static bool join_fields(SchemaUnion *joined, const Field *ours, const Field *theirs, Sides sides,
+                        Type *type, bool *is_joined, Error *error) {
+    Type a = text_field_type_beside(ours, theirs->type);
+    Type b = text_field_type_beside(theirs, ours->type);
+    *type = a;
+    if (a.kind == TYPE_OPAQUE && type_equal(a, b)) {
+        *is_joined = !ours->origin.format || same_origin(ours->origin, theirs->origin);
+    } else if (type_is_nested(a) && type_is_nested(b)) {
+        TRY(nested_join(a, b, join_leaves, &sides, joined->arena, type, error));
+        *is_joined = type->kind != TYPE_NULL || join_leaves(&sides, a, b, type);
+    } else {
+        *is_joined = a.kind == TYPE_NULL || b.kind == TYPE_NULL
+                         ? join_types(a, sides.ours_is_text, b, sides.theirs_is_text, type)
+                         : join_leaves(&sides, a, b, type);
+    }
+    return true;
 }
 
 static Duration join_durations(const Field *ours, const Field *theirs) {
@@ -132,10 +159,10 @@ bool schema_union_join(SchemaUnion *joined, size_t column, const Field *theirs, 
     if (systems_differ(ours, theirs))
         return record_system_conflict(joined, column, theirs, source, error);
     Type type;
-    if (is_nested_conflict(ours, theirs) ||
-        (ours->duration && theirs->duration && ours->duration != theirs->duration) ||
-        !join_types(text_field_type_beside(ours, theirs->type), !joined->typed_by[column],
-                    text_field_type_beside(theirs, ours->type), is_text, &type))
+    bool is_joined = false;
+    TRY(join_fields(joined, ours, theirs, (Sides){!joined->typed_by[column], is_text}, &type,
+                    &is_joined, error));
+    if (!is_joined || (ours->duration && theirs->duration && ours->duration != theirs->duration))
         return record_type_conflict(joined, column, theirs, source, error);
     TRY(type.kind != TYPE_TIMESTAMP ||
         record_zone_conflict(joined, column, theirs, source, is_text, error));

@@ -3,6 +3,7 @@
 
 #include "host/dataset/dataset.h"
 #include "host/dataset/stored_text.h"
+#include "host/table/nested/convert.h"
 
 static const ReaderOps *ops_of(const TablePart *part) {
     return part->part.reader->ops;
@@ -99,6 +100,8 @@ static bool as_table_type(const TablePart *part, const LoadRequest *request, con
                           Type type, Vector *vector, Error *error) {
     Arena *arena = part->part.arena;
     const uint64_t *selection = own->rows == part->part.rows ? request->selection : NULL;
+    if (own->type.kind == TYPE_OPAQUE)
+        return nested_convert(own, type, arena, vector, error);
     if (is_parsed_from_text(own->type, type))
         return parse_stored_text(own, selection, type, arena, vector, error);
     return selection && may_not_fit(own->type, type)
@@ -142,6 +145,7 @@ static bool load_columns(TablePart *part, const LoadRequest *request, Vector *ve
         else if (!as_table_type(part, request, &loaded[at - columns], field->type, &vectors[i],
                                 error))
             return FAIL_AT(error, "column \"%s\"", field->name);
+        vectors[i].type = field->type; // whose label outlasts the reader
     }
     return true;
 }

@@ -28,7 +28,7 @@ const Expr *bind_column(size_t column, const Scope *scope, Error *error) {
         TRY(FAIL(error,
                  "column '%s' is %s, which cannot be computed on; use another column or a struct's "
                  "leaf (a.b), and choose what is written with --select",
-                 field->name, field->type.label ? field->type.label : "of an unknown type"));
+                 field->name, type_name(field->type).text));
     Builder builder = {scope->arena, field->name, error};
     return node_column(&builder, scope->schema, column);
 }

@@ -10,6 +10,7 @@
 #include "host/format/choice.h"
 #include "host/io/descriptor.h"
 #include "host/io/folder.h"
+#include "host/table/nested/convert.h"
 
 // ---- Appends that were killed
 
@@ -108,12 +109,27 @@ static bool check_keys(Append *append, const Schema *keys, bool *is_padded, Erro
     return true;
 }
 
-static bool can_be_read_together(const Field *old, const Field *new) {
+static bool widen_leaves(const void *unused, Type a, Type b, Type *wider) {
+    (void)unused;
+    return type_widen(a, b, wider);
+}
+
+static bool can_be_joined(Type a, Type b, Memory *memory) {
+    Arena scratch = {.memory = memory};
+    Error ignored;
+    Type joint;
+    bool is_joined = nested_join(a, b, widen_leaves, NULL, &scratch, &joint, &ignored) &&
+                     joint.kind != TYPE_NULL;
+    arena_free(&scratch);
+    return is_joined;
+}
+
+static bool can_be_read_together(const Field *old, const Field *new, Memory *memory) {
     Type wider;
     if (old->type.kind == TYPE_NULL || new->type.kind == TYPE_NULL)
         return true;
     if (old->type.kind == TYPE_OPAQUE || new->type.kind == TYPE_OPAQUE)
-        return type_equal(old->type, new->type);
+        return type_equal(old->type, new->type) || can_be_joined(old->type, new->type, memory);
     return old->duration == new->duration && type_widen(old->type, new->type, &wider);
 }
 
@@ -123,7 +139,7 @@ static bool check_column(const Dataset *old, size_t column, const Field *new, Er
         return FAIL(error, "\"%s\" differs only in letter case from the folder's column \"%s\"",
                     new->name, field->name);
     // Text and paths have no types of their own.
-    return !old->typed_by[column] || field->conflict || can_be_read_together(field, new) ||
+    return !old->typed_by[column] || field->conflict || can_be_read_together(field, new, old->options.memory) ||
            FAIL(error, "column \"%s\" is %s, but %s in %s, and no type holds both; see --type",
                 new->name, field_type_name(new).text, field_type_name(field).text,
                 old->typed_by[column]);

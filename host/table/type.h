@@ -23,7 +23,7 @@ typedef enum TypeKind {
     TYPE_TIMESTAMP, // int64 units since 1970-01-01T00:00:00Z
     TYPE_STRING,
     TYPE_BINARY,
-    TYPE_OPAQUE, // a list, map or the like: each row is bytes that only its own format understands
+    TYPE_OPAQUE, // each row is bytes: see nested/type.h, or else only its own format knows them
 } TypeKind;
 
 enum { DECIMAL_MAX_DIGITS = 38, DECIMAL_NARROW_DIGITS = 18 };

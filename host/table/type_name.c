@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "host/table/nested/type.h"
+
 static const char *const kind_names[] = {
     [TYPE_NULL] = "null",       [TYPE_BOOL] = "bool",           [TYPE_INT8] = "int8",
     [TYPE_INT16] = "int16",     [TYPE_INT32] = "int32",         [TYPE_INT64] = "int64",
@@ -31,7 +33,7 @@ TypeName type_name(Type type) {
                        unit_names[type.scale / UNIT_DIGITS], type.label ? "," : "",
                        type.label ? type.label : "");
     else
-        (void)snprintf(name.text, sizeof name.text, "%s", type.label ? type.label : kind);
+        (void)snprintf(name.text, sizeof name.text, "%s", type.label ? opaque_description(type) : kind);
     return name;
 }
 

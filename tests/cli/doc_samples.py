@@ -3,6 +3,9 @@
 import gzip
 import shutil
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 EVENTS = """\
 at,usr,mode,x,qty,price,discount,comment,unit price
 2024-03-01 05:00:00,1,AIR,7,3,10.5,0.06,urgent,3.5
@@ -47,5 +50,7 @@ def write_samples(bitfilter, data):
     (folder / "day").mkdir()
     for name, text in CONVERTED.items():
         bitfilter("-o", name, stdin=text)
+    baskets = {"id": [1], "items": [["tea"]], "buyer": [{"country": "NO", "tags": ["new"]}]}
+    pq.write_table(pa.table(baskets), folder / "baskets.parquet")
     (folder / "events.csv.gz").write_bytes(gzip.compress(EVENTS.encode()))
     (folder / "prices.bin").write_bytes(b"\x00\x00\x20\x41" * 3)

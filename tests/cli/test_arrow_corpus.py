@@ -39,7 +39,9 @@ def test_columns_and_struct_leaves_have_pyarrows_values(bitfilter, files):
 def test_other_columns_are_refused_by_name(bitfilter, files):
     for path, table in files.items():
         for field in [field for field in table.schema if not is_computable(field.type)][:2]:
-            bitfilter.fails(path, "-s", f'"{field.name}"', says=[field.name, "--select"])
+            bitfilter.fails(
+                path, "-s", f'"{field.name}"', "--to=col", says=[field.name, "--select"]
+            )
 
 
 def test_a_copy_has_the_same_rows_schema_and_metadata(bitfilter, files):

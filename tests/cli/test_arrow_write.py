@@ -127,13 +127,6 @@ def test_inputs_join_whatever_their_encodings(bitfilter):
     bitfilter.fails(paths[0], other, "--to", "arrow", says=["list<string>", "list<int64>"])
 
 
-def test_nested_columns_do_not_cross_formats(bitfilter):
-    table = pa.table({"x": [1], "l": [[2]]})
-    pq.write_table(table, bitfilter.folder / "in.parquet")
-    bitfilter.fails("in.parquet", "-o", "out.arrow", says=["'l'", "--select"])
-    bitfilter.fails(saved(bitfilter, table), "-o", "out.parquet", says=["'l'", "--select"])
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_dropped_value_leaves_the_dictionary_too(bitfilter, kind):
     path = saved(bitfilter, coded([2, 0, 1, None], ["bob", "secret", "ann"]))

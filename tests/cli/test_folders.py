@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
-from pyarrow import feather
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -553,19 +552,11 @@ def test_a_required_or_nested_column_may_be_missing(bitfilter, put):
 
 def test_nested_columns_that_differ_block_only_their_own_use(bitfilter, put):
     put("in/a.parquet", {"x": [1], "s": [{"a": 1}]})
-    put("in/b.parquet", {"x": [2], "s": [{"a": 2, "b": "new"}]})
-    assert bitfilter("in", "-s", "x,s.a,s.b").lines[1:] == ["1,1,", "2,2,new"]
+    put("in/b.parquet", {"x": [2], "s": [{"a": [2], "b": "new"}]})
+    assert bitfilter("in", "-s", "x,s.b").lines[1:] == ["1,", "2,new"]
     bitfilter("in", "--verify")
     assert len(bitfilter("in", "--schema").lines) == 5
     bitfilter.fails("in", "-o", "out.parquet", says=["in/a.parquet", "in/b.parquet", "--select"])
-
-
-def test_nested_columns_of_two_formats_do_not_mix(bitfilter, put, tmp_path):
-    table = pa.table({"x": [1], "tags": [[1, 2]]})
-    put("in/a.parquet", table)
-    feather.write_feather(table, tmp_path / "in/b.arrow")
-    assert bitfilter("in", "-s", "x").lines == ["x", "1", "1"]
-    bitfilter.fails("in", "-o", "out.parquet", says=["in/a.parquet", "in/b.arrow", "--select"])
 
 
 @pytest.mark.parametrize(

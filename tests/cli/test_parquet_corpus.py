@@ -45,7 +45,9 @@ def test_columns_and_struct_leaves_have_pyarrows_values(bitfilter, files):
 def test_other_columns_are_refused_by_name(bitfilter, files):
     for path, table in files.items():
         for field in [field for field in table.schema if not is_computable(field)]:
-            bitfilter.fails(path, "-s", f'"{field.name}"', says=[field.name, "--select"])
+            bitfilter.fails(
+                path, "-s", f'"{field.name}"', "--to=col", says=[field.name, "--select"]
+            )
 
 
 def test_values_are_those_of_the_expected_files(bitfilter, corpus):

@@ -220,7 +220,6 @@ def test_a_structs_leaves_are_columns_and_its_nulls_are_theirs(bitfilter):
 def test_needing_a_nested_column_names_it(bitfilter):
     table = nested_table(20).select(["pick", "prices"])
     path = saved(bitfilter, table)
-    bitfilter.fails(path, says=["'prices'", "--select"])
     bitfilter.fails(path, "--to=col", says=["'prices'", "--select"])
     bitfilter.fails(path, "-c", "-p", "prices = 1", says=["'prices'", "map<"])
     assert_same_values(values_read(bitfilter, path, "--select", "pick"), table.select(["pick"]))

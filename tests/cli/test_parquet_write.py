@@ -237,9 +237,9 @@ def test_a_stored_form_is_kept_only_if_it_holds_every_input(bitfilter, narrow, w
 
 def test_lists_of_different_structure_are_not_mixed(bitfilter):
     saved(bitfilter, pa.table({"x": [[1]]}), "a.parquet")
-    saved(bitfilter, pa.table({"x": [[1.5]]}), "b.parquet")
+    saved(bitfilter, pa.table({"x": [["a"]]}), "b.parquet")
     bitfilter.fails(
-        "a.parquet", "b.parquet", "-o", "out.parquet", says=["list<int64>", "list<float64>"]
+        "a.parquet", "b.parquet", "-o", "out.parquet", says=["list<int64>", "list<string>"]
     )
 
 

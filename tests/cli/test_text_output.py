@@ -212,13 +212,6 @@ def test_json_replaces_each_byte_that_is_not_utf8(bitfilter):
     assert [row["s"] for row in objects_of(result)] == [f"a{bad}b", bad * 3, bad * 2, "é" + bad * 2]
 
 
-@pytest.mark.parametrize("to", ["csv", "jsonl", "table"])
-def test_a_nested_column_is_refused_by_name(bitfilter, to):
-    data = parquet({"n": [7], "tags": [[1, 2]]})
-    assert bitfilter.fails("--to", to, stdin=data, says=["'tags'", "--select"]).stdout == b""
-    assert "7" in bitfilter("--to", to, "-s", "n", stdin=data).text
-
-
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "i4", "i8", "u8"])
 def test_columns_of_few_values_print_right_at_both_ends_of_their_type(bitfilter, dtype):
     limits = np.iinfo(dtype)

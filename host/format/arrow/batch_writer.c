@@ -7,7 +7,7 @@
 
 #include "host/format/arrow/body.h"
 #include "host/format/arrow/dictionary.h"
-#include "host/format/arrow/items.h"
+#include "host/table/nested/items.h"
 
 // One message on its way out.
 typedef struct PendingBatch {

@@ -1,7 +1,7 @@
 // Payloads as arrays, a level at a time. An empty payload also stands for a value that is only
 // there to fill a place, such as a field of a NULL struct: it is written as zeros.
 #include "host/format/arrow/body.h"
-#include "host/format/arrow/items.h"
+#include "host/table/nested/items.h"
 
 static Text filler_for(const ArrowNode *node) {
     return (Text){node->nullable || node->layout == LAYOUT_DICTIONARY ? NULL : "", 0};

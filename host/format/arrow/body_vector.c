@@ -1,6 +1,6 @@
 // A column's rows as arrays.
 #include "host/format/arrow/body.h"
-#include "host/format/arrow/items.h"
+#include "host/table/nested/items.h"
 #include "host/format/arrow/numbers.h"
 #include "host/table/uuid.h"
 

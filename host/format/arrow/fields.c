@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "host/base/checksum.h"
+#include "host/format/arrow/nested_type.h"
 
 typedef struct Lister {
     const ReadOptions *options;
@@ -37,7 +38,9 @@ static bool add_field(Lister *lister, ArrowNode *node, Field field) {
         values->type = (Type){.kind = TYPE_TIMESTAMP, .scale = 3};
     const char *label = arrow_label(node, lister->arena, lister->error);
     TRY(label);
-    field.type = arrow_node_is_flat(node) ? values->type : (Type){TYPE_OPAQUE, .label = label};
+    field.type = values->type;
+    TRY(arrow_node_is_flat(node) ||
+        arrow_opaque_type(node, lister->arena, &field.type, lister->error));
     field.required &= field.type.kind != TYPE_NULL && !declared;
     field.duration = declared ? NO_DURATION : arrow_duration(node);
     if (!declared)
@@ -47,14 +50,13 @@ static bool add_field(Lister *lister, ArrowNode *node, Field field) {
     return schema_add(lister->schema, field, lister->arena, lister->error);
 }
 
-static bool add_leaves(Lister *lister, ArrowNode *node, Field outer) {
+static bool add_members(Lister *lister, ArrowNode *node, Field outer) {
     for (size_t i = 0; node->layout == LAYOUT_STRUCT && i < node->child_count; i++) {
         ArrowNode *child = &node->children[i];
         Field field = {.hidden = true, .required = outer.required && !child->nullable};
         TRY(field.name = arena_format(lister->arena, lister->error, "%s.%.*s", outer.name,
                                       (int)child->name.size, child->name.data));
-        TRY(arrow_node_is_flat(child) ? add_field(lister, child, field)
-                                      : add_leaves(lister, child, field));
+        TRY(add_field(lister, child, field) && add_members(lister, child, field));
     }
     return true;
 }
@@ -67,7 +69,7 @@ bool arrow_fields(ArrowNode *root, const ReadOptions *options, Arena *arena, Sch
         TRY(field.name && add_field(&lister, node, field));
     }
     for (size_t i = 0; i < root->child_count; i++)
-        TRY(add_leaves(&lister, &root->children[i], schema->fields[i]));
+        TRY(add_members(&lister, &root->children[i], schema->fields[i]));
     *nodes = lister.nodes;
     return true;
 }

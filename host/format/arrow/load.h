@@ -7,6 +7,7 @@
 MUST_USE bool arrow_load_flat(const ArraySlice *slice, const uint64_t *selection, Arena *arena,
                               Vector *vector, Error *error);
 
-// For any node: a plain binary vector of the payloads that items.h describes.
+// For any node: a plain binary vector of the payloads that nested/items.h describes. A leaf is its
+// stored bytes, a union is its child's number and an item, and dictionaries and runs are expanded.
 MUST_USE bool arrow_load_payloads(ArraySlice *slice, const uint64_t *selection, Arena *arena,
                                   Vector *vector, Error *error);

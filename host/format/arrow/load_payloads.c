@@ -1,7 +1,7 @@
 // Serialises each row of a nested array into the payload that items.h defines, by recursion over
 // the array's children.
 #include "host/format/arrow/dictionary.h"
-#include "host/format/arrow/items.h"
+#include "host/table/nested/items.h"
 #include "host/format/arrow/load.h"
 
 typedef struct Packer {

@@ -2,6 +2,7 @@
 
 #include "host/base/checksum.h"
 #include "host/format/arrow/constants.h"
+#include "host/format/arrow/nested_type.h"
 #include "host/format/metadata/geo.h"
 
 #define EXTENSION_METADATA_KEY "ARROW:extension:metadata"
@@ -142,7 +143,7 @@ bool arrow_describe(FieldRequest request, Arena *arena, ArrowNode *node, Error *
     if (request.keeps_storage)
         *node = *field->origin.arrow_field;
     else
-        TRY(describe_anew(request, arena, node, error));
+        TRY((field->type.kind == TYPE_OPAQUE ? arrow_describe_nested : describe_anew)(request, arena, node, error));
     if (node->layout == LAYOUT_DICTIONARY) {
         node->categories = field->categories;
         node->is_ordered = field->categories;

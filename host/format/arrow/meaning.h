@@ -13,8 +13,8 @@ MUST_USE bool arrow_note_meaning(const ArrowNode *node, Arena *arena, Field *fie
 uint64_t categories_checksum(const struct Vector *categories, uint64_t seed);
 
 // The field for an output's column, as a tree of its own. If `keeps_storage`, the column is written
-// in its origin's format, as it came. Otherwise it is flat, and stored in the usual way for
-// `stored`.
+// in its origin's format, as it came. Otherwise it is stored in the usual way for its nested type,
+// or else for `stored`.
 typedef struct FieldRequest {
     const Field *field;
     bool keeps_storage;

@@ -209,10 +209,10 @@ static bool load_column(Part *part, size_t column, const uint64_t *selection, Ve
                pandas_load_labels(reader->labels, place->earlier_rows, part->rows, arena, vector,
                                   error);
     TRY(array_slice_open(place->record, column_node(part, column), place->first_row, part->rows,
-                         arena, &slice, error));
+                         arena, &slice, error) &&
+        array_slice_inherit_nulls(place->record, &slice, arena, error));
     if (type.kind != TYPE_OPAQUE)
-        return array_slice_inherit_nulls(place->record, &slice, arena, error) &&
-               arrow_load_flat(&slice, selection, arena, vector, error);
+        return arrow_load_flat(&slice, selection, arena, vector, error);
     TRY(arrow_load_payloads(&slice, selection, arena, vector, error));
     vector->type = type;
     return true;

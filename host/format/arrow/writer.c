@@ -2,9 +2,10 @@
 #include "host/format/arrow/arrow.h"
 #include "host/format/arrow/batch_writer.h"
 #include "host/format/arrow/body.h"
-#include "host/format/arrow/meaning.h"
+#include "host/format/arrow/nested_type.h"
 #include "host/format/arrow/reader.h"
 #include "host/format/metadata/rewrite.h"
+#include "host/table/nested/convert.h"
 
 enum { BATCH_ROWS = 1 << 16 };
 
@@ -13,6 +14,7 @@ typedef struct ArrowWriter {
     const WriteOptions *options;
     Arena arena; // holds this struct too
     ArrowNode root;
+    Type *converted; // for each column: the type that its nested rows must be given, if any
     Metadata footer_metadata;
     BatchWriter batches;
 } ArrowWriter;
@@ -38,7 +40,10 @@ static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece
     TRY(buffer_reserve(&piece->bytes, likely_bytes(writer, &slice->chunk), error));
     ArenaMark mark = arena_mark(scratch);
     for (size_t i = 0; i < slice->chunk.count; i++) {
-        TRY(body_add_vector(&body, &writer->root.children[i], &slice->chunk.vectors[i]) ||
+        Vector vector = slice->chunk.vectors[i];
+        Type type = writer->converted[i];
+        TRY(((type.kind == TYPE_NULL || nested_convert(&vector, type, scratch, &vector, error)) &&
+             body_add_vector(&body, &writer->root.children[i], &vector)) ||
             FAIL_AT(error, "column '%.200s'", writer->options->schema->fields[i].name));
         arena_rewind(scratch, mark);
     }
@@ -85,15 +90,14 @@ static bool has_arrow_origin(const Field *field) {
             type_equal(field->type, arrow_values_node(node)->type));
 }
 
-static bool make_column(ArrowWriter *writer, const Field *field, ArrowNode *node, Error *error) {
+static bool make_column(ArrowWriter *writer, size_t column, Error *error) {
+    const Field *field = &writer->options->schema->fields[column];
+    ArrowNode *node = &writer->root.children[column];
     FieldRequest request = {field, has_arrow_origin(field), .stored = field->type};
-    if (!request.keeps_storage && field->type.kind == TYPE_OPAQUE)
-        return FAIL(
-            error,
-            "column '%s' is %s, which cannot be written as Arrow; leave it out with --select",
-            field->name, type_name(field->type).text);
     return arrow_describe(request, &writer->arena, node, error) &&
-           adopt_node(writer, node, field->name, error);
+           adopt_node(writer, node, field->name, error) &&
+           (request.keeps_storage || field->type.kind != TYPE_OPAQUE ||
+            arrow_opaque_type(node, &writer->arena, &writer->converted[column], error));
 }
 
 static bool choose_compression(Compression asked, Compression *chosen, Error *error) {
@@ -123,8 +127,9 @@ static bool start(ArrowWriter *writer, Error *error) {
         (!input || rewrite_metadata(&rewrite, input->footer_metadata, &writer->footer_metadata)));
     root->child_count = options->schema->count;
     TRY(root->children = ARENA_ARRAY(&writer->arena, ArrowNode, root->child_count, error));
+    TRY(writer->converted = ARENA_ZEROED(&writer->arena, Type, root->child_count, error));
     for (size_t i = 0; i < root->child_count; i++)
-        TRY(make_column(writer, &options->schema->fields[i], &root->children[i], error));
+        TRY(make_column(writer, i, error));
     return batch_writer_begin(batches, error);
 }
 

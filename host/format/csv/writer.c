@@ -135,7 +135,7 @@ Writer *csv_open_writer(Sink *sink, const WriteOptions *options, CsvOutputDialec
     static const WriterOps ops = {
         .takes_stored = passthrough_takes, .encode = encode, .close = close_writer};
     const Schema *schema = options->schema;
-    TRY(cells_check_schema(schema, "delimited text", error));
+    TRY(cells_check_schema(schema, "delimited text", options->memory, error));
     Arena arena = {.memory = options->memory};
     CsvWriter *writer = ARENA_ARRAY(&arena, CsvWriter, 1, error);
     TRY(writer);

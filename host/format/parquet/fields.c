@@ -4,6 +4,7 @@
 
 #include "host/format/parquet/calendar.h"
 #include "host/format/parquet/input_metadata.h"
+#include "host/format/parquet/nested_type.h"
 
 static const char *dotted_name(const Node *node, Arena *arena, Error *error) {
     if (!node->parent->parent)
@@ -46,7 +47,9 @@ static bool add_field(Node *node, const Footer *footer, const ReadOptions *optio
     // No timestamp type holds every INT96, so a column that is only copied keeps its bytes.
     if (options->is_only_copied && node->form == FORM_INT96)
         node->type = type_of(TYPE_OPAQUE);
-    if (!node_is_flat(node)) {
+    if (node_is_nested(node)) {
+        field.type = type_of(TYPE_OPAQUE);
+    } else if (!node_is_flat(node)) {
         field.type = type_of(TYPE_OPAQUE);
         TRY(field.type.label = node_label(node, arena, error));
     } else {
@@ -55,6 +58,23 @@ static bool add_field(Node *node, const Footer *footer, const ReadOptions *optio
         field.type = node->type;
     }
     return schema_add(schema, field, arena, error);
+}
+
+// They wait for the metadata, which gives leaves their zones and durations.
+static bool set_nested_types(ParquetFile *file, const ReadOptions *options, Error *error) {
+    Schema *schema = &file->reader.schema;
+    for (Field *field = schema->fields; field < schema->fields + schema->count; field++)
+        if (node_is_nested(field->origin.detail))
+            TRY(node_nested_type(field->origin.detail,
+                                 int96_scale(&file->footer, options, field->name), &file->arena,
+                                 &field->type, error));
+    return true;
+}
+
+// A field of a struct that is outside any list.
+static bool is_member(const Node *node) {
+    return node->parent->parent && node->max_repetition == 0 &&
+           (node_is_flat(node) || (!node_is_leaf(node) && node->leaves));
 }
 
 bool fields_of_file(ParquetFile *file, const ReadOptions *options, Error *error) {
@@ -67,7 +87,7 @@ bool fields_of_file(ParquetFile *file, const ReadOptions *options, Error *error)
         TRY(add_field(node, footer, options, &file->arena, schema, error));
     TRY(apply_metadata(file, options, error));
     for (Node *node = root + 1; node < end; node++)
-        if (node->parent != root && node_is_flat(node))
+        if (is_member(node))
             TRY(add_field(node, footer, options, &file->arena, schema, error));
-    return pandas_add_labels(&file->reader, options, &file->arena, &file->labels, error);
+    return set_nested_types(file, options, error) && pandas_add_labels(&file->reader, options, &file->arena, &file->labels, error);
 }

@@ -56,6 +56,8 @@ static bool annotate_leaves(ParquetFile *file, ArrowNode *node, Node **next, Err
         ++*next;
     Node *leaf = (*next)++;
     leaf->is_arrow_array = node->layout != LAYOUT_DICTIONARY;
+    if (leaf->type.kind == TYPE_INT64)
+        leaf->duration = arrow_duration(values);
     if (leaf->type.kind == TYPE_TIMESTAMP && leaf->type.label && values->zone)
         leaf->type.label = values->zone;
     TRY(!node->is_ordered || read_categories(file, leaf, error));

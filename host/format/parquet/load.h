@@ -15,14 +15,13 @@ typedef struct Wanted {
 MUST_USE bool load_flat(Part *part, const Node *leaf, const Wanted *wanted, Workspace *workspace,
                         Vector *vector, Error *error);
 
-// Any top-level column, as opaque rows. A row is the entries of each leaf in turn. An entry is a
-// byte for each level, repetition first, and then its value, if it has one, as PLAIN stores it (a
-// boolean takes a byte). So a repetition level of 0 starts the next leaf. Definition levels count
-// the column as optional even if it is required, which lets files that differ in that share rows.
+// Any node outside lists, as the opaque rows that nested/levels.h describes. Values are as PLAIN
+// stores them, and a boolean takes a byte. Definition levels start at the node, and count it as
+// optional even if it is required, which lets files that differ in that share rows.
 MUST_USE bool load_opaque(Part *part, const Field *field, const Wanted *wanted,
                           Workspace *workspace, Vector *vector, Error *error);
 
-// What an opaque row adds to the definition levels of this top-level column.
-static inline uint8_t opaque_definition_shift(const Node *node) {
-    return node->repetition == REPETITION_REQUIRED;
+// What an opaque row adds to the definition levels of this node. None goes below 0.
+static inline int opaque_definition_shift(const Node *node) {
+    return (node->repetition == REPETITION_REQUIRED) - node->parent->max_definition;
 }

@@ -16,7 +16,7 @@ typedef struct Gatherer {
     PageReader pages;
     const Wanted *wanted;
     LeafRows *output;
-    uint8_t definition_shift;
+    int definition_shift;
     uint64_t first, end; // the part's rows in the group
     uint64_t begun;      // rows of the group that have begun
     uint32_t rows;       // of the vector, so far
@@ -65,7 +65,7 @@ static bool put_entries(Gatherer *gatherer, const uint8_t *repetition, const uin
         if (gatherer->keeping) {
             char *out = entries->data + entries->size;
             *out++ = (char)repetition[i];
-            *out++ = (char)(definition[i] + gatherer->definition_shift);
+            *out++ = (char)MAX(definition[i] + gatherer->definition_shift, 0);
             if (has_value)
                 out = put_value(out, values, value, width, fixed);
             entries->size = (size_t)(out - entries->data);
@@ -174,6 +174,7 @@ static bool interleave(const Node *node, const LeafRows *leaves, Arena *arena, V
     TRY(offsets = vector_allocate(vector->type, vector->rows, arena, vector, error));
     TRY(validity = bitmap_new(vector->rows, true, arena, error));
     TRY(vector->bytes = bytes = arena_allocate(arena, size, 1, error));
+    bool may_be_null = node->max_definition && node->repetition != REPETITION_REPEATED;
     offsets[0] = 0;
     for (size_t row = 0; row < vector->rows; row++) {
         char *start = bytes + offsets[row], *out = start;
@@ -181,7 +182,7 @@ static bool interleave(const Node *node, const LeafRows *leaves, Arena *arena, V
             out = mempcpy(out, output->entries.data + output->starts[row],
                           output->starts[row + 1] - output->starts[row]);
         offsets[row + 1] = (uint64_t)(out - bytes);
-        if (node->repetition == REPETITION_OPTIONAL && (out == start || start[1] == 0)) {
+        if (may_be_null && (out == start || start[1] == 0)) {
             bitmap_clear(validity, row);
             vector->validity = validity;
         }

@@ -27,13 +27,16 @@ typedef struct Node {
     uint32_t leaves;
     uint8_t max_definition;
     uint8_t max_repetition;
-    Type type; // opaque, without a label, for a group or an unknown annotation
+    // Opaque for a group or an unknown annotation. It is a nested type only in an output's column
+    // whose rows must be converted to it.
+    Type type;
     Form form;
 
     // For a leaf, from the file's key-value metadata.
     const struct LegacyCalendar *calendar; // if its dates or timestamps are stored in one
     const struct Vector *categories;       // if it is text with an order of its own
-    bool is_arrow_array;                   // Arrow gave it to the writer without a dictionary
+    Duration duration;
+    bool is_arrow_array; // Arrow gave it to the writer without a dictionary
 
     bool has_bloom_filter; // once bloom_mark_leaves has looked
 } Node;

@@ -26,7 +26,7 @@ static bool describe_columns(const Rewrite *rewrite, const Node *node, ArrowNode
         FieldRequest request = {field, field_origin(field) && field->origin.arrow_field,
                                 stored_type(field, node), .for_parquet = true,
                                 .one_input = rewrite->one_input};
-        if (!request.keeps_storage && request.stored.kind == TYPE_OPAQUE)
+        if (!request.keeps_storage && request.stored.kind == TYPE_OPAQUE && field_origin(field))
             return true;
         TRY(arrow_describe(request, rewrite->arena, &root->children[i], rewrite->error));
     }

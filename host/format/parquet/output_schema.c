@@ -1,6 +1,8 @@
 #include "host/format/parquet/output_schema.h"
 
+#include "host/format/parquet/nested_type.h"
 #include "host/format/parquet/thrift_writer.h"
+#include "host/table/nested/type.h"
 
 static const Node blank_node = {.physical = ABSENT,
                                 .length = ABSENT,
@@ -119,22 +121,74 @@ static bool make_leaf(Type type, Arena *arena, Node *leaf, Error *error) {
     return kept;
 }
 
-static size_t column_size(const Field *field) {
-    const Node *origin = field_origin(field);
-    return origin ? origin->size : 1;
+// A schema's nodes, as they are appended.
+typedef struct NodeList {
+    Node *nodes;
+    size_t count;
+    Arena *arena;
+    Error *error;
+} NodeList;
+
+static bool append(NodeList *list, Node node) {
+    TRY(ARENA_GROW(list->arena, list->nodes, list->count, list->error));
+    list->nodes[list->count++] = node;
+    return true;
 }
 
-static bool make_column(const Field *field, Arena *arena, Node *node, Error *error) {
+// Their logical types are each a union with an empty struct in it.
+static void annotate_sequence(NestedKind kind, Node *group) {
+    static const char list[3] = {LOGICAL_LIST << 4 | THRIFT_STRUCT};
+    static const char map[3] = {LOGICAL_MAP << 4 | THRIFT_STRUCT};
+    group->converted = kind == NESTED_MAP ? CONVERTED_MAP : CONVERTED_LIST;
+    group->logical = (ThriftValue){THRIFT_STRUCT, 0, {kind == NESTED_MAP ? map : list, sizeof map}};
+}
+
+// In the standard layout, with three levels to a list or a map.
+static bool append_nested(NodeList *list, const NestedType *nested, Text name, bool required) {
+    Node node = blank_node;
+    TRY(nested->kind != NESTED_LEAF || make_leaf(nested->type, list->arena, &node, list->error));
+    node.name = name;
+    node.children = (uint32_t)nested->child_count;
+    node.repetition = required ? REPETITION_REQUIRED : REPETITION_OPTIONAL;
+    if (!nested_is_sequence(nested)) {
+        TRY(nested->kind == NESTED_LEAF || nested->child_count ||
+            FAIL(list->error, "Parquet cannot hold a struct without fields; leave the column out "
+                              "with --select"));
+        TRY(append(list, node));
+        for (size_t i = 0; i < nested->child_count; i++)
+            TRY(append_nested(list, &nested->children[i], nested->children[i].name,
+                              nested->children[i].required));
+        return true;
+    }
+    const NestedType *element = nested->children;
+    Node repeated = blank_node;
+    repeated.name = text_of(nested->kind == NESTED_MAP ? "key_value" : "list");
+    repeated.children = nested->kind == NESTED_MAP ? 2 : 1;
+    repeated.repetition = REPETITION_REPEATED;
+    annotate_sequence(nested->kind, &node);
+    TRY(append(list, node) && append(list, repeated));
+    if (nested->kind == NESTED_LIST)
+        return append_nested(list, element, text_of("element"), element->required);
+    const NestedType *key = element->children, *value = key + 1;
+    return append_nested(list, key, text_of("key"), true) &&
+           append_nested(list, value, text_of("value"), value->required);
+}
+
+static bool append_column(NodeList *list, const Field *field) {
     const Node *origin = field_origin(field);
-    if (origin)
-        memcpy(node, origin, origin->size * sizeof *node);
-    else if (field->type.kind == TYPE_OPAQUE)
-        return FAIL(
-            error,
-            "column '%s' is %s, which cannot be written as Parquet; leave it out with --select",
-            field->name, type_name(field->type).text);
-    else
-        TRY(make_leaf(field->type, arena, node, error));
+    size_t first = list->count;
+    if (origin) {
+        for (size_t i = 0; i < origin->size; i++)
+            TRY(append(list, origin[i]));
+    } else if (field->type.kind == TYPE_OPAQUE) {
+        const NestedType *nested = nested_type_to_write(field, "Parquet", list->arena, list->error);
+        TRY(nested && (append_nested(list, nested, text_of(""), false) ||
+                       FAIL_AT(list->error, "column '%s'", field->name)));
+    } else {
+        TRY(append(list, blank_node) &&
+            make_leaf(field->type, list->arena, &list->nodes[first], list->error));
+    }
+    Node *node = &list->nodes[first];
     node->name = text_of(field->name);
     if (field->type.kind != TYPE_OPAQUE)
         node->categories =
@@ -147,22 +201,21 @@ static bool make_column(const Field *field, Arena *arena, Node *node, Error *err
 }
 
 Node *output_schema(const Schema *schema, const Node *root, Arena *arena, Error *error) {
-    size_t count = 1;
+    NodeList list = {.arena = arena, .error = error};
+    TRY(append(&list, root ? *root : blank_node));
+    list.nodes->name = root ? root->name : text_of("schema");
+    list.nodes->children = (uint32_t)schema->count;
     for (size_t i = 0; i < schema->count; i++)
-        count += column_size(&schema->fields[i]);
-    Node *nodes = ARENA_ARRAY(arena, Node, count, error);
-    TRY(nodes);
-    nodes[0] = root ? *root : blank_node;
-    nodes->name = root ? root->name : text_of("schema");
-    nodes->children = (uint32_t)schema->count;
-    Node *node = nodes + 1;
-    for (size_t i = 0; i < schema->count; node += column_size(&schema->fields[i++]))
-        TRY(make_column(&schema->fields[i], arena, node, error));
-    TRY(nodes_link(nodes, count, error));
-    // An INT96 does not say in which unit it was read.
-    node = nodes + 1;
-    for (size_t i = 0; i < schema->count; node += node->size, i++)
+        TRY(append_column(&list, &schema->fields[i]));
+    TRY(nodes_link(list.nodes, list.count, error));
+    Node *node = list.nodes + 1;
+    for (size_t i = 0; i < schema->count; node += node->size, i++) {
+        const Field *field = &schema->fields[i];
+        // An INT96 does not say in which unit it was read.
         if (node_is_flat(node) && node->form == FORM_INT96)
-            node->type = schema->fields[i].type;
-    return nodes;
+            node->type = field->type;
+        if (field->type.kind == TYPE_OPAQUE && !field_origin(field))
+            TRY(node_nested_type(node, 0, arena, &node->type, error));
+    }
+    return list.nodes;
 }

@@ -2,6 +2,8 @@
 // walked twice, first to size the arrays and then to fill them.
 #include "host/format/parquet/file_reference.h"
 #include "host/format/parquet/load.h"
+#include "host/table/nested/convert.h"
+#include "host/table/nested/type.h"
 
 // The rows are walked twice: to count, and then, once there are arrays, to fill them.
 typedef struct LeafBuilder {
@@ -45,7 +47,7 @@ static bool take_leaf(ByteCursor *row, unsigned shift, LeafBuilder *builder) {
 }
 
 static bool walk_rows(const Node *node, const Vector *rows, LeafBuilder *builders, Error *error) {
-    unsigned shift = opaque_definition_shift(node);
+    unsigned shift = (unsigned)opaque_definition_shift(node);
     for (uint32_t row = 0; row < rows->rows; row++) {
         if (!vector_is_valid(rows, row)) {
             TRY(node->max_definition || FAIL(error, NULL_IN_REQUIRED));
@@ -90,7 +92,9 @@ bool write_opaque(GroupWriter *group, const Node *node, const Vector *vector, Er
     Vector rows;
     LeafBuilder *builders = ARENA_ZEROED(scratch, LeafBuilder, node->leaves, error),
                 *builder = builders;
-    TRY(builders && vector_flatten(vector, scratch, &rows, error));
+    TRY(builders &&
+        (type_is_nested(node->type) ? nested_convert(vector, node->type, scratch, &rows, error)
+                                    : vector_flatten(vector, scratch, &rows, error)));
     for (const Node *leaf = node; leaf < node + node->size; leaf++) {
         if (!node_is_leaf(leaf))
             continue;

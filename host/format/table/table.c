@@ -144,7 +144,7 @@ static bool describe_columns(TableWriter *writer, const Schema *schema, Error *e
     for (size_t i = 0; i < schema->count; i++) {
         Type type = schema->fields[i].type;
         // A time in a zone that is unknown here is still true in UTC.
-        TRY(!type.label || zones_find(&writer->zones, type.label, error) ||
+        TRY(type.kind != TYPE_TIMESTAMP || !type.label || zones_find(&writer->zones, type.label, error) ||
             error->kind != ERROR_MEMORY);
         joints[i + 1] = text_of(tab);
         columns[i] = (TableColumn){.name_width = display_fit(writer->names[i], SIZE_MAX).width,
@@ -159,7 +159,7 @@ static bool describe_columns(TableWriter *writer, const Schema *schema, Error *e
 static Writer *open_writer(Sink *sink, const WriteOptions *options, Error *error) {
     static const WriterOps ops = {
         .encode = encode, .commit = commit, .finish = finish, .close = close_writer};
-    TRY(cells_check_schema(options->schema, "a table", error));
+    TRY(cells_check_schema(options->schema, "a table", options->memory, error));
     Memory *memory = options->memory;
     Arena arena = {.memory = memory};
     TableWriter *writer = ARENA_ARRAY(&arena, TableWriter, 1, error);

@@ -1,5 +1,6 @@
 #include "host/format/text/cells.h"
 
+#include "host/format/text/json_text.h"
 #include "host/table/digits.h"
 #include "host/table/value_print.h"
 
@@ -132,6 +133,8 @@ bool cell_printer_open(CellPrinter *printer, const Vector *vector, CellStyle sty
     *printer = (CellPrinter){.style = style, .values = *vector};
     printer->null_cell = text_of(style.null_text);
     TRY(printer->null_cell.data = arena_copy(arena, printer->null_cell, error));
+    if (vector->type.kind == TYPE_OPAQUE)
+        return nested_reader_open(&printer->nested, vector, arena, error);
     if (vector->encoding == ENCODING_DICTIONARY && vector->dictionary->rows < vector->rows) {
         TRY(printer->entry_numbers = vector_entry_numbers(vector, arena, error));
         return print_entries(printer, vector->dictionary, arena, error);
@@ -171,6 +174,10 @@ bool cell_printer_fill(const CellPrinter *printer, uint32_t first, uint32_t coun
         const uint32_t *numbers = printer->entry_numbers + first;
         for (uint32_t i = 0; i < count; i++)
             cells[i] = entries[numbers[i]];
+    } else if (printer->nested.root) {
+        CellStyle style = printer->style;
+        TRY(json_print_nested(&printer->nested, first, count, cells, arena, error) &&
+            style.respell(style.context, printer->values.type, cells, count, arena, error));
     } else {
         TRY(print_plain(&printer->values, printer->style, first, count, cells, arena, error));
     }
@@ -189,14 +196,14 @@ Text *cells_of_names(const Schema *schema, CellStyle style, Arena *arena, Error 
     return cells;
 }
 
-bool cells_check_schema(const Schema *schema, const char *format, Error *error) {
-    for (size_t column = 0; column < schema->count; column++) {
+bool cells_check_schema(const Schema *schema, const char *format, Memory *memory, Error *error) {
+    Arena scratch = {.memory = memory};
+    bool has_text = true;
+    for (size_t column = 0; has_text && column < schema->count; column++) {
         const Field *field = &schema->fields[column];
-        if (field->type.kind == TYPE_OPAQUE)
-            return FAIL(error,
-                        "column '%s' is of type %s, which cannot be written as %s; leave it out "
-                        "with --select",
-                        field->name, type_name(field->type).text, format);
+        has_text =
+            field->type.kind != TYPE_OPAQUE || nested_type_to_write(field, format, &scratch, error);
     }
-    return true;
+    arena_free(&scratch);
+    return has_text;
 }

@@ -1,8 +1,7 @@
 // A column's values as text, some rows at a time, for the formats that print rows.
 #pragma once
 
-#include "host/table/schema.h"
-#include "host/table/vector.h"
+#include "host/table/nested/rows.h"
 
 // A cell is a Text past whose end this many bytes can be read, as they can in any arena or buffer.
 enum { CELL_SLACK = 32 };
@@ -17,7 +16,8 @@ ALWAYS_INLINE char *cell_copy(char *out, Text cell, size_t usual_size) {
 }
 
 // Replaces those cells that a format spells otherwise, as by quoting, with new ones in `arena`.
-// They come as standard text: a string's own bytes, binary as hex, the rest from value_print.h.
+// They come as standard text: a string's own bytes, binary as hex, a nested value as JSON, and the
+// rest from value_print.h.
 typedef bool Respell(const void *context, Type type, Text *cells, size_t count, Arena *arena,
                      Error *error);
 
@@ -35,6 +35,7 @@ typedef struct CellPrinter {
     // A dictionary, or a range of integers, that is shorter than the vector is printed once.
     const Text *entries;
     const uint32_t *entry_numbers;
+    NestedReader nested; // if the values are
 } CellPrinter;
 
 MUST_USE bool cell_printer_open(CellPrinter *printer, const Vector *vector, CellStyle style,
@@ -52,4 +53,4 @@ MUST_USE bool cell_printer_fill(const CellPrinter *printer, uint32_t first, uint
 MUST_USE Text *cells_of_names(const Schema *schema, CellStyle style, Arena *arena, Error *error);
 
 // Fails if a column has a type without a text, naming the column and `format`.
-MUST_USE bool cells_check_schema(const Schema *schema, const char *format, Error *error);
+MUST_USE bool cells_check_schema(const Schema *schema, const char *format, Memory *memory, Error *error);
