@@ -13,6 +13,10 @@ TREE = "tree/k=1/a.parquet tree/k=2/a.parquet tree/k=2/b.parquet"
 ERASURE = Job(
     "tree --not-in id=keys.csv --in-place --rest rest.parquet", f"{TREE} tree/k=3/c.csv keys.csv"
 )
+# Each key's last row stays, so the files that go first lose rows to those that go later.
+DUPLICATES = Job(
+    "tree --add u=id*id%317 --unique u --sort=-id --in-place --rest rest.parquet", TREE, spills=True
+)
 APPEND = Job("in.parquet --add k=id%4 --partition-by k -o tree --append", f"{TREE} in.parquet")
 FAILURES = [(kind, "once") for kind in CAUSES] + [("write,sync,link,rename", "lasting")]
 SIGNALS = [
@@ -30,9 +34,13 @@ def outcomes_of(trial, faults):
     return chain.from_iterable(trial.each(*fault) for fault in faults)
 
 
-@pytest.mark.parametrize("faults", [FAILURES, SIGNALS], ids=["failures", "signals"])
-def test_a_stopped_erasure_loses_no_row_and_a_second_run_finishes_it(bitfilter, sample, faults):  # noqa: F811
-    trial = Trial(bitfilter, ERASURE, sample)
+@pytest.mark.parametrize(
+    ("job", "faults"),
+    [(ERASURE, FAILURES), (ERASURE, SIGNALS), (DUPLICATES, [("write,rename", "once")])],
+    ids=["failures", "signals", "duplicates"],
+)
+def test_a_stopped_removal_loses_no_row_and_a_second_run_ends_it(bitfilter, sample, job, faults):  # noqa: F811
+    trial = Trial(bitfilter, job, sample)
     old, new, halfway = visible(trial.before), visible(trial.after), 0
     for fault, outcome in outcomes_of(trial, faults):
         files = visible(outcome.files)

@@ -5,7 +5,9 @@ import shutil
 import numpy as np
 
 from .columns import json_lines, json_members
+from .ordering import add_keys
 from .tables import NOT_IN_PARQUET
+from .thinning import choose_key, firsts
 
 
 def check_in_place(job, runner, chosen):
@@ -14,6 +16,11 @@ def check_in_place(job, runner, chosen):
         job.flags.append(f"--max-count={max(int(chosen.sum()), 1)}")
     if any(flag.startswith("--mask") for flag in job.flags):  # it is for one file only
         return
+    if job.rng.random() < 0.3:
+        order = add_keys(job) if job.rng.random() < 0.5 else []
+        key_names, key = choose_key(job)
+        job.flags.append(f"--unique={key_names}")
+        chosen = firsts(job, chosen, key, order)
     table, run, way = job.table, runner.command, runner.ways(job)[0]
     arguments = table.inputs(way.format)
     types, originals = arguments[: -len(table.parts)], arguments[-len(table.parts) :]
