@@ -21,6 +21,8 @@ static const struct {
     {"random shuffle ", "write --sample N for a random choice of rows"},
     {"join leftjoin ", "write --lookup COL=FILE to add columns, or --in COL=FILE to keep rows"},
     {"columns cols fields ", "write --select COL[,COL...] (-s)"},
+    {"exclude except omit without ", "write --drop COL[,COL...]"},
+    {"update mutate redact anonymize anonymise ", "write --replace COL=EXPR"},
     {"mean average ", "write --avg EXPR"},
     {"median ", "write --quantile '0.5=EXPR'"},
 };

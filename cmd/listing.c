@@ -18,7 +18,7 @@ static const char *kind_of(const Query *query, OptionId id) {
     if (OPTION_BIT(id) & sorting_options())
         return query_sorts_rows(query) ? "order" : query_has_summary(query) ? "counter" : "option";
     bool is_for_merge = OPTION_BIT(id) & counting_options() ||
-                        (id == OPTION_SELECT && query_selects_from_summary(query));
+                        (OPTION_BIT(id) & shaping_options() && query_selects_from_summary(query));
     return is_for_merge ? "counter" : "option";
 }
 

@@ -35,6 +35,6 @@ TextUse text_use_of(const Query *query) {
              (query->read.format == tsv ||
               (!query->read.format && format_by_name(query->inputs.items[0]) == tsv)));
     bool keeps_all = !query->predicates.count && !query->step_count && !query->select.count &&
-                     !query->invert && !query_thins_rows(query);
+                     !query_changes_columns(query) && !query->invert && !query_thins_rows(query);
     return keeps_form && keeps_all && query->inputs.count == 1 ? TEXT_COPIED : TEXT_FILTERED;
 }

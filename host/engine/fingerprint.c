@@ -93,6 +93,11 @@ static bool spell_names(Names names, Buffer *out, Error *error) {
 static bool spell_step(const Step *step, Buffer *out, Error *error) {
     const char *texts[] = {step_flag(step), step->name ? step->name : "",
                            step->text ? step->text : "", step->end_key ? step->end_key : ""};
+    for (size_t i = 0; i < step->taken.count; i++) {
+        NewName taken = step->taken.items[i];
+        TRY(spell_names((Names){(const char *[]){taken.column, taken.name}, taken.name ? 2 : 1},
+                        out, error));
+    }
     return spell_names((Names){texts, COUNT_OF(texts)}, out, error) &&
            spell_names(step->columns, out, error) && spell_names(step->keys, out, error) &&
            spell_names(step->edges, out, error);
@@ -111,7 +116,7 @@ static bool spell_options(const Query *query, const Context *context, Buffer *ou
             (option_table[id].argument && strstr(option_table[id].argument, "FILE")))
             plain &= ~OPTION_BIT(id);
     if (query_sorts_rows(query))
-        plain |= OPTION_BIT(OPTION_SELECT);
+        plain |= shaping_options();
     if (query_sorts_rows(query) && query_has_summary(query) && key_columns_given(query->unique))
         plain |= OPTION_BIT(OPTION_SORT);
     bool facts[] = {context->skips, query->rest, query->passed, query->failed, query->bad_rows};

@@ -74,9 +74,10 @@ typedef struct ReadOptions {
     unsigned threads;
     Memory *memory;
     const Notes *notes;
-    const GivenFiles *given; // optional: then no path is opened, and no folder listed
-    GivenFiles copies;       // of pipes, which stand in for their paths
-    ReaderCache *cache;      // optional
+    const GivenFiles *given;    // optional: then no path is opened, and no folder listed
+    GivenFiles copies;          // of pipes, which stand in for their paths
+    ReaderCache *cache;         // optional
+    struct InputFilter *filter; // optional; see dataset.h
 } ReadOptions;
 
 // Opens readers in the formats' place, to spare them what it has from earlier jobs.

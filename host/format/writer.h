@@ -22,6 +22,7 @@ typedef struct WriteOptions {
     bool replaces_input;   // --in-place: it keeps that input's schema, layout and codec
     bool has_other_inputs; // whose rows may be written too
     bool keeps_all_rows;   // no row of the inputs is left out
+    bool drops_labels;     // --drop names a pandas RangeIndex
     Metadata own_metadata; // bitfilter's own pairs, for a format that has room for them
     bool format_was_named; // by --to, which asks for the format's standard form
     bool to_pipe;
@@ -55,6 +56,9 @@ typedef struct Slice {
     // those with NO_COLUMN are in the chunk.
     const size_t *stored_columns;
     bool stored;
+    // Only when text replaces its input. For each of the part's columns that has new values, the
+    // part's rows in which those differ; the chunk's other values mean nothing.
+    const uint64_t *const *changed_rows;
 
     unsigned spare_threads; // that encode may start
 

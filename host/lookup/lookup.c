@@ -143,20 +143,45 @@ static bool choose_keys(Lookup *lookup, const Step *step, const Field *needles, 
     return true;
 }
 
+static bool add_column(Lookup *lookup, size_t source, Field field, Error *error) {
+    TRY(ARENA_GROW(&lookup->arena, lookup->columns, lookup->column_count, error));
+    lookup->columns[lookup->column_count++] = (LookupColumn){.field = field, .source = source};
+    return true;
+}
+
+// A struct brings its leaves.
+static bool take_column(Lookup *lookup, NewName taken, Error *error) {
+    const Schema *schema = &lookup->dataset->schema;
+    size_t source = 0;
+    TRY(schema_resolve(schema, taken.column, &source, error) || FAIL_AT(error, "--take"));
+    Field field = schema->fields[source];
+    const char *own_name = field.name;
+    field.name = taken.name ? taken.name : own_name;
+    field.hidden = field.labels_rows = false;
+    TRY(add_column(lookup, source, field, error));
+    for (size_t column = 0; field.type.kind == TYPE_OPAQUE && column < schema->count; column++) {
+        Field leaf = schema->fields[column];
+        TRY(!field_is_leaf_of(&leaf, own_name) ||
+            ((leaf.name = arena_format(&lookup->arena, error, "%s%s", field.name,
+                                       leaf.name + strlen(own_name))) &&
+             add_column(lookup, column, leaf, error)));
+    }
+    return true;
+}
+
 static bool choose_columns(Lookup *lookup, const Step *step, const Field *needles, Error *error) {
     const Schema *schema = &lookup->dataset->schema;
     size_t keys = lookup->table.key_count;
     bool is_set = lookup->table.match == MATCH_MEMBER;
     bool *is_key = ARENA_ZEROED(&lookup->arena, bool, schema->count, error);
     TRY(is_key && (lookup->key_columns = ARENA_ZEROED(&lookup->arena, size_t, keys + 1, error)) &&
-        (lookup->key_zones = ARENA_ZEROED(&lookup->arena, const Zone *, keys + 1, error)) &&
-        (lookup->columns = ARENA_ZEROED(&lookup->arena, LookupColumn, schema->count, error)));
+        (lookup->key_zones = ARENA_ZEROED(&lookup->arena, const Zone *, keys + 1, error)));
     lookup->has_ends = step->end_key != NULL;
     TRY(choose_keys(lookup, step, needles, is_key, error));
-    for (size_t column = 0; !is_set && column < schema->count; column++)
-        if (!is_key[column])
-            lookup->columns[lookup->column_count++] =
-                (LookupColumn){.field = schema->fields[column], .source = column};
+    for (size_t i = 0; i < step->taken.count; i++)
+        TRY(take_column(lookup, step->taken.items[i], error));
+    for (size_t column = 0; !is_set && !step->taken.count && column < schema->count; column++)
+        TRY(is_key[column] || add_column(lookup, column, schema->fields[column], error));
     return is_set || lookup->column_count ||
            FAIL(error, "it has no column to add beside its key; --in tests for membership");
 }

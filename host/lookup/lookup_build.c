@@ -22,7 +22,7 @@ static bool load_file(const Lookup *lookup, Loaded *loaded, Error *error) {
     for (size_t i = 0; i < lookup->table.key_count + lookup->has_ends; i++)
         loaded->place[lookup->key_columns[i]] = true;
     for (size_t i = 0; i < lookup->column_count; i++)
-        loaded->place[lookup->columns[i].source] = lookup->columns[i].used;
+        loaded->place[lookup->columns[i].source] |= lookup->columns[i].used;
     for (size_t column = 0; column < width; column++) {
         if (loaded->place[column]) {
             loaded->place[column] = count;
@@ -34,7 +34,11 @@ static bool load_file(const Lookup *lookup, Loaded *loaded, Error *error) {
             loaded->encoded[loaded->place[lookup->columns[i].source]] = true;
     ColumnKeeper keeper = {loaded->place[lookup->key_columns[0]], ascending_keys_keep,
                            &loaded->ascending};
-    ascending_keys_open(&loaded->ascending, lookup);
+    // A key that --take adds is held as it is.
+    if (!loaded->encoded[keeper.place])
+        ascending_keys_open(&loaded->ascending, lookup);
+    for (size_t i = 0; i < lookup->table.key_count + lookup->has_ends; i++)
+        loaded->encoded[loaded->place[lookup->key_columns[i]]] = false;
     TRY(dataset_read_all(lookup->dataset, columns, loaded->encoded, count,
                          loaded->ascending.lookup ? &keeper : NULL, &loaded->arena, &loaded->table,
                          error) ||

@@ -5,6 +5,7 @@
 
 #include "host/format/choice.h"
 #include "host/io/path.h"
+#include "host/query/column_names.h"
 
 static const char *const role_flags[] = {"-o", "--rest", "--passed", "--failed", "--bad-rows"};
 
@@ -234,6 +235,16 @@ static bool is_bare_count(const Query *query, Role role) {
            !query->aggregate_count && !query->to && !query->output && !query->shard.count;
 }
 
+static size_t bar_column(const Query *query, const Schema *summary) {
+    const char *name =
+        query_selects_from_summary(query) ? query_output_name(query, "count") : "count";
+    bool has_counts = query->count_by.count &&
+                      !(query_selects_from_summary(query) && names_include(query->drop, "count"));
+    size_t column = has_counts ? schema_find(summary, name) : NO_COLUMN;
+    return column != NO_COLUMN && summary->fields[column].type.kind == TYPE_INT64 ? column
+                                                                                  : NO_COLUMN;
+}
+
 static const Format *default_format(const Query *query, Role role, const Sink *sink,
                                     const Reader *first_input) {
     if (sink_is_terminal(sink) && !is_bare_count(query, role))
@@ -276,6 +287,7 @@ bool destination_begin(Destinations *destinations, Role role, const Schema *sche
         .replaces_input = destinations->replacement,
         .has_other_inputs = destinations->input_count > 1,
         .keeps_all_rows = query_keeps_all_rows(query) && !destinations->replacement,
+        .drops_labels = destinations->drops_labels,
         .to_pipe = sink && sink_is_direct(sink),
         .is_reordered = destination->is_reordered,
         .sorting = destination->sorting,
@@ -287,8 +299,7 @@ bool destination_begin(Destinations *destinations, Role role, const Schema *sche
         .terminal_width = on_terminal ? destinations->context->terminal_width : 0,
         .colour = on_terminal && destinations->context->colour,
         .zones = query->read.zones,
-        .bar_column =
-            is_summary && query->count_by.count ? schema_find(schema, "count") : NO_COLUMN,
+        .bar_column = is_summary ? bar_column(query, schema) : NO_COLUMN,
         .memory = destinations->context->memory,
     };
     if ((is_summary || destination->is_reordered) && destinations->label.key.size)

@@ -42,6 +42,7 @@ typedef struct Destinations {
     Pair rows_label;                // and for its sorted rows
     Append append;
     size_t input_count; // once the inputs are found
+    bool drops_labels;  // as in WriteOptions; once the outputs' columns are bound
     Destination roles[ROLE_COUNT];
 } Destinations;
 

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "host/expr/text_doubts.h"
+#include "host/plan/replacement.h"
+#include "host/query/column_names.h"
 
 bool plan_add_column(Plan *plan, Field field, const Expr *definition, Error *error) {
     TRY(ARENA_GROW(&plan->arena, plan->definitions, plan->schema.count, error));
@@ -12,19 +14,33 @@ bool plan_add_column(Plan *plan, Field field, const Expr *definition, Error *err
 }
 
 static bool fail_clash(const Step *step, const char *name, Error *error) {
-    if (step->kind == STEP_LOOKUP || step->kind == STEP_ASOF)
+    if (step->taken.count)
         return FAIL(error,
-                    "%s adds a column \"%s\", but there is one already; use a copy of the file "
-                    "without it, which --select can make",
-                    step->path, name);
+                    "--take adds a column \"%s\", but there is one already; give it a name with AS",
+                    name);
     return FAIL(error, "it adds a column \"%s\", but there is one already; %s", name,
-                step->kind == STEP_ADD ? "choose another name"
+                step->kind == STEP_ADD ? "choose another name, or use --replace"
                                        : "bucket a copy of the column, which --add can make");
+}
+
+// The name then stands for neither column, and only its use is an error.
+static bool defer_clash(Plan *plan, const Step *step, size_t column, Field added, Error *error) {
+    Field field = {.name = added.name, .type = {TYPE_OPAQUE, .label = "in two tables"}};
+    TRY(field.conflict =
+            arena_format(&plan->arena, error,
+                         "%s adds a column \"%s\", but there is one already; after its %s, name "
+                         "the columns to add, as in --take '%s AS other'",
+                         step->path, added.name, step_flag(step), added.name));
+    plan->schema.fields[column].hidden &= added.hidden;
+    return plan_replace_column(plan, schema_latest(&plan->schema, column), field, NULL, error);
 }
 
 static bool add_new_column(Plan *plan, const Step *step, Field field, const Expr *definition,
                            Error *error) {
-    TRY(schema_find(&plan->schema, field.name) == NO_COLUMN || fail_clash(step, field.name, error));
+    size_t other = schema_find(&plan->schema, field.name);
+    if (other != NO_COLUMN)
+        return step->path && !step->taken.count ? defer_clash(plan, step, other, field, error)
+                                                : fail_clash(step, field.name, error);
     field.required = false;
     return plan_add_column(plan, field, definition, error);
 }
@@ -183,19 +199,56 @@ static bool check_set_file(const Plan *plan, const Step *step, Error *error) {
            access(step->path, R_OK) == 0 || FAIL_SYSTEM(error, "%s: cannot open", step->path);
 }
 
+static bool bind_step(Plan *plan, const Step *step, Error *error) {
+    switch (step->kind) {
+    case STEP_IN:
+    case STEP_NOT_IN: return true;
+    case STEP_SET: return check_set_file(plan, step, error);
+    case STEP_LOOKUP:
+    case STEP_ASOF:
+    case STEP_BUCKET: return add_column_search(plan, step, error);
+    case STEP_ADD: return add_computed_column(plan, step, error);
+    case STEP_REPLACE: return plan_bind_replacement(plan, step, error);
+    }
+    UNREACHABLE();
+}
+
+// Tries the later steps first, to see whether the failed one only came too early. It is false.
+static bool advise_on_order(Plan *plan, const Step *failed, Error *error) {
+    const Query *query = plan->query;
+    TRY(strstr(error->message, "no column '"));
+    Error ignored;
+    for (const Step *later = failed + 1; later != query->steps + query->step_count; later++) {
+        size_t first = plan->schema.count;
+        if (!bind_step(plan, later, &ignored))
+            continue;
+        for (size_t column = first; column < plan->schema.count; column++) {
+            const char *name = plan->schema.fields[column].name;
+            if (schema_find(&plan->schema, name) == column &&
+                (text_mentions(failed->text, name) || names_include(failed->columns, name)))
+                return FAIL(error,
+                            "\"%s\" comes from the later %s %s, and columns are added in the order "
+                            "given; swap the two",
+                            name, step_flag(later), query->settings[later->setting].value);
+        }
+    }
+    return false;
+}
+
 bool plan_bind_steps(Plan *plan, Error *error) {
     plan->zones = (Zones){.options = plan->dataset->options.zones, .arena = &plan->arena};
     const Schema *stored = &plan->dataset->schema;
     for (size_t column = 0; column < stored->count; column++)
         TRY(plan_add_column(plan, stored->fields[column], NULL, error));
     const Query *query = plan->query;
-    for (const Step *step = query->steps; step != query->steps + query->step_count; step++) {
-        bool adds_search =
-            step->kind == STEP_LOOKUP || step->kind == STEP_ASOF || step->kind == STEP_BUCKET;
-        if ((adds_search && !add_column_search(plan, step, error)) ||
-            (step->kind == STEP_SET && !check_set_file(plan, step, error)) ||
-            (step->kind == STEP_ADD && !add_computed_column(plan, step, error)))
-            return FAIL_AT(error, "%s", step_flag(step));
-    }
+    for (const Step *step = query->steps; step != query->steps + query->step_count; step++)
+        TRY(bind_step(plan, step, error) || advise_on_order(plan, step, error) ||
+            FAIL_AT(error, "%s", step_flag(step)));
+    const char *tested = query_tests_before_replacing(query);
+    if (tested)
+        note(&plan->context->notes,
+             "conditions test the new values of \"%s\", wherever they stand; to test the old ones, "
+             "--add a copy before the --replace",
+             tested);
     return true;
 }

@@ -33,6 +33,10 @@ OptionSet sorting_options(void) {
     return OPTION(SORT) | OPTION(TOP) | OPTION(OFFSET);
 }
 
+OptionSet shaping_options(void) {
+    return OPTION(SELECT) | OPTION(DROP) | OPTION(RENAME);
+}
+
 static bool check_row_order(const Query *query, Error *error) {
     TRY(exclude(query, OPTION(QUIET), sorting_options(),
                 "it writes nothing, and answers by its exit status; drop one of them", error) &&
@@ -98,7 +102,7 @@ static bool check_shards(const Query *query, Error *error) {
     OptionSet of_rows = options_of(SECTION_TEXT) | options_of(SECTION_SELECTING) |
                         options_of(SECTION_LOOKUPS) | OPTION(PASSED) | OPTION(FAILED) |
                         OPTION(REST) | OPTION(ROW_NUMBER) | OPTION(WITH_FILENAME) |
-                        (query_has_summary(query) ? 0 : OPTION(SELECT));
+                        (query_has_summary(query) ? 0 : OPTION(SELECT) | OPTION(DROP));
     return exclude(query, OPTION(SHARD), OPTION(MAX_COUNT),
                    "a shard cannot know how many rows the others select; apply it to their results",
                    error) &&
@@ -117,7 +121,7 @@ static bool check_actions(const Query *query, Error *error) {
     OptionSet outputs = options_of(SECTION_OUTPUTS);
     OptionSet work = options_of(SECTION_SELECTING) | options_of(SECTION_LOOKUPS) |
                      summary_options() | OPTION(REST) | OPTION(PARTITION_BY) | OPTION(IN_PLACE) |
-                     OPTION(SELECT) | OPTION(ROW_NUMBER) | OPTION(QUIET) |
+                     shaping_options() | OPTION(ROW_NUMBER) | OPTION(QUIET) |
                      options_of(SECTION_ORDER);
     TRY(exclude(query, OPTION(SCHEMA), work | OPTION(VERIFY) | OPTION(BAD_ROWS),
                 "it only describes the input; run it by itself", error));
@@ -169,6 +173,8 @@ static bool check_in_place(const Query *query, Error *error) {
     OptionSet own = OPTION(IN_PLACE);
     TRY(exclude(query, own, OPTION(OUTPUT) | OPTION(PARTITION_BY),
                 "the rows stay in their own files; drop one of them", error) &&
+        exclude(query, own, OPTION(DROP) | OPTION(RENAME) | OPTION(REPLACE),
+                "each file keeps its own columns; write FILE -o FILE", error) &&
         exclude(query, own, OPTION(BAD_ROWS),
                 "a bad row would stay in its file unexamined; mend the file first", error) &&
         exclude(query, own, summary_options(),

@@ -16,6 +16,10 @@ bool query_selects_from_summary(const Query *query) {
     return query_has_summary(query) && !query_writes_rows(query);
 }
 
+bool query_changes_columns(const Query *query) {
+    return query->drop.count || query->rename.count || query_has(query, OPTION_REPLACE);
+}
+
 bool query_thins_rows(const Query *query) {
     return query->sample.given || key_columns_given(query->unique);
 }

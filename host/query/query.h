@@ -10,6 +10,17 @@ typedef struct Names {
     size_t count;
 } Names;
 
+// `OLD=NEW`, or `COL [AS NAME]`.
+typedef struct NewName {
+    const char *column;
+    const char *name; // NULL if it keeps its own
+} NewName;
+
+typedef struct NewNames {
+    NewName *items;
+    size_t count;
+} NewNames;
+
 // What tells duplicates: some columns, or `*`.
 typedef struct KeyColumns {
     bool is_whole_row;
@@ -36,18 +47,21 @@ typedef enum StepKind {
     STEP_ASOF,
     STEP_BUCKET,
     STEP_ADD,
+    STEP_REPLACE,
 } StepKind;
 
 // A key file or an added column. A step can use the columns and sets of those before it.
 typedef struct Step {
     StepKind kind;
-    const char *name;    // of a set or an added column
-    const char *text;    // of an added column
+    const char *name;    // of a set, or of a column that is added or replaced
+    const char *text;    // of that column
     Names columns;       // COL[,COL...]
     const char *path;    // FILE
     Names keys;          // KEY[,KEY...]; none if it was left out
     const char *end_key; // END of START..END, whose START is the last key
     Names edges;         // of buckets
+    NewNames taken;      // the columns that a lookup adds; none for all but its keys
+    size_t setting;      // its place among the query's
 } Step;
 
 typedef struct SortKey {
@@ -132,9 +146,13 @@ typedef struct Query {
     const char *bad_rows;
     const Format *to;
     bool in_place;
+    const char *run_id;
+    const struct FileEdit *edit; // no option: the new values of the one file that is rewritten
     Names partition_by;
     bool append;
     Names select;
+    Names drop;
+    NewNames rename;
     bool row_number;
     bool no_output_header;
     bool spreadsheet;
@@ -160,9 +178,12 @@ static inline bool query_has(const Query *query, OptionId id) {
 bool query_has_counters(const Query *query);
 bool query_has_summary(const Query *query);
 
-// Whether --sort and --top are for the summary, and whether --select is.
+// Whether --sort and --top are for the summary, and whether --select, --drop and --rename are.
 bool query_sorts_summary(const Query *query);
 bool query_selects_from_summary(const Query *query);
+
+// Whether it has --drop, --rename or --replace.
+bool query_changes_columns(const Query *query);
 
 // Whether --sample or --unique leaves out some of the rows that the conditions select.
 bool query_thins_rows(const Query *query);

@@ -1,6 +1,7 @@
 // The setters of options.def. Each takes the member that its row names, and the option's value.
 #include "host/query/settings.h"
 
+#include "host/query/column_names.h"
 #include "host/query/names.h"
 #include "host/query/sort_keys.h"
 #include "host/query/steps.h"

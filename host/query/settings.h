@@ -19,5 +19,8 @@ OptionSet counting_options(void);
 // Likewise, those that say how a summary or rows are sorted, and which of them are written.
 OptionSet sorting_options(void);
 
+// Those that choose and name the columns of rows or, if no rows are written, of the summary.
+OptionSet shaping_options(void);
+
 // Fails if options contradict each other, or one would have no effect.
 MUST_USE bool query_check(const Query *query, Error *error);

@@ -50,6 +50,7 @@ static bool parse_step(const QueryBuilder *builder, Step *step, Text left, const
         step->text = right;
         return (step->name =
                     (*left.data == '"' ? parse_column : parse_new_name)(left, arena, error));
+    case STEP_REPLACE: step->text = right; return (step->name = parse_column(left, arena, error));
     case STEP_SET:
         TRY(step->name = parse_new_name(left, arena, error));
         return check_set_is_new(builder->query, step->name, error) &&
@@ -76,7 +77,7 @@ static const struct {
     [STEP_IN] = {OPTION_IN, "--in"},       [STEP_NOT_IN] = {OPTION_NOT_IN, "--not-in"},
     [STEP_SET] = {OPTION_SET, "--set"},    [STEP_LOOKUP] = {OPTION_LOOKUP, "--lookup"},
     [STEP_ASOF] = {OPTION_ASOF, "--asof"}, [STEP_BUCKET] = {OPTION_BUCKET, "--bucket"},
-    [STEP_ADD] = {OPTION_ADD, "--add"},
+    [STEP_ADD] = {OPTION_ADD, "--add"},    [STEP_REPLACE] = {OPTION_REPLACE, "--replace"},
 };
 
 const char *step_flag(const Step *step) {
@@ -85,7 +86,7 @@ const char *step_flag(const Step *step) {
 
 bool add_step(QueryBuilder *builder, Step **steps, const char *value, Error *error) {
     OptionId option = builder->setting.id;
-    Step step = {.kind = STEP_IN};
+    Step step = {.kind = STEP_IN, .setting = builder->query->setting_count - 1};
     while (step_options[step.kind].option != option)
         step.kind++;
     Text left;

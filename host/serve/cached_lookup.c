@@ -44,8 +44,10 @@ static void write_key(Wire *wire, Lookup *lookup) {
                (lookup->table.key_count + lookup->has_ends) * sizeof *lookup->key_columns);
     for (size_t i = 0; i < lookup->table.key_count + lookup->has_ends; i++)
         write_zone(wire, lookup->key_zones[i]);
-    for (size_t i = 0; i < lookup->column_count; i++)
+    for (size_t i = 0; i < lookup->column_count; i++) {
+        WIRE_VALUE(wire, lookup->columns[i].source);
         wire_flag(wire, &lookup->columns[i].used);
+    }
 }
 
 static bool secure_files(const CacheUse *use, const Lookup *lookup) {

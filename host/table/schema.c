@@ -74,9 +74,9 @@ bool schema_add(Schema *schema, Field field, Arena *arena, Error *error) {
 }
 
 bool schema_add_copy(Schema *schema, Field field, Arena *arena, Error *error) {
-    const char **strings[] = {&field.name,          &field.type.label,
-                              &field.hint,          &field.geometry.system,
-                              &field.zone_conflict, &field.origin.format};
+    const char **strings[] = {
+        &field.name,          &field.type.label,    &field.hint,       &field.geometry.system,
+        &field.zone_conflict, &field.origin.format, &field.former_name};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         TRY(!*strings[i] || (*strings[i] = arena_copy(arena, text_of(*strings[i]), error)));
     field.origin.detail = NULL;
@@ -99,6 +99,12 @@ size_t schema_find(const Schema *schema, const char *name) {
         if (strcmp(schema->fields[column].name, name) == 0)
             return column;
     return NO_COLUMN;
+}
+
+size_t schema_latest(const Schema *schema, size_t column) {
+    while (schema->fields[column].replaced_by)
+        column = schema->fields[column].replaced_by;
+    return column;
 }
 
 static bool equal_without_case(const char *a, const char *b) {
@@ -201,7 +207,8 @@ static bool is_name_shared(const Schema *schema, size_t first) {
     const Field *field = &schema->fields[first];
     for (size_t column = first; (column = schema_next_candidate(schema, column)) < schema->count;) {
         const Field *other = &schema->fields[column];
-        if (other->hidden == field->hidden && strcmp(other->name, field->name) == 0)
+        if (other->hidden == field->hidden && strcmp(other->name, field->name) == 0 &&
+            schema_latest(schema, column) != schema_latest(schema, first))
             return true;
     }
     return false;
@@ -209,12 +216,16 @@ static bool is_name_shared(const Schema *schema, size_t first) {
 
 bool schema_resolve(const Schema *schema, const char *name, size_t *column, Error *error) {
     *column = schema_find(schema, name);
-    if (*column != NO_COLUMN)
-        return !is_name_shared(schema, *column) ||
+    if (*column != NO_COLUMN) {
+        bool is_shared = is_name_shared(schema, *column);
+        *column = schema_latest(schema, *column);
+        return !is_shared ||
                FAIL(error, "several columns are named '%.200s'; rename all but one", name);
+    }
     for (size_t other = schema_first_candidate(schema, name); other < schema->count;
          other = schema_next_candidate(schema, other)) {
-        if (!equal_without_case(schema->fields[other].name, name))
+        if (schema->fields[other].replaced_by ||
+            !equal_without_case(schema->fields[other].name, name))
             continue;
         if (*column != NO_COLUMN)
             return FAIL(error, "'%s' matches several columns, '%s' and '%s': write one exactly",

@@ -64,7 +64,23 @@ typedef struct Field {
     // says UTC, which is right for copying and for comparing instants.
     const char *zone_conflict;
     Origin origin;
+
+    // Only in a plan and its outputs.
+    size_t replaced_by;      // the later column that its name now stands for, or 0
+    bool has_new_values;     // so nothing that an input says of the old ones holds
+    const char *former_name; // if it is renamed
 } Field;
+
+// The name that it has in the inputs.
+static inline const char *field_source_name(const Field *field) {
+    return field->former_name ? field->former_name : field->name;
+}
+
+// Whether it is `parent.NAME`, a leaf of that struct.
+static inline bool field_is_leaf_of(const Field *field, const char *parent) {
+    size_t size = strlen(parent);
+    return field->hidden && strncmp(field->name, parent, size) == 0 && field->name[size] == '.';
+}
 
 typedef struct NameChain NameChain;
 
@@ -103,8 +119,11 @@ size_t schema_next_candidate(const Schema *schema, size_t column);
 // The first column with exactly this name, or NO_COLUMN.
 size_t schema_find(const Schema *schema, const char *name);
 
-// The column that a user means: an exact match, else the one case-insensitive match. The error
-// suggests the nearest name, or says that several columns match.
+// The column itself, or the last that has taken its place.
+size_t schema_latest(const Schema *schema, size_t column);
+
+// The column that a user means: the latest in the place of an exact match, else of the one
+// case-insensitive match. The error suggests the nearest name, or says that several columns match.
 MUST_USE bool schema_resolve(const Schema *schema, const char *name, size_t *column, Error *error);
 
 // The one of `names` that `typed` is most likely a misspelling of, or NULL if none is near.

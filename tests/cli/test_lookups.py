@@ -300,7 +300,7 @@ def test_a_late_value_widens_an_added_column(bitfilter, tmp_path):
         ("--lookup=id=k", "id,v\n1,a\n2,b\n01,c\n", ["--lookup: k: the key '1' is", "1 and 3"]),
         ("--lookup=name=k", "name,v\nx,1\nx,1\n", "the key 'x' is repeated"),
         ("--asof=name,id=k", "name,id,v\nx,1,a\ny,1,b\nx,1,c\n", "the key 'x,1' is repeated"),
-        ("--lookup=id=k", "id,name\n1,a\n", ['k adds a column "name"', "already", "--select"]),
+        ("--lookup=id=k", "id,name\n1,a\n", ['k adds a column "name"', "already", "--take"]),
         ("--lookup=id=k", "id\n1\n", "no column to add"),
         ("--lookup=id=k", "", "it is empty"),
         ("--lookup=id=k", "id,v\n1,a\nx,b\n", ["k: line 3", "'x'"]),

@@ -35,13 +35,14 @@ void passthrough_names(const CsvWriter *writer, Text *names) {
         first->base.schema.count != schema->count || !quotes_as_standard(&first->dialect))
         return;
     for (size_t i = 0; i < schema->count; i++)
-        if (strcmp(schema->fields[i].name, first->columns[i].name) != 0)
+        if (strcmp(field_source_name(&schema->fields[i]), first->columns[i].name) != 0)
             return;
     // Row names get an empty name, as R's write.csv gives them.
     static const char empty[2 + CELL_SLACK] = "\"\"";
     const CsvLayout *layout = &first->prefix.layout;
     for (size_t i = 0; i < schema->count && layout->first.width; i++)
-        names[i] = i < layout->has_row_names
+        names[i] = schema->fields[i].former_name ? names[i]
+                   : i < layout->has_row_names
                        ? (Text){empty, 2}
                        : trim_spaces(record_field(&layout->first, i - layout->has_row_names));
 }
@@ -51,7 +52,7 @@ static const TextColumn *model_column(const CsvWriter *writer, size_t output_col
     if (!writer->quoting.dialect.is_inherited)
         return NULL;
     const CsvReader *first = as_csv_reader(writer->options->first_input);
-    const char *name = writer->options->schema->fields[output_column].name;
+    const char *name = field_source_name(&writer->options->schema->fields[output_column]);
     if (output_column < first->base.schema.count &&
         strcmp(first->columns[output_column].name, name) == 0)
         return &first->columns[output_column];

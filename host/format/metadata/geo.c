@@ -122,32 +122,61 @@ static bool is_kept(Reviser *reviser, Json name) {
 static bool covering_holds(Reviser *reviser, Json covering) {
     for (JsonItems bounds = json_items(json_member(covering, "bbox")); json_next(&bounds);) {
         JsonItems path = json_items(bounds.value);
-        TRY(json_next(&path) && reviser_fate(reviser, path.value).same_type);
+        TRY(json_next(&path));
+        ColumnFate fate = reviser_fate(reviser, path.value);
+        TRY(fate.same_type && fate.same_values);
     }
     return true;
 }
 
-// The list must be exact, and a filter may remove every geometry of one type.
-static bool types_hold(const Rewrite *rewrite, Json types) {
-    JsonItems items = json_items(types);
-    return rewrite->all_rows || !json_next(&items) || !json_next(&items);
+// With the output's name at the start of each path, which lies two objects deep.
+static void put_covering(Reviser *reviser, Json value, int depth) {
+    JsonWriter *json = &reviser->json;
+    if (depth == 2 ? !json_is_array(value) : !json_is_object(value)) {
+        json_put(json, value);
+        return;
+    }
+    json_put_literal(json, depth == 2 ? "[" : "{");
+    JsonItems items = json_items(value);
+    for (bool is_first = true; json_next(&items); is_first = false) {
+        if (depth == 2) {
+            json_put(json, is_first ? reviser_name(reviser, items.value) : items.value);
+            continue;
+        }
+        json_put_key(json, items.key);
+        put_covering(reviser, items.value, depth + 1);
+    }
+    json_put_literal(json, depth == 2 ? "]" : "}");
 }
 
-static void put_column(Reviser *reviser, Json about, bool inputs_agree) {
+// The list must be exact, and a filter may remove every geometry of one type.
+static bool types_hold(bool has_all, Json types) {
+    JsonItems items = json_items(types);
+    return has_all || !json_next(&items) || !json_next(&items);
+}
+
+static void put_column(Reviser *reviser, Json about, ColumnFate fate) {
     JsonWriter *json = &reviser->json;
+    bool inputs_agree = fate.after && fate.after->geometry.claims;
+    bool has_all = reviser->rewrite->all_rows && fate.same_values;
     json_put_literal(json, "{");
     for (JsonItems members = json_items(about); members.has_keys && json_next(&members);) {
         Json key = members.key, value = members.value;
         bool is_types = json_equals(key, "geometry_types");
         if ((is_types || json_equals(key, "geometry_type")) &&
-            !(inputs_agree && types_hold(reviser->rewrite, value)))
+            !(inputs_agree && types_hold(has_all, value)))
             value = text_of(is_types ? "[]" : "\"Unknown\"");
-        bool is_false =
-            (json_equals(key, "bbox") && !reviser->rewrite->all_rows) ||
-            (json_equals(key, "orientation") && !inputs_agree) ||
-            (json_equals(key, "covering") && !(inputs_agree && covering_holds(reviser, value)));
-        if (!is_false)
-            json_put_member(json, key, value);
+        bool is_false = (json_equals(key, "bbox") && !has_all) ||
+                        (json_equals(key, "orientation") && !inputs_agree) ||
+                        (json_equals(key, "covering") &&
+                         !(inputs_agree && fate.same_values && covering_holds(reviser, value)));
+        if (is_false)
+            continue;
+        json_put_key(json, key);
+        if (json_equals(key, "covering"))
+            put_covering(reviser, value, 0);
+        else
+            json_put(json, value);
     }
     json_put_literal(json, "}");
 }
@@ -157,9 +186,8 @@ static void put_columns(Reviser *reviser, Json columns) {
     for (JsonItems items = json_items(columns); json_next(&items);) {
         if (!is_kept(reviser, items.key))
             continue;
-        const Field *after = reviser_fate(reviser, items.key).after;
-        json_put_key(&reviser->json, items.key);
-        put_column(reviser, items.value, after && after->geometry.claims);
+        json_put_key(&reviser->json, reviser_name(reviser, items.key));
+        put_column(reviser, items.value, reviser_fate(reviser, items.key));
     }
     json_put_literal(&reviser->json, "}");
 }
@@ -177,8 +205,9 @@ bool geo_revise(const Rewrite *rewrite, Json given, Text *revised) {
         if (json_equals(members.key, "columns"))
             put_columns(&reviser, members.value);
         else
-            json_put(&reviser.json,
-                     json_equals(members.key, "primary_column") ? primary : members.value);
+            json_put(&reviser.json, json_equals(members.key, "primary_column")
+                                        ? reviser_name(&reviser, primary)
+                                        : members.value);
     }
     json_put_literal(&reviser.json, "}");
     return json_finish(&reviser.json, rewrite->arena, revised);

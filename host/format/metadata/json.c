@@ -175,6 +175,18 @@ void json_put_literal(JsonWriter *writer, const char *json) {
     json_put(writer, text_of(json));
 }
 
+void json_put_string(JsonWriter *writer, const char *content) {
+    json_put_literal(writer, "\"");
+    for (; *content; content++) {
+        uint8_t byte = (uint8_t)*content;
+        char escape[] = {
+            '\\', 'u', '0', '0', "01234567"[byte / 16 % 8], "0123456789abcdef"[byte % 16]};
+        bool is_bare = byte >= ' ' && byte != '"' && byte != '\\';
+        append(writer, is_bare ? (Text){content, 1} : (Text){escape, sizeof escape});
+    }
+    append(writer, text_of("\""));
+}
+
 void json_put_key(JsonWriter *writer, Json key) {
     json_put(writer, key);
     append(writer, text_of(":"));

@@ -64,6 +64,7 @@ typedef struct JsonWriter {
 // Whole values or members, or the opening or closing of an array or object.
 void json_put(JsonWriter *writer, Text json);
 void json_put_literal(JsonWriter *writer, const char *json);
+void json_put_string(JsonWriter *writer, const char *content);
 void json_put_key(JsonWriter *writer, Json key);
 void json_put_member(JsonWriter *writer, Json key, Json value);
 

@@ -95,17 +95,21 @@ static void put_levels(Reviser *reviser, const Index *index) {
     json_put_literal(&reviser->json, "[");
     for (JsonItems levels = json_items(index->levels); json_next(&levels);) {
         if (levels.value.data == index->range.data)
-            json_put(&reviser->json, index->labels);
-        else if (is_range(levels.value) ? reviser->rewrite->same_rows
-                                        : reviser_fate(reviser, levels.value).after != NULL)
-            json_put(&reviser->json, levels.value);
+            json_put(&reviser->json, reviser_name(reviser, index->labels));
+        else if (is_range(levels.value)
+                     ? reviser->rewrite->same_rows && !reviser->rewrite->drops_labels
+                     : reviser_fate(reviser, levels.value).after != NULL)
+            json_put(&reviser->json, reviser_name(reviser, levels.value));
     }
     json_put_literal(&reviser->json, "]");
 }
 
 // pandas needs an entry for each level of its index. For `object` it goes by the stored type.
-static void put_new_entry(Reviser *reviser, Json name, Json stored_name, Type type) {
+static void put_new_entry(Reviser *reviser, Json name, Json stored_name, const Field *field) {
     JsonWriter *json = &reviser->json;
+    Type type = field->type;
+    if (field->former_name)
+        name = stored_name = reviser_name(reviser, stored_name);
     const char *dtype = type.kind == TYPE_INT64     ? "\"int64\""
                         : type.kind == TYPE_FLOAT64 ? "\"float64\""
                                                     : "\"object\"";
@@ -132,6 +136,15 @@ static bool entry_holds(const Rewrite *rewrite, Json entry, ColumnFate fate) {
     return json_equals(kind, "object") ? fate.same_origin : fate.same_type;
 }
 
+static void put_renamed_entry(Reviser *reviser, Json entry, Json name) {
+    json_put_literal(&reviser->json, "{");
+    for (JsonItems members = json_items(entry); members.has_keys && json_next(&members);) {
+        bool is_name = json_equals(members.key, "name") || json_equals(members.key, "field_name");
+        json_put_member(&reviser->json, members.key, is_name ? name : members.value);
+    }
+    json_put_literal(&reviser->json, "}");
+}
+
 static void put_entries(Reviser *reviser, const Index *index, Json entries) {
     json_put_literal(&reviser->json, "[");
     for (JsonItems items = json_items(entries); json_next(&items);) {
@@ -139,14 +152,19 @@ static void put_entries(Reviser *reviser, const Index *index, Json entries) {
         Json stored_name = json_member(entry, "field_name");
         stored_name = stored_name.size ? stored_name : name;
         ColumnFate fate = reviser_fate(reviser, stored_name);
-        if (entry_holds(reviser->rewrite, entry, fate))
+        if (!fate.after)
+            continue;
+        bool holds = entry_holds(reviser->rewrite, entry, fate);
+        if (holds && fate.after->former_name)
+            put_renamed_entry(reviser, entry, reviser_name(reviser, stored_name));
+        else if (holds)
             json_put(&reviser->json, entry);
-        else if (fate.after && is_level(index, fate.after->name))
-            put_new_entry(reviser, name, stored_name, fate.after->type);
+        else if (is_level(index, fate.before->name))
+            put_new_entry(reviser, name, stored_name, fate.after);
     }
     const Field *labels = reviser_fate(reviser, index->labels).after;
     if (labels)
-        put_new_entry(reviser, json_member(index->range, "name"), index->labels, labels->type);
+        put_new_entry(reviser, json_member(index->range, "name"), index->labels, labels);
     json_put_literal(&reviser->json, "]");
 }
 
@@ -156,6 +174,7 @@ static bool names_convert(const Rewrite *rewrite, Json column_indexes) {
     if (json_next(&levels) && json_equals(json_member(levels.value, "pandas_type"), "unicode") &&
         !json_next(&levels))
         return true;
+    TRY(!rewrite->renames);
     for (size_t i = 0; i < rewrite->output->count; i++) {
         const Field *before = column_fate(rewrite, rewrite->output->fields[i].name).before;
         TRY(before && (!before->hidden || before->labels_rows));

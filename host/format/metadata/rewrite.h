@@ -11,8 +11,12 @@ typedef struct Rewrite {
     bool same_columns; // in the same order, and stored as they were
     bool one_input;
     bool same_order;
-    bool all_rows;  // of that input, and no others
-    bool same_rows; // and in their order
+    bool all_rows;    // of that input, and no others
+    bool same_rows;   // and in their order
+    bool all_columns; // of that input, with their names and values
+    bool renames;     // some column
+    bool replaces;
+    bool drops_labels;
     Arena *arena;
     Error *error;
 } Rewrite;
@@ -23,7 +27,8 @@ Rewrite rewrite_of(const WriteOptions *options, const char *format, Arena *arena
 // A column of the first input, and what became of it.
 typedef struct ColumnFate {
     const Field *before;
-    const Field *after; // NULL if the output lacks it
+    const Field *after; // NULL if the output lacks it; it may have another name
+    bool same_values;
     bool same_type;
     bool same_origin; // so what only metadata says of its values holds for every input
 } ColumnFate;
@@ -40,6 +45,9 @@ Reviser reviser_of(const Rewrite *rewrite);
 
 // As column_fate, for a name in JSON. Running out of memory fails the reviser's writer.
 ColumnFate reviser_fate(Reviser *reviser, Json name);
+
+// A column's name in JSON, as the output has it.
+MUST_USE Json reviser_name(Reviser *reviser, Json name);
 
 // The pairs that are true of the output, some of them revised to make them so.
 MUST_USE bool rewrite_metadata(const Rewrite *rewrite, Metadata given, Metadata *kept);

@@ -26,6 +26,14 @@ const Node *node_in_input(const Field *field, const Node *root) {
     return NULL;
 }
 
+const Node *replaced_leaf(const Field *field, const Node *root) {
+    TRY(root && field->has_new_values);
+    for (const Node *node = root + 1; node < root + root->size; node += node->size)
+        if (text_compare(node->name, text_of(field_source_name(field))) == 0)
+            return node_is_leaf(node) ? node : NULL;
+    return NULL;
+}
+
 static void describe_integer(Type type, Node *leaf, ThriftWriter *logical) {
     unsigned width = type_width(type);
     bool is_signed = type_is_signed(type);
@@ -174,7 +182,7 @@ static bool append_nested(NodeList *list, const NestedType *nested, Text name, b
            append_nested(list, value, text_of("value"), value->required);
 }
 
-static bool append_column(NodeList *list, const Field *field) {
+static bool append_column(NodeList *list, const Field *field, const Node *input) {
     const Node *origin = field_origin(field);
     size_t first = list->count;
     if (origin) {
@@ -189,6 +197,11 @@ static bool append_column(NodeList *list, const Field *field) {
             make_leaf(field->type, list->arena, &list->nodes[first], list->error));
     }
     Node *node = &list->nodes[first];
+    const Node *replaced = origin ? NULL : replaced_leaf(field, input);
+    if (replaced) {
+        node->id = replaced->id;
+        node->has_bloom_filter = replaced->has_bloom_filter && node->physical != PHYSICAL_BOOLEAN;
+    }
     node->name = text_of(field->name);
     if (field->type.kind != TYPE_OPAQUE)
         node->categories =
@@ -206,7 +219,7 @@ Node *output_schema(const Schema *schema, const Node *root, Arena *arena, Error 
     list.nodes->name = root ? root->name : text_of("schema");
     list.nodes->children = (uint32_t)schema->count;
     for (size_t i = 0; i < schema->count; i++)
-        TRY(append_column(&list, &schema->fields[i]));
+        TRY(append_column(&list, &schema->fields[i], root));
     TRY(nodes_link(list.nodes, list.count, error));
     Node *node = list.nodes + 1;
     for (size_t i = 0; i < schema->count; node += node->size, i++) {

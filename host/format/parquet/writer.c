@@ -302,6 +302,8 @@ static bool choose_codecs(ParquetWriter *writer, const ParquetFile *input, Error
         return true;
     for (size_t column = 0; column < options->schema->count; column++, node += node->size) {
         const Node *origin = node_in_input(&options->schema->fields[column], input->footer.nodes);
+        if (!origin && node->size == 1)
+            origin = replaced_leaf(&options->schema->fields[column], input->footer.nodes);
         for (size_t i = 0; i < node->size; i++)
             if (node_is_leaf(node + i))
                 writer->codecs[node[i].first_leaf] =

@@ -132,7 +132,8 @@ static bool bind_profiles(DescribeOperator *self, Error *error) {
         (self->terms = ARENA_ARRAY(&plan->arena, Term, columns, error)) &&
         (self->term_numbers = ARENA_ARRAY(&plan->arena, size_t, columns, error)));
     for (size_t column = 0; column < columns; column++)
-        TRY(!is_described(plan, column) || bind_profile(self, column, error));
+        TRY(!is_described(plan, column) ||
+            bind_profile(self, schema_latest(&plan->schema, column), error));
     accept_doubtful_dates(plan);
     plan->workload.needs_one_device = true;
     return true;

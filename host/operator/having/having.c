@@ -1,6 +1,7 @@
 #include "host/operator/having/having.h"
 
 #include "host/operator/having/shaping.h"
+#include "host/query/settings.h"
 
 typedef struct HavingOperator {
     Operator base;
@@ -32,7 +33,7 @@ static void close_operator(Operator *base) {
 
 bool having_is_wanted(const Query *query) {
     return query_has_summary(query) && !query_has_counters(query) && !query->shard.count &&
-           (query->having.count || query->sort.count || query->select.count);
+           (query->having.count || query->sort.count || (query->given & shaping_options()));
 }
 
 Operator *having_bind(Plan *plan, Destinations *destinations, Error *error) {

@@ -2,6 +2,7 @@
 
 #include "host/expr/text_doubts.h"
 #include "host/operator/having/column_names.h"
+#include "host/plan/shape.h"
 #include "host/scan/batch.h"
 
 // ---- Binding
@@ -33,24 +34,40 @@ static const Expr *column_of(Shaping *shaping, size_t column, Error *error) {
     return PLAN_NEW(shaping->plan, expr, error);
 }
 
-static bool add_output(Shaping *shaping, size_t column, Error *error) {
+static bool add_output(Shaping *shaping, const ColumnShape *shapes, size_t column, Error *error) {
     Plan *plan = shaping->plan;
+    if (shapes[column].is_dropped)
+        return true;
+    Field field = field_renamed(shaping->columns.fields[column], shapes[column].name);
     const Expr *expr = column_of(shaping, column, error);
     shaping->spec.output_count++;
     return expr && add_sorted(shaping, expr, error) &&
-           schema_add(&plan->result, shaping->columns.fields[column], &plan->arena, error);
+           schema_add(&plan->result, field, &plan->arena, error);
 }
 
-static bool bind_selected(Shaping *shaping, Names names, Error *error) {
+static bool bind_selected(Shaping *shaping, const ColumnShape *shapes, Names names, Error *error) {
+    bool *is_named = ARENA_ZEROED(&shaping->plan->arena, bool, shaping->columns.count, error);
+    TRY(is_named);
     for (size_t i = 0, column = 0; i < names.count; i++) {
         TRY(schema_resolve(&shaping->columns, names.items[i], &column, error));
-        if (schema_find(&shaping->plan->result, shaping->columns.fields[column].name) != NO_COLUMN)
+        if (is_named[column])
             return FAIL(error, "\"%s\" is named twice", names.items[i]);
-        TRY(add_output(shaping, column, error));
+        is_named[column] = true;
+        TRY(add_output(shaping, shapes, column, error));
     }
     for (size_t column = 0; !names.count && column < shaping->columns.count; column++)
-        TRY(add_output(shaping, column, error));
+        TRY(add_output(shaping, shapes, column, error));
     return true;
+}
+
+// `query` says which are written, and under what names.
+static bool bind_columns(Shaping *shaping, const Query *query, Error *error) {
+    Plan *plan = shaping->plan;
+    const ColumnShape *shapes = shape_bind(query, &shaping->columns, NULL, &plan->arena, error);
+    TRY(shapes || FAIL_AT(error, "in the summary"));
+    TRY(bind_selected(shaping, shapes, query->select, error) ||
+        FAIL_AT(error, "--select, in the summary"));
+    return shape_check(query, &plan->result, error);
 }
 
 static bool add_sort_key(Shaping *shaping, const Expr *expr, bool descends, Error *error) {
@@ -108,8 +125,8 @@ bool shaping_bind(Shaping *shaping, Error *error) {
     bool is_final = !query->shard.count;
     shaping->columns = plan->result;
     plan->result = (Schema){0};
-    Names selected = is_final && query_selects_from_summary(query) ? query->select : (Names){0};
-    TRY(bind_selected(shaping, selected, error) || FAIL_AT(error, "--select, in the summary"));
+    TRY(bind_columns(shaping, is_final && query_selects_from_summary(query) ? query : &(Query){0},
+                     error));
     TRY(!is_final || bind_condition(shaping, query->having, error) ||
         FAIL_AT(error, "--having, in the summary"));
     TRY(!is_final || !query_sorts_summary(query) || bind_order(shaping, error) ||

@@ -1,13 +1,12 @@
 #include "host/operator/removals/checks.h"
 
-#include <ctype.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "host/dataset/catalog/folder_listing.h"
 #include "host/dataset/catalog/logged_tables.h"
 #include "host/io/path.h"
+#include "host/query/column_names.h"
 
 static bool check_is_named_file(const Input *input, Error *error) {
     Path resolved;
@@ -46,37 +45,19 @@ static bool check_keys_stay(const Plan *plan, Error *error) {
     return true;
 }
 
-static bool is_name_byte(char byte) {
-    return byte == '_' || isalnum((unsigned char)byte);
-}
-
-static bool mentions(const char *text, const char *name) {
-    for (const char *at = text; text && (at = strcasestr(at, name)); at++)
-        if ((at == text || !is_name_byte(at[-1])) && !is_name_byte(at[strlen(name)]))
-            return true;
-    return false;
-}
-
-static bool lists(Names columns, const char *name) {
-    for (size_t i = 0; i < columns.count; i++)
-        if (strcasecmp(columns.items[i], name) == 0)
-            return true;
-    return false;
-}
-
 // Binding writes an added column out where it is used, so only the text shows whether it is.
 static bool is_mentioned(const Query *query, const Step *added) {
     for (size_t i = 0; i < query->predicates.count; i++)
-        if (mentions(query->predicates.items[i], added->name))
+        if (text_mentions(query->predicates.items[i], added->name))
             return true;
     for (size_t i = 0; i < query->sort.count; i++)
-        if (mentions(query->sort.items[i].text, added->name))
+        if (text_mentions(query->sort.items[i].text, added->name))
             return true;
     for (const Step *step = query->steps; step < query->steps + query->step_count; step++)
-        if ((step != added && mentions(step->text, added->name)) ||
-            lists(step->columns, added->name))
+        if ((step != added && text_mentions(step->text, added->name)) ||
+            names_include(step->columns, added->name))
             return true;
-    return lists(query->unique.names, added->name);
+    return names_include(query->unique.names, added->name);
 }
 
 static bool fail_on_unused(const char *name, Error *error) {

@@ -3,6 +3,7 @@
 #include "host/operator/rows/path_columns.h"
 #include "host/operator/rows/row_labels.h"
 #include "host/operator/sort/order.h"
+#include "host/plan/shape.h"
 
 static bool project(Plan *plan, Projection *projection, Field field, Term term, Error *error) {
     TRY(ARENA_GROW(&plan->arena, projection->terms, projection->schema.count, error));
@@ -11,10 +12,31 @@ static bool project(Plan *plan, Projection *projection, Field field, Term term, 
     return schema_add(&projection->schema, field, &plan->arena, error);
 }
 
-static bool project_column(Plan *plan, Projection *projection, size_t column, Error *error) {
+// A struct is written whole, and would show what its leaf was to lose.
+static bool check_leaves(const Plan *plan, const ColumnShape *shapes, const Field *field,
+                         Error *error) {
+    if (field->type.kind != TYPE_OPAQUE || field->has_new_values ||
+        !query_changes_columns(plan->query))
+        return true;
+    for (size_t column = 0; column < plan->schema.count; column++) {
+        const Field *leaf = &plan->schema.fields[column];
+        if ((leaf->has_new_values || shapes[column].is_dropped) &&
+            field_is_leaf_of(leaf, field->name))
+            return FAIL(error,
+                        "\"%s\" is also written within the struct \"%s\", which cannot be changed; "
+                        "drop that, or name its leaves in --select",
+                        leaf->name, field->name);
+    }
+    return true;
+}
+
+static bool project_column(Plan *plan, Projection *projection, const ColumnShape *shapes,
+                           size_t column, Error *error) {
     Field field = plan->schema.fields[column];
     if (field.conflict)
         return FAIL(error, "%s", field.conflict);
+    TRY(check_leaves(plan, shapes, &field, error));
+    field = field_renamed(field, shapes[column].name);
     // Not through the binder, which refuses a column that it cannot compute on.
     Expr *plain = ARENA_ARRAY(&plan->arena, Expr, 1, error);
     TRY(plain);
@@ -31,33 +53,57 @@ static bool check_unique(const Schema *schema, size_t column, const char *flag, 
         if (other != column && strcmp(schema->fields[other].name, name) == 0)
             return FAIL(error,
                         "%s adds a column \"%s\", but there is one already; leave that one "
-                        "out with --select",
+                        "out with --select or --drop, or --rename it",
                         flag, name);
     return true;
 }
 
-static bool bind_rows(Plan *plan, const Destinations *destinations, Projection *rows,
-                      Error *error) {
+static bool bind_selected(Plan *plan, const ColumnShape *shapes, Projection *rows, Error *error) {
+    Names names = plan->query->select;
+    bool *is_named = ARENA_ZEROED(&plan->arena, bool, plan->schema.count, error);
+    TRY(is_named);
+    for (size_t i = 0, column = 0; i < names.count; i++) {
+        if (!plan_find_column(plan, names.items[i], &column, error))
+            return FAIL_AT(error, "--select");
+        if (is_named[column])
+            return FAIL(error, "--select: \"%s\" is named twice; copy a column with --add",
+                        names.items[i]);
+        is_named[column] = true;
+        TRY(shapes[column].is_dropped || project_column(plan, rows, shapes, column, error));
+    }
+    return true;
+}
+
+static bool bind_all(Plan *plan, const Destinations *destinations, const ColumnShape *shapes,
+                     Projection *rows, Error *error) {
+    for (size_t column = 0; column < plan->schema.count; column++) {
+        const Field *field = &plan->schema.fields[column];
+        size_t latest = schema_latest(&plan->schema, column);
+        // A range in the metadata cannot stand for labels that change.
+        bool is_written = !field->hidden || labels_need_storing(plan, destinations, field) ||
+                          (field->labels_rows && (latest != column || shapes[latest].name) &&
+                           column < plan->dataset->schema.count);
+        if (is_written && !shapes[latest].is_dropped)
+            TRY(project_column(plan, rows, shapes, latest, error));
+    }
+    return true;
+}
+
+static bool bind_rows(Plan *plan, Destinations *destinations, const ColumnShape *shapes,
+                      const char *row_name, Projection *rows, Error *error) {
     const Query *query = plan->query;
     rows->row_number = query->row_number;
     if (query->row_number)
-        TRY(project(plan, rows, (Field){.name = "row", .type = type_of(TYPE_INT64)}, (Term){0},
-                    error));
-    for (size_t i = 0; i < query->select.count; i++) {
-        size_t column = 0;
-        if (!plan_find_column(plan, query->select.items[i], &column, error))
-            return FAIL_AT(error, "--select");
-        size_t earlier = schema_find(&rows->schema, plan->schema.fields[column].name);
-        if (earlier != NO_COLUMN && earlier >= (size_t)query->row_number)
-            return FAIL(error, "--select: \"%s\" is named twice; copy a column with --add",
-                        query->select.items[i]);
-        TRY(project_column(plan, rows, column, error));
-    }
-    for (size_t column = 0; !query->select.count && column < plan->schema.count; column++)
-        if (!plan->schema.fields[column].hidden ||
-            labels_need_storing(plan, destinations, &plan->schema.fields[column]))
-            TRY(project_column(plan, rows, column, error));
-    return !query->row_number || check_unique(&rows->schema, 0, "--row-number", error);
+        TRY(project(plan, rows,
+                    field_renamed((Field){.name = "row", .type = type_of(TYPE_INT64)}, row_name),
+                    (Term){0}, error));
+    for (size_t column = 0; column < plan->dataset->schema.count; column++)
+        destinations->drops_labels |= plan->schema.fields[column].labels_rows &&
+                                      shapes[schema_latest(&plan->schema, column)].is_dropped;
+    TRY(query->select.count ? bind_selected(plan, shapes, rows, error)
+                            : bind_all(plan, destinations, shapes, rows, error));
+    return shape_check(query, &rows->schema, error) &&
+           (!query->row_number || check_unique(&rows->schema, 0, "--row-number", error));
 }
 
 static bool bind_failed_rows(Plan *plan, const Projection *rows, Projection *failed, Error *error) {
@@ -69,33 +115,49 @@ static bool bind_failed_rows(Plan *plan, const Projection *rows, Projection *fai
            check_unique(&failed->schema, failed->schema.count - 1, "--failed", error);
 }
 
-static bool bind_partition_keys(Plan *plan, Projection *keys, Error *error) {
+// It is as much a part of the output as of the input, so either name will do.
+static const char *name_before_renaming(const Plan *plan, const char *name) {
+    const NewNames *renames = &plan->query->rename;
+    for (size_t i = 0; schema_find(&plan->schema, name) == NO_COLUMN && i < renames->count; i++)
+        if (strcmp(renames->items[i].name, name) == 0)
+            return renames->items[i].column;
+    return name;
+}
+
+static bool bind_partition_keys(Plan *plan, const ColumnShape *shapes, Projection *keys,
+                                Error *error) {
     Names names = plan->query->partition_by;
     for (size_t i = 0; i < names.count; i++) {
         size_t column = 0;
-        TRY(plan_column(plan, names.items[i], &column, error));
-        if (schema_find(&keys->schema, plan->schema.fields[column].name) != NO_COLUMN)
-            return FAIL(error, "\"%s\" is named twice", names.items[i]);
-        if (!*names.items[i])
-            return FAIL(error, "a folder's key needs a name; give the column one with --add");
-        TRY(project_column(plan, keys, column, error));
+        TRY(plan_column(plan, name_before_renaming(plan, names.items[i]), &column, error));
+        const char *name = field_renamed(plan->schema.fields[column], shapes[column].name).name;
+        if (schema_find(&keys->schema, name) != NO_COLUMN)
+            return FAIL(error, "\"%s\" is named twice", name);
+        if (!*name)
+            return FAIL(error, "a folder's key needs a name; give the column one with --rename");
+        TRY(project_column(plan, keys, shapes, column, error));
     }
     return true;
 }
 
-static bool bind_partitioned_rows(Plan *plan, const Projection *rows, Projection *partitioned,
-                                  Error *error) {
+static bool bind_partitioned_rows(Plan *plan, const ColumnShape *shapes, const Projection *rows,
+                                  Projection *partitioned, Error *error) {
     Projection keys = {0};
-    if (!bind_partition_keys(plan, &keys, error))
+    if (!bind_partition_keys(plan, shapes, &keys, error))
         return FAIL_AT(error, "--partition-by");
     *partitioned = (Projection){.row_number = rows->row_number, .key_count = keys.schema.count};
-    for (size_t i = 0; i < rows->schema.count; i++)
-        if (schema_find(&keys.schema, rows->schema.fields[i].name) == NO_COLUMN)
-            TRY(project(plan, partitioned, rows->schema.fields[i], rows->terms[i], error));
+    for (size_t i = 0; i < rows->schema.count; i++) {
+        const Field *field = &rows->schema.fields[i];
+        size_t key = schema_find(&keys.schema, field->name);
+        if (key == NO_COLUMN ||
+            strcmp(field_source_name(&keys.schema.fields[key]), field_source_name(field)) != 0)
+            TRY(project(plan, partitioned, *field, rows->terms[i], error));
+    }
     if (!partitioned->schema.count)
         return FAIL(error, "--partition-by leaves no column for the files; keep one, or add -n");
     for (size_t i = 0; i < keys.schema.count; i++)
         TRY(project(plan, partitioned, keys.schema.fields[i], keys.terms[i], error));
+    TRY(shape_check(plan->query, &partitioned->schema, error));
     return !rows->row_number || check_unique(&partitioned->schema, 0, "--row-number", error);
 }
 
@@ -111,17 +173,20 @@ static bool order_output(Plan *plan, const Destination *destination, const Order
                 destination->format->name);
 }
 
-bool projections_bind(Plan *plan, const Destinations *destinations, Error *error) {
+bool projections_bind(Plan *plan, Destinations *destinations, Error *error) {
     const Query *query = plan->query;
     Projection rows = {0}, failed = {0}, result = {0};
     const OrderKey *keys = NULL;
     TRY(!query_sorts_rows(query) || (keys = order_bind(plan, error)));
     for (size_t i = 0; keys && i < query->sort.count; i++)
         TRY(plan_compute(plan, keys[i].term, error));
-    TRY(bind_rows(plan, destinations, &rows, error) &&
+    const char *row_name = "row";
+    const ColumnShape *shapes =
+        shape_bind(query, &plan->schema, query->row_number ? &row_name : NULL, &plan->arena, error);
+    TRY(shapes && bind_rows(plan, destinations, shapes, row_name, &rows, error) &&
         (!query->failed || bind_failed_rows(plan, &rows, &failed, error)));
     if (query->partition_by.count)
-        TRY(bind_partitioned_rows(plan, &rows, &result, error));
+        TRY(bind_partitioned_rows(plan, shapes, &rows, &result, error));
     else
         result = rows;
     plan->workload.written = (TermList){result.terms, result.schema.count};

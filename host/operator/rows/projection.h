@@ -4,4 +4,4 @@
 #include "host/operator/operators.h"
 
 // Sets the plan's `outputs`, and its workload's `written`.
-MUST_USE bool projections_bind(Plan *plan, const Destinations *destinations, Error *error);
+MUST_USE bool projections_bind(Plan *plan, Destinations *destinations, Error *error);

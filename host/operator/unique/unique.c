@@ -49,11 +49,15 @@ static bool check_key_spares_files(const Dataset *dataset, ColumnList needs, Err
     return true;
 }
 
-// Added columns follow from the stored ones, so a whole row needs only those.
+// Added columns follow from the stored ones, so a whole row needs only those, unless one of them
+// is replaced.
 static bool list_keys(UniqueOperator *self, KeyColumns columns, Error *error) {
     const Plan *plan = self->grouping.plan;
-    for (size_t column = 0; columns.is_whole_row && column < plan->dataset->schema.count; column++)
-        TRY(plan->schema.fields[column].hidden || add_key(self, column, error));
+    bool replaces = query_has(plan->query, OPTION_REPLACE);
+    size_t width = replaces ? plan->schema.count : plan->dataset->schema.count;
+    for (size_t column = 0; columns.is_whole_row && column < width; column++)
+        TRY(plan->schema.fields[column].hidden ||
+            add_key(self, replaces ? schema_latest(&plan->schema, column) : column, error));
     for (size_t i = 0; i < columns.names.count; i++) {
         size_t column = 0;
         TRY(plan_find_column(plan, columns.names.items[i], &column, error) &&

@@ -185,6 +185,10 @@ def add_found(search, flag, found, ends=None):
     }
     file = search.write(payloads | ({"end": (search.models[-1], ends)} if ends else {}))
     job.flags.append(f"{flag}={','.join(search.names)}={file}{'..end' * bool(ends)}")
+    if job.rng.random() < 0.3:
+        old, *_ = payloads
+        job.flags.append(f"--take={twin},{old} AS {old}_")
+        payloads = {twin: payloads[twin], f"{old}_": payloads[old]}
     for name, (like, values) in payloads.items():
         job.add_column(
             name, Column(job.table.types[like], [None if r is None else values[r] for r in found])

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from servers import serving, settle, with_own_socket
 
-from . import cases, ordering, thinning
+from . import cases, ordering, shapes, thinning
 from .jobs import Job
 from .peer import Peer
 from .runs import Runner
@@ -33,6 +33,7 @@ BATCH = {
     "row job": (cases.row_job, 1, 3),
     "sort job": (ordering.sort_job, 1, 2),
     "thinning job": (thinning.thinning_job, 1, 2),
+    "shape job": (shapes.shape_job, 1, 1),
 }
 PREDICATES = 4
 BATCH_CASES = PREDICATES + sum(count * jobs for _, count, jobs in BATCH.values())

@@ -1,0 +1,10 @@
+// What the way that an input stores a column means for new values of the same type.
+#pragma once
+
+#include "host/table/schema.h"
+
+// Whether it has categories, which would keep the old values.
+bool storage_lists_values(const Field *field);
+
+// False for a UUID, JSON, bytes of a fixed length, half floats, geometries and extension types.
+bool storage_takes_any_value(const Field *field);
