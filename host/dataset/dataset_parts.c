@@ -17,9 +17,13 @@ static bool fits_table(const Dataset *dataset, const Input *input) {
         Type wider;
         bool is_parsed = reader_is_text(reader) || (dataset->declared[column] &&
                                                     is_parsed_from_text(theirs->type, ours->type));
+        // Nested types were joined by their structure, which holds while the file is the same.
+        bool is_joined = theirs->type.kind == TYPE_OPAQUE &&
+                         file_is_unchanged(&input->status, source_status(input->source));
         if (strcmp(ours->name, theirs->name) != 0 ||
-            !(is_parsed || (joint_type(theirs->type, ours->type, &wider) &&
-                            type_width(wider) == type_width(ours->type))))
+            !(is_parsed || is_joined ||
+              (joint_type(theirs->type, ours->type, &wider) &&
+               type_width(wider) == type_width(ours->type))))
             return false;
     }
     return true;

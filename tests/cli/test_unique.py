@@ -135,6 +135,15 @@ def test_nested_values_are_keys(on_device, tmp_path, write):
     assert kept_rows(on_device, "nested", "--unique", "*") == [0, 1, 2, 3, 5, 8]
 
 
+def test_nested_keys_are_equal_across_formats_and_widths(bitfilter, tmp_path):
+    pq.write_table(pa.table({"l": [[1], [2, 3], None]}), tmp_path / "a.parquet")
+    narrow = pa.table({"l": pa.array([[2, 3], None, []], pa.list_(pa.int8()))})
+    pq.write_table(narrow, tmp_path / "b.parquet")
+    pyarrow.feather.write_feather(narrow, tmp_path / "c.arrow")
+    for names in "a.parquet b.parquet c.arrow", "c.arrow b.parquet a.parquet":
+        assert bitfilter(*names.split(), "--unique=l", "-c").lines == ["4"]
+
+
 def test_spilling_changes_nothing(on_device, mixed):
     paths, columns = mixed
     rows = [row for row, lot in enumerate(columns["lot"]) if lot > 9]
