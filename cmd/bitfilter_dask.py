@@ -170,11 +170,19 @@ def part_suffix(request: Request, name: str, is_result: bool) -> str:
     return f".{to or 'parquet'}{packing}"
 
 
+def has_nested_columns(request: Request) -> bool:
+    command = [request.program, "--schema", "--device=auto", "--to=csv", "--", *request.inputs]
+    schema = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).stdout
+    return any("<" in column["type"] for column in csv.DictReader(os.fsdecode(schema).split("\n")))
+
+
 def sorted_suffix(request: Request, suffix: str) -> str:
     """A format that keeps the keys' types, and takes the columns and the codec of the result."""
     if suffix in (".parquet", ".col", ".arrow", ".arrows", ".feather"):
         return suffix
-    return ".parquet" if request.only("--compress") else ".col"
+    if request.only("--compress"):
+        return ".parquet"
+    return ".arrow" if has_nested_columns(request) else ".col"
 
 
 @contextmanager

@@ -273,6 +273,8 @@ def test_sorted_rows_are_merged(dask, bitfilter, address, tmp_path):
     (tmp_path / "day=3").mkdir()
     first = ("../t.parquet", "--sort=id", "--top=1", "-sid")
     assert dask(*cluster, *first, folder=tmp_path / "day=3").lines == ["id", "0"]
+    pq.write_table(pa.table({"k": [2, 1], "l": [[], [7]]}), tmp_path / "lists.parquet")
+    assert dask(*cluster, "lists.parquet", "--sort=k").lines == ["k,l", "1,[7]", "2,[]"]
 
 
 def test_the_shards_draw_one_sample_and_keep_one_row_of_a_key(dask, bitfilter, address):
