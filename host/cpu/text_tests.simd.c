@@ -42,6 +42,12 @@ static void test_range(Register *text, const TileBits *live, const Operand *boun
 static void test_in_list(Register *text, const TileBits *live, const Operand *list) {
     const char *end = operand_text_end(text->text_source);
     uint32_t count = list->value_count;
+    // Whether text is empty needs none of its bytes.
+    if (count == 1 && !text_size(operand_entry(list, 0))) {
+        for (size_t row = 0; row < TILE_ROWS; row++)
+            text->low[row] = !text_size(register_get(text, row));
+        return;
+    }
     Text entries[SHORT_LIST];
     uint64_t keys[SHORT_LIST];
     bool keys_decide = true;
