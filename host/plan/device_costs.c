@@ -89,7 +89,8 @@ static double kept_row_cost(const Plan *plan, const Sample *sample) {
                   terms_cost(workload->group_keys);
     for (size_t i = 0; i < plan->search_count; i++)
         cost += plan->searches[i].used ? search_cost(plan->searches[i].lookup) : 0;
-    return cost + (workload->group_keys.count ? group_cost(plan, sample) : 0);
+    double countings = !workload->group_keys.count ? 0 : workload->counts_groups_again ? 2 : 1;
+    return cost + countings * group_cost(plan, sample);
 }
 
 // What it takes to load a row's columns.

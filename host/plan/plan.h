@@ -68,11 +68,12 @@ typedef struct Workload {
     bool numbers_rows;
     bool needs_every_part; // also where no row is selected
     bool loads_every_column;
-    bool needs_one_device;   // what two of them have gathered would be slow to unite
-    bool reads_no_rows;      // so there is no scan, and no device
-    bool records_selection;  // in a pass: as a mask, unless an earlier one has
-    bool stays_in_shard;     // a pass that need not see the other shards' rows
-    bool only_compares_keys; // so doubts about what they mean do not matter
+    bool counts_groups_again; // by fewer keys, once the scan has found them
+    bool needs_one_device;    // what two of them have gathered would be slow to unite
+    bool reads_no_rows;       // so there is no scan, and no device
+    bool records_selection;   // in a pass: as a mask, unless an earlier one has
+    bool stays_in_shard;      // a pass that need not see the other shards' rows
+    bool only_compares_keys;  // so doubts about what they mean do not matter
 } Workload;
 
 // A scan before the query's own, whose operators make a mask of rows.

@@ -15,6 +15,8 @@
 // Nanoseconds of one thread's time on the CPU, for each row of each further count of distinct
 // values. The choice of device judges the first by a sample.
 #define DISTINCT_COST 30.0
+// The same for the deviation of floats.
+#define BANDS_COST 20.0
 
 typedef struct AggregateOperator {
     Operator base;
@@ -95,9 +97,12 @@ static Detail *first_of_values(const AggregateOperator *self) {
 static void declare_costs(const AggregateOperator *self) {
     Workload *workload = &self->plan->workload;
     const Detail *first = first_of_values(self);
+    for (const Detail *detail = self->measures.details; detail; detail = detail->next)
+        workload->row_nanoseconds += detail->kind == DETAIL_BANDS ? BANDS_COST : 0;
     if (!first)
         return;
     workload->group_keys = (TermList){first->grouping.keys, first->grouping.shape.key_count};
+    workload->counts_groups_again = key_count_of(self) > 0;
     for (const Detail *detail = first->next; detail; detail = detail->next)
         workload->row_nanoseconds += detail->kind == DETAIL_DISTINCT ? DISTINCT_COST : 0;
 }

@@ -5,7 +5,7 @@
 #include "host/operator/aggregate/visit.h"
 
 // Nanoseconds of one thread's time on the CPU, for each row.
-#define QUANTILE_COST 12.0
+#define QUANTILE_COST 20.0
 
 // ---- Binding
 
