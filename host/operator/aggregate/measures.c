@@ -98,34 +98,49 @@ static bool read_as_numbers(Binding *binding, Error *error) {
             (binding->value = expr_widened(binding->value, scope.arena, error)));
 }
 
-static bool bind_function(Binding *binding, Error *error) {
-    Measure *measure = binding->measure;
-    bool floats = false;
-    switch (measure->aggregate->kind) {
-    case AGGREGATE_SUM: return bind_total(binding, ACCUMULATOR_SUM, error);
-    case AGGREGATE_MIN: return bind_total(binding, ACCUMULATOR_MIN, error);
-    case AGGREGATE_MAX: return bind_total(binding, ACCUMULATOR_MAX, error);
-    case AGGREGATE_AVG:
-        return read_as_numbers(binding, error) &&
-               add_accumulator(binding, ACCUMULATOR_SUM, part_name(binding, "total", error),
-                               error) &&
-               add_value_count(binding, error);
-    case AGGREGATE_STDDEV:
-        TRY(read_as_numbers(binding, error) && is_of_floats(binding, &floats, error));
-        return floats ? bind_detail(binding, DETAIL_BANDS, error)
-                      : deviation_add_sums(&binding->measures->groups, binding->value,
-                                           measure->field.name, error) &&
-                            add_value_count(binding, error);
-    case AGGREGATE_COUNT_DISTINCT: return bind_detail(binding, DETAIL_DISTINCT, error);
-    case AGGREGATE_QUANTILE: {
-        Scope scope = plan_scope(plan_of(binding));
-        return (!binding->value ||
-                (binding->value = null_words_as_null(binding->value, &scope, error))) &&
-               bind_detail(binding, DETAIL_QUANTILES, error);
-    }
-    }
-    UNREACHABLE();
+static bool bind_sum(Binding *binding, Error *error) {
+    return bind_total(binding, ACCUMULATOR_SUM, error);
 }
+
+static bool bind_min(Binding *binding, Error *error) {
+    return bind_total(binding, ACCUMULATOR_MIN, error);
+}
+
+static bool bind_max(Binding *binding, Error *error) {
+    return bind_total(binding, ACCUMULATOR_MAX, error);
+}
+
+static bool bind_avg(Binding *binding, Error *error) {
+    return read_as_numbers(binding, error) &&
+           add_accumulator(binding, ACCUMULATOR_SUM, part_name(binding, "total", error), error) &&
+           add_value_count(binding, error);
+}
+
+static bool bind_stddev(Binding *binding, Error *error) {
+    bool floats = false;
+    TRY(read_as_numbers(binding, error) && is_of_floats(binding, &floats, error));
+    return floats ? bind_detail(binding, DETAIL_BANDS, error)
+                  : deviation_add_sums(&binding->measures->groups, binding->value,
+                                       binding->measure->field.name, error) &&
+                        add_value_count(binding, error);
+}
+
+static bool bind_count_distinct(Binding *binding, Error *error) {
+    return bind_detail(binding, DETAIL_DISTINCT, error);
+}
+
+static bool bind_quantile(Binding *binding, Error *error) {
+    Scope scope = plan_scope(plan_of(binding));
+    return (!binding->value ||
+            (binding->value = null_words_as_null(binding->value, &scope, error))) &&
+           bind_detail(binding, DETAIL_QUANTILES, error);
+}
+
+static bool (*const binders[])(Binding *binding, Error *error) = {
+#define AGGREGATE(id, name, argument, setter, help, bind, result) bind,
+#include "host/query/aggregates.def"
+#undef AGGREGATE
+};
 
 static bool bind_measure(Binding *binding, const Aggregate *aggregate, Error *error) {
     const Grouping *groups = &binding->measures->groups;
@@ -142,7 +157,7 @@ static bool bind_measure(Binding *binding, const Aggregate *aggregate, Error *er
     *measure = (Measure){aggregate,
                          {.name = name, .type = type_of(TYPE_FLOAT64)},
                          .first = groups->shape.accumulator_count};
-    TRY(bind_function(binding, error));
+    TRY(binders[aggregate->kind](binding, error));
     measure->count = measure->detail ? 0 : groups->shape.accumulator_count - measure->first;
     return true;
 }
@@ -209,20 +224,45 @@ ALWAYS_INLINE bool compute_statistic(Statistic *statistic, const Vector *sums, s
     return true;
 }
 
-bool measure_result(const Measure *measure, const Vector *totals, Arena *arena, Vector *result,
-                    Error *error) {
-    const Vector *own =
-        totals + measure->first + (measure->detail ? measure->detail->first_result : 0);
-    AggregateKind kind = measure->aggregate->kind;
-    if (kind == AGGREGATE_COUNT_DISTINCT)
-        return counts_of_sums(own, arena, result, error);
-    if (kind == AGGREGATE_AVG)
-        return compute_statistic(mean_of_sum, own, measure->count, arena, result, error);
-    if (kind == AGGREGATE_STDDEV && !measure->detail)
-        return compute_statistic(deviation_of_sums, own, measure->count, arena, result, error);
-    // A float has been through the join as its bits.
+// `own` are a measure's accumulators, or else its detail's result.
+typedef bool MakeResult(const Measure *measure, const Vector *own, Arena *arena, Vector *result,
+                        Error *error);
+
+// A float has been through the join as its bits.
+static bool result_as_it_is(const Measure *measure, const Vector *own, Arena *arena, Vector *result,
+                            Error *error) {
+    (void)arena, (void)error;
     *result = *own;
     result->type = measure->field.type;
     result->statistics = (Statistics){0};
     return true;
+}
+
+static bool result_as_count(const Measure *measure, const Vector *own, Arena *arena, Vector *result,
+                            Error *error) {
+    (void)measure;
+    return counts_of_sums(own, arena, result, error);
+}
+
+static bool result_of_avg(const Measure *measure, const Vector *own, Arena *arena, Vector *result,
+                          Error *error) {
+    return compute_statistic(mean_of_sum, own, measure->count, arena, result, error);
+}
+
+static bool result_of_stddev(const Measure *measure, const Vector *own, Arena *arena,
+                             Vector *result, Error *error) {
+    return measure->detail
+               ? result_as_it_is(measure, own, arena, result, error)
+               : compute_statistic(deviation_of_sums, own, measure->count, arena, result, error);
+}
+
+bool measure_result(const Measure *measure, const Vector *totals, Arena *arena, Vector *result,
+                    Error *error) {
+    static MakeResult *const makers[] = {
+#define AGGREGATE(id, name, argument, setter, help, bind, make) make,
+#include "host/query/aggregates.def"
+#undef AGGREGATE
+    };
+    size_t first = measure->first + (measure->detail ? measure->detail->first_result : 0);
+    return makers[measure->aggregate->kind](measure, totals + first, arena, result, error);
 }
