@@ -95,7 +95,8 @@ static void explain(const Operator *base, const Notes *out) {
     note(out, "rows:    %zu columns", plan->workload.written.count);
     if (!sorts_some_output(plan))
         return;
-    note(out, "sort:    %zu keys", plan->query->sort.count);
+    size_t keys = plan->query->sort.count;
+    note(out, "sort:    %zu key%s", keys, keys == 1 ? "" : "s");
     note(out, plan->context->writers
                   ? "on host: sorting the selected rows, in the client"
                   : "on host: packing the rows, and breaking ties of their keys' first 64 bits");

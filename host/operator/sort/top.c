@@ -215,7 +215,7 @@ static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error)
 
 static void explain(const Operator *base, const Notes *out) {
     const TopOperator *self = (const TopOperator *)base;
-    note(out, "top:     a pass over %zu keys finds the rows%s", self->key_count,
+    note(out, "top:     a pass over the keys finds the rows%s",
          self->uses_threshold ? ", and tests them against the last so far" : "");
     note(out, "on host: keeping the first of the rows that remain");
 }
