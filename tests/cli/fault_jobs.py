@@ -62,6 +62,7 @@ FILES = {
         dictionary_pagesize_limit=1000,
     ),
     "in.arrow": saved(pyarrow.feather.write_feather, TABLE, chunksize=ROWS // 2),
+    "tags.arrow": saved(pyarrow.feather.write_feather, pa.table({"id": [1], "tags": [[0.5]]})),
     "tree/k=3/c.csv": CSV[: CSV.index("\n50,") + 1].encode(),
     "keys.csv": "".join(f"{key}\n" for key in range(0, ROWS, 7)).encode(),
     "modes.csv": b"mode,speed\nAIR,fast\nSHIP,slow\n",
@@ -114,6 +115,10 @@ JOBS = {
     ),
     "describe": Job(
         "in.parquet -p id<99 --describe -s column,max -o out.csv", "in.parquet out.csv", spills=True
+    ),
+    "nested": Job(
+        "in.parquet tags.arrow -s tags -p id<60 -o out.parquet --rest rest.jsonl",
+        "in.parquet tags.arrow out.parquet",
     ),
     "lookup": Job("in.arrow --lookup mode=modes.csv -o out.jsonl", "in.arrow modes.csv out.jsonl"),
     "partitions": Job(

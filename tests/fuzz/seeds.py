@@ -58,6 +58,9 @@ def rich_tables() -> list[Any]:
         column(lambda r: {"a": r, "b": {"c": word(r)}}),
         column(lambda r: [(word(r), r)], pa.map_(pa.string(), pa.int8())),
         column(lambda r: [r, r], pa.list_(pa.int16(), 2)),
+        column(lambda r: [{"a": r / 4, "b": [word(r), None][: r % 3]}, None][: r % 3]),
+        column(lambda r: {"tags": [word(r)] * (r % 3), "n": [decimal.Decimal(r) / 4]}),
+        column(lambda r: [r * 10**14], pa.list_(pa.timestamp("us", "Europe/Oslo"))),
         column(word).dictionary_encode(),
         column(word).dictionary_encode().cast(pa.dictionary(pa.int8(), pa.string(), True)),
         column(word, pa.large_string()),
@@ -196,6 +199,24 @@ def expansion(command: Path) -> Seeds:
         yield b"\0" + pa.compress(content, "lz4_raw", asbytes=True)
 
 
+def nested(_command: Path) -> Seeds:
+    """list<struct<a: int8; b: string>>, as host/table/nested spells it, in items and in levels."""
+
+    def node(kind: int, children: int, layout: int = 0, leaf: int = 0, name: bytes = b"") -> bytes:
+        width = leaf == 2
+        numbers = b"%d 0 %d %d %d %d 0 0 0 0" % (kind, children, width, layout, leaf)
+        return b"%s %s   " % (numbers, name.hex().encode())
+
+    def item(payload: bytes) -> bytes:
+        return (len(payload) + 1).to_bytes(4, "little") + payload
+
+    fields = node(0, 0, leaf=2, name=b"a") + node(0, 0, leaf=17, name=b"b")
+    items = item(item(b"\7") + item(b"hi")) + bytes(4)
+    levels = b"\0\4\7\1\2" + b"\0\4\2\0\0\0hi\1\2"
+    for layout, row in enumerate([items, levels]):
+        yield b"#" + node(1, 1, layout) + node(3, 2) + fields + b"\n\0" + row
+
+
 def npy(_command: Path) -> Seeds:
     kinds = ["?", "i1", ">i2", "<u8", "f2", ">f4", "f8", "M8[D]", "M8[ns]", "M8[m]", "S3", "U3"]
     for kind, version in zip(kinds, itertools.cycle([(1, 0), (2, 0), (3, 0)])):
@@ -250,6 +271,7 @@ MAKERS = {
         csv,
         npy,
         roaring,
+        nested,
         tzif,
         metadata,
         server,

@@ -9,6 +9,7 @@
 #include "tests/fuzz/gpu_pages.h"
 #include "tests/fuzz/mend_col.h"
 #include "tests/fuzz/metadata.h"
+#include "tests/fuzz/nested_rows.h"
 #include "tests/fuzz/served_jobs.h"
 #include "tests/fuzz/shard_labels.h"
 #include "tests/fuzz/snappy_blocks.h"
@@ -106,6 +107,7 @@ static const Target targets[] = {
     {"csv", try_text, NULL},
     {"npy", try_binary, NULL},
     {"roaring", try_mask, NULL},
+    {"nested", try_nested_row, NULL},
     {"tzif", try_zone_file, NULL},
     {"metadata", try_metadata, NULL},
     {"server", try_messages, NULL},

@@ -84,7 +84,8 @@ static bool put_leaf(Buffer *out, const NestedType *leaf, Text payload, Error *e
     if (leaf->type.kind == TYPE_STRING)
         return put_string(out, value.scalar.text, error);
     bool is_binary = leaf->domain == DOMAIN_TEXT, is_bare = is_bare_in_json(leaf->type);
-    char *start = room_for(out, 2 + (is_binary ? 2 * payload.size : VALUE_TEXT_MAX), error);
+    char *start =
+        room_for(out, 2 + (is_binary ? 2 * value.scalar.text.size : VALUE_TEXT_MAX), error);
     TRY(start);
     if (is_bare) {
         char *end = print_value(start, leaf->type, value.scalar);

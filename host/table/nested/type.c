@@ -189,6 +189,13 @@ static bool is_sound(const LabelParser *parser, const NestedType *node) {
                      (node->child_count || parser->root->layout == ROWS_OF_ITEMS);
 }
 
+static bool is_sound_element(const NestedType *element, NestedKind parent) {
+    return !element->name.size &&
+           (parent == NESTED_LIST ||
+            (element->kind == NESTED_STRUCT && element->child_count == 2 &&
+             !element->children[0].name.size && !element->children[1].name.size));
+}
+
 static bool take_tree(LabelParser *parser, NestedType *node, unsigned depth) {
     TRY(take_node(parser, node));
     TRY((depth <= NESTED_MAX_DEPTH && is_sound(parser, node)) || fail_malformed(parser));
@@ -205,8 +212,7 @@ static bool take_tree(LabelParser *parser, NestedType *node, unsigned depth) {
     for (size_t i = 0; i < node->child_count; i++)
         TRY(take_tree(parser, &node->children[i], depth + 1));
     node->leaves = parser->leaves - node->first_leaf;
-    return node->kind != NESTED_MAP ||
-           (node->children->kind == NESTED_STRUCT && node->children->child_count == 2) ||
+    return !nested_is_sequence(node) || is_sound_element(node->children, node->kind) ||
            fail_malformed(parser);
 }
 
