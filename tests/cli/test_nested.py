@@ -108,6 +108,31 @@ def test_stored_forms_convert(bitfilter):
     assert_converts(bitfilter, rows_in_json(pairs), saved_as(bitfilter, pairs, "arrow"))
 
 
+@pytest.mark.parametrize("int96", [False, True])
+def test_sparks_calendar_and_unit_hold_inside_lists(bitfilter, int96):
+    days = pa.array([-719164, 0], pa.date32())
+    times = pa.array([-719164 * 86400 * 10**6, 1], pa.timestamp("us", "UTC"))
+    lists = {"days": days, "times": times}
+    table = pa.table({name: pa.ListArray.from_arrays([0, 2], v) for name, v in lists.items()})
+    table = table.replace_schema_metadata({"org.apache.spark.version": "2.4.0"})
+    path = saved(bitfilter, table, use_deprecated_int96_timestamps=int96)
+    zone = "" if int96 else "Z"
+    clock = [f"0001-01-01T00:00:00{zone}", f"1970-01-01T00:00:00.000001{zone}"]
+    expected = [(("days", ["0001-01-01", "1970-01-01"]), ("times", clock))]
+    for to in "jsonl", "arrow":
+        assert rows_written(bitfilter, path, to=to) == expected
+
+
+@pytest.mark.parametrize(("kind", "to"), [("parquet", "arrow"), ("arrow", "parquet")])
+def test_sorted_shards_merge(bitfilter, kind, to):
+    table = random_nested_table(random.Random(7), 20)
+    path, order = saved_as(bitfilter, table, kind), ["--sort", "id DESC"]
+    for shard in 1, 2:
+        bitfilter(path, *order, "--shard", f"{shard}/2", "-o", f"{shard}.{to}")
+    merged = rows_written(bitfilter, "--merge", f"1.{to}", f"2.{to}", *order, to="jsonl")
+    assert merged == rows_in_json(table)[::-1]
+
+
 def group(name, repetition, children, annotation=None):
     converted = {6: [I32, CONVERTED[annotation]]} if annotation else {}
     return {3: [I32, repetition], 4: [BINARY, name.encode()], 5: [I32, children], **converted}
@@ -175,6 +200,8 @@ def test_legacy_layouts_follow_the_specification(bitfilter, layout):
     table = pa.table({"x": values}, schema=pa.schema([field]))
     path = with_schema(bitfilter, table, nodes)
     assert in_json(pq.read_table(path)["x"]) == in_json(table["x"])
+    outermost = "map" if pa.types.is_map(field.type) else "list"
+    assert bitfilter(path, "--schema").lines[1].startswith(f"x,parquet {outermost}<")
     assert_converts(bitfilter, rows_in_json(table), path)
 
 

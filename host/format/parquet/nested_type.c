@@ -6,6 +6,7 @@
 
 typedef struct GroupWalk {
     uint8_t int96_scale;
+    bool is_legacy;       // some list or map does not have the standard layout
     const char *obstacle; // what keeps even the structure of its rows from being read
     Arena *arena;
     Error *error;
@@ -99,6 +100,10 @@ static bool read_value(GroupWalk *walk, const Node *node, unsigned depth, Nested
     }
     const Node *repeated = node + 1;
     bool is_wrapper = node->children == 1 && repeated->repetition == REPETITION_REPEATED;
+    walk->is_legacy |=
+        is_wrapper &&
+        (is_list(node) ? has_two_levels(node) || text_compare(repeated->name, text_of("list")) != 0
+                       : node->converted == CONVERTED_MAP_KEY_VALUE || repeated->children != 2);
     if (is_wrapper && is_list(node))
         return branch(walk, nested, NESTED_LIST, 1, depth) &&
                read_value(walk, repeated + !has_two_levels(node), depth + 1, nested->children);
@@ -121,9 +126,18 @@ static bool read_field(GroupWalk *walk, const Node *node, unsigned depth, Nested
     nested->name = node->name;
     if (node->repetition != REPETITION_REPEATED)
         return read_value(walk, node, depth, nested);
-    nested->required = true;
+    nested->required = walk->is_legacy = true;
     return branch(walk, nested, NESTED_LIST, 1, depth) &&
            read_value(walk, node, depth + 1, nested->children);
+}
+
+// node_label would show a legacy list as the groups that store it.
+static const char *describe(const GroupWalk *walk, const Node *node, const NestedType *root) {
+    if (!walk->is_legacy || nested_foreign_part(root))
+        return node_label(node, walk->arena, walk->error);
+    Type plain;
+    TRY(nested_type_make(root, NULL, walk->arena, &plain, walk->error));
+    return arena_format(walk->arena, walk->error, PARQUET_NAME " %s", opaque_description(plain));
 }
 
 bool node_nested_type(const Node *node, uint8_t int96_scale, Arena *arena, Type *type,
@@ -131,12 +145,12 @@ bool node_nested_type(const Node *node, uint8_t int96_scale, Arena *arena, Type 
     Arena scratch = {.memory = arena->memory};
     GroupWalk walk = {int96_scale, .arena = &scratch, .error = error};
     NestedType root = {.layout = ROWS_OF_LEVELS};
-    const char *label = node_label(node, &scratch, error);
-    bool is_read = label && read_field(&walk, node, 1, &root);
+    bool is_read = read_field(&walk, node, 1, &root);
     root.required = node->repetition == REPETITION_REPEATED;
     if (walk.obstacle)
         root = (NestedType){.type = type_of(TYPE_OPAQUE), .foreign = text_of(walk.obstacle)};
-    bool made = is_read && nested_type_make(&root, label, arena, type, error);
+    const char *label = is_read ? describe(&walk, node, &root) : NULL;
+    bool made = label && nested_type_make(&root, label, arena, type, error);
     arena_free(&scratch);
     return made;
 }

@@ -2,6 +2,7 @@
 
 #include "host/operator/cells.h"
 #include "host/scan/scan.h"
+#include "host/table/nested/type.h"
 #include "host/table/value_print.h"
 
 enum { NAME, TYPE, ROWS, NULLS, LEAST, GREATEST, COLUMNS };
@@ -79,7 +80,9 @@ static bool set_bound(Cells *cells, size_t row, size_t column, Type type, Scalar
 // `facts` is NULL for text, which has no metadata.
 static bool describe_column(Cells *cells, size_t row, const Field *field, const Facts *facts,
                             uint64_t rows, Arena *arena, Error *error) {
-    const char *type = arena_format(arena, error, "%s", field_type_name(field).text);
+    const char *type = type_is_nested(field->type)
+                           ? opaque_description(field->type)
+                           : arena_format(arena, error, "%s", field_type_name(field).text);
     TRY(type);
     cells_set_text(cells, row, NAME, text_of(field->name));
     cells_set_text(cells, row, TYPE, text_of(type));
