@@ -5,10 +5,11 @@
 
 typedef enum ErrorKind {
     ERROR_FINAL,
-    ERROR_TYPE_MISMATCH, // text outgrew its inferred type; inferring from every row would mend it
-    ERROR_MEMORY,        // past the job's limit
-    ERROR_DEVICE_MEMORY, // the GPU is full; the CPU could do the job
-    ERROR_DEVICE_FAULT,  // nothing more that the GPU does can be trusted
+    ERROR_TYPE_MISMATCH,  // text outgrew its inferred type; inferring from every row would mend it
+    ERROR_UNKNOWN_COLUMN, // which later rows of JSON Lines may yet show
+    ERROR_MEMORY,         // past the job's limit
+    ERROR_DEVICE_MEMORY,  // the GPU is full; the CPU could do the job
+    ERROR_DEVICE_FAULT,   // nothing more that the GPU does can be trusted
 } ErrorKind;
 
 typedef struct Error {

@@ -2,6 +2,7 @@
 
 #include "host/dataset/catalog/folder_listing.h"
 #include "host/dataset/first_reading.h"
+#include "host/dataset/late_columns.h"
 #include "host/dataset/path_columns.h"
 #include "host/dataset/schema_union.h"
 #include "host/dataset/stored_text.h"
@@ -59,7 +60,8 @@ static bool start_dataset(Dataset *dataset, Names paths, Names outputs, Error *e
     dataset->options.threads = MIN(dataset->options.threads, dataset->descriptors);
     for (size_t i = 0; i < paths.count; i++)
         TRY(add_path(dataset, paths.items[i], outputs, error));
-    TRY(read_schemas(dataset, error) && refuse_other_tables(dataset, error));
+    TRY(read_schemas(dataset, error) && refuse_other_tables(dataset, error) &&
+        late_columns_number(dataset, error));
     dataset->reopening = dataset->options;
     dataset->reopening.is_reopened = true;
     TRY(apply_declared_types(dataset, error));

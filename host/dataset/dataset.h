@@ -10,10 +10,11 @@ typedef struct Dataset {
     size_t stored_column_count; // the others, after them, come from paths alone
     Input *inputs;              // the first keeps its reader
     size_t input_count;
-    bool repeatable;     // every input can be read again
-    bool is_read_twice;  // so an input must be the file that it was, whenever it is opened
-    bool has_text;       // some input's types were inferred
-    bool has_total_rows; // every input's metadata tells
+    bool repeatable;      // every input can be read again
+    bool is_read_twice;   // so an input must be the file that it was, whenever it is opened
+    bool has_text;        // some input's types were inferred
+    bool has_open_schema; // some input may have more columns than it has shown
+    bool has_total_rows;  // every input's metadata tells
     uint64_t total_rows;
     uint64_t total_bytes; // 0 if some input is a stream
     uint64_t bytes_read;  // of the inputs that have been closed
@@ -103,6 +104,8 @@ bool table_part_may_contain(TablePart *part, size_t column, Scalar value);
 MUST_USE bool table_part_prune(TablePart *part, const Pruner *pruner, uint64_t **candidates,
                                Error *error);
 MUST_USE bool table_part_verify(TablePart *part, Error *error);
+MUST_USE bool table_part_check_columns(const TablePart *part, const uint64_t *selection,
+                                       Error *error);
 void table_part_close(TablePart *part);
 
 // A copy in `arena` of a part that was cut from a group. It needs a table_part_close of its own.

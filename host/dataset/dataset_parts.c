@@ -1,6 +1,7 @@
 // Going through the inputs' parts in order, with a bounded number of files open.
 #include "host/dataset/dataset.h"
 
+#include "host/dataset/late_columns.h"
 #include "host/dataset/schema_union.h"
 #include "host/dataset/stored_text.h"
 #include "host/io/descriptor.h"
@@ -10,7 +11,8 @@ static bool fits_table(const Dataset *dataset, const Input *input) {
     if (reader->schema.count != input->own_column_count)
         return false;
     for (size_t column = 0; column < dataset->schema.count; column++) {
-        if (input->columns[column] == NO_COLUMN || dataset->schema.fields[column].conflict)
+        if (input->columns[column] >= input->own_column_count ||
+            dataset->schema.fields[column].conflict)
             continue;
         const Field *ours = &dataset->schema.fields[column];
         const Field *theirs = &reader->schema.fields[input->columns[column]];
@@ -156,7 +158,7 @@ static void announce_columns(const Dataset *dataset, Input *input) {
 
 static bool begin_input(Dataset *dataset, Input *input, Error *error) {
     take_over_input(dataset, input);
-    TRY(reopen_input(dataset, input, error));
+    TRY(reopen_input(dataset, input, error) && late_columns_add(dataset, input, error));
     source_use_threads(input->source, dataset->options.threads);
     Reader *reader = input->reader;
     for (size_t column = 0; reader_is_text(reader) && column < dataset->schema.count; column++) {

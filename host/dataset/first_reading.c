@@ -1,6 +1,7 @@
 #include "host/dataset/first_reading.h"
 
 #include "host/base/threads.h"
+#include "host/dataset/late_columns.h"
 #include "host/dataset/path_columns.h"
 #include "host/dataset/shard_label.h"
 
@@ -36,6 +37,8 @@ static void take_measure(FirstReading *reading, Input *input) {
     input->bytes = is_sized ? source_size(input->source) : 0;
     input->packed_bytes = source_compressed_size(input->source);
     dataset->repeatable &= repeatable;
+    input->takes_late_columns = input->reader->ops->add_column;
+    dataset->has_open_schema |= input->reader->has_open_schema;
     dataset->has_text |= input->is_text;
     dataset->has_total_rows &= input->reader->has_total_rows;
     dataset->total_rows += input->rows;
@@ -118,6 +121,7 @@ bool read_schemas(Dataset *dataset, Error *error) {
                     "--%s describes delimited text, but no input is text, and flags do not apply "
                     "to key files",
                     flag);
+    TRY(late_columns_declare(&reading.joined, dataset, error));
     dataset->stored_column_count = reading.joined.schema.count;
     TRY((!dataset->options.with_filename ||
          filename_column_add(&reading.joined, dataset->inputs, count, error)) &&

@@ -19,7 +19,9 @@ static bool peek_at_start(Source *source, Text *start, Error *error) {
 static const Format *find_format(Input *input, const ReadOptions *options, Error *error) {
     Text start = {0};
     TRY(peek_at_start(input->source, &start, error));
-    if (start.size == 0) {
+    // No keys at all could empty a table.
+    if (start.size == 0 &&
+        (options->key_names || !format_may_be_empty(options->format, input->path))) {
         error_set(error, "it is empty, as a failed export leaves it; even a table without rows has "
                          "a header");
         return NULL;
@@ -101,7 +103,13 @@ PathValue *input_path_value(const Input *input, size_t column) {
 }
 
 bool input_has_column(const Input *input, size_t column) {
-    return input->columns[column] != NO_COLUMN || input_path_value(input, column);
+    // An empty log has no row that could lack it.
+    if (input->takes_late_columns && !input->own_column_count)
+        return true;
+    size_t own = input->columns[column];
+    return own < input->own_column_count ||
+           (own != NO_COLUMN && column >= input->first_assumed_column) ||
+           input_path_value(input, column);
 }
 
 Statistics input_constant_statistics(const Input *input, size_t column, Type type, uint32_t rows) {

@@ -29,6 +29,8 @@ typedef struct Input {
     // What its first opening showed.
     const size_t *columns; // for each of the table's columns, the reader's, or NO_COLUMN
     size_t own_column_count;
+    bool takes_late_columns;     // its reader has add_column
+    size_t first_assumed_column; // from here on, the table's are only named by --type
     bool is_text;
     bool is_repeatable;
     bool has_rows;
@@ -64,6 +66,7 @@ bool input_range_takes(Input *input, const Part *part);
 // What its path gives to a column of the table, or NULL.
 PathValue *input_path_value(const Input *input, size_t column);
 
+// Whether it is known to: a late column that it is only searched for does not count.
 bool input_has_column(const Input *input, size_t column);
 
 // Of a column that the file does not store, which has one value in all `rows`.

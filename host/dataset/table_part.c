@@ -57,6 +57,12 @@ bool table_part_verify(TablePart *part, Error *error) {
            FAIL_AT(error, "%s", part->input->name);
 }
 
+bool table_part_check_columns(const TablePart *part, const uint64_t *selection, Error *error) {
+    return !ops_of(part)->check_columns ||
+           ops_of(part)->check_columns(&part->part, selection, error) ||
+           FAIL_AT(error, "%s", part->input->name);
+}
+
 TablePart *table_part_keep(const TablePart *part, Arena *arena, Error *error) {
     TablePart *copy = ARENA_ARRAY(arena, TablePart, 1, error);
     TRY(copy);

@@ -6,6 +6,7 @@
 #include "host/engine/fingerprint.h"
 #include "host/engine/passes.h"
 #include "host/engine/shard.h"
+#include "host/format/choice.h"
 #include "host/plan/device_start.h"
 #include "host/plan/explain.h"
 #include "host/plan/file_pruning.h"
@@ -27,6 +28,15 @@ static bool must_keep_parts(const Run *run) {
     return run->context.writers && query_writes_rows(run->query);
 }
 
+// A column that the job names may yet turn up among the rows that have not been examined.
+static void suspect_late_column(const Plan *plan, Error *error) {
+    if (error->kind != ERROR_UNKNOWN_COLUMN || !plan->dataset->has_open_schema)
+        return;
+    error->kind = ERROR_TYPE_MISMATCH;
+    if (!plan_can_start_again(plan))
+        error_append(error, " (--type KEY=TYPE names a key that the first rows lack)");
+}
+
 static bool bind(Run *run, Error *error) {
     Attempt *attempt = &run->attempt;
     Plan *plan = &attempt->plan;
@@ -34,6 +44,8 @@ static bool bind(Run *run, Error *error) {
                  operators_bind(plan, &run->destinations, &attempt->operators, error) &&
                  plan_seal(plan, error);
     run->can_start_again = plan_can_start_again(plan) && !must_keep_parts(run);
+    if (!bound)
+        suspect_late_column(plan, error);
     if (bound && run->stand_in)
         operators_replace(&attempt->operators, run->stand_in);
     return bound && find_replaced_inputs(run, error) &&
@@ -237,6 +249,7 @@ static bool may_be_for_the_gpu(ErrorKind kind) {
     case ERROR_DEVICE_MEMORY:
     case ERROR_DEVICE_FAULT: return true;
     case ERROR_FINAL:
+    case ERROR_UNKNOWN_COLUMN:
     case ERROR_TYPE_MISMATCH: break;
     }
     return false;
@@ -282,6 +295,17 @@ bool run_scan(Run *run, Error *error) {
 
 // ---- The other steps
 
+static LateColumns late_columns_of(const Query *query) {
+    if (query->describe || query->unique.is_whole_row)
+        return LATE_COLUMNS_REFUSED;
+    // A header that has been printed cannot gain a column.
+    bool prints_header = query->action == ACTION_QUERY && query->to && !query->output &&
+                         !format_keeps_late_columns(query->to) && !query->to->takes_positions &&
+                         !query_has_summary(query);
+    return prints_header && !query->select.count && !query->max_count.given ? LATE_COLUMNS_SOUGHT
+                                                                            : LATE_COLUMNS_AWAITED;
+}
+
 bool run_open(Run *run, const Query *query, const Context *context, const InPlaceCopy *in_place,
               Report *report, Error *error) {
     *run = (Run){.query = query,
@@ -298,6 +322,7 @@ bool run_open(Run *run, const Query *query, const Context *context, const InPlac
     read->notes = &run->context.notes;
     read->given = context->files;
     read->cache = context->readers;
+    read->late_columns = late_columns_of(query);
     if (query->merge)
         read->text = (TextOptions){.has_skip = true, .shows_types = true};
     read->text.sets_bad_rows_aside |= query->bad_rows != NULL;

@@ -1,6 +1,7 @@
 #include "host/format/choice.h"
 
 #include "host/format/foreign.h"
+#include "host/format/jsonl/jsonl.h"
 #include "host/format/table/table.h"
 
 static bool is(const Format *format, const char *name) {
@@ -11,6 +12,8 @@ const Format *format_of_input(const Format *asked, Text start, const char *path,
     const Format *format = asked ? asked : format_with_magic(start);
     TRY(format || refuse_foreign_format(start, error));
     const Format *named = format_of_path(path, &(Codec){0});
+    if (!format && (named == &format_jsonl || starts_like_json(start)))
+        format = &format_jsonl;
     if (!format)
         format =
             named && (named->takes_positions || is(named, "tsv")) ? named : format_named("csv");
@@ -31,8 +34,7 @@ const Format *format_of_mask(const Format *named, Text start, Error *error) {
 }
 
 const Format *format_for_pipe(const Reader *first_input) {
-    return first_input && is(first_input->format, "tsv") ? first_input->format
-                                                         : format_named("csv");
+    return first_input && reader_is_text(first_input) ? first_input->format : format_named("csv");
 }
 
 const Format *format_for_terminal(void) {
@@ -56,7 +58,15 @@ Type format_stored_type(const Format *format, Type type) {
 }
 
 bool format_reads_back_tables(const Format *format) {
-    return format->open_reader && !is(format, "npy");
+    return format->open_reader && !is(format, "npy") && format != &format_jsonl;
+}
+
+bool format_may_be_empty(const Format *asked, const char *path) {
+    return (asked ? asked : format_of_path(path, &(Codec){0})) == &format_jsonl;
+}
+
+bool format_keeps_late_columns(const Format *format) {
+    return format == &format_jsonl;
 }
 
 bool format_covers_every_row(const Format *format) {

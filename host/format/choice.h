@@ -22,8 +22,14 @@ uint32_t format_rows_on_terminal(const Format *format);
 // The type that a column comes back with from a binary format.
 Type format_stored_type(const Format *format, Type type);
 
-// Whether it can be read, and can hold columns of several types.
+// Whether it can be read, and can hold columns of several types, and a shard's label.
 bool format_reads_back_tables(const Format *format);
+
+// Whether an input without any bytes is a table without rows. `asked` is that of --from, or NULL.
+bool format_may_be_empty(const Format *asked, const char *path);
+
+// Whether it can be written without knowing all the columns first.
+bool format_keeps_late_columns(const Format *format);
 
 // Whether it has a place for each row of the input, selected or not.
 bool format_covers_every_row(const Format *format);

@@ -25,19 +25,10 @@ static bool has_magic(Text start, const char *magic) {
     return true;
 }
 
-// An object with a name in it, alone or in an array. As a key file, its lines would match no row.
-static bool is_json(Text start) {
-    char first[2] = {0};
-    for (size_t i = 0, count = 0; i < start.size && count < sizeof first; i++)
-        if ((uint8_t)start.data[i] > ' ')
-            first[count++] = start.data[i];
-    return memcmp(first, "{\"", sizeof first) == 0 || memcmp(first, "[{", sizeof first) == 0;
-}
-
 bool refuse_foreign_format(Text start, Error *error) {
     for (size_t i = 0; i < COUNT_OF(foreign_formats); i++)
         if (has_magic(start, foreign_formats[i].magic))
             return FAIL(error, "it is %s, which bitfilter does not read; %s",
                         foreign_formats[i].name, foreign_formats[i].remedy);
-    return !is_json(start) || FAIL(error, "it is JSON, which bitfilter does not read; " EXPORT);
+    return true;
 }

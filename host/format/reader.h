@@ -55,6 +55,13 @@ typedef struct TextOptions {
     bool shows_types; // as in WriteOptions
 } TextOptions;
 
+// What a job needs of the columns that an input shows only after its first rows, as JSON Lines may.
+typedef enum LateColumns {
+    LATE_COLUMNS_AWAITED, // it starts again if it turns out to need one
+    LATE_COLUMNS_SOUGHT,  // it could not, so all the rows of a file are examined first
+    LATE_COLUMNS_REFUSED, // the same, and in a pipe any such column is an error
+} LateColumns;
+
 // It outlives the reader.
 typedef struct ReadOptions {
     const Format *format; // from --from; else NULL
@@ -67,6 +74,7 @@ typedef struct ReadOptions {
     // its first line is one of them, and otherwise its column gets the first.
     const char *const *key_names;
     size_t key_name_count;
+    LateColumns late_columns;
     bool with_filename;
     bool is_only_copied;      // to its own format, so values may stay as they are stored
     bool infer_from_all_rows; // after ERROR_TYPE_MISMATCH; only a repeatable source can comply
@@ -200,6 +208,14 @@ typedef struct ReaderOps {
     // the schema. A value that does not fit is ERROR_TYPE_MISMATCH, or a final error if `declared`.
     void (*adopt_type)(Reader *reader, size_t column, const Field *field, bool declared);
 
+    // Optional, for an input whose rows name their own columns. Before the first part: appends a
+    // column of this field's name to the schema, with no type yet.
+    bool (*add_column)(Reader *reader, const Field *field, Error *error);
+
+    // Optional, likewise. Fails with ERROR_TYPE_MISMATCH if a selected row has a column that the
+    // schema lacks. NULL selects all.
+    bool (*check_columns)(const Part *part, const uint64_t *selection, Error *error);
+
     // Optional, before the first part: the job computes on this column.
     void (*expect)(Reader *reader, size_t column);
 
@@ -217,6 +233,7 @@ struct Reader {
     Metadata metadata;      // of the whole table; it lives as long as the reader
     bool counts_rows_ahead; // next_part sets `rows`; otherwise open_part does
     bool is_resident;       // the backend has its vectors already, and they need no selection
+    bool has_open_schema;   // later rows may show more columns
     bool has_total_rows;
     uint64_t total_rows;
     uint64_t bytes_read; // added to atomically, for --stats

@@ -59,6 +59,7 @@ typedef struct Slice {
     // Only when text replaces its input. For each of the part's columns that has new values, the
     // part's rows in which those differ; the chunk's other values mean nothing.
     const uint64_t *const *changed_rows;
+    bool takes_unnamed_columns; // no --select names them, so any that the schema lacks belong too
 
     unsigned spare_threads; // that encode may start
 

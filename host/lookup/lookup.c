@@ -200,6 +200,8 @@ static bool open_key_file(Lookup *lookup, const Step *step, const Field *needles
     ReadOptions own = {.key_names = names,
                        .key_name_count = count,
                        .zones = options->zones,
+                       .late_columns = match_of(step) == MATCH_MEMBER ? LATE_COLUMNS_AWAITED
+                                                                      : LATE_COLUMNS_REFUSED,
                        .infer_from_all_rows = options->infer_from_all_rows,
                        .threads = options->threads,
                        .memory = options->memory,
@@ -212,7 +214,11 @@ static bool open_key_file(Lookup *lookup, const Step *step, const Field *needles
     lookup->repeatable = dataset->repeatable;
     lookup->estimated_keys =
         dataset->has_total_rows ? dataset->total_rows : dataset->total_bytes / BYTES_PER_TEXT_KEY;
-    return choose_columns(lookup, step, needles, error) || FAIL_AT(error, "%s", lookup->path);
+    if (choose_columns(lookup, step, needles, error))
+        return true;
+    if (error->kind == ERROR_UNKNOWN_COLUMN)
+        error->kind = dataset->has_open_schema ? ERROR_TYPE_MISMATCH : ERROR_FINAL;
+    return FAIL_AT(error, "%s", lookup->path);
 }
 
 static bool check_has_order(const Field *needle, Error *error) {

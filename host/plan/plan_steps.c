@@ -71,9 +71,12 @@ static bool add_search(Plan *plan, const Step *step, const Expr *const *needles,
 static bool check_in_every_input(const Plan *plan, size_t column, Error *error) {
     const Dataset *dataset = plan->dataset;
     for (size_t i = 0; column < dataset->schema.count && i < dataset->input_count; i++)
-        if (!input_has_column(&dataset->inputs[i], column))
-            return FAIL(error, "%s has no column \"%s\"", dataset->inputs[i].name,
-                        dataset->schema.fields[column].name);
+        if (!input_has_column(&dataset->inputs[i], column)) {
+            error_set(error, "%s has no column \"%s\"", dataset->inputs[i].name,
+                      dataset->schema.fields[column].name);
+            error->kind = ERROR_UNKNOWN_COLUMN;
+            return false;
+        }
     return true;
 }
 

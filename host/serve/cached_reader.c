@@ -98,6 +98,23 @@ static void adopt_type(Reader *base, size_t column, const Field *field, bool dec
     use->is_declared |= declared;
 }
 
+static bool append_column(CachedReader *reader, Field field, Error *error) {
+    TableUse *table = &reader->table;
+    size_t column = table->schema.count;
+    TRY(ARENA_GROW(&reader->arena, table->schema.fields, column, error) &&
+        ARENA_GROW(&reader->arena, table->columns, column, error));
+    table->schema.fields[column] = field;
+    table->columns[column] = (ColumnUse){0};
+    table->schema.count++;
+    reader->base.schema = table->schema;
+    return true;
+}
+
+static bool add_column(Reader *base, const Field *field, Error *error) {
+    Field untyped = {.name = field->name, .hidden = field->hidden};
+    return append_column((CachedReader *)base, untyped, error);
+}
+
 static void expect(Reader *base, size_t column) {
     ((CachedReader *)base)->table.columns[column].is_expected = true;
 }
@@ -117,6 +134,8 @@ static void close_reader(Reader *base) {
     .expect = expect, .close = close_reader
 static const ReaderOps typed_ops = {SHARED_OPS};
 static const ReaderOps text_ops = {SHARED_OPS, .adopt_type = adopt_type};
+static const ReaderOps open_text_ops = {SHARED_OPS, .adopt_type = adopt_type,
+                                        .add_column = add_column};
 
 bool cached_reader_can_send(const Reader *base, const size_t *columns, size_t count) {
     const CachedReader *reader = (const CachedReader *)base;
@@ -135,20 +154,19 @@ bool cached_reader_can_send(const Reader *base, const size_t *columns, size_t co
 
 static Reader *new_reader(TableUse table, Source *source, Error *error) {
     const CachedTable *cached = table.item->value;
-    size_t count = table.schema.count = cached->like.schema.count;
     Arena arena = {.memory = table.options->memory};
     CachedReader *reader = ARENA_ARRAY(&arena, CachedReader, 1, error);
-    if (!reader || !(table.schema.fields = ARENA_ARRAY(&arena, Field, count, error)) ||
-        !(table.columns = ARENA_ZEROED(&arena, ColumnUse, count, error))) {
-        arena_free(&arena);
-        return NULL;
-    }
-    for (size_t i = 0; i < count; i++)
-        table.schema.fields[i] = cached->like.schema.fields[i];
+    TRY(reader);
     *reader =
         (CachedReader){.base = cached->like, .table = table, .source = source, .arena = arena};
-    reader->base.ops = cached->is_text ? &text_ops : &typed_ops;
-    reader->base.schema = table.schema;
+    reader->base.ops = cached->takes_late_columns ? &open_text_ops
+                       : cached->is_text          ? &text_ops
+                                                  : &typed_ops;
+    for (size_t i = 0; i < cached->like.schema.count; i++)
+        if (!append_column(reader, cached->like.schema.fields[i], error)) {
+            close_reader(&reader->base);
+            return NULL;
+        }
     return &reader->base;
 }
 

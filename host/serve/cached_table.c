@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "host/base/checksum.h"
+#include "host/format/choice.h"
 #include "host/serve/column_reading.h"
 #include "host/serve/request.h"
 
@@ -20,11 +21,17 @@ Reader *cached_table_open(const TableUse *table, Source *source, const ReadOptio
     TRY(reader);
     if (!table->columns)
         return reader;
-    if (reader->schema.count != table->schema.count) {
+    const CachedTable *cached = table->item->value;
+    if (reader->schema.count != cached->like.schema.count) {
         reader->ops->close(reader);
         error_set(error, "its columns changed while the job ran");
         return NULL;
     }
+    while (reader->schema.count < table->schema.count)
+        if (!reader->ops->add_column(reader, &table->schema.fields[reader->schema.count], error)) {
+            reader->ops->close(reader);
+            return NULL;
+        }
     for (size_t i = 0; i < table->schema.count; i++)
         if (table->columns[i].is_adopted)
             reader->ops->adopt_type(reader, i, &table->schema.fields[i],
@@ -53,9 +60,11 @@ static bool copy_metadata(CacheItem *item, const Reader *reader, Error *error) {
     CachedTable *cached = item->value = ARENA_ARRAY(&item->arena, CachedTable, 1, error);
     TRY(cached);
     *cached = (CachedTable){.like = {.format = reader->format,
+                                     .has_open_schema = reader->has_open_schema,
                                      .has_total_rows = reader->has_total_rows,
                                      .total_rows = reader->total_rows},
                             .is_text = reader_is_text(reader),
+                            .takes_late_columns = reader->ops->add_column,
                             .filling = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < reader->schema.count; i++)
         TRY(schema_add_copy(&cached->like.schema, reader->schema.fields[i], &item->arena, error));
@@ -90,6 +99,9 @@ void cached_table_find(TableUse *table, const Source *source) {
     wire_flag(&wire, &(bool){source_is_seekable(source)});
     wire_format(&wire, &(const Format *){table->format});
     wire_flag(&wire, &(bool){table->options->infer_from_all_rows});
+    LateColumns late = format_keeps_late_columns(table->format) ? table->options->late_columns
+                                                                : LATE_COLUMNS_AWAITED;
+    WIRE_VALUE(&wire, late);
     wire_optional_string(&wire, &(const char *){table->options->zones.folder});
     // The options of these two sections decide the values that a reader gives.
     wire.failed |= !query_spell_settings(
@@ -106,6 +118,8 @@ static bool write_column_key(TableUse *table, size_t column, Buffer *key, Error 
     wire_string(&wire, &(const char *){"column"});
     wire_bytes(&wire, (void *)table->item->key.data, table->item->key.size);
     WIRE_VALUE(&wire, column);
+    // A late column's number depends on the job.
+    wire_string(&wire, &table->schema.fields[column].name);
     wire_type(&wire, &table->schema.fields[column].type);
     WIRE_VALUE(&wire, table->schema.fields[column].doubt);
     WIRE_VALUE(&wire, table->schema.fields[column].signs.seen);

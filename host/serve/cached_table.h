@@ -14,6 +14,7 @@ enum { REFUSALS_REMEMBERED = 8 };
 typedef struct CachedTable {
     Reader like; // all but its operations
     bool is_text;
+    bool takes_late_columns;
     bool has_notes;   // so it is read anew each time
     bool *was_missed; // for each column, atomically: a job had few of its rows to send, but not it
 

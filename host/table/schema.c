@@ -232,7 +232,9 @@ bool schema_resolve(const Schema *schema, const char *name, size_t *column, Erro
                         name, schema->fields[*column].name, schema->fields[other].name);
         *column = other;
     }
-    if (*column == NO_COLUMN)
-        explain_missing(schema, name, error);
-    return *column != NO_COLUMN;
+    if (*column != NO_COLUMN)
+        return true;
+    explain_missing(schema, name, error);
+    error->kind = ERROR_UNKNOWN_COLUMN;
+    return false;
 }

@@ -18,6 +18,7 @@ class Job:
     polars: Callable[[Any, Any, Any], Any]  # of the module, and lazy frames for `t` and `k`
     # Of two functions that read the named columns of `t` and `k`. It gives a frame, or rows.
     cudf: Callable[[Any, Any], Any] | None = None
+    jq: str = ""  # a program for `jq -n`, which prints one number
     keys: str | None = None
     writes: str | None = None  # the format of the file that the rows go to, or LIKE_INPUT
     ordered_by: str = ""  # the column whose order in that file counts
@@ -31,7 +32,7 @@ class Job:
 
     @property
     def reads_text(self) -> bool:
-        return ".csv" in self.table
+        return ".csv" in self.table or ".jsonl" in self.table
 
 
 def by_name(*jobs: Job) -> dict[str, Job]:

@@ -1,4 +1,4 @@
-"""Jobs on data of other kinds: skew, NULLs, doubles, zstd, many files, wide rows and a pipe."""
+"""Jobs on other data: skew, NULLs, doubles, zstd, many files, wide rows, a pipe, JSON."""
 
 from job import Job, anti_job, by_name, count_job, member_job, top_job
 
@@ -78,4 +78,17 @@ JOBS = by_name(
         writes="parquet",
     ),
     filtered_modes_job("pipe", "events.csv", from_pipe=True),
+    Job(
+        "jsonl",
+        "log.jsonl",
+        "-p \"service = 'checkout' AND req.status >= 400 AND req.ms > 100\" -c",
+        "SELECT count(*) FROM t WHERE service = 'checkout' AND req.status >= 400 AND req.ms > 100",
+        lambda pl, t, k: t.filter(
+            pl.col("service") == "checkout",
+            pl.col("req").struct.field("status") >= 400,
+            pl.col("req").struct.field("ms") > 100,
+        ).select(pl.len()),
+        jq='reduce (inputs | select(.service == "checkout" and .req.status >= 400 '
+        "and .req.ms > 100)) as $row (0; . + 1)",
+    ),
 )

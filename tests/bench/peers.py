@@ -1,4 +1,4 @@
-"""peers.py: runs jobs in DuckDB, Polars or cuDF. timing.py sends the requests, as JSON.
+"""peers.py: runs jobs in DuckDB, Polars, cuDF or jq. timing.py sends the requests, as JSON.
 
 For each job it prints a line of JSON: the seconds, the peak memory and the answer, or an error.
 Times leave out Python's start and the import, and cuDF's context and memory pool.
@@ -22,10 +22,10 @@ from dataset import files_of
 from job import Job, Rows
 from suites import SUITES
 
-DUCKDB, POLARS, CUDF = "duckdb", "polars", "cudf"
+DUCKDB, POLARS, CUDF, JQ = "duckdb", "polars", "cudf", "jq"
 # DuckDB on its own files: opened for each run, and kept open after a run that is not timed.
 DUCKDB_FILE, DUCKDB_OPEN = "duckdb-file", "duckdb-open"
-PEERS = (DUCKDB, POLARS, CUDF, DUCKDB_FILE, DUCKDB_OPEN)
+PEERS = (DUCKDB, POLARS, CUDF, JQ, DUCKDB_FILE, DUCKDB_OPEN)
 
 ONCE_SECONDS = 5  # a longer run is not repeated
 
@@ -81,6 +81,8 @@ def in_polars(task: Task) -> Rows:
     if job.from_pipe:
         with pipe_from(path) as pipe:
             table = pl.scan_csv(pipe.read())  # it cannot stream from a pipe
+    elif path.suffix == ".jsonl":
+        table = pl.scan_ndjson(path)
     else:
         table = pl.scan_csv(path) if job.reads_text else pl.scan_parquet(path)
     plan = job.polars(pl, table, pl.scan_parquet(keys[0]) if keys else None)
@@ -115,8 +117,14 @@ def in_cudf(task: Task) -> Rows:
     return [tuple(row.values()) for row in result.to_arrow(preserve_index=False).to_pylist()]
 
 
+def in_jq(task: Task) -> Rows:
+    return [(int(subprocess.check_output([JQ, "-n", task.job.jq, task.tables[0]])),)]
+
+
 def prepare(peer: str, task: Task) -> Callable[[], Rows]:
     """Does what is not timed, and gives what is."""
+    if peer == JQ:
+        return partial(in_jq, task)
     if peer == CUDF:
         started_cudf()
         return partial(in_cudf, task)

@@ -5,6 +5,7 @@ Lists have commas, and may be `none`. An interrupted run still reports what it h
 
 import argparse
 import os
+import shutil
 import shlex
 import signal
 import sys
@@ -20,7 +21,7 @@ from chart import draw_chart
 from dataset import SOURCES, Dataset, remove
 from extras import EXTRAS, SMALL_FILE
 from job import Job
-from peers import CUDF, DUCKDB, PEERS, POLARS
+from peers import CUDF, DUCKDB, JQ, PEERS, POLARS
 from process import Failure, run
 from results import DEVICES, SERVER, Cell, Results, peers_source
 from server import avoid_servers
@@ -44,7 +45,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--devices", help=", ".join(DEVICES))
     add("--sources", help=f"timed on every device: {', '.join(SOURCES)}")
     add("--also", help="sources timed on the first device alone; default: col, if no --sources")
-    add("--peers", help=f"{', '.join(PEERS)}; default: the first two, and cudf for field")
+    add("--peers", help=f"{', '.join(PEERS)}; default: the first two, jq, and cudf for field")
     add("--extras", help=f"for the uniform suite: {', '.join(EXTRAS)}")
     add("--repeats", type=int, help="default: the best of 2 for field, else the median of 3")
     add("--discard", action="store_true", help="delete each source's copies after use, for space")
@@ -85,7 +86,8 @@ def parse_options() -> argparse.Namespace:
     choose("sources", SOURCES, [suite.source])
     choose("also", SOURCES, ["col"] * adds_col)
     usual_peers = [DUCKDB, POLARS, *[CUDF] * (options.suite == "field")]
-    choose("peers", PEERS, [peer for peer in usual_peers if find_spec(peer)])
+    installed = [peer for peer in usual_peers if find_spec(peer)]
+    choose("peers", PEERS, installed + [JQ] * bool(installed and shutil.which(JQ)))
     extras = EXTRAS if options.suite == "uniform" else {}
     choose("extras", extras, extras if is_whole else [])
     is_plain = options.devices or options.scaling or options.commands

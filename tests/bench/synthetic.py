@@ -1,6 +1,6 @@
 """synthetic.py PATH TABLE ROWS: makes a seeded table, for a benchmark of that many rows.
 
-A CSV is one file. Parquet is a folder of files, written side by side by pyarrow, with its default
+Text is one file. Parquet is a folder of files, written side by side by pyarrow, with its default
 options unless the table says otherwise.
 """
 
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import click_log
+import json_log
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,6 +24,7 @@ import pyarrow.parquet as pq
 
 FILE_CELLS = 12_000_000
 GROUP_ROWS = 1 << 20  # what pyarrow cuts a table into
+LOG_PIECE_ROWS = 50_000
 FIRST_DAY = 8036  # 1992-01-02
 MODES = ("AIR", "FOB", "MAIL", "RAIL", "REG AIR", "SHIP", "TRUCK")
 SECTIONS = ("news", "shop", "help", "images", "checkout", "search", "account", "video", "blog")
@@ -134,6 +136,7 @@ TABLES = {
     "scraps": Table(EVENTS, divisor=10, files=1000),
     "wide": Table(WIDE_COLUMNS, divisor=100),
     "events.csv": Table(EVENTS, divisor=10, files=1),
+    "log.jsonl": Table((), divisor=6),  # json_log.py draws its lines
     # Drawn with repeats from a column's own values: about a tenth of those.
     "erased": Table(("usr",), divisor=28, files=1),
     "listed": Table(("email",), divisor=100, files=1),
@@ -155,8 +158,17 @@ def write_file(path: Path, name: str, scale: int, number: int) -> None:
         pq.write_table(pa.table(columns), path / f"{number:04}.parquet", compression=table.codec)
 
 
+def write_log(pool: ProcessPoolExecutor, path: Path, rows: int) -> None:
+    starts = range(0, rows, LOG_PIECE_ROWS)
+    with path.open("wb") as file:
+        file.writelines(pool.map(json_log.draw_lines, starts, [*starts[1:], rows]))
+
+
 def main(path: str, name: str, rows: str) -> None:
     with ProcessPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        if name == "log.jsonl":
+            write_log(pool, Path(path), max(int(rows) // TABLES[name].divisor, 1))
+            return
         numbers = range(TABLES[name].file_count(int(rows)))
         list(pool.map(partial(write_file, Path(path), name, int(rows)), numbers))
     if name == "web":

@@ -23,7 +23,7 @@ FIELD_RATIOS: Ratios = {
 FEW_CORES, FEW_CORES_JOBS = 4, 9
 FEW_CORES_RATIOS: Ratios = {("parquet", "auto", ""): (6, 0), ("parquet", "auto", CUDF): (1, 0)}
 ORDER_RATIOS: Ratios = {("parquet", "auto", ""): (3, 1), ("parquet", "cpu", ""): (1.5, 1)}
-GZIP_RATIO = 2
+GZIP_RATIO, JSONL_RATIO = 2, 3
 # `auto` may be slower than the better device by either of these.
 AUTO_SHARE, AUTO_SECONDS = 0.2, 0.01
 
@@ -77,6 +77,10 @@ def print_targets(results: Results, build: str, suite: str) -> None:
     job_count = sum(not job.reads_text for job in SUITES[suite].jobs.values())
     if suite == "order":
         print_ratios(results, build, ORDER_RATIOS, job_count)
+    elif suite == "general":
+        ratio = results.ratio("jsonl", "parquet", "auto", build) or 0
+        detail = f"{ratio:.2f}x" if ratio else ""
+        print_verdict(f"JSON Lines {JSONL_RATIO}x", bool(ratio), 1, ratio >= JSONL_RATIO, detail)
     elif suite == "field" and len(os.sched_getaffinity(0)) <= FEW_CORES:
         print_ratios(results, build, FEW_CORES_RATIOS, FEW_CORES_JOBS)
     elif suite == "field":

@@ -15,7 +15,7 @@ from pathlib import Path
 from answers import Answer, compare, written_answer
 from dataset import DATABASE, Dataset
 from job import LIKE_INPUT, Job
-from peers import CUDF, DUCKDB, DUCKDB_FILE, DUCKDB_OPEN, ONCE_SECONDS
+from peers import CUDF, DUCKDB, DUCKDB_FILE, DUCKDB_OPEN, JQ, ONCE_SECONDS
 from process import HANG_SECONDS, Arguments, Failure, Run, run, script
 from results import SERVER, Cell, Results
 from server import serving
@@ -123,7 +123,7 @@ class Timer:
     def time_peer(self, peer: str, jobs: list[Job], source: str) -> None:
         """A process for each job shows its peak memory. cuDF takes too long to start for that."""
         if peer != CUDF:
-            for job in jobs:
+            for job in (job for job in jobs if peer != JQ or job.jq):
                 if not (job.reads_text and peer in (DUCKDB_FILE, DUCKDB_OPEN)):
                     self.in_peer(peer, [job], source)
         elif known := [job for job in jobs if job.cudf]:

@@ -12,7 +12,9 @@ at,usr,mode,x,qty,price,discount,comment,unit price
 2024-03-01 09:30:00,2,SHIP,2,30,4.25,0.01,,2.0
 2024-03-02 23:10:00,3,RAIL,900,12,99.0,0.07,fragile,8.25
 """
+LOG = '{"level":"error","req":{"status":500,"ms":1.50}}\n'
 TEXTS = {
+    "log.jsonl": LOG,
     "events.csv": EVENTS,
     "in.csv": EVENTS,
     "erased.csv": "usr\n2\n",
@@ -53,4 +55,5 @@ def write_samples(bitfilter, data):
     baskets = {"id": [1], "items": [["tea"]], "buyer": [{"country": "NO", "tags": ["new"]}]}
     pq.write_table(pa.table(baskets), folder / "baskets.parquet")
     (folder / "events.csv.gz").write_bytes(gzip.compress(EVENTS.encode()))
+    (folder / "log.jsonl.gz").write_bytes(gzip.compress(LOG.encode()))
     (folder / "prices.bin").write_bytes(b"\x00\x00\x20\x41" * 3)

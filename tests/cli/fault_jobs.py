@@ -28,6 +28,8 @@ CSV = "id,x,mode,price,text\n" + "".join(
     ",".join("" if value is None else str(value) for value in row.values()) + "\n"
     for row in TABLE.to_pylist()
 )
+# A bad line, and nested values.
+LOG = "".join(f'{{"x":{row},"o":{{"l":[{row}],"s":"\\t"}}}}\n' for row in range(50)) + "{\n"
 # Several blocks for several threads, and a last value that makes the job start again.
 LONG_CSV = "x,text\n" + "".join(f"{row % 10},{'t' * 200}\n" for row in range(8000)) + "6.5,end\n"
 
@@ -49,6 +51,7 @@ FILES = {
     "in.csv": CSV.encode(),
     "long.csv": LONG_CSV.encode(),
     "ragged.csv": LONG_CSV.replace("\n3,", "\n3;").encode(),
+    "log.jsonl": LOG.encode(),
     "in.csv.gz": gzip.compress(CSV.encode()),
     "in.csv.zst": pa.compress(CSV.encode(), "zstd", asbytes=True),
     "in.parquet": parquet(NESTED),
@@ -135,6 +138,10 @@ JOBS = {
     "start again": Job("long.csv -p x>5 -o out.csv --rest rest.col", "long.csv out.csv"),
     "bad rows": Job(
         "ragged.csv -p x>5 -o out.csv --bad-rows bad.csv", "ragged.csv out.csv bad.csv"
+    ),
+    "json lines": Job(
+        "log.jsonl -p x>5 --add y=x*2 -o out.jsonl --rest rest.arrow --bad-rows bad.csv",
+        "log.jsonl out.jsonl rest.arrow bad.csv",
     ),
     "pipe": Job(
         "--mask mask.bitmap --compress brotli:1 -o out.parquet",

@@ -103,8 +103,6 @@ def test_a_closed_standard_input_is_an_error(bitfilter):
 @pytest.mark.parametrize(
     ("contents", "says"),
     [
-        (b'{"y":"a"}\n{"y":"b"}\n', "JSON"),
-        (b'[\n  {\n    "y": "a"\n  }\n]\n', "JSON"),
         (b"PK\3\4\x14\0\0\0", "Excel"),
         (bz2.compress(TABLE.encode()), "bzcat"),
         (lzma.compress(TABLE.encode()), "xzcat"),

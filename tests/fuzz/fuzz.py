@@ -12,7 +12,7 @@ from pathlib import Path
 from seeds import HERE, MAKERS, write_seeds
 
 ROOT = HERE.parents[1]
-LONGEST_INPUT = {"expression": 512, "csv": 2048, "npy": 1024}
+LONGEST_INPUT = {"expression": 512, "csv": 2048, "jsonl": 2048, "npy": 1024}
 LONGEST_FILE = 12288
 HANG_SECONDS = 20
 

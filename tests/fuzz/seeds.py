@@ -169,6 +169,20 @@ def csv(command: Path) -> Seeds:
     yield gzip.compress(b"x,y\n1,TRUE\n18446744073709551616,false\n", mtime=0)
 
 
+def jsonl(command: Path) -> Seeds:
+    yield from own_files(command, "--to=jsonl", "--max-count=3")
+    rows = [
+        {"a": 1, "o": {"b": [1, 2.5, None], "c": {}}, "p": {"at": "2024-01-02T03:04:05.678Z"}},
+        {"a": "7", "l": [{"k": 'é\n"'}, {"v": [[True]]}], "p": {"at": "", "day": "03/04/2024"}},
+        {"p": None, "a": 1e300, "o": "NA", "a key that is longer than a lane of bytes": -0.0},
+    ]
+    yield "".join(json.dumps(row) + "\n" for row in rows * 2).encode()
+    yield json.dumps(rows, indent=1, ensure_ascii=False).encode()
+    yield "\n".join(json.dumps(row, indent=1) for row in rows).encode()
+    yield b'\xef\xbb\xbf{"a":{"x":1},"a":NaN,"\\ud83d\\ude00":"\\ud800"}\r\n\r{"a":1,"o":"\xc3\n{}'
+    yield gzip.compress(b'{"a":12345678901234567.89}\n{"a":18446744073709551616}\n', mtime=0)
+
+
 def stream(_command: Path) -> Seeds:
     text = (DATA / "v1" / "types.csv").read_bytes()
     named = io.BytesIO()
@@ -269,6 +283,7 @@ MAKERS = {
         parquet,
         arrow,
         csv,
+        jsonl,
         npy,
         roaring,
         nested,

@@ -79,6 +79,24 @@ static void try_text(Trial *trial) {
     try_table(trial, options[trial->variation]);
 }
 
+static void try_json(Trial *trial) {
+    static const char *const null_words[] = {"-", "0"};
+    static const DeclaredType declared[] = {{"a", {TYPE_INT8, 0, 0, NULL}},
+                                            {"o", {TYPE_STRING, 0, 0, NULL}},
+                                            {"p.at", {TYPE_TIMESTAMP, 0, 9, NULL}}};
+    static const ReadOptions options[VARIATIONS] = {
+        [2] = {.text = {.sets_bad_rows_aside = true}},
+        [3] = {.text = {.date_format = "%d/%m/%Y", .null_words = null_words, .null_word_count = 2}},
+        [5] = {.declared = declared, .declared_count = 3},
+        [6] = {.text = {.sets_bad_rows_aside = true}, .declared = declared, .declared_count = 1},
+        [7] = {.text = {.encoding = "latin1"}},
+        [9] = {.text = {.sets_bad_rows_aside = true}},
+    };
+    ReadOptions read = options[trial->variation];
+    read.format = trial->format;
+    try_table(trial, read);
+}
+
 // The table spans three of a Roaring bitmap's containers. Only its name tells a 64-bit one.
 static void try_mask(Trial *trial) {
     static const char rows[140000] = {9, [70000] = 9};
@@ -105,6 +123,7 @@ static const Target targets[] = {
     {"parquet", try_binary, NULL},
     {"arrow", try_binary, NULL},
     {"csv", try_text, NULL},
+    {"jsonl", try_json, NULL},
     {"npy", try_binary, NULL},
     {"roaring", try_mask, NULL},
     {"nested", try_nested_row, NULL},

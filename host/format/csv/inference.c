@@ -152,13 +152,7 @@ static bool settle_types(CsvReader *reader, bool is_final, Error *error) {
         if (reader->prefix.layout.header_value.size)
             schema->fields[i].signs.seen |= SHOWS_GUESSED_NAME;
     }
-    for (size_t i = 0; i < options->declared_count; i++) {
-        size_t position = 0;
-        Error absent;
-        if (schema_resolve(schema, options->declared[i].column, &position, &absent))
-            reader->base.ops->adopt_type(&reader->base, position,
-                                         &(Field){.type = options->declared[i].type}, true);
-    }
+    adopt_declared_types(&reader->base, options);
     return true;
 }
 

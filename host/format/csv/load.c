@@ -90,11 +90,15 @@ static bool load_values(const ColumnLoad *load, VectorBuilder *builder, Error *e
         for (uint32_t i = 0; i < builder->fast.declined_count; i++) {
             uint32_t index = first + builder->fast.declined[i];
             Text value;
-            if (batch.fields[index - first].size &&
-                field_value(load->dialect, field_of(load, index), &value))
-                TRY(vector_builder_read(builder, index, value, error));
-            else
+            Scalar scalar = {0};
+            if (!batch.fields[index - first].size ||
+                !field_value(load->dialect, field_of(load, index), &value)) {
                 vector_builder_set_null(builder, index);
+                continue;
+            }
+            TRY(column_read(load->column, builder->syntax, builder->passage, value, &scalar,
+                            error));
+            vector_builder_set(builder, index, scalar);
         }
     }
     return true;

@@ -2,23 +2,6 @@
 
 #include <inttypes.h>
 
-#define PREFIX_BYTES MIB
-
-// Longer than for later blocks, since a type that was taken from too few rows cannot be undone.
-static const ReadTimeout timeout = {.pause_milliseconds = 250, .total_seconds = 1};
-
-static bool read_more(TextInput *input, Buffer *bytes, Error *error) {
-    size_t wanted = MAX(PREFIX_BYTES, MIN(bytes->size, ROW_MAX_BYTES / 4));
-    // One byte more than a small file has, to see its end.
-    if (text_input_is_seekable(input))
-        wanted = MIN(wanted, source_size(input->source) - input->offset + 1);
-    char *end = buffer_reserve(bytes, wanted + 1, error);
-    size_t got = 0;
-    TRY(end && text_input_read(input, end, wanted, timeout, &got, error));
-    bytes->size += got;
-    return true;
-}
-
 static bool drop_front(Prefix *prefix, size_t size, const ReadOptions *options, Error *error) {
     Buffer *bytes = &prefix->bytes;
     if (options->text.use == TEXT_REWRITTEN && size)
@@ -31,15 +14,8 @@ static bool drop_front(Prefix *prefix, size_t size, const ReadOptions *options, 
 static bool drop_byte_order_mark(TextInput *input, Prefix *prefix, const ReadOptions *options,
                                  Error *error) {
     Buffer *bytes = &prefix->bytes;
-    do
-        TRY(read_more(input, bytes, error));
-    while (bytes->size < strlen(BYTE_ORDER_MARK) && !input->has_ended);
-    Text start = {bytes->data, bytes->size};
-    if (text_starts_with(start, "\xFF\xFE") || text_starts_with(start, "\xFE\xFF"))
-        return FAIL_WITH_FLAG(
-            error, "line 1 starts with the byte order mark of UTF-16, not of UTF-8; pass "
-                   "--encoding utf-16");
-    return !text_starts_with(start, BYTE_ORDER_MARK) ||
+    TRY(text_input_read_start(input, bytes, error));
+    return !text_starts_with((Text){bytes->data, bytes->size}, BYTE_ORDER_MARK) ||
            drop_front(prefix, strlen(BYTE_ORDER_MARK), options, error);
 }
 
@@ -63,7 +39,7 @@ static bool skip_lines(TextInput *input, Prefix *prefix, const ReadOptions *opti
         if (input->has_ended)
             break;
         if (count > 0 || bytes->size < PREFIX_BYTES / 2)
-            TRY(read_more(input, bytes, error));
+            TRY(text_input_read_more(input, bytes, error));
     }
     return true;
 }
@@ -90,7 +66,7 @@ static bool read_past_line_end(TextInput *input, Buffer *bytes, Error *error) {
     Text added;
     do {
         size_t seen = sure_text(input, bytes).size;
-        TRY(read_more(input, bytes, error));
+        TRY(text_input_read_more(input, bytes, error));
         added = (Text){bytes->data + seen, bytes->size - seen};
     } while (!input->has_ended && bytes->size <= ROW_MAX_BYTES && !text_holds(added, '\n') &&
              !text_holds(added, '\r'));

@@ -29,18 +29,11 @@ static bool fill_batch(const void *context, const CellBatch *batch, Arena *arena
     return true;
 }
 
-static bool join_lines(const Vector *lines, Arena *scratch, Buffer *out, Error *error) {
-    Vector plain;
-    TRY(vector_flatten(lines, scratch, &plain, error));
-    const uint64_t *offsets = plain.data;
-    return buffer_append(out, plain.bytes + *offsets, offsets[plain.rows] - *offsets, error);
-}
-
 static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
                    Error *error) {
     const CsvWriter *writer = (const CsvWriter *)base;
     if (slice->has_lines)
-        return join_lines(slice->chunk.vectors, scratch, &piece->bytes, error);
+        return lines_append(slice->chunk.vectors, scratch, &piece->bytes, error);
     if (slice->stored)
         return passthrough_encode(writer, slice, scratch, &piece->bytes, error);
     CellStyle style = csv_cell_style(&writer->quoting);

@@ -1,5 +1,7 @@
 #include "host/format/jsonl/jsonl.h"
 
+#include "host/format/jsonl/passthrough.h"
+#include "host/format/jsonl/reader.h"
 #include "host/format/text/json_text.h"
 #include "host/format/text/lines.h"
 
@@ -7,6 +9,7 @@ typedef struct JsonlWriter {
     Writer base;
     Arena arena;
     LineLayout layout;
+    JsonOutput output;
 } JsonlWriter;
 
 static bool respell(const void *unused, Type type, Text *cells, size_t count, Arena *arena,
@@ -34,9 +37,16 @@ static const CellStyle json_style = {.null_text = "null", .respell = respell};
 
 static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
                    Error *error) {
+    const JsonlWriter *writer = (const JsonlWriter *)base;
+    if (slice->has_lines)
+        return lines_append(slice->chunk.vectors, scratch, &piece->bytes, error);
+    if (slice->stored)
+        return json_passthrough_encode(&writer->output, slice, scratch, &piece->bytes, error);
     const CellPrinter *printers = cell_printers_open(&slice->chunk, json_style, scratch, error);
-    return printers && lines_print(&((const JsonlWriter *)base)->layout, slice->chunk.rows,
-                                   fill_from_printers, printers, scratch, &piece->bytes, error);
+    LineLayout layout = writer->layout;
+    layout.ends = slice->line_ends;
+    return printers && lines_print(&layout, slice->chunk.rows, fill_from_printers, printers,
+                                   scratch, &piece->bytes, error);
 }
 
 static void close_writer(Writer *base) {
@@ -59,25 +69,40 @@ static bool lay_out(JsonlWriter *writer, const Schema *schema, Error *error) {
     TRY(end);
     joints[schema->count] = text_of(end);
     writer->layout = (LineLayout){.columns = schema->count, .joints = joints};
+    writer->output = (JsonOutput){schema, names, json_style};
     return true;
 }
 
 static Writer *open_writer(Sink *sink, const WriteOptions *options, Error *error) {
-    static const WriterOps ops = {.encode = encode, .close = close_writer};
-    (void)sink;
+    static const WriterOps ops = {
+        .takes_stored = json_passthrough_takes, .encode = encode, .close = close_writer};
     TRY(cells_check_schema(options->schema, "JSON Lines", options->memory, error));
     Arena arena = {.memory = options->memory};
     JsonlWriter *writer = ARENA_ARRAY(&arena, JsonlWriter, 1, error);
     TRY(writer);
-    *writer = (JsonlWriter){.base.ops = &ops, .arena = arena};
-    if (lay_out(writer, options->schema, error))
+    *writer = (JsonlWriter){.base = {.ops = &ops, .gives_lines = true}, .arena = arena};
+    if (lay_out(writer, options->schema, error) && json_passthrough_start(options, sink, error))
         return &writer->base;
     close_writer(&writer->base);
     return NULL;
 }
 
+// Bytes that no JSON starts with are passed over too: byte order marks, and the zeros of UTF-16.
+bool starts_like_json(Text start) {
+    char first[2] = {0};
+    size_t count = 0;
+    for (size_t at = 0; at < start.size && count < sizeof first; at++) {
+        char byte = start.data[at];
+        if (byte && !strchr(count ? " \t\r\n" : " \t\r\n" BYTE_ORDER_MARK "\xFF\xFE", byte))
+            first[count++] = byte;
+    }
+    return (first[0] == '{' && (count == 1 || first[1] == '"' || first[1] == '}')) ||
+           (first[0] == '[' && (count == 1 || first[1] == '{' || first[1] == ']'));
+}
+
 const Format format_jsonl = {
     .name = "jsonl",
     .extensions = (const char *const[]){"jsonl", "ndjson", NULL},
+    .open_reader = jsonl_open_reader,
     .open_writer = open_writer,
 };

@@ -234,6 +234,16 @@ void column_adopt_field(TextColumn *column, Field *field, const Field *wanted, b
         field->hint = NULL;
 }
 
+void adopt_declared_types(Reader *reader, const ReadOptions *options) {
+    for (size_t i = 0; i < options->declared_count; i++) {
+        size_t position = 0;
+        Error absent;
+        if (schema_resolve(&reader->schema, options->declared[i].column, &position, &absent))
+            reader->ops->adopt_type(reader, position, &(Field){.type = options->declared[i].type},
+                                    true);
+    }
+}
+
 bool column_check_doubt(const TextColumn *column, TextColumn *later, ValueSyntax syntax,
                         const Passage *passage, Text value, Error *error) {
     evidence_add(&later->evidence, syntax, value);
@@ -308,11 +318,15 @@ bool column_parse(const TextColumn *column, ValueSyntax syntax, Text value, Scal
            parse_standard(column, standard, scalar);
 }
 
-bool column_read(const TextColumn *column, ValueSyntax syntax, const Passage *passage, Text value,
-                 Scalar *scalar, Error *error) {
-    if (column_parse(column, syntax, value, scalar))
-        return true;
+bool column_fail_to_read(const TextColumn *column, ValueSyntax syntax, const Passage *passage,
+                         Text value, Error *error) {
     return column->zone_error && needs_zone(column, value)
                ? FAIL(error, "%s", column->zone_error)
                : fail_type_mismatch(column, syntax, passage, value, error);
+}
+
+bool column_read(const TextColumn *column, ValueSyntax syntax, const Passage *passage, Text value,
+                 Scalar *scalar, Error *error) {
+    return column_parse(column, syntax, value, scalar) ||
+           column_fail_to_read(column, syntax, passage, value, error);
 }

@@ -11,6 +11,7 @@
 typedef struct ValueSyntax {
     const TextOptions *options;
     bool allows_decimal_comma;
+    bool marks_strings; // as JSON does, whose strings are never numbers
     bool holds_keys;
     bool may_start_with_name; // line 1 was taken for a key, but could be a header
 } ValueSyntax;
@@ -106,6 +107,9 @@ void column_adopt(TextColumn *column, const Field *field, bool declared);
 void column_adopt_field(TextColumn *column, Field *field, const Field *wanted, bool declared,
                         Zones *zones);
 
+// Calls a text reader's adopt_type for each --type that names one of its columns.
+void adopt_declared_types(Reader *reader, const ReadOptions *options);
+
 // For a column of text whose type later rows could still change: adds a value to `later`, which
 // starts as its copy, and fails if the type does change.
 MUST_USE bool column_check_doubt(const TextColumn *column, TextColumn *later, ValueSyntax syntax,
@@ -118,6 +122,10 @@ bool column_respell(const TextColumn *column, ValueSyntax syntax, Text value, Re
 // Reads such a value, for a column that is not text.
 bool column_parse(const TextColumn *column, ValueSyntax syntax, Text value, Scalar *scalar);
 
-// The same with an error, for a value that lies in `passage`.
+// The error for a value that it cannot read, which lies in `passage`. It is false.
+bool column_fail_to_read(const TextColumn *column, ValueSyntax syntax, const Passage *passage,
+                         Text value, Error *error);
+
+// Both together.
 MUST_USE bool column_read(const TextColumn *column, ValueSyntax syntax, const Passage *passage,
                           Text value, Scalar *scalar, Error *error);

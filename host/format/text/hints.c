@@ -41,6 +41,8 @@ void column_sample_end(TextColumn *column, ValueSample sample) {
 static const char *advice_on(const ExampleValue *example, ValueSyntax syntax) {
     char padded[sizeof example->value + MEMORY_SLACK] = {0};
     Text value = text_of(memcpy(padded, example->value.text, sizeof example->value));
+    if (syntax.marks_strings)
+        return cell_kind(value) == CELL_NUMBER ? " as a string; --type reads such numbers" : "";
     if (value.size > 1 && looks_like_code(value) && padded[0] <= '9')
         return ", whose digits a number would not keep; --type overrides that";
     if (is_totals_label(value))
@@ -107,7 +109,7 @@ void note_text_column(const TextColumn *column, ValueSyntax syntax, const char *
     const ExampleValue *example = &column->evidence.no_type;
     // Codes such as `00123` are meant to be text.
     if (column->doubt != DOUBT_STRAY_VALUE || !example->line ||
-        looks_like_code(text_of(example->value.text)))
+        (!syntax.marks_strings && looks_like_code(text_of(example->value.text))))
         return;
     const char *advice = advice_on(example, syntax);
     note(notes,

@@ -1,6 +1,8 @@
 #include "host/format/text/input.h"
 
 #include "host/base/threads.h"
+#include "host/format/text/passage.h"
+#include "host/format/text/words.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -83,4 +85,29 @@ bool text_input_read(TextInput *input, char *out, size_t size, ReadTimeout timeo
             break;
     }
     return true;
+}
+
+bool text_input_read_more(TextInput *input, Buffer *bytes, Error *error) {
+    // Longer than for later blocks, since a type that was taken from too few rows cannot be undone.
+    static const ReadTimeout timeout = {.pause_milliseconds = 250, .total_seconds = 1};
+    size_t wanted = MAX(PREFIX_BYTES, MIN(bytes->size, ROW_MAX_BYTES / 4));
+    // One byte more than a small file has, to see its end.
+    if (text_input_is_seekable(input))
+        wanted = MIN(wanted, source_size(input->source) - input->offset + 1);
+    char *end = buffer_reserve(bytes, wanted + 1, error);
+    size_t got = 0;
+    TRY(end && text_input_read(input, end, wanted, timeout, &got, error));
+    bytes->size += got;
+    return true;
+}
+
+bool text_input_read_start(TextInput *input, Buffer *bytes, Error *error) {
+    do
+        TRY(text_input_read_more(input, bytes, error));
+    while (bytes->size < strlen(BYTE_ORDER_MARK) && !input->has_ended);
+    Text start = {bytes->data, bytes->size};
+    return !(text_starts_with(start, "\xFF\xFE") || text_starts_with(start, "\xFE\xFF")) ||
+           FAIL_WITH_FLAG(error,
+                          "line 1 starts with the byte order mark of UTF-16, not of UTF-8; pass "
+                          "--encoding utf-16");
 }

@@ -36,3 +36,13 @@ static inline bool text_input_is_seekable(const TextInput *input) {
 // Fills `out` to its last whole character, unless the input ends or the timeout passes.
 MUST_USE bool text_input_read(TextInput *input, char *out, size_t size, ReadTimeout timeout,
                               size_t *got, Error *error);
+
+// What an input's layout and types come from.
+#define PREFIX_BYTES MIB
+
+// Appends that much, or as much as `bytes` has already, or less from a pipe that pauses. One more
+// byte may be written.
+MUST_USE bool text_input_read_more(TextInput *input, Buffer *bytes, Error *error);
+
+// The same for the first bytes, which are enough to show a byte order mark. It refuses UTF-16's.
+MUST_USE bool text_input_read_start(TextInput *input, Buffer *bytes, Error *error);

@@ -59,3 +59,10 @@ bool lines_print(const LineLayout *layout, uint32_t rows, FillBatch *fill, const
     }
     return true;
 }
+
+bool lines_append(const Vector *lines, Arena *scratch, Buffer *out, Error *error) {
+    Vector plain;
+    TRY(vector_flatten(lines, scratch, &plain, error));
+    const uint64_t *offsets = plain.data;
+    return buffer_append(out, plain.bytes + *offsets, offsets[plain.rows] - *offsets, error);
+}

@@ -36,3 +36,6 @@ MUST_USE bool lines_join(const LineLayout *layout, const CellBatch *batch, Buffe
 // Appends `rows` lines, batch after batch.
 MUST_USE bool lines_print(const LineLayout *layout, uint32_t rows, FillBatch *fill,
                           const void *context, Arena *scratch, Buffer *out, Error *error);
+
+// Appends lines that were printed earlier, one for each row of the vector.
+MUST_USE bool lines_append(const Vector *lines, Arena *scratch, Buffer *out, Error *error);

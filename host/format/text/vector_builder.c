@@ -97,13 +97,10 @@ void vector_builder_read_batch(VectorBuilder *builder, const FieldBatch *batch) 
     store_values(batch, builder->fast.values, type_width(builder->vector->type), builder->data);
 }
 
-bool vector_builder_read(VectorBuilder *builder, uint32_t row, Text value, Error *error) {
-    Scalar scalar = {0};
-    TRY(column_read(builder->column, builder->syntax, builder->passage, value, &scalar, error));
+void vector_builder_set(VectorBuilder *builder, uint32_t row, Scalar scalar) {
     plain_set(builder->vector->type, builder->data, row, scalar);
     builder->least = MIN(builder->least, scalar.integer);
     builder->greatest = MAX(builder->greatest, scalar.integer);
-    return true;
 }
 
 void vector_builder_close(VectorBuilder *builder) {

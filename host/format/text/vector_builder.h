@@ -37,8 +37,7 @@ MUST_USE bool vector_builder_open(VectorBuilder *builder, const TextColumn *colu
 // For a column that is not text. Each of `fast.declined` then needs one of the next two.
 void vector_builder_read_batch(VectorBuilder *builder, const FieldBatch *batch);
 
-// As column_read.
-MUST_USE bool vector_builder_read(VectorBuilder *builder, uint32_t row, Text value, Error *error);
+void vector_builder_set(VectorBuilder *builder, uint32_t row, Scalar scalar);
 
 static inline void vector_builder_set_null(VectorBuilder *builder, uint32_t row) {
     bitmap_clear(builder->validity, row);

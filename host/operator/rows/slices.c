@@ -54,9 +54,11 @@ static bool lay_out_slice(OutputSlices *out, const PartState *state, Slice *slic
         stored[i] = stored_column(out, state, i);
     slice->chunk.count = written_count(out);
     slice->stored_columns = stored;
+    slice->takes_unnamed_columns = !out->batch->scan->plan->query->select.count;
     slice->stored =
         (!out->sorted || out->sorted->sorts_lines) && output_takes_stored(out->output, slice);
-    return true;
+    return slice->stored || !slice->takes_unnamed_columns ||
+           table_part_check_columns(&state->part, slice->selection, error);
 }
 
 static bool is_sort_key(const OutputSlices *out, size_t column) {

@@ -48,6 +48,23 @@ def json_lines(members):
     return "".join([f"{{{row}}}\n" for row in members]).encode()
 
 
+def jsonl_text(rng, columns, picks):
+    """Those rows as an input. After the first, they may lack their NULLs or have another order."""
+    comma, colon = rng.choice([(",", ":"), (", ", ": ")])
+
+    def line(pick, varies):
+        cells = [(name, column.cells[pick]) for name, column in columns.items()]
+        if varies and rng.random() < 0.5:
+            cells = [(name, cell) for name, cell in cells if cell != "null"]
+        if varies and rng.random() < 0.2:
+            rng.shuffle(cells)
+        return "{" + comma.join(f'"{name}"{colon}{cell}' for name, cell in cells) + "}"
+
+    lines = {pick: line(pick, pick != picks[0]) for pick in sorted(set(picks))}
+    end = rng.choice(["\n", "\r\n"])
+    return "".join(lines[pick] + end for pick in picks)
+
+
 def arrow_type(name):
     kind, _, details = TYPE_NAMES.get(name, "null").rstrip(")").partition("(")
     details = details.split(",")

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import pytest
 
 from .jobs import STDOUT
-from .tables import NOT_IN_PARQUET
+from .tables import NOT_IN_PARQUET, TEXT_FORMATS
 
 ISAS = ["scalar", "avx2", "avx512"]
 THREADS = [1, 2, 3, 8]
@@ -60,7 +60,7 @@ class Runner:
             formats = [name for name in formats if name not in ("parquet", "mixed")]
         # A server leaves it to the command to pick rows of text.
         if self.servers and not job.only_counts():
-            formats = [name for name in formats if name not in ("csv", "mixed")]
+            formats = [name for name in formats if name not in (*TEXT_FORMATS, "mixed")]
         formats = (rng.sample(formats, len(formats)) * 2)[:count]
         threads, isas = rng.sample(THREADS, 3), (rng.sample(self.isas, len(self.isas)) * 3)
         shares = self.command.device != "cpu" and not self.servers and rng.random() < 0.3

@@ -12,9 +12,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from random_tables import TYPE_FLAGS, TYPES, csv_text, random_rows
 
-from .columns import Column, arrow_array
+from .columns import Column, arrow_array, jsonl_text
 
 COL_GROUP, PARQUET_GROUP = 1 << 17, 1 << 18
+
+
+TEXT_FORMATS = ("csv", "jsonl")
 
 
 def around(*lengths):
@@ -25,7 +28,7 @@ def around(*lengths):
 class Shape:
     # For each file: its lengths to choose from, and how many distinct rows it may have.
     parts: list
-    formats: tuple = ("col", "parquet", "arrow", "csv", "mixed")
+    formats: tuple = ("col", "parquet", "arrow", "csv", "jsonl", "mixed")
 
 
 FEW = [0, 1, 2, *around(32, 64)]
@@ -133,7 +136,7 @@ class Table:
         formats = [rng.choice(self.formats[:-1]) for _ in self.parts]
         formats = formats if format_ == "mixed" else [format_] * len(self.parts)
         paths = [self.file(number, each) for number, each in enumerate(formats)]
-        return [*(TYPE_FLAGS if "csv" in formats else ["--type=ip=ipv4"]), *paths]
+        return [*(TYPE_FLAGS if set(formats) & set(TEXT_FORMATS) else ["--type=ip=ipv4"]), *paths]
 
     def file(self, number, format_):
         path = self.folder / f"{number}.{format_}"
@@ -145,6 +148,8 @@ class Table:
         picks = self.parts[number]
         if format_ == "csv":
             path.write_bytes(csv_text(rng, self.pool, picks.tolist()).encode())
+        elif format_ == "jsonl":
+            path.write_bytes(jsonl_text(rng, self.columns, picks.tolist()).encode())
         elif format_ == "arrow":
             write_arrow(rng, self.arrow.take(picks), path)
         elif format_ == "col":
