@@ -72,7 +72,7 @@ CUDA_STAMP := $(BUILD)/cuda-$(CUDA)$(subst $() ,,$(CUDA_ARCHS:%=-%))$(if $(QUICK
 
 # Static libraries halve the start-up time, and leave a binary that needs only libc. Debian 13's
 # LZ4 does not bring its own xxHash.
-STATIC_LIBS := deflate zstd lz4 xxhash snappy brotlienc brotlidec brotlicommon pcre2-8 utf8proc
+STATIC_LIBS := deflate zstd lz4 xxhash snappy brotlienc brotlidec brotlicommon pcre2-8 utf8proc md
 LIBS := -Wl,-Bstatic $(STATIC_LIBS:%=-l%) -Wl,-Bdynamic -lm
 CUDA_LIBS = -L$(CUDA_HOME)/lib64 -lcudart_static -ldl -lrt
 CHECK_LIBS = -Wl,-Bstatic $(filter-out -lm -lrt,$(shell pkg-config --static --libs check)) -Wl,-Bdynamic
@@ -281,7 +281,7 @@ $(BUILD)/tidy/%.cu.ok: %.cu
 # ---- Set-up
 
 LIBRARY_PACKAGES := libdeflate-dev libzstd-dev liblz4-dev libsnappy-dev libbrotli-dev libxxhash-dev \
-    libpcre2-dev libutf8proc-dev
+    libpcre2-dev libutf8proc-dev libmd-dev
 BUILD_PACKAGES := gcc g++ $(LIBRARY_PACKAGES)
 TEST_PACKAGES := pkg-config python3-venv check git ccache dpkg-dev tzdata zlib1g-dev
 TEST_GOALS := $(filter test% lint% fuzz bench% soak sanitize-gpu setup-%,$(MAKECMDGOALS))

@@ -24,6 +24,7 @@ from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -129,6 +130,8 @@ def parse_request(program: str, arguments: list[str]) -> Request:
         texts["input"],
         texts["typed"],
     )
+    if not request.only("--now"):
+        request.options.append(f"--now={datetime.now(timezone.utc).isoformat()}")
     if request.only("--shard"):
         raise Failure("it chooses --shard itself; --shards says how many there are")
     if request.only("--append"):
@@ -235,6 +238,7 @@ def part_name(number: int, count: int) -> str:
 def merge_rows(request: Request, folder: RowFolder, tries: Sequence[str]) -> None:
     """Makes one try, named `merged`, of the shards' sorted rows, or prints them."""
     options = request.only("--no-output-header", "--spreadsheet", "--compress", "--memory", "--tz")
+    options += request.only("--now")
     options += request.only("--to", "--partition-by") if folder.option == "--output" else []
     options += [f"--output={folder.staging / ('merged' + folder.suffix)}"] if folder.path else []
     command = [request.program, "--merge", "--device=auto", *request.order, *options]
@@ -465,7 +469,7 @@ def check_summary_path(request: Request) -> None:
 
 
 def merge(request: Request, summaries: Path, has_rows: bool) -> int:
-    output = request.only("--output", "--to", "--no-output-header", "--spreadsheet")
+    output = request.only("--output", "--to", "--no-output-header", "--spreadsheet", "--now")
     output += [] if has_rows else request.only("--compress")
     command = [request.program, "--merge", "--device=auto", *request.counters, *output]
     status = subprocess.run([*command, "--", summaries]).returncode

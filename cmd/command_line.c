@@ -2,12 +2,14 @@
 #include <getopt.h>
 #include <inttypes.h>
 #include <sys/random.h>
+#include <time.h>
 
 #include "cmd/command_line.h"
 #include "cmd/foreign_options.h"
 #include "cmd/rules.h"
 #include "host/query/names.h"
 #include "host/query/values.h"
+#include "host/table/value_print.h"
 
 // What getopt_long returns, besides letters.
 enum { FOUND_INPUT = 1, FOUND_NO_VALUE = ':', FOUND_UNKNOWN = '?', FOUND_FIRST_NAME = 256 };
@@ -132,6 +134,24 @@ bool command_line_parse(CommandLine *line, int count, char **arguments, Error *e
     return !device || query_has(&line->query, OPTION_DEVICE) ||
            parse_device(device, &line->query.device, &line->query.gpu_number, error) ||
            FAIL_AT(error, "BITFILTER_DEVICE");
+}
+
+// As a setting, it reaches a server too, and stays the same if the job starts again.
+bool command_line_fix_now(CommandLine *line, Error *error) {
+    enum { SCALE = 6 };
+    const Query *query = &line->query;
+    bool may_ask = false;
+    for (size_t i = 0; i < query->setting_count; i++)
+        may_ask |= query->settings[i].value && strcasestr(query->settings[i].value, "now");
+    if (!may_ask || query->now || query->shard.count)
+        return true;
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    char *text = ARENA_ZEROED(&line->arena, char, VALUE_TEXT_MAX + 1, error);
+    TRY(text);
+    *print_timestamp(text, time.tv_sec * 1000000 + time.tv_nsec / 1000, SCALE, true) = '\0';
+    QueryBuilder builder = {.query = &line->query, .arena = &line->arena};
+    return query_set(&builder, (Setting){.id = OPTION_NOW, .value = text}, error);
 }
 
 // As a setting, it reaches a server too.

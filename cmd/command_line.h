@@ -21,5 +21,8 @@ MUST_USE bool command_line_parse(CommandLine *line, int count, char **arguments,
 // Which doubts about the lines of a text input could change the query's result.
 TextUse text_use_of(const Query *query);
 
+// Gives a job that may call now() the present as its --now, unless it is a shard.
+MUST_USE bool command_line_fix_now(CommandLine *line, Error *error);
+
 // Gives a sample that has no --seed one at random, unless it is a shard's.
 MUST_USE bool command_line_draw_seed(CommandLine *line, Error *error);

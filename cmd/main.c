@@ -194,7 +194,8 @@ static Status run(CommandLine *line, int count, char **arguments) {
         return STATUS_ERROR;
     }
     bool ready = (inputs->count || names_add(inputs, "-", &line->arena, &error)) &&
-                 query_check(&line->query, &error) && command_line_draw_seed(line, &error);
+                 query_check(&line->query, &error) && command_line_draw_seed(line, &error) &&
+                 command_line_fix_now(line, &error);
     if (!ready)
         return report_error(&error);
     line->query.read.text.use = text_use_of(&line->query);

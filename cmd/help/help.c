@@ -10,7 +10,8 @@ enum { HELP_COLUMN = 35, LINE_WIDTH = 80 };
 static const char operators[] =
     "\n"
     "EXPR is SQL's WHERE, with 'text' for a string and \"odd name\" for a column:\n"
-    "  = != < <= > >=   AND OR NOT   BETWEEN   IN (...)   IS NULL   LIKE ILIKE ~\n";
+    "  = != < <= > >=   AND OR NOT   BETWEEN   IN (...)   IS NULL   LIKE ILIKE ~\n"
+    "  CASE WHEN ... END   CAST(x AS type)   TRY_CAST   IS DISTINCT FROM   INTERVAL\n";
 
 static const char conclusion[] =
     "Elsewhere, put a name that holds , = or : in double quotes.\n"

@@ -96,7 +96,11 @@ static const char expressions[] =
     ".B NOT, AND, OR\n"
     "Also spelled !, && and ||.\n"
     ".PP\n"
-    "The functions are\n";
+    "CASE [x] WHEN a THEN b ... [ELSE c] END chooses a value,\n"
+    "and x IS [NOT] DISTINCT FROM y takes NULL as one.\n"
+    "CAST(x AS type) converts, and TRY_CAST gives NULL where that fails.\n"
+    "INTERVAL 90 MINUTE is a duration, as is a timestamp minus a timestamp.\n"
+    "The functions:\n";
 
 static const char logic[] = ".PP\n"
                             "Logic has three values:\n"
@@ -239,8 +243,10 @@ static void print_examples(FILE *out) {
 
 static void print_functions(FILE *out) {
     for (size_t i = 0; function_at(i); i++) {
-        const char *after = function_at(i + 2) ? "," : function_at(i + 1) ? "\" and\"" : ".";
-        (void)fprintf(out, ".BR %s %s\n", function_at(i)->name, after);
+        const Function *function = function_at(i);
+        (void)fprintf(out, ".TP\n.B %s(%s)\n", function->name, function->parameters);
+        print_prose(out, function->summary);
+        (void)fputs(".\n", out);
     }
 }
 

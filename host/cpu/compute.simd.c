@@ -48,25 +48,6 @@ static bool store_numbers(ValueKind kind, Type type, const Register *values, siz
     return store_as(kind, width, is_signed, values, count, out);
 }
 
-static bool store_text(const Value *texts, uint64_t *offsets, Arena *arena, Vector *result,
-                       Error *error) {
-    for (size_t row = 0; row < result->rows; row++)
-        offsets[row + 1] = offsets[row] + text_size(texts[row]);
-    char *restrict bytes = arena_allocate(arena, offsets[result->rows], 1, error);
-    TRY(bytes);
-    for (size_t row = 0; row < result->rows; row++) {
-        Value text = texts[row];
-        char *out = bytes + offsets[row];
-        if (text.high != text_size(text))
-            for (size_t i = 0; i < text_size(text); i++)
-                out[i] = (char)text_byte(text, i);
-        else if (text.high)
-            memcpy(out, text_bytes(text), text.high);
-    }
-    result->bytes = bytes;
-    return true;
-}
-
 static bool compute(const ComputeTask *task, Arena *results, Arena *scratch, Error *error) {
     Vector *result = task->result;
     ValueKind kind = task->program.value_kind;
@@ -89,7 +70,7 @@ static bool compute(const ComputeTask *task, Arena *results, Arena *scratch, Err
         else if (!store_numbers(kind, result->type, registers, count, data + first * width))
             task->tally->overflowed = 1;
     }
-    return !texts || store_text(texts, (uint64_t *)data, results, result, error);
+    return !texts || store_texts(texts, (uint64_t *)data, results, result, error);
 }
 
 const ComputeKernels ISA_NAME(compute_kernels) = {compute};

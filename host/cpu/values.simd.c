@@ -24,7 +24,7 @@ typedef struct ValueStep {
 } ValueStep;
 
 ALWAYS_INLINE bool has_high(unsigned op, unsigned kind) {
-    return op == OP_WIDEN || kind == VALUE_WIDE || kind == VALUE_TEXT;
+    return op == OP_WIDEN || op == OP_TO_INTEGER || kind == VALUE_WIDE || kind == VALUE_TEXT;
 }
 
 ALWAYS_INLINE void add_flags(Register *out, size_t row, uint32_t flags) {
@@ -168,10 +168,8 @@ ALWAYS_INLINE void apply_floor_division(const ValueStep *step, unsigned op) {
 
 // For the operations that look at their operands' flags.
 ALWAYS_INLINE void apply_with_flags(const ValueStep *step, unsigned op) {
-    bool left_stays = op == OP_COALESCE && step->out == step->left;
     FOR_EACH_WORD (word) {
-        uint64_t changing = left_stays ? register_flagged(step->left, word) : UINT64_MAX;
-        FOR_EACH_SET_ROW (row, word, step->open->words[word] & changing) {
+        FOR_EACH_SET_ROW (row, word, step->open->words[word]) {
             Value left = register_get(step->left, row & step->left_rows);
             Value right = register_get(step->right, row & step->right_rows);
             left.flags = register_flags(step->left, row);
@@ -181,6 +179,54 @@ ALWAYS_INLINE void apply_with_flags(const ValueStep *step, unsigned op) {
                                           : value_unary(op, VALUE_NARROW, NULL, NULL, left));
         }
     }
+}
+
+ALWAYS_INLINE void blend(uint64_t *restrict out, const uint64_t *restrict other, uint64_t taken) {
+    for (uint64_t i = 0; i < 64; i++)
+        out[i] ^= (out[i] ^ other[i]) & -(taken >> i & 1);
+}
+
+// Makes a word's rows those of the right operand where a bit is set, and else those of the left.
+static void choose_rows(const ValueStep *step, size_t word, uint64_t from_right) {
+    Register *out = step->out;
+    bool is_left = out == step->left;
+    const Register *other = is_left ? step->right : step->left;
+    uint64_t taken = is_left ? from_right : ~from_right;
+    size_t first = 64 * word, other_first = first & (is_left ? step->right_rows : step->left_rows);
+    if (!(taken & step->open->words[word]))
+        return;
+    blend(out->low + first, other->low + other_first, taken);
+    if (has_high(OP_COALESCE, step->instruction->kind))
+        blend(out->high + first, other->high + other_first, taken);
+    out->null.words[word] ^= (out->null.words[word] ^ other->null.words[word]) & taken;
+    out->overflowed.words[word] ^=
+        (out->overflowed.words[word] ^ other->overflowed.words[word]) & taken;
+}
+
+static void apply_coalesce(const ValueStep *step) {
+    FOR_EACH_WORD (word)
+        choose_rows(step, word, step->left->null.words[word] & ~step->left->overflowed.words[word]);
+}
+
+static void apply_condition(const ValueStep *step, bool wanted) {
+    Register *out = step->out;
+    FOR_EACH_WORD (word) {
+        const uint64_t *truths = step->right->low + (64 * word & step->right_rows);
+        uint64_t holds = 0, failed = step->right->overflowed.words[word];
+        for (uint64_t i = 0; i < 64; i++)
+            holds |= (truths[i] & 1) << i;
+        holds &= ~step->right->null.words[word];
+        uint64_t kept = wanted ? holds : ~holds;
+        choose_rows(step, word, 0);
+        out->null.words[word] = (out->null.words[word] | ~kept) & ~failed;
+        out->overflowed.words[word] = (out->overflowed.words[word] & kept) | failed;
+    }
+}
+
+static void apply_try(Register *out) {
+    FOR_EACH_WORD (word)
+        out->null.words[word] |= out->overflowed.words[word];
+    tile_fill(&out->overflowed, false);
 }
 
 ALWAYS_INLINE void find_in_short_list(const ValueStep *step, unsigned kind, const Operand *list) {
@@ -261,6 +307,17 @@ static void apply_plain(const ValueStep *step) {
         ON_DATES(OP_YEAR)
         ON_DATES(OP_MONTH)
         ON_DATES(OP_DAY)
+        ON_LIVE(OP_MONTHS, VALUE_NARROW)
+        ON_LIVE(OP_MONTH_START, VALUE_NARROW)
+        ON_LIVE(OP_ROUND, VALUE_REAL)
+        ON_ALL(OP_FLOOR, VALUE_REAL)
+        ON_ALL(OP_CEIL, VALUE_REAL)
+        ON_LIVE(OP_SQRT, VALUE_REAL)
+        ON_LIVE(OP_TO_INTEGER, VALUE_REAL)
+        ON_LIVE(OP_NEAREST_QUOTIENT, VALUE_NARROW)
+        ON_LIVE(OP_SUBSTRING, VALUE_TEXT)
+        ON_LIVE(OP_POSITION, VALUE_TEXT)
+        ON_LIVE(OP_WITHIN, VALUE_NARROW)
         ON_LIVE(OP_WITHIN, VALUE_WIDE)
         ON_LIVE(OP_IN_LIST, VALUE_NARROW)
         ON_LIVE(OP_EXACT_ORDER, VALUE_WIDE)
@@ -289,7 +346,10 @@ static void run_step(ValueStep *step) {
     case OP_IS_NULL: apply_with_flags(step, OP_IS_NULL); break;
     case OP_AND: apply_with_flags(step, OP_AND); break;
     case OP_OR: apply_with_flags(step, OP_OR); break;
-    case OP_COALESCE: apply_with_flags(step, OP_COALESCE); break;
+    case OP_COALESCE: apply_coalesce(step); break;
+    case OP_WHEN:
+    case OP_UNLESS: apply_condition(step, op == OP_WHEN); break;
+    case OP_TRY: apply_try(step->out); break;
     default: // right for any op that is NULL where an operand is
         pass_flags_on(step);
         if (!take_shortcut(step))

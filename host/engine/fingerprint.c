@@ -107,10 +107,11 @@ static bool spell_step(const Step *step, Buffer *out, Error *error) {
 // there are other outputs, and whether files are skipped, stays in: both change how the input is
 // split.
 static bool spell_options(const Query *query, const Context *context, Buffer *out, Error *error) {
-    OptionSet plain =
-        options_of(SECTION_INPUTS) | options_of(SECTION_TEXT) | options_of(SECTION_SELECTING) |
-        options_of(SECTION_COUNTERS) | OPTION_BIT(OPTION_ROW_NUMBER) | OPTION_BIT(OPTION_UNIQUE) |
-        OPTION_BIT(OPTION_SAMPLE) | OPTION_BIT(OPTION_SEED) | OPTION_BIT(OPTION_NULLS_EQUAL);
+    OptionSet plain = options_of(SECTION_INPUTS) | options_of(SECTION_TEXT) |
+                      options_of(SECTION_SELECTING) | options_of(SECTION_COUNTERS) |
+                      OPTION_BIT(OPTION_ROW_NUMBER) | OPTION_BIT(OPTION_UNIQUE) |
+                      OPTION_BIT(OPTION_SAMPLE) | OPTION_BIT(OPTION_SEED) | OPTION_BIT(OPTION_NOW) |
+                      OPTION_BIT(OPTION_NULLS_EQUAL);
     for (OptionId id = 0; id < OPTION_TOTAL; id++)
         if (id == OPTION_HAVING ||
             (option_table[id].argument && strstr(option_table[id].argument, "FILE")))

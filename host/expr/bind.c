@@ -90,12 +90,18 @@ static bool bind_number(Binder *binder, BoundTerm *result) {
 
 // ---- Conditions
 
-static const Expr *bind_junction(Binder *binder, ExprKind kind, const BoundTerm *operands,
-                                 size_t count) {
+static const Expr *bind_junction(Binder *binder, const Syntax *syntax, const BoundTerm *operands) {
+    ExprKind kind = syntax->kind == SYNTAX_AND ? EXPR_AND : EXPR_OR;
+    size_t count = syntax->operand_count;
+    bool is_bars = *syntax->at == '|';
     const Expr **tests = ARENA_ARRAY(binder->scratch, const Expr *, count, binder->error);
     TRY(tests);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (is_bars && term_family(&operands[i]) == FAMILY_TEXT)
+            TRY(wrong_type(binder, &operands[i],
+                           "|| is OR, and concat(a, b) joins text: a condition is needed here"));
         TRY(tests[i] = term_truth(binder, &operands[i]));
+    }
     return node_junction(&binder->nodes, kind, tests, count);
 }
 
@@ -118,6 +124,22 @@ static const Expr *bind_is(Binder *binder, SyntaxKind kind, const BoundTerm *ope
                        node_truth(nodes, false));
 }
 
+static const Expr *bind_not_distinct(Binder *binder, const BoundTerm *left,
+                                     const BoundTerm *right) {
+    Builder *nodes = &binder->nodes;
+    const Expr *left_is_null = bind_is(binder, SYNTAX_IS_NULL, left);
+    const Expr *right_is_null = bind_is(binder, SYNTAX_IS_NULL, right);
+    const Expr *both_null = node_join(nodes, EXPR_AND, left_is_null, right_is_null);
+    if (!both_null || term_is(left, TYPE_NULL) || term_is(right, TYPE_NULL))
+        return both_null;
+    const Expr *same = bind_sameness(binder, *left, *right);
+    // In this form, stored codes can decide it.
+    if (term_is_constant(left) || term_is_constant(right))
+        return node_join(nodes, EXPR_AND, same,
+                         node_not(nodes, term_is_constant(left) ? right_is_null : left_is_null));
+    return node_binary(nodes, EXPR_COALESCE, BOOL, same, both_null);
+}
+
 // ---- The walk
 
 // Not inlined, so that its frame is not part of every level of the recursion.
@@ -126,6 +148,10 @@ static __attribute__((noinline)) bool lower(Binder *binder, BoundTerm *operands,
     const Syntax *syntax = result->syntax;
     size_t count = syntax->operand_count;
     TRY(set_source(binder, syntax->text));
+    *result = (BoundTerm){.syntax = syntax};
+    bool is_arithmetic = syntax->kind >= SYNTAX_PLUS && syntax->kind <= SYNTAX_MULTIPLY;
+    for (size_t i = 0; i < count && !is_arithmetic; i++)
+        TRY(refuse_months(binder, &operands[i]));
     switch (syntax->kind) {
     case SYNTAX_NAME: return term_set(binder, result, bind_name(binder, syntax, text_fits));
     case SYNTAX_NUMBER: return bind_number(binder, result);
@@ -136,9 +162,18 @@ static __attribute__((noinline)) bool lower(Binder *binder, BoundTerm *operands,
     case SYNTAX_TIMESTAMP: return bind_moment(binder, TYPE_TIMESTAMP, result);
     case SYNTAX_NULL: return (result->expr = node_null(&binder->nodes, type_of(TYPE_NULL), NULL));
     case SYNTAX_CALL: return bind_call(binder, syntax, operands, result);
+    case SYNTAX_CAST:
+    case SYNTAX_TRY_CAST: return bind_cast(binder, operands, result);
+    case SYNTAX_INTERVAL: return bind_interval(binder, operands, result);
+    case SYNTAX_CASE:
+    case SYNTAX_CASE_OF: return bind_case(binder, operands, result);
+    case SYNTAX_IS_NOT_DISTINCT:
+        return (result->expr = bind_not_distinct(binder, operands, operands + 1));
     case SYNTAX_PLUS:
-        *result = (BoundTerm){syntax, operands->expr, operands->number};
-        return term_is(operands, TYPE_NULL) || need_number(binder, operands);
+        *result = *operands;
+        result->syntax = syntax;
+        return term_is(operands, TYPE_NULL) || term_is_duration(operands) ||
+               need_number(binder, operands);
     case SYNTAX_NEGATE: return bind_negation(binder, operands, result);
     case SYNTAX_ADD: return bind_arithmetic(binder, EXPR_ADD, operands[0], operands[1], result);
     case SYNTAX_SUBTRACT:
@@ -170,8 +205,8 @@ static __attribute__((noinline)) bool lower(Binder *binder, BoundTerm *operands,
     case SYNTAX_TRUE: return (result->expr = node_truth(&binder->nodes, true));
     case SYNTAX_FALSE: return (result->expr = node_truth(&binder->nodes, false));
     case SYNTAX_NOT: return (result->expr = node_not(&binder->nodes, term_truth(binder, operands)));
-    case SYNTAX_AND: return (result->expr = bind_junction(binder, EXPR_AND, operands, count));
-    case SYNTAX_OR: return (result->expr = bind_junction(binder, EXPR_OR, operands, count));
+    case SYNTAX_AND:
+    case SYNTAX_OR: return (result->expr = bind_junction(binder, syntax, operands));
     }
     UNREACHABLE();
 }
@@ -205,7 +240,9 @@ static const Expr *bind_in_scratch(Binder *binder, const char *text, Conversion 
         TRY(*alias = arena_copy(binder->nodes.arena, text_of(*alias), binder->error));
     BoundTerm operand;
     const Expr *expr =
-        bind_syntax(binder, syntax, false, &operand) ? convert(binder, &operand) : NULL;
+        bind_syntax(binder, syntax, false, &operand) && refuse_months(binder, &operand)
+            ? convert(binder, &operand)
+            : NULL;
     if (!expr)
         error_point_at(binder->error, text, binder->fault ? binder->fault : text);
     return expr;

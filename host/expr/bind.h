@@ -15,8 +15,9 @@ typedef struct Scope {
                      Error *error);
     bool sets_match_nulls; // so that such a test is never NULL
     void *context;
-    Zones *zones; // they outlive the result
-    Arena *arena; // owns the result, compiled regular expressions included
+    const char *now; // the text of now()'s instant, or NULL if the job has none
+    Zones *zones;    // they outlive the result
+    Arena *arena;    // owns the result, compiled regular expressions included
 } Scope;
 
 // An error shows the text, with a caret under the fault.
@@ -47,6 +48,10 @@ MUST_USE const Expr *expr_logic(ExprKind kind, const Expr *const *operands, size
 
 // The `zone_conflict` of the column that a timestamp has its zone from, or NULL.
 const char *expr_zone_conflict(const Expr *expr, const Schema *schema);
+
+// Fails, saying what may have gone wrong in a row of `expr`, which the user knows as `source`.
+// `expr` may be NULL.
+bool expr_fail_overflow(const Expr *expr, const char *source, Error *error);
 
 // Sets `used[column]` for each column that it reads.
 void expr_mark_columns(const Expr *expr, bool *used);

@@ -116,19 +116,43 @@ static Expr *bounded_arithmetic(Binder *binder, ExprKind kind, const Expr *a, co
     return bound_bit_and(node, a, b);
 }
 
-static Expr *integer_arithmetic(Binder *binder, ExprKind kind, const Expr *a, const Expr *b) {
+Expr *integer_arithmetic(Binder *binder, ExprKind kind, const Expr *a, const Expr *b) {
     return with_exact_type(bounded_arithmetic(binder, kind, a, b));
 }
 
-static bool is_whole(const BoundTerm *operand) {
+bool term_is_whole(const BoundTerm *operand) {
     if (!operand->expr)
         return operand->number.exponent >= 0;
     return term_family(operand) == FAMILY_NUMBER && !term_is_real(operand) &&
            operand->expr->type.scale == 0;
 }
 
-// A number that is_whole, even if it was written as 5.0.
-static const Expr *whole_expr(Binder *binder, BoundTerm operand) {
+static const Expr *with_constant(Binder *binder, ExprKind kind, const Expr *count,
+                                 Int128 constant) {
+    const Expr *right =
+        with_bounds(node_constant(&binder->nodes, FLOAT64, (Scalar){.integer = constant}), constant,
+                    constant, 0);
+    Expr *node = node_binary(&binder->nodes, kind, FLOAT64, count, right);
+    TRY(node);
+    node->low.integer = constant;
+    if (kind == EXPR_ADD)
+        return with_bounds(node, saturating_add(count->least, constant),
+                           saturating_add(count->greatest, constant), 0);
+    Int128 a = saturating_multiply(count->least, constant);
+    Int128 b = saturating_multiply(count->greatest, constant);
+    return with_bounds(node, MIN(a, b), MAX(a, b), 0);
+}
+
+const Expr *plus_constant(Binder *binder, const Expr *count, Int128 amount) {
+    return with_constant(binder, EXPR_ADD, count, amount);
+}
+
+const Expr *times_constant(Binder *binder, const Expr *count, Int128 factor) {
+    return factor == 1 ? count : with_constant(binder, EXPR_MULTIPLY, count, factor);
+}
+
+const Expr *term_whole(Binder *binder, BoundTerm operand) {
+    operand.typed = NULL;
     operand.number.scale = 0;
     return term_expr(binder, &operand);
 }
@@ -139,13 +163,13 @@ static bool bind_bit_and(Binder *binder, BoundTerm left, BoundTerm right, BoundT
     for (size_t i = 0; i < COUNT_OF(both); i++) {
         if (address && term_is_constant_string(both[i]))
             TRY(term_read_as(binder, both[i], TYPE_IPV4));
-        if (!is_whole(both[i]))
+        if (!term_is_whole(both[i]))
             return wrong_type(binder, both[i], "& takes integers (AND joins conditions)");
     }
     if (!left.expr && !right.expr)
         return fold_numbers(binder, EXPR_BIT_AND, &left.number, &right.number, result);
-    const Expr *a = whole_expr(binder, left);
-    Expr *node = a ? integer_arithmetic(binder, EXPR_BIT_AND, a, whole_expr(binder, right)) : NULL;
+    const Expr *a = term_whole(binder, left);
+    Expr *node = a ? integer_arithmetic(binder, EXPR_BIT_AND, a, term_whole(binder, right)) : NULL;
     if (node && address)
         node->type = type_of(TYPE_IPV4);
     return (result->expr = node);
@@ -163,10 +187,10 @@ static bool bind_days(Binder *binder, ExprKind kind, BoundTerm left, BoundTerm r
     bool difference = kind == EXPR_SUBTRACT && term_is(&right, TYPE_DATE);
     if (!term_is(&left, TYPE_DATE))
         return wrong_type(binder, &left, "a date can only be subtracted from a date");
-    if (!difference && !is_whole(&right))
+    if (!difference && !term_is_whole(&right))
         return wrong_type(binder, &right, "a date moves by a whole number of days");
 
-    const Expr *a = left.expr, *b = whole_expr(binder, right);
+    const Expr *a = left.expr, *b = term_whole(binder, right);
     Type type = difference ? type_of(TYPE_INT64) : a->type;
     TRY(b);
     if (a->kind != EXPR_CONSTANT || b->kind != EXPR_CONSTANT) {
@@ -186,10 +210,11 @@ static bool bind_days(Binder *binder, ExprKind kind, BoundTerm left, BoundTerm r
 
 bool need_number(Binder *binder, const BoundTerm *operand) {
     if (term_family(operand) == FAMILY_NUMBER)
-        return true;
+        return need_known_unit(binder, operand);
     return wrong_type(binder, operand,
                       term_is(operand, TYPE_TIMESTAMP)
-                          ? "arithmetic takes numbers, or days as date() gives them"
+                          ? "arithmetic takes numbers, days as date() gives them, or a time and "
+                            "an INTERVAL such as INTERVAL 1 DAY"
                           : "a number is needed here");
 }
 
@@ -197,6 +222,10 @@ bool bind_arithmetic(Binder *binder, ExprKind kind, BoundTerm left, BoundTerm ri
                      BoundTerm *result) {
     if (term_is(&left, TYPE_NULL) || term_is(&right, TYPE_NULL))
         return (result->expr = (term_is(&left, TYPE_NULL) ? left : right).expr);
+    TRY(bind_time_arithmetic(binder, kind, left, right, result));
+    if (result->expr)
+        return true;
+    TRY(need_known_unit(binder, &left) && need_known_unit(binder, &right));
     if (kind == EXPR_BIT_AND)
         return bind_bit_and(binder, left, right, result);
     if ((kind == EXPR_ADD || kind == EXPR_SUBTRACT) &&
@@ -219,6 +248,8 @@ bool bind_negation(Binder *binder, const BoundTerm *operand, BoundTerm *result) 
     const Expr *expr = operand->expr;
     if (term_is(operand, TYPE_NULL))
         return (result->expr = expr);
+    if (term_is_duration(operand))
+        return bind_duration_negation(binder, operand, result);
     TRY(need_number(binder, operand));
     if (!expr) {
         result->number = number_negated(operand->number);

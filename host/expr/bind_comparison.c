@@ -176,10 +176,19 @@ static int subject_rank(const BoundTerm *operand) {
     return term_is(operand, TYPE_STRING) ? 0 : operand->expr ? 2 : 1;
 }
 
+static bool compare_in_seconds(Binder *binder, BoundTerm *left, BoundTerm *right) {
+    BoundTerm both[] = {*left, *right};
+    TRY(durations_to_seconds(binder, both, COUNT_OF(both), &(bool){false}));
+    *left = both[0];
+    *right = both[1];
+    return true;
+}
+
 const Expr *bind_comparison(Binder *binder, SyntaxKind kind, BoundTerm left, BoundTerm right) {
     TRY(refuse_null(binder, &left) && refuse_null(binder, &right));
     if (term_is(&left, TYPE_NULL) || term_is(&right, TYPE_NULL))
         return node_null(&binder->nodes, BOOL, (term_is(&left, TYPE_NULL) ? left : right).expr);
+    TRY(compare_in_seconds(binder, &left, &right));
     if (subject_rank(&left) < subject_rank(&right))
         return bind_comparison(binder, mirrored(kind), right, left);
     TRY(adapt_compared(binder, &right, &left));
@@ -195,6 +204,16 @@ const Expr *bind_comparison(Binder *binder, SyntaxKind kind, BoundTerm left, Bou
     return against_constant(binder, kind, subject, &right);
 }
 
+const Expr *bind_sameness(Binder *binder, BoundTerm left, BoundTerm right) {
+    Builder *nodes = &binder->nodes;
+    const Expr *equal = bind_comparison(binder, SYNTAX_EQUAL, left, right);
+    if (!term_is_real(&left) || !term_is_real(&right))
+        return equal;
+    return node_join(nodes, EXPR_OR, equal,
+                     node_join(nodes, EXPR_AND, node_unary(nodes, EXPR_IS_NAN, BOOL, left.expr),
+                               node_unary(nodes, EXPR_IS_NAN, BOOL, right.expr)));
+}
+
 const Expr *bind_in_list(Binder *binder, const BoundTerm *needle, const BoundTerm *items,
                          size_t count) {
     Scalar *values = ARENA_ARRAY(binder->scratch, Scalar, count, binder->error);
@@ -205,7 +224,9 @@ const Expr *bind_in_list(Binder *binder, const BoundTerm *needle, const BoundTer
     bool varies = !term_is_constant(needle) && !term_is(needle, TYPE_NULL);
     for (size_t i = 0; i < count; i++) {
         BoundTerm item = items[i];
-        if (varies && term_is_constant(&item) && !meets_as_real(needle, &item))
+        bool has_units = term_is_duration(&item) || (term_is_duration(needle) && item.expr);
+        TRY(item.expr || !item.number.digits.size || need_known_unit(binder, needle));
+        if (varies && term_is_constant(&item) && !meets_as_real(needle, &item) && !has_units)
             TRY(adapt_compared(binder, &item, needle) &&
                 add_match(binder, needle->expr, &item, values, &value_count));
         else

@@ -7,13 +7,13 @@
 
 static const Type BOOL = {.kind = TYPE_BOOL};
 
-static bool need_string(Binder *binder, const BoundTerm *operand) {
+bool need_string(Binder *binder, const BoundTerm *operand) {
     return term_is(operand, TYPE_STRING) || term_is(operand, TYPE_NULL) ||
            wrong_type(binder, operand, "a string is needed here") ||
            fail_unless_widened(binder, operand);
 }
 
-static bool need_pattern(Binder *binder, const BoundTerm *operand, const char *what, Text *text) {
+bool need_constant_text(Binder *binder, const BoundTerm *operand, const char *what, Text *text) {
     if (term_is_constant_string(operand)) {
         *text = operand->expr->low.text;
         return true;
@@ -25,47 +25,32 @@ static bool need_pattern(Binder *binder, const BoundTerm *operand, const char *w
 
 // ---- What runs on the host
 
-// Runs `shape`, an EXPR_REGEX or EXPR_HOST_CALL without its operand, on one value.
-static bool run_on_constant(Binder *binder, const Expr *shape, Scalar *value) {
-    Arena *arena = binder->nodes.arena;
-    Vector text, result;
-    TRY(vector_of_scalars(type_of(TYPE_STRING), value, 1, arena, &text, binder->error));
-    TRY(shape->kind == EXPR_REGEX ? regex_search(shape->regex, &text, arena, &result, binder->error)
-                                  : shape->function->on_host(&text, arena, &result, binder->error));
-    *value = vector_get(&result, 0);
-    return true;
-}
-
-// The host works on stored columns, not on computed values, so `shape` is pushed down to them:
-// lower(coalesce(a, b)) becomes coalesce(lower(a), lower(b)).
+// Each part of a choice keeps its own dictionary, and its own test for ASCII, if `shape` is pushed
+// down to it: lower(coalesce(a, b)) becomes coalesce(lower(a), lower(b)).
 static const Expr *on_columns(Binder *binder, const Expr *shape, const Expr *text) {
+    enum { MOST_COPIED_NODES = 4096 };
     Builder *nodes = &binder->nodes;
     if (text->kind == EXPR_NULL || text->type.kind == TYPE_NULL)
         return node_null(nodes, shape->type, text);
-    if (text->kind == EXPR_CONSTANT) {
-        Scalar value = text->low;
-        TRY(run_on_constant(binder, shape, &value));
-        return node_constant(nodes, shape->type, value);
-    }
-    if (text->kind == EXPR_COALESCE) {
-        TRY(check_node_count(text->node_count, binder->error)); // each use gets a copy
-        const Expr *first = on_columns(binder, shape, text->operands[0]);
+    if (expr_chooses(text) && text->node_count <= MOST_COPIED_NODES) {
+        const Expr *first = on_columns(binder, shape, text->operands[0]),
+                   *second = text->operands[1];
         TRY(first);
-        return node_binary(nodes, EXPR_COALESCE, shape->type, first,
-                           on_columns(binder, shape, text->operands[1]));
+        return node_binary(nodes, text->kind, shape->type, first,
+                           text->kind == EXPR_COALESCE ? on_columns(binder, shape, second)
+                                                       : second);
     }
     Expr *node = node_unary(nodes, shape->kind, shape->type, text);
     TRY(node);
     node->function = shape->function;
     node->regex = shape->regex;
-    return node;
+    return text->kind == EXPR_CONSTANT ? folded(binder, node) : node;
 }
 
-const Expr *bind_host_call(Binder *binder, const Function *function, const BoundTerm *text) {
-    assert(function->on_host);
-    TRY(need_string(binder, text));
+const Expr *bind_case_mapping(Binder *binder, const Function *function, const Expr *text) {
+    assert(function->maps_case);
     const Expr shape = {.kind = EXPR_HOST_CALL, .type = type_of(TYPE_STRING), .function = function};
-    return on_columns(binder, &shape, text->expr);
+    return text ? on_columns(binder, &shape, text) : NULL;
 }
 
 // Where byte number `offset` of a pattern was written.
@@ -77,16 +62,21 @@ static const char *place_in_literal(const BoundTerm *pattern, size_t offset) {
     return at;
 }
 
-const Expr *bind_search(Binder *binder, const BoundTerm *text, const BoundTerm *pattern) {
+const Regex *bind_pattern(Binder *binder, const BoundTerm *pattern, const char *options) {
     Text written = {0};
-    TRY(need_string(binder, text) && need_pattern(binder, pattern, "a pattern", &written));
+    TRY(need_constant_text(binder, pattern, "a pattern", &written));
     size_t fault = 0;
-    const Regex *regex = regex_compile(written, binder->nodes.arena, &fault, binder->error);
-    if (regex)
-        return on_columns(binder, &(Expr){.kind = EXPR_REGEX, .type = BOOL, .regex = regex},
-                          text->expr);
-    binder->fault = place_in_literal(pattern, MIN(fault, written.size));
-    return NULL;
+    const Regex *regex =
+        regex_compile(written, options, binder->nodes.arena, &fault, binder->error);
+    if (!regex)
+        binder->fault = place_in_literal(pattern, MIN(fault, written.size));
+    return regex;
+}
+
+const Expr *bind_search(Binder *binder, const BoundTerm *text, const BoundTerm *pattern) {
+    Expr shape = {.kind = EXPR_REGEX, .type = BOOL};
+    TRY(need_string(binder, text) && (shape.regex = bind_pattern(binder, pattern, NULL)));
+    return on_columns(binder, &shape, text->expr);
 }
 
 // ---- LIKE
@@ -101,7 +91,7 @@ static Text take_character(Text *text) {
 
 static bool read_escape(Binder *binder, const BoundTerm *operand, Text *escape) {
     Text rest = text_of("");
-    TRY(need_pattern(binder, operand, "an escape", &rest));
+    TRY(need_constant_text(binder, operand, "an escape", &rest));
     *escape = take_character(&rest);
     if (!rest.size)
         return true;
@@ -150,7 +140,7 @@ static const Expr *starts_with(Binder *binder, const Expr *text, Text prefix) {
 }
 
 // 'abc' becomes an equality and 'abc%' a range, since statistics can decide those.
-static const Expr *match_pattern(Binder *binder, const Expr *text, Scalar pattern) {
+const Expr *match_pattern(Binder *binder, const Expr *text, Scalar pattern) {
     const uint8_t *bytes = (const uint8_t *)pattern.text.data;
     size_t literal = 0;
     while (literal < pattern.text.size && bytes[literal] < LIKE_ANY_ONE)
@@ -169,16 +159,18 @@ const Expr *bind_like(Binder *binder, const Syntax *like, const BoundTerm *opera
     Text written = {0}, escape = {0};
     Scalar pattern;
     TRY(need_string(binder, &operands[0]));
-    TRY(need_pattern(binder, &operands[1], "a pattern", &written));
+    TRY(need_constant_text(binder, &operands[1], "a pattern", &written));
     TRY(like->operand_count < 3 || read_escape(binder, &operands[2], &escape));
     TRY(read_pattern(binder, written, escape, &pattern.text) || blame(binder, &operands[1]));
     const Expr *text = operands[0].expr;
     if (text->type.kind == TYPE_NULL)
         return node_null(&binder->nodes, BOOL, text);
     if (like->kind == SYNTAX_ILIKE) {
-        const Expr lower = {.kind = EXPR_HOST_CALL, .function = function_named("lower")};
-        TRY(text = bind_host_call(binder, lower.function, &operands[0]));
-        TRY(run_on_constant(binder, &lower, &pattern));
+        const Function *lower = function_named("lower");
+        const Expr *lowered = bind_case_mapping(
+            binder, lower, node_constant(&binder->nodes, type_of(TYPE_STRING), pattern));
+        TRY(lowered && (text = bind_case_mapping(binder, lower, text)));
+        pattern = lowered->low;
     }
     return match_pattern(binder, text, pattern);
 }

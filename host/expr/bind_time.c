@@ -1,5 +1,7 @@
 // Conversions between instants and wall time, and the divisions that take times apart.
 #include "host/expr/binder.h"
+#include "host/expr/function_ops.h"
+#include "host/expr/functions/function.h"
 #include "host/expr/walk.h"
 
 static const Type INT64 = {.kind = TYPE_INT64}, SECONDS = {.kind = TYPE_TIMESTAMP};
@@ -17,6 +19,8 @@ static Int128 rounded_down(Int128 value, Int128 divisor) {
 const Expr *floor_divided(Binder *binder, const Expr *operand, Int128 divisor, TypeKind kind) {
     TRY(operand);
     assert(divisor > 0);
+    if (divisor == 1)
+        return node_retype(&binder->nodes, operand, type_of(kind));
     Int128 least = rounded_down(operand->least, divisor);
     Expr *node = operand->kind == EXPR_CONSTANT
                      ? node_constant(&binder->nodes, INT64, (Scalar){.integer = least})
@@ -117,4 +121,66 @@ const Expr *wall_time(Binder *binder, const Expr *time) {
     TRY(zone);
     return shifts_are_none(&zone->to_wall) ? within_calendar(binder, time)
                                            : shifted_seconds(binder, time, &zone->to_wall);
+}
+
+const Expr *exact_wall_time(Binder *binder, const Expr *time) {
+    TRY(time && check_has_one_zone(binder, time));
+    return time_like(binder, time, SECONDS);
+}
+
+bool find_wall_shifts(Binder *binder, const Expr *time, const Shifts **shifts) {
+    *shifts = NULL;
+    if (time->type.kind != TYPE_TIMESTAMP || !time->type.label)
+        return true;
+    TRY(check_has_one_zone(binder, time));
+    const Zone *zone = zones_find(binder->zones, time->type.label, binder->error);
+    return zone && (*shifts = &zone->to_wall);
+}
+
+const char *default_zone(const Binder *binder) {
+    return binder->zones->options.chosen ? binder->zones->options.chosen : "UTC";
+}
+
+// ---- The calendar
+
+static Int128 units_per_day(Type type) {
+    return nanoseconds_per_unit(type_of(TYPE_DATE)) / nanoseconds_per_unit(type);
+}
+
+const Expr *day_of(Binder *binder, const Expr *wall) {
+    TRY(wall && (wall = within_calendar(binder, wall)));
+    if (wall->type.kind == TYPE_DATE)
+        return wall;
+    return floor_divided(binder, wall, units_per_day(wall->type), TYPE_DATE);
+}
+
+const Expr *seconds_in_day(Binder *binder, const Expr *wall) {
+    TRY(wall);
+    Int128 day = units_per_day(wall->type);
+    const Expr *units = floor_modulo(binder, within_calendar(binder, wall), day);
+    return with_bounds(node_retype(&binder->nodes, units, INT64), 0, day - 1, wall->type.scale);
+}
+
+static Int128 first_day_with_month(Int128 month) {
+    if (month < -2 * MOST_MONTHS || month > 2 * MOST_MONTHS)
+        return month < 0 ? INT128_LEAST + 1 : INT128_GREATEST;
+    return first_day_of_month((int64_t)month);
+}
+
+static Int128 first_month_from_day(Int128 day) {
+    if (day < -8 * MOST_DAYS || day > 8 * MOST_DAYS)
+        return day < 0 ? INT128_LEAST + 1 : INT128_GREATEST;
+    return month_of_day((int64_t)day - 1) + 1;
+}
+
+const Expr *month_number(Binder *binder, const Expr *day) {
+    static const Function months = {"months", .op = OP_MONTHS, .takes_int64 = true, .ascends = true,
+                                    .threshold = first_day_with_month};
+    return ascending_call(binder, &months, day, (Scalar){0});
+}
+
+const Expr *month_start(Binder *binder, const Expr *month) {
+    static const Function start = {"month-start", .op = OP_MONTH_START, .takes_int64 = true,
+                                   .ascends = true, .threshold = first_month_from_day};
+    return ascending_call(binder, &start, month, (Scalar){0});
 }

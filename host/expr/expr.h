@@ -26,7 +26,7 @@ typedef enum ExprKind {
     EXPR_IN_LIST, // `list`: plain, strictly ascending, not empty, without NaN, and of any type in
                   // the operand's domain. A zero stands for both zeros
     EXPR_LIKE,    // the pattern `low`, of bytes, LIKE_ANY_RUN and LIKE_ANY_ONE
-    EXPR_REGEX,   // `regex`; the operand is a column, perhaps inside EXPR_HOST_CALL nodes
+    EXPR_REGEX,   // `regex`, which the host runs
     EXPR_IS_NAN,
 
     // Two operands. All are false for NaN.
@@ -35,6 +35,7 @@ typedef enum ExprKind {
     EXPR_LESS_EQUAL,
 
     // Integers or reals. An integer past 128 bits is an overflow. Dividing by zero gives NULL.
+    // Where a sum or a product of integers has a `low` other than 0, that is its right operand.
     EXPR_ADD,
     EXPR_SUBTRACT,
     EXPR_MULTIPLY, // the scales of integers add up
@@ -43,6 +44,7 @@ typedef enum ExprKind {
     EXPR_BIT_AND, // integers only
     EXPR_NEGATE,
 
+    EXPR_RETYPE,         // a number or a time as it is held, under another type of its domain
     EXPR_WITHIN,         // an integer as it is, but an overflow outside `low` to `high`
     EXPR_TO_REAL,        // an integer as the nearest double, divided by the double `low`
     EXPR_SCALE_SATURATE, // an integer times `low`, held within 128 bits: only for comparing
@@ -52,10 +54,15 @@ typedef enum ExprKind {
     EXPR_ZONE_SHIFT, // seconds that fit int64, moved by `shifts`; an overflow if they then do not
 
     EXPR_COALESCE, // the first of two operands that is not NULL
+    // The first operand where the second is true, or where it is not; else NULL. The first one's
+    // overflow counts only in those rows.
+    EXPR_WHEN,
+    EXPR_UNLESS,
+    EXPR_TRY, // the operand, but NULL where it overflows
 
     // Of `function`: see functions/function.h.
     EXPR_CALL,      // its value op, whose `first` is `low`
-    EXPR_HOST_CALL, // its host routine; the operand is a column, or another EXPR_HOST_CALL
+    EXPR_HOST_CALL, // its host routine, of one operand or more
 } ExprKind;
 
 // Bytes that UTF-8 never uses stand for a pattern's `%` and `_`.
@@ -73,6 +80,8 @@ typedef struct Expr {
     // An integer, date or timestamp is computed in 128 bits, so `least` and `greatest` may lie
     // outside this type. A value outside it is an overflow only when a program outputs it.
     Type type;
+    Duration duration; // what an int64 counts, if it is a length of time
+    bool is_cast;      // it is a CAST that can fail
     const struct Expr *const *operands;
     size_t operand_count;
     size_t column;
@@ -88,3 +97,8 @@ typedef struct Expr {
     uint32_t depth;
     uint32_t node_count; // with shared nodes counted at each use, up to UINT32_MAX
 } Expr;
+
+// Whether its value is that of an operand.
+static inline bool expr_chooses(const Expr *expr) {
+    return expr->kind == EXPR_COALESCE || expr->kind == EXPR_WHEN || expr->kind == EXPR_UNLESS;
+}

@@ -4,6 +4,7 @@
 
 #include "host/expr/functions/function.h"
 #include "host/expr/walk.h"
+#include "host/expr/wide_ops.h"
 #include "host/table/calendar.h"
 
 Extent extent_of_integers(Int128 least, Int128 greatest) {
@@ -194,11 +195,15 @@ static Extent shift_extent(const Expr *expr, const Extent *a) {
 }
 
 static Extent quotient_extent(const Expr *expr, const Extent *a) {
-    if (a->least.integer < -INT64_MAX || a->greatest.integer > INT64_MAX)
-        return extent_of_integers(INT64_MIN, INT64_MAX);
     int64_t divisor = (int64_t)expr->low.integer;
-    return extent_of_integers(floor_divide((int64_t)a->least.integer, divisor),
-                              floor_divide((int64_t)a->greatest.integer, divisor));
+    return extent_of_integers(floor_divide(nearest_int64(a->least.integer), divisor),
+                              floor_divide(nearest_int64(a->greatest.integer), divisor));
+}
+
+static Extent real_extent(const Expr *expr, const Extent *a) {
+    return (Extent){.has_values = true,
+                    .least.real = wide_to_real(a->least.integer) / expr->low.real,
+                    .greatest.real = wide_to_real(a->greatest.integer) / expr->low.real};
 }
 
 static Extent call_extent(const Estimate *call) {
@@ -206,8 +211,13 @@ static Extent call_extent(const Estimate *call) {
     Domain domain = type_domain(call->expr->type);
     if (function->bounds)
         return function->bounds(call);
-    return domain == DOMAIN_INTEGER ? extent_of_integers(call->expr->least, call->expr->greatest)
-                                    : extent_of_domain(domain);
+    if (function->ascends)
+        return ascending_extent(call->expr, &call->operands[0].extent);
+    Extent extent = domain == DOMAIN_INTEGER
+                        ? extent_of_integers(call->expr->least, call->expr->greatest)
+                        : extent_of_domain(domain);
+    extent.may_overflow = function->may_fail;
+    return extent;
 }
 
 // A strict operation is NULL where an operand is. This gives its values where none is NULL.
@@ -240,7 +250,9 @@ static Extent strict_values(const Estimate *node, const Extent *a, const Extent 
     case EXPR_FLOOR_MODULO: return extent_of_integers(0, expr->low.integer - 1);
     case EXPR_LIKE:
     case EXPR_REGEX: return truths(true, true);
-    case EXPR_TO_REAL:
+    case EXPR_RETYPE:
+    case EXPR_TRY: return *a;
+    case EXPR_TO_REAL: return real_extent(expr, a);
     case EXPR_EXACT_ORDER: return any;
     case EXPR_CALL:
     case EXPR_HOST_CALL: return call_extent(node);
@@ -251,7 +263,9 @@ static Extent strict_values(const Estimate *node, const Extent *a, const Extent 
     case EXPR_AND:
     case EXPR_OR:
     case EXPR_IS_NULL:
-    case EXPR_COALESCE: break;
+    case EXPR_COALESCE:
+    case EXPR_WHEN:
+    case EXPR_UNLESS: break;
     }
     UNREACHABLE();
 }
@@ -259,14 +273,26 @@ static Extent strict_values(const Estimate *node, const Extent *a, const Extent 
 static Extent strict_extent(const Estimate *node, const Evidence *evidence) {
     const Extent *a = &node->operands[0].extent;
     const Extent *b = &node->operands[node->expr->operand_count - 1].extent;
-    Extent extent = {0};
-    if (a->has_values && b->has_values)
+    Extent all = {.has_values = true}, extent = {0};
+    for (size_t i = 0; i < node->expr->operand_count; i++) {
+        const Extent *operand = &node->operands[i].extent;
+        all.may_overflow |= operand->may_overflow;
+        if (node->expr->function && node->expr->function->takes_null)
+            continue;
+        all.has_values &= operand->has_values;
+        all.may_be_null |= operand->may_be_null;
+    }
+    if (all.has_values)
         extent = strict_values(node, a, b, evidence);
     // NaN fails every comparison.
     if (node->expr->type.kind == TYPE_BOOL && extent.has_values && (a->may_be_nan || b->may_be_nan))
         extent.least.integer = 0;
-    extent.may_be_null |= a->may_be_null || b->may_be_null;
-    extent.may_overflow |= a->may_overflow || b->may_overflow;
+    extent.may_be_null |= all.may_be_null;
+    extent.may_overflow |= all.may_overflow;
+    if (node->expr->kind == EXPR_TRY) {
+        extent.may_be_null |= extent.may_overflow;
+        extent.may_overflow = false;
+    }
     return extent;
 }
 
@@ -305,6 +331,15 @@ static Extent coalesce_extent(Domain domain, const Extent *a, const Extent *b) {
     return extent;
 }
 
+static Extent condition_extent(bool wanted, const Extent *value, const Extent *condition) {
+    bool may_hold = may_be_true(condition);
+    bool may_not_hold = may_be_false(condition) || condition->may_be_null;
+    Extent extent = (wanted ? may_hold : may_not_hold) ? *value : (Extent){0};
+    extent.may_be_null |= wanted ? may_not_hold : may_hold;
+    extent.may_overflow |= condition->may_overflow;
+    return extent;
+}
+
 static Extent node_extent(const Estimate *node, const Evidence *evidence) {
     const Expr *expr = node->expr;
     Domain domain = type_domain(expr->type);
@@ -326,6 +361,9 @@ static Extent node_extent(const Estimate *node, const Evidence *evidence) {
     }
     if (expr->kind == EXPR_COALESCE)
         return coalesce_extent(domain, &node->operands[0].extent, &node->operands[1].extent);
+    if (expr->kind == EXPR_WHEN || expr->kind == EXPR_UNLESS)
+        return condition_extent(expr->kind == EXPR_WHEN, &node->operands[0].extent,
+                                &node->operands[1].extent);
     return strict_extent(node, evidence);
 }
 

@@ -44,6 +44,7 @@ typedef struct Estimate {
     bool reads_columns;
     unsigned stack_depth;       // that its instructions need, if the deeper operand goes first
     struct Estimate *first_use; // NULL for a leaf
+    struct HostValues *on_host; // of a `first_use`: its values, once the host has computed them
     uint32_t uses;              // as an operand; only `first_use` has the full count
 } Estimate;
 

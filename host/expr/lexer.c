@@ -19,6 +19,7 @@ static const struct {
     {"=>", "write >="},
     {"=<", "write <="},
     {"=~", "write ~"},
+    {"::", "write CAST(x AS type)"},
     {"\u2018", "text goes in straight single quotes"},
     {"\u2019", "text goes in straight single quotes"},
     {"\u201C", "text goes in straight single quotes, and a column's name in double ones"},

@@ -83,20 +83,66 @@ Expr *node_binary(Builder *builder, ExprKind kind, Type type, const Expr *left, 
     return node_new(builder, kind, type, (const Expr *[]){left, right}, 2);
 }
 
-Expr *node_call(Builder *builder, const Function *function, Type type, const Expr *argument) {
-    assert(!op_pushes(function->op) && !op_is_binary(function->op));
-    Expr *node = node_unary(builder, EXPR_CALL, type, argument);
+static Expr *calling(const Function *function, Expr *node) {
     TRY(node);
+    assert(!op_pushes(function->op) && op_is_binary(function->op) == (node->operand_count == 2));
     node->function = function;
     node->least = function->least;
     node->greatest = function->greatest;
     return node;
 }
 
+Expr *node_call(Builder *builder, const Function *function, Type type, const Expr *argument) {
+    return calling(function, node_unary(builder, EXPR_CALL, type, argument));
+}
+
+Expr *node_binary_call(Builder *builder, const Function *function, Type type, const Expr *left,
+                       const Expr *right) {
+    return calling(function, node_binary(builder, EXPR_CALL, type, left, right));
+}
+
+Expr *node_host_call(Builder *builder, const Function *function, Type type,
+                     const Expr *const *arguments, size_t count) {
+    assert(function->on_host && count);
+    const Expr **checked = ARENA_ARRAY(builder->arena, const Expr *, count, builder->error);
+    TRY(checked);
+    for (size_t i = 0; i < count; i++)
+        TRY(arguments[i] && (checked[i] = node_within_type(builder, arguments[i])));
+    Expr *node = node_new(builder, EXPR_HOST_CALL, type, checked, count);
+    TRY(node);
+    node->function = function;
+    return node;
+}
+
+static Expr *with_bounds_of(const Expr *operand, Expr *node) {
+    TRY(node);
+    node->least = operand->least;
+    node->greatest = operand->greatest;
+    return node;
+}
+
+Expr *node_retype(Builder *builder, const Expr *operand, Type type) {
+    TRY(operand);
+    assert(type_domain(type) == type_domain(operand->type) && type_domain(type) != DOMAIN_TEXT);
+    if (operand->kind == EXPR_CONSTANT)
+        return node_constant(builder, type, operand->low);
+    return with_bounds_of(operand, node_unary(builder, EXPR_RETYPE, type, operand));
+}
+
+Expr *node_or_null(Builder *builder, ExprKind kind, const Expr *value, const Expr *condition) {
+    TRY(value);
+    Expr *node = node_new(builder, kind, value->type, (const Expr *[]){value, condition},
+                          kind == EXPR_TRY ? 1 : 2);
+    TRY(node);
+    node->duration = value->duration;
+    return with_bounds_of(value, node);
+}
+
 Expr *node_column(Builder *builder, const Schema *schema, size_t column) {
     Expr *node = node_new(builder, EXPR_COLUMN, schema->fields[column].type, NULL, 0);
     TRY(node);
     node->column = column;
+    node->duration = schema->fields[column].duration;
     return node;
 }
 
@@ -180,11 +226,24 @@ const Expr *node_join(Builder *builder, ExprKind kind, const Expr *left, const E
     return node_junction(builder, kind, (const Expr *[]){left, right}, 2);
 }
 
+static bool cannot_overflow(const Expr *node) {
+    return node->least > INT128_LEAST && node->greatest < INT128_GREATEST;
+}
+
 // The least operand for which a node gives at least `result`. False if the node is not monotonic.
 static bool first_giving(const Expr *node, Int128 result, Int128 *first) {
     if (node->kind == EXPR_ZONE_SHIFT)
         return shifts_threshold(node->shifts, result, first);
-    if (node->kind == EXPR_FLOOR_DIVIDE)
+    bool has_constant = (node->kind == EXPR_ADD || node->kind == EXPR_MULTIPLY) &&
+                        node->low.integer && cannot_overflow(node) &&
+                        cannot_overflow(node->operands[0]);
+    if (node->kind == EXPR_RETYPE)
+        *first = result;
+    else if (has_constant && node->kind == EXPR_ADD)
+        *first = saturating_subtract(result, node->low.integer);
+    else if (has_constant && node->low.integer > 0)
+        *first = result / node->low.integer + (result % node->low.integer > 0);
+    else if (node->kind == EXPR_FLOOR_DIVIDE)
         *first = saturating_multiply(result, node->low.integer);
     else if (node->kind == EXPR_CALL && node->function->threshold)
         *first = node->function->threshold(result);
@@ -195,9 +254,12 @@ static bool first_giving(const Expr *node, Int128 result, Int128 *first) {
 
 const Expr *node_range(Builder *builder, const Expr *operand, Scalar low, Scalar high) {
     TRY(operand);
-    for (Int128 first = 0, end = 0; type_domain(operand->type) == DOMAIN_INTEGER &&
-                                    first_giving(operand, low.integer, &first) &&
-                                    first_giving(operand, saturating_add(high.integer, 1), &end);
+    while (operand->kind == EXPR_RETYPE)
+        operand = operand->operands[0];
+    for (Int128 first = 0, end = 0;
+         type_domain(operand->type) == DOMAIN_INTEGER && cannot_overflow(operand) &&
+         first_giving(operand, low.integer, &first) &&
+         first_giving(operand, saturating_add(high.integer, 1), &end);
          operand = operand->operands[0]) {
         low.integer = first;
         high.integer = saturating_add(end, -1);
@@ -264,7 +326,34 @@ const Expr *node_within(Builder *builder, const Expr *operand, Int128 least, Int
     TRY(node);
     node->least = node->low.integer = least;
     node->greatest = node->high.integer = greatest;
+    node->duration = operand->duration;
     return node;
+}
+
+const Expr *node_within_type(Builder *builder, const Expr *expr) {
+    TRY(expr);
+    if (expr->kind == EXPR_COLUMN || type_domain(expr->type) != DOMAIN_INTEGER ||
+        expr->type.kind == TYPE_DECIMAL)
+        return expr;
+    return node_within(builder, expr, type_least(expr->type), type_greatest(expr->type));
+}
+
+static WalkStep stop_at_cast(const Expr *node, void *context) {
+    (void)context;
+    return node->is_cast ? WALK_STOP : WALK_ENTER;
+}
+
+bool expr_fail_overflow(const Expr *expr, const char *source, Error *error) {
+    const Expr *cast = expr ? expr_walk(expr, stop_at_cast, NULL) : NULL;
+    if (cast)
+        return FAIL(error,
+                    "in %s, a value overflows, or %s cannot convert one; TRY_CAST gives NULL for "
+                    "a value that is not of the type or does not fit it",
+                    source, cast == expr ? "the cast" : cast->source);
+    return FAIL(error,
+                "arithmetic overflow in %s: a value does not fit its type; multiply an integer by "
+                "1.0 for a decimal of 128 bits, or divide an operand by 1 to compute in float64",
+                source);
 }
 
 const Expr *expr_logic(ExprKind kind, const Expr *const *operands, size_t count, Arena *arena,

@@ -22,6 +22,18 @@ MUST_USE Expr *node_binary(Builder *builder, ExprKind kind, Type type, const Exp
 // An EXPR_CALL. An integer has the bounds in the function's row.
 MUST_USE Expr *node_call(Builder *builder, const Function *function, Type type,
                          const Expr *argument);
+MUST_USE Expr *node_binary_call(Builder *builder, const Function *function, Type type,
+                                const Expr *left, const Expr *right);
+
+// An EXPR_HOST_CALL. An argument that does not fit its type is an overflow.
+MUST_USE Expr *node_host_call(Builder *builder, const Function *function, Type type,
+                              const Expr *const *arguments, size_t count);
+
+// These keep the bounds of their first operand. The second makes an EXPR_WHEN, an EXPR_UNLESS or,
+// without a condition, an EXPR_TRY, which keep its type too.
+MUST_USE Expr *node_retype(Builder *builder, const Expr *operand, Type type);
+MUST_USE Expr *node_or_null(Builder *builder, ExprKind kind, const Expr *value,
+                            const Expr *condition);
 
 // Text is not copied.
 MUST_USE Expr *node_constant(Builder *builder, Type type, Scalar value);
@@ -52,6 +64,10 @@ MUST_USE const Expr *node_among(Builder *builder, const Expr *operand, Scalar *v
 // An integer as it is, but an overflow outside `least` to `greatest`.
 MUST_USE const Expr *node_within(Builder *builder, const Expr *operand, Int128 least,
                                  Int128 greatest);
+
+// Makes a value that does not fit its type an overflow, so that the caller can rely on the type.
+// Decimals are checked by the writers instead, since a text output can hold a 39th digit.
+MUST_USE const Expr *node_within_type(Builder *builder, const Expr *expr);
 
 // Arithmetic that stops at the ends of 128 bits.
 Int128 saturating_add(Int128 a, Int128 b);

@@ -19,25 +19,21 @@ static Number normalised(bool negative, Text digits, int64_t exponent) {
     return negative ? number_negated(number) : number;
 }
 
-static bool from_magnitude(bool negative, Uint128 magnitude, int64_t scale, Arena *arena,
-                           Number *number, Error *error) {
-    enum { MOST_DIGITS = 39 };
-    char *digits = arena_allocate(arena, MOST_DIGITS, 1, error);
-    TRY(digits);
+enum { MOST_DIGITS = 39 };
+
+static Number from_magnitude(bool negative, Uint128 magnitude, int64_t scale, char *digits) {
     size_t start = MOST_DIGITS;
     for (; magnitude; magnitude /= 10)
         digits[--start] = (char)('0' + magnitude % 10);
-    *number = normalised(negative, (Text){digits + start, MOST_DIGITS - start}, -scale);
-    return true;
+    return normalised(negative, (Text){digits + start, MOST_DIGITS - start}, -scale);
 }
 
 bool number_of_integer(Int128 value, int64_t scale, Arena *arena, Number *number, Error *error) {
-    Uint128 magnitude = value < 0 ? -(Uint128)value : (Uint128)value;
-    return from_magnitude(value < 0, magnitude, scale, arena, number, error);
-}
-
-static bool malformed(Text text, Error *error) {
-    return FAIL(error, "'%.*s' is not a number", (int)MIN(text.size, 60), text.data);
+    char *digits = arena_allocate(arena, MOST_DIGITS, 1, error);
+    TRY(digits);
+    *number =
+        from_magnitude(value < 0, value < 0 ? -(Uint128)value : (Uint128)value, scale, digits);
+    return true;
 }
 
 // Skips a sign, and says whether it was a minus.
@@ -57,22 +53,26 @@ static bool take_exponent(const char **at, const char *end, int64_t *exponent) {
     return *at > start;
 }
 
-bool number_parse(Text text, Arena *arena, Number *number, Error *error) {
+size_t number_digit_room(Text text) {
+    return MAX(text.size, (size_t)MOST_DIGITS);
+}
+
+static bool starts_as_hexadecimal(const char *at, const char *end) {
+    return end - at > 2 && at[0] == '0' && (at[1] | ' ') == 'x';
+}
+
+bool number_read(Text text, char *digits, Number *number) {
     const char *at = text.data, *end = at + text.size;
     bool negative = take_sign(&at, end);
-    if (end - at > 2 && at[0] == '0' && (at[1] | ' ') == 'x') {
+    if (starts_as_hexadecimal(at, end)) {
         Uint128 magnitude = 0;
         for (at += 2; at < end; at++) {
-            if (hex_digit_value(*at) < 0)
-                return malformed(text, error);
-            if (magnitude >> 124)
-                return FAIL(error, "a hexadecimal number can have at most 32 digits");
+            TRY(hex_digit_value(*at) >= 0 && !(magnitude >> 124));
             magnitude = magnitude << 4 | (unsigned)hex_digit_value(*at);
         }
-        return from_magnitude(negative, magnitude, 0, arena, number, error);
+        *number = from_magnitude(negative, magnitude, 0, digits);
+        return true;
     }
-    char *digits = arena_allocate(arena, text.size, 1, error);
-    TRY(digits);
     size_t count = 0;
     int64_t places = 0, exponent = 0;
     while (at < end && is_digit(*at))
@@ -82,13 +82,21 @@ bool number_parse(Text text, Arena *arena, Number *number, Error *error) {
             digits[count++] = *at++;
     if (at < end && (*at | ' ') == 'e') {
         at++;
-        if (!take_exponent(&at, end, &exponent))
-            return malformed(text, error);
+        TRY(take_exponent(&at, end, &exponent));
     }
-    if (!count || at < end)
-        return malformed(text, error);
+    TRY(count && at == end);
     *number = normalised(negative, (Text){digits, count}, exponent - places);
     return true;
+}
+
+bool number_parse(Text text, Arena *arena, Number *number, Error *error) {
+    char *digits = arena_allocate(arena, number_digit_room(text), 1, error);
+    TRY(digits);
+    if (number_read(text, digits, number))
+        return true;
+    if (text.size > strlen("0x") + 32 && starts_as_hexadecimal(text.data, text.data + text.size))
+        return FAIL(error, "a hexadecimal number can have at most 32 digits");
+    return FAIL(error, "'%.*s' is not a number", (int)MIN(text.size, 60), text.data);
 }
 
 Number number_negated(Number number) {

@@ -23,6 +23,10 @@ typedef struct TypePosition {
 // digits.
 MUST_USE bool number_parse(Text text, Arena *arena, Number *number, Error *error);
 
+// The same without a message. `digits` is for the result, and has number_digit_room bytes.
+bool number_read(Text text, char *digits, Number *number);
+size_t number_digit_room(Text text);
+
 // `value` divided by 10^scale.
 MUST_USE bool number_of_integer(Int128 value, int64_t scale, Arena *arena, Number *number,
                                 Error *error);

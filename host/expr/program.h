@@ -10,7 +10,7 @@
 
 #include "host/expr/operand.h"
 
-// An operation of the stack machine: a member of one of the next three enums, which share one
+// An operation of the stack machine: a member of one of the next four enums, which share one
 // numbering. value_ops.h says what each means, in a switch for each enum.
 typedef unsigned ValueOp;
 
@@ -33,6 +33,7 @@ typedef enum UnaryOp {
     OP_LIKE,       // the one entry of `operand`
     OP_NOT,
     OP_IS_NULL,
+    OP_TRY,        // the top stays, but an overflow becomes NULL
     OP_KEEP,       // the top stays, and is copied to slot number `operand`, with its flags
     OP_ZONE_SHIFT, // `operand` has the starts of a Shifts and then its amounts; `first` its
                    // cycle_end
@@ -49,9 +50,24 @@ typedef enum UnaryOp {
     UNARY_OP_END,
 } UnaryOp;
 
+// So do these, which are in function_ops.h.
+typedef enum FunctionOp {
+    OP_ROUND = UNARY_OP_END, // a real, by the real power of ten `first`, as real_rounded says
+    OP_FLOOR,
+    OP_CEIL,
+    OP_SQRT,
+    OP_TO_FLOAT32,
+    OP_TO_INTEGER,       // a real times the real `first`; or if that is 0, itself with ties to even
+    OP_FLOOR_QUOTIENT,   // an integer of any width, by the positive `first`
+    OP_NEAREST_QUOTIENT, // the same, with ties away from zero
+    OP_MONTHS,           // from a day's number to its month's
+    OP_MONTH_START,      // and back, to the month's first day
+    FUNCTION_OP_END,
+} FunctionOp;
+
 // These replace the top two; with `immediate`, the top and `first`.
 typedef enum BinaryOp {
-    OP_ADD = UNARY_OP_END,
+    OP_ADD = FUNCTION_OP_END,
     OP_SUBTRACT,
     OP_MULTIPLY,
     OP_MULTIPLY_SMALL, // both fit 32 bits, where the hardware is much faster
@@ -66,9 +82,15 @@ typedef enum BinaryOp {
     OP_EQUAL,
     OP_LESS,
     OP_LESS_EQUAL,
-    OP_AND,
+    OP_SUBSTRING, // a text and a span; this and the next three are in function_ops.h
+    OP_POSITION,
+    OP_STARTS_WITH,
+    OP_ENDS_WITH,
+    OP_AND, // from here on, a result may not be NULL where an operand is
     OP_OR,
     OP_COALESCE,
+    OP_WHEN, // a value of `kind` and a truth value
+    OP_UNLESS,
 } BinaryOp;
 
 SHARED_INLINE bool op_pushes(unsigned op) {
@@ -76,7 +98,7 @@ SHARED_INLINE bool op_pushes(unsigned op) {
 }
 
 SHARED_INLINE bool op_is_binary(unsigned op) {
-    return op >= UNARY_OP_END;
+    return op >= FUNCTION_OP_END;
 }
 
 typedef struct Instruction {

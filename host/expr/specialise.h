@@ -20,6 +20,10 @@ MUST_USE bool specialise_tests(const Expr *const *predicates, size_t count, cons
 MUST_USE bool specialise_value(const Expr *expr, const Chunk *chunk, const KnownValue *known,
                                Arena *arena, Program *program, Error *error);
 
+// The one row of an expression that reads no column.
+MUST_USE bool evaluate_constant(const Expr *expr, Arena *arena, Vector *value, bool *overflowed,
+                                Error *error);
+
 // Whether it has a regular expression or a host routine. Specialising then reads the rows of their
 // columns, which must be in the host's memory.
 bool expr_has_host_text(const Expr *expr);

@@ -278,15 +278,21 @@ bool emit_code_test(Specialiser *specialiser, const Estimate *node, bool *emitte
     if (*emitted)
         return true;
     if (vector->encoding == ENCODING_DICTIONARY) {
-        // The host takes an entry at a time, so it pays only where the rows are many more.
-        bool pays = vector->dictionary->rows <= vector->rows / 8 + TILE_LANES &&
-                    !vector->dictionary->is_on_device;
+        bool pays = has_few_entries(vector);
         bool is_logic = expr->kind == EXPR_AND || expr->kind == EXPR_OR || expr->kind == EXPR_NOT;
         return !pays || is_logic || emit_dictionary_test(specialiser, node, emitted);
     }
-    *emitted = expr->kind == EXPR_COLUMN || expr->kind == EXPR_REGEX;
-    InputVector input;
+    *emitted =
+        expr->kind == EXPR_COLUMN || (expr->kind == EXPR_REGEX && !node->extent.may_overflow);
+    if (!*emitted)
+        return true;
+    HostValues found;
+    InputVector input = {.vector = &found.values};
     Scalar one = {.integer = 1};
-    return !*emitted ||
-           (add_input(specialiser, expr, &input) && add_range_test(specialiser, &input, one, one));
+    if (expr->kind == EXPR_COLUMN)
+        TRY(add_input(specialiser, expr, &input));
+    else
+        TRY(compute_on_host(specialiser, node, &found) &&
+            add_operand(specialiser, operand_of(&found.values), &input.operand));
+    return add_range_test(specialiser, &input, one, one);
 }

@@ -101,15 +101,37 @@ static bool emit_text_constant(Specialiser *specialiser, const Scalar *text) {
            add_with_vector(specialiser, OP_LOAD, VALUE_TEXT, &constant);
 }
 
+// A row that failed is an overflow.
+static bool emit_host_values(Specialiser *specialiser, const HostValues *computed, ValueKind kind) {
+    TRY(add_with_vector(specialiser, OP_LOAD, kind, &computed->values));
+    Vector failed = {
+        .type = type_of(TYPE_BOOL), .rows = computed->values.rows, .data = computed->failed};
+    return !computed->failed ||
+           (add_with_vector(specialiser, OP_LOAD, VALUE_NARROW, &failed) &&
+            add_op(specialiser, OP_WITHIN, VALUE_NARROW) && add_op(specialiser, OP_UNLESS, kind));
+}
+
+static bool maps_case(const Expr *expr) {
+    return expr->kind == EXPR_HOST_CALL && expr->function->maps_case;
+}
+
+static bool is_ascii(const Specialiser *specialiser, const Expr *text) {
+    while (maps_case(text) || (text->kind == EXPR_CALL && text->function->op == OP_SUBSTRING))
+        text = text->operands[0];
+    return text->kind == EXPR_COLUMN && column_is_ascii(specialiser, text->column);
+}
+
 // Of several mappings of ASCII's letter case only the last counts, and a kernel can do that one.
-static bool emit_host_call(Specialiser *specialiser, const Expr *call) {
-    const Expr *inner = call;
-    while (inner->kind == EXPR_HOST_CALL && inner->function->maps_case)
-        inner = inner->operands[0];
-    if (inner->kind != EXPR_COLUMN || !column_is_ascii(specialiser, inner->column))
-        return emit_load(specialiser, call, VALUE_TEXT);
-    return emit_load(specialiser, inner, VALUE_TEXT) &&
-           add_op(specialiser, call->function->op, VALUE_TEXT);
+static bool emit_host_text(Specialiser *specialiser, const Estimate *call, ValueKind kind) {
+    const Estimate *inner = call;
+    while (maps_case(inner->expr))
+        inner = inner->operands;
+    if (inner != call && is_ascii(specialiser, inner->expr))
+        return emit_as(specialiser, inner, VALUE_TEXT) &&
+               add_op(specialiser, call->expr->function->op, VALUE_TEXT);
+    HostValues computed;
+    return compute_on_host(specialiser, call, &computed) &&
+           emit_host_values(specialiser, &computed, kind);
 }
 
 // LIKE takes one text, as does a range without an upper end.
@@ -195,7 +217,8 @@ static bool emit_joined(Specialiser *specialiser, const Estimate *node, ValueOp 
     for (size_t turn = 0; turn < count; turn++) {
         bool is_left = turn <= start;
         const Estimate *operand = &node->operands[is_left ? start - turn : turn];
-        ValueKind wanted = kind_of(operand) == VALUE_REAL ? VALUE_REAL : kind;
+        ValueKind wanted =
+            kind == VALUE_WIDE && kind_of(operand) == VALUE_NARROW ? kind : kind_of(operand);
         if (turn && is_known_number(operand, &constant)) {
             TRY(add_immediate(specialiser, op, kind, constant, is_left));
             continue;
@@ -217,6 +240,7 @@ static bool emit_operation(Specialiser *specialiser, const Estimate *node, Value
     switch (expr->kind) {
     case EXPR_NOT: return add_op(specialiser, OP_NOT, kind);
     case EXPR_IS_NULL: return add_op(specialiser, OP_IS_NULL, kind);
+    case EXPR_TRY: return add_op(specialiser, OP_TRY, kind);
     case EXPR_RANGE: return add_range(specialiser, OP_RANGE, expr, kind);
     case EXPR_WITHIN: return add_range(specialiser, OP_WITHIN, expr, kind);
     case EXPR_IN_LIST: return add_with_vector(specialiser, OP_IN_LIST, kind, expr->list);
@@ -239,6 +263,8 @@ static bool emit_operation(Specialiser *specialiser, const Estimate *node, Value
     case EXPR_FLOOR_MODULO: return add_immediate(specialiser, OP_FLOOR_MODULO, kind, low, false);
     case EXPR_ZONE_SHIFT: return add_zone_shift(specialiser, node);
     case EXPR_CALL:
+        if (expr->operand_count > 1)
+            return emit_joined(specialiser, node, expr->function->op, kind);
         return add_instruction(
             specialiser,
             (Instruction){.op = (uint8_t)expr->function->op, .kind = (uint8_t)kind, .first = low});
@@ -254,6 +280,8 @@ static bool emit_operation(Specialiser *specialiser, const Estimate *node, Value
     case EXPR_BIT_AND: return emit_joined(specialiser, node, OP_BIT_AND, kind);
     case EXPR_EXACT_ORDER: return emit_joined(specialiser, node, OP_EXACT_ORDER, kind);
     case EXPR_COALESCE: return emit_joined(specialiser, node, OP_COALESCE, kind);
+    case EXPR_WHEN: return emit_joined(specialiser, node, OP_WHEN, kind);
+    case EXPR_UNLESS: return emit_joined(specialiser, node, OP_UNLESS, kind);
     case EXPR_MULTIPLY:
         return emit_joined(specialiser, node,
                            has_small_operands(node, kind) ? OP_MULTIPLY_SMALL : OP_MULTIPLY, kind);
@@ -262,7 +290,8 @@ static bool emit_operation(Specialiser *specialiser, const Estimate *node, Value
                            has_small_operands(node, kind) ? OP_REMAINDER_SMALL : OP_REMAINDER,
                            kind);
 
-    // These only push a value: emit_as has them.
+    // These only push a value, or leave one as it is: emit_as has them.
+    case EXPR_RETYPE:
     case EXPR_COLUMN:
     case EXPR_CONSTANT:
     case EXPR_NULL:
@@ -275,6 +304,20 @@ static bool emit_operation(Specialiser *specialiser, const Estimate *node, Value
 static bool emit_constant(Specialiser *specialiser, Value value, ValueKind kind) {
     return add_instruction(specialiser,
                            (Instruction){.op = OP_CONSTANT, .kind = (uint8_t)kind, .first = value});
+}
+
+// The operand that has the node's value in every row of this chunk, or NULL.
+static const Estimate *equal_operand(const Estimate *node) {
+    ExprKind kind = node->expr->kind;
+    const Estimate *first = node->operands, *last = first + node->expr->operand_count - 1;
+    if (kind == EXPR_COALESCE && extent_is_null(&first->extent))
+        return last;
+    bool is_first = kind == EXPR_RETYPE || (kind == EXPR_WITHIN && !node->extent.may_overflow) ||
+                    (kind == EXPR_TRY && !first->extent.may_overflow) ||
+                    (kind == EXPR_COALESCE && !first->extent.may_be_null) ||
+                    (kind == EXPR_WHEN && extent_is_always_true(&last->extent)) ||
+                    (kind == EXPR_UNLESS && extent_is_never_true(&last->extent));
+    return is_first ? first : NULL;
 }
 
 static bool emit_afresh(Specialiser *specialiser, const Estimate *node, ValueKind wanted) {
@@ -292,17 +335,25 @@ static bool emit_afresh(Specialiser *specialiser, const Estimate *node, ValueKin
             return add_with_vector(specialiser, OP_LOAD, wanted, &known->values);
     if (expr->kind == EXPR_CONSTANT)
         return emit_text_constant(specialiser, &expr->low);
-    if (expr->kind == EXPR_COLUMN || expr->kind == EXPR_REGEX)
+    if (expr->kind == EXPR_COLUMN)
         return emit_load(specialiser, expr, wanted);
-    if (expr->kind == EXPR_HOST_CALL)
-        return emit_host_call(specialiser, expr);
-    if (expr->kind == EXPR_WITHIN && !node->extent.may_overflow)
-        return emit_as(specialiser, &node->operands[0], wanted);
+    if (is_host_text(expr))
+        return emit_host_text(specialiser, node, wanted);
+    const Estimate *equal = equal_operand(node);
+    if (equal)
+        return emit_as(specialiser, equal, wanted);
+    HostValues entries;
+    bool has_entries = false;
+    if (expr->kind == EXPR_CALL && kind_of(node->operands) == VALUE_TEXT)
+        TRY(compute_if_few_entries(specialiser, node, &entries, &has_entries));
+    if (has_entries)
+        return emit_host_values(specialiser, &entries, wanted);
 
     ValueKind kind = operation_kind(node);
     TRY(emit_operation(specialiser, node, kind));
     // A wide value that fits is already right as a narrow one.
-    bool is_wide = kind == VALUE_WIDE && expr->type.kind != TYPE_BOOL;
+    bool is_wide = (kind == VALUE_WIDE && expr->type.kind != TYPE_BOOL) ||
+                   (expr->kind == EXPR_CALL && expr->function->op == OP_TO_INTEGER);
     return wanted != VALUE_WIDE || is_wide || add_op(specialiser, OP_WIDEN, VALUE_NARROW);
 }
 
@@ -349,21 +400,11 @@ bool emit_value(Specialiser *specialiser, const Estimate *node, ValueKind *kind)
     return emit_afresh(specialiser, node, *kind);
 }
 
-// Makes a result that does not fit its type an overflow, so that the caller can rely on the type.
-// Decimals are checked by the writers instead, since a text output can hold a 39th digit.
-static const Expr *within_type(const Expr *expr, Arena *arena, Error *error) {
-    if (expr->kind == EXPR_COLUMN || type_domain(expr->type) != DOMAIN_INTEGER ||
-        expr->type.kind == TYPE_DECIMAL)
-        return expr;
-    Builder builder = {arena, expr->source, error};
-    return node_within(&builder, expr, type_least(expr->type), type_greatest(expr->type));
-}
-
 bool specialise_value(const Expr *expr, const Chunk *chunk, const KnownValue *known, Arena *arena,
                       Program *program, Error *error) {
     Specialiser specialiser;
     Estimate root;
-    TRY((expr = within_type(expr, arena, error)) &&
+    TRY((expr = node_within_type(&(Builder){arena, expr->source, error}, expr)) &&
         specialiser_start(&specialiser, chunk, NULL, arena, error));
     specialiser.known = known;
     TRY(specialiser_estimate(&specialiser, expr, &root) &&

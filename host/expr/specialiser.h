@@ -23,6 +23,7 @@ typedef struct Specialiser {
     const Vector
         *stand_in; // if not NULL, it replaces every column: a dictionary, to test its entries
     const KnownValue *known;
+    bool runs_on_host; // so that all of its columns' rows are there
     Program program;
     ValueState value;
     uint32_t *column_operands; // for each column, its operand's number plus one, or 0
@@ -44,9 +45,29 @@ const Vector *specialiser_column(const Specialiser *specialiser, size_t column);
 MUST_USE bool add_operand(Specialiser *specialiser, Operand operand, uint32_t *number);
 MUST_USE bool add_test(Specialiser *specialiser, Test test);
 
-// For a column, or for a chain of EXPR_HOST_CALL and EXPR_REGEX over one, which the host then
-// computes.
+// For a column.
 MUST_USE bool add_input(Specialiser *specialiser, const Expr *expr, InputVector *input);
+
+// The host takes an entry at a time, so it pays only where the rows are many more.
+static inline bool has_few_entries(const Vector *column) {
+    return column->dictionary->rows <= column->rows / 8 + TILE_LANES &&
+           !column->dictionary->is_on_device;
+}
+
+typedef struct HostValues {
+    Vector values;
+    uint8_t *failed; // for each row, whether it overflowed; NULL if none did
+} HostValues;
+
+// Whether only the host can compute this node.
+bool is_host_text(const Expr *expr);
+
+// Its columns' rows must be on the host, and its values must fit their type.
+MUST_USE bool compute_on_host(Specialiser *specialiser, const Estimate *node, HostValues *out);
+
+// The same once for each entry, if its only column has_few_entries. The rows may be anywhere.
+MUST_USE bool compute_if_few_entries(Specialiser *specialiser, const Estimate *node,
+                                     HostValues *out, bool *done);
 
 // Whether a column of text has only ASCII in this chunk, whose case a kernel can change.
 bool column_is_ascii(const Specialiser *specialiser, size_t column);

@@ -3,6 +3,7 @@
 
 #include "host/expr/excerpt.h"
 #include "host/expr/expr.h"
+#include "host/expr/interval.h"
 #include "host/expr/lexer.h"
 
 typedef struct ExprParser {
@@ -50,8 +51,15 @@ static const Lexeme NOTS[] = LEXEMES(AS("NOT", SYNTAX_NOT), AS("!", SYNTAX_NOT))
 static const Lexeme ANDS[] = LEXEMES(AS("AND", SYNTAX_AND), AS("&&", SYNTAX_AND));
 static const Lexeme ORS[] = LEXEMES(AS("OR", SYNTAX_OR), AS("||", SYNTAX_OR));
 
+static const Lexeme CASTS[] = LEXEMES(AS("CAST", SYNTAX_CAST), AS("TRY_CAST", SYNTAX_TRY_CAST));
+
+// After one of these, the word `case` is a column.
+static const char *const WORDS_AFTER_A_VALUE[] = {"AND",  "OR",      "NOT",  "IS",    "IN",
+                                                  "AS",   "BETWEEN", "LIKE", "ILIKE", "ESCAPE",
+                                                  "THEN", "ELSE",    "END"};
+
 typedef Syntax *Rule(ExprParser *parser);
-static Rule parse_or;
+static Rule parse_or, parse_primary;
 
 static const Lexeme *next_among(const ExprParser *parser, const Lexeme *lexemes) {
     for (; lexemes->text; lexemes++)
@@ -140,20 +148,78 @@ static bool take_label(ExprParser *parser, const char *what, const char **label)
     return named ? take_value(parser, label) : expected(parser, what);
 }
 
-// The next token is the opening parenthesis.
+static bool add_expression(ExprParser *parser, Syntax *node) {
+    return add_operand(parser, node, parse_nested(parser, parse_or));
+}
+
+// The next token is the opening parenthesis. Only a call may have nothing in it.
 static bool parse_list(ExprParser *parser, Syntax *node) {
-    do
-        TRY(advance(parser) && add_operand(parser, node, parse_nested(parser, parse_or)));
-    while (token_is(parser->token, ","));
+    TRY(advance(parser));
+    TRY((node->kind == SYNTAX_CALL && token_is(parser->token, ")")) ||
+        add_expression(parser, node));
+    while (token_is(parser->token, ","))
+        TRY(advance(parser) && add_expression(parser, node));
     return skip(parser, ")", "a comma or )") && ending_here(parser, node);
 }
 
-// A column, a call or a typed literal: what follows the word tells which.
+static bool starts_case(Token token) {
+    for (size_t i = 0; i < COUNT_OF(WORDS_AFTER_A_VALUE); i++)
+        TRY(!token_is(token, WORDS_AFTER_A_VALUE[i]));
+    return token.kind != TOKEN_END && (token.kind != TOKEN_SIGN || token_is(token, "("));
+}
+
+static bool parse_case(ExprParser *parser, Syntax *node) {
+    node->kind = token_is(parser->token, "WHEN") ? SYNTAX_CASE : SYNTAX_CASE_OF;
+    TRY(node->kind == SYNTAX_CASE || add_expression(parser, node));
+    do
+        TRY(skip(parser, "WHEN", "WHEN") && add_expression(parser, node) &&
+            skip(parser, "THEN", "THEN") && add_expression(parser, node));
+    while (token_is(parser->token, "WHEN"));
+    if (!token_is(parser->token, "ELSE"))
+        return skip(parser, "END", "WHEN, ELSE or END");
+    return advance(parser) && add_expression(parser, node) && skip(parser, "END", "END");
+}
+
+// A type is all up to the cast's closing parenthesis, since a zone such as +05:30 is no token.
+static bool parse_cast(ExprParser *parser, Syntax *node) {
+    TRY(advance(parser) && add_expression(parser, node) && skip(parser, "AS", "AS and a type"));
+    TRY(parser->token.kind == TOKEN_WORD || expected(parser, "a type"));
+    Text *type = &parser->token.text;
+    node->at = type->data;
+    for (size_t open = 1; type->data[type->size]; type->size++) {
+        open += type->data[type->size] == '(';
+        if (type->data[type->size] == ')' && !--open)
+            break;
+    }
+    return take_value(parser, &node->value) && skip(parser, ")", ")");
+}
+
+static bool parse_interval_form(ExprParser *parser, Syntax *node) {
+    bool may_have_units = parser->token.kind == TOKEN_STRING;
+    node->kind = SYNTAX_INTERVAL;
+    node->value = NULL;
+    TRY(add_operand(parser, node, parse_nested(parser, parse_primary)));
+    if (parser->token.kind == TOKEN_WORD && interval_of_unit(parser->token.text, &(Interval){0}))
+        return take_value(parser, &node->value);
+    return may_have_units || expected(parser, "a unit, such as DAY or HOUR");
+}
+
+// A column, a call, a typed literal or a form of its own: what follows the word tells which.
 static Syntax *parse_word(ExprParser *parser) {
-    const Lexeme *prefix = next_among(parser, STRING_PREFIXES);
+    const Lexeme *prefix = next_among(parser, STRING_PREFIXES), *cast = next_among(parser, CASTS);
+    Token word = parser->token;
     Syntax *node = new_node(parser, SYNTAX_NAME, NULL);
     TRY(node && take_value(parser, &node->value));
-    if (token_is(parser->token, "(")) {
+    bool opens = token_is(parser->token, "(");
+    if (token_is(word, "CASE") && starts_case(parser->token)) {
+        TRY(parse_case(parser, node));
+    } else if (token_is(word, "INTERVAL") && (opens || parser->token.kind == TOKEN_STRING ||
+                                              parser->token.kind == TOKEN_NUMBER)) {
+        TRY(parse_interval_form(parser, node));
+    } else if (cast && opens) {
+        node->kind = cast->kind;
+        TRY(parse_cast(parser, node));
+    } else if (opens) {
         node->kind = SYNTAX_CALL;
         TRY(parse_list(parser, node));
     } else if (prefix && parser->token.kind == TOKEN_STRING &&
@@ -270,9 +336,16 @@ static Syntax *parse_is(ExprParser *parser) {
         TRY(advance(parser));
         bool negated = token_is(parser->token, "NOT");
         TRY(!negated || advance(parser));
+        if (token_is(parser->token, "DISTINCT")) {
+            TRY((node = take_node(parser, SYNTAX_IS_NOT_DISTINCT, node)) &&
+                skip(parser, "FROM", "FROM") &&
+                add_operand(parser, node, parse_comparison(parser)));
+            node = negated_if(parser, !negated, node);
+            continue;
+        }
         const Lexeme *state = next_among(parser, STATES);
         if (!state) {
-            expected(parser, "NULL, TRUE or FALSE after IS");
+            expected(parser, "NULL, TRUE, FALSE or DISTINCT FROM after IS");
             return NULL;
         }
         TRY(node = take_node(parser, state->kind, node));

@@ -14,6 +14,9 @@ typedef enum SyntaxKind {
     SYNTAX_TIMESTAMP,
     SYNTAX_CALL,
     SYNTAX_IN_SET,
+    SYNTAX_CAST, // to the type that `value` names
+    SYNTAX_TRY_CAST,
+    SYNTAX_INTERVAL, // a count of the unit `value`; or, where that is NULL, a string with units
 
     SYNTAX_NULL,
     SYNTAX_TRUE,
@@ -42,6 +45,10 @@ typedef enum SyntaxKind {
     SYNTAX_IS_NULL,
     SYNTAX_IS_TRUE,
     SYNTAX_IS_FALSE,
+    SYNTAX_IS_NOT_DISTINCT,
+
+    SYNTAX_CASE,    // each WHEN and its THEN, and perhaps the ELSE
+    SYNTAX_CASE_OF, // the same after the value that each WHEN is compared with
 
     SYNTAX_NOT,
     SYNTAX_AND, // two operands or more

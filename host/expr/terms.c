@@ -4,11 +4,10 @@
 #include <stdio.h>
 
 #include "host/expr/excerpt.h"
+#include "host/expr/specialise.h"
 #include "host/expr/time_literal.h"
 #include "host/expr/walk.h"
 #include "host/table/calendar.h"
-
-enum { NANOSECOND_SCALE = 9 };
 
 Family type_family(Type type) {
     switch (type.kind) {
@@ -105,7 +104,8 @@ static TermText describe(const Binder *binder, const BoundTerm *operand) {
         const Field *field = &binder->scope->schema->fields[expr->column];
         hint = field->provisional ? "by its first rows; --type sets another" : field->hint;
     }
-    TypeName type = expr ? type_name(expr->type) : (TypeName){"a number"};
+    TypeName type = expr ? field_type_name(&(Field){.type = expr->type, .duration = expr->duration})
+                         : (TypeName){"a number"};
     TermText description;
     (void)snprintf(description.text, sizeof description.text, "%s is %s%s%.200s%s",
                    excerpt_of(operand->syntax->text).text, type.text, hint ? " (" : "",
@@ -158,11 +158,49 @@ static const char *mismatch_fix(const BoundTerm *odd, const BoundTerm *other) {
 bool term_set(Binder *binder, BoundTerm *operand, const Expr *expr) {
     TRY(operand->expr = expr);
     if (expr->kind != EXPR_CONSTANT || term_family(operand) != FAMILY_NUMBER ||
-        term_is_real(operand) || term_is(operand, TYPE_IPV4))
+        term_is_real(operand) || term_is(operand, TYPE_IPV4) || expr->duration)
         return true;
     operand->expr = NULL;
     return number_of_integer(expr->low.integer, expr->type.scale, binder->scratch, &operand->number,
                              binder->error);
+}
+
+static WalkStep stop_at_column(const Expr *node, void *context) {
+    (void)context;
+    return node->kind == EXPR_COLUMN ? WALK_STOP : WALK_ENTER;
+}
+
+const Expr *folded(Binder *binder, const Expr *expr) {
+    if (!expr || !expr->operand_count || expr_walk(expr, stop_at_column, NULL))
+        return expr;
+    Builder *nodes = &binder->nodes;
+    const Expr *checked = node_within_type(nodes, expr);
+    Vector row;
+    bool overflowed = false;
+    TRY(checked && evaluate_constant(checked, binder->scratch, &row, &overflowed, binder->error));
+    if (overflowed)
+        return expr;
+    Scalar value = vector_is_valid(&row, 0) ? vector_get(&row, 0) : (Scalar){0};
+    if (vector_is_valid(&row, 0) && type_domain(expr->type) == DOMAIN_TEXT)
+        TRY(value.text.data = arena_copy(nodes->arena, value.text, binder->error));
+    Expr *node = vector_is_valid(&row, 0) ? node_constant(nodes, expr->type, value)
+                                          : node_null(nodes, expr->type, NULL);
+    TRY(node);
+    node->duration = expr->duration;
+    return node;
+}
+
+bool need_constant_integer(Binder *binder, const BoundTerm *operand, const char *what,
+                           int64_t least, int64_t greatest, int64_t *value) {
+    Int128 integer = 0;
+    if (!operand->expr && number_to_integer(&operand->number, 0, &integer) && integer >= least &&
+        integer <= greatest) {
+        *value = (int64_t)integer;
+        return true;
+    }
+    error_set(binder->error, "%s must be a whole number from %lld to %lld, the same in every row",
+              what, (long long)least, (long long)greatest);
+    return blame(binder, operand);
 }
 
 Expr *with_bounds(Expr *node, Int128 least, Int128 greatest, unsigned scale) {
@@ -210,6 +248,7 @@ const Expr *expr_widened(const Expr *expr, Arena *arena, Error *error) {
     Expr *copy = ARENA_ARRAY(arena, Expr, 1, error);
     TRY(copy);
     *copy = *expr;
+    copy->duration = NO_DURATION;
     return with_bounds(copy, expr->least, expr->greatest, 0);
 }
 
@@ -220,8 +259,8 @@ static const Expr *integer_constant(Binder *binder, Int128 value, unsigned scale
 }
 
 const Expr *term_expr(Binder *binder, const BoundTerm *operand) {
-    if (operand->expr)
-        return operand->expr;
+    if (operand->expr || operand->typed)
+        return operand->expr ? operand->expr : operand->typed;
     // Zeros at the end of the fraction are kept where they fit.
     const int64_t scales[] = {operand->number.scale, MAX(-operand->number.exponent, 0)};
     Int128 value = 0;

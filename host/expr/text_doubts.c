@@ -1,6 +1,7 @@
 #include "host/expr/text_doubts.h"
 
 #include "host/expr/binder.h"
+#include "host/expr/functions/function.h"
 #include "host/expr/time_literal.h"
 #include "host/expr/walk.h"
 
@@ -13,7 +14,7 @@ static WalkStep stop_at_doubt(const Expr *node, void *context) {
     const DoubtSearch *search = context;
     if (node->kind == EXPR_COLUMN && search->schema->fields[node->column].doubt == search->doubt)
         return WALK_STOP;
-    return node->kind == EXPR_COALESCE ? WALK_ENTER : WALK_SKIP_OPERANDS;
+    return expr_chooses(node) ? WALK_ENTER : WALK_SKIP_OPERANDS;
 }
 
 static const Field *field_in_doubt(const Expr *expr, const Schema *schema, TextDoubt doubt) {
@@ -81,5 +82,7 @@ bool heed_text_doubts(Binder *binder, const Syntax *syntax, BoundTerm *operands)
     for (size_t i = 0; orders && i < syntax->operand_count; i++)
         TRY(check_has_text_order(operands[i].expr, binder->scope->schema, binder->error) ||
             blame(binder, &operands[i]));
-    return !meets_time || make_null(binder, syntax, operands);
+    // A function of text takes `NA` as the text that it is.
+    bool takes_text = syntax->kind == SYNTAX_CALL && function_takes_text(syntax->value);
+    return !meets_time || takes_text || make_null(binder, syntax, operands);
 }

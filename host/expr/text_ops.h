@@ -124,3 +124,23 @@ SHARED_INLINE bool text_like(Value text, Value pattern) {
         next++;
     return next == pattern_size;
 }
+
+// On the host: fills the offsets and bytes of a plain vector with a text for each row.
+static inline bool store_texts(const Value *texts, uint64_t *offsets, Arena *arena, Vector *result,
+                               Error *error) {
+    for (size_t row = 0; row < result->rows; row++)
+        offsets[row + 1] = offsets[row] + text_size(texts[row]);
+    char *__restrict__ bytes = (char *)arena_allocate(arena, offsets[result->rows], 1, error);
+    TRY(bytes);
+    for (size_t row = 0; row < result->rows; row++) {
+        Value text = texts[row];
+        char *out = bytes + offsets[row];
+        if (text.high != text_size(text))
+            for (size_t i = 0; i < text_size(text); i++)
+                out[i] = (char)text_byte(text, i);
+        else if (text.high)
+            memcpy(out, text_bytes(text), text.high);
+    }
+    result->bytes = bytes;
+    return true;
+}

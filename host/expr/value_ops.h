@@ -8,6 +8,7 @@
 
 #include <math.h>
 
+#include "host/expr/function_ops.h"
 #include "host/expr/moment_ops.h"
 #include "host/expr/program.h"
 #include "host/expr/text_ops.h"
@@ -91,9 +92,7 @@ SHARED_INLINE Value value_shifted(Value time, int64_t amount) {
 // are safe on the garbage in a NULL row's number, but a text must point to real bytes.
 SHARED_INLINE Value plain_unary(unsigned op, unsigned kind, const Instruction *instruction,
                                 const Operand *operands, Value a) {
-    int64_t narrow = (int64_t)a.low;
-    // Any timestamp's day is within this, and the calendar cannot overflow on it.
-    int64_t days = (int64_t)(a.low << 12) >> 12;
+    int64_t narrow = (int64_t)a.low, days = calendar_count(a);
     switch ((UnaryOp)op) {
     case OP_WIDEN: return value_of_wide(narrow);
     case OP_ABS: return value_abs(kind, a);
@@ -138,14 +137,15 @@ SHARED_INLINE Value plain_unary(unsigned op, unsigned kind, const Instruction *i
     case OP_CODE_POINTS: return value_of_narrow((int64_t)text_code_points(a));
     case OP_BYTE_COUNT: return value_of_narrow((int64_t)text_size(a));
     case OP_ASCII_LOWER: return text_with_case(a, TEXT_AS_LOWER);
+    case OP_ASCII_UPPER: return text_with_case(a, TEXT_AS_UPPER);
+    case OP_TRY: return a;
 #ifndef __CUDA_ARCH__
-    case OP_ASCII_UPPER:
     case OP_IS_NULL:
     case OP_KEEP:
     case UNARY_OP_END: break;
 #endif
     }
-    return text_with_case(a, TEXT_AS_UPPER);
+    return function_unary(op, kind, a, instruction->first);
 }
 
 // The specialiser has proved that these do not overflow; they wrap on the garbage of a NULL row.
@@ -168,7 +168,7 @@ SHARED_INLINE Value narrow_arithmetic(unsigned op, uint64_t a, uint64_t b) {
     case OP_DIVIDE:
     case OP_SCALE_SATURATE:
     case OP_EXACT_ORDER:
-    case OP_EQUAL ... OP_COALESCE: break;
+    case OP_EQUAL ... OP_UNLESS: break;
 #endif
     }
     if (right == 0)
@@ -192,7 +192,7 @@ SHARED_INLINE Value wide_arithmetic(unsigned op, Int128 a, Int128 b) {
     case OP_FLOOR_DIVIDE:
     case OP_FLOOR_MODULO:
     case OP_EXACT_ORDER:
-    case OP_EQUAL ... OP_COALESCE: break;
+    case OP_EQUAL ... OP_UNLESS: break;
 #endif
     }
     Value product = wide_multiply(a, b);
@@ -216,7 +216,7 @@ SHARED_INLINE Value real_arithmetic(unsigned op, double a, double b) {
     case OP_FLOOR_DIVIDE:
     case OP_FLOOR_MODULO:
     case OP_EXACT_ORDER:
-    case OP_EQUAL ... OP_COALESCE: break;
+    case OP_EQUAL ... OP_UNLESS: break;
 #endif
     }
     Value result = value_of_real(op == OP_DIVIDE ? a / b : fmod(a, b));
@@ -233,7 +233,13 @@ SHARED_INLINE Value plain_binary(unsigned op, unsigned kind, Value a, Value b) {
     case OP_AND: return value_of_narrow((int64_t)(a.low & b.low));
     case OP_OR: return value_of_narrow((int64_t)(a.low | b.low));
     case OP_COALESCE: return a;
+    case OP_SUBSTRING:
+    case OP_POSITION:
+    case OP_STARTS_WITH:
+    case OP_ENDS_WITH: return function_binary(op, a, b);
 #ifndef __CUDA_ARCH__
+    case OP_WHEN:
+    case OP_UNLESS:
     case OP_ADD ... OP_SCALE_SATURATE:
     case OP_FLOOR_DIVIDE:
     case OP_FLOOR_MODULO: break;
@@ -252,13 +258,20 @@ SHARED_INLINE Value value_unary(unsigned op, unsigned kind, const Instruction *i
         Value result = {a.flags & VALUE_IS_NULL, 0, a.flags & VALUE_OVERFLOWED};
         return result;
     }
-    return a.flags ? value_flagged(a.flags) : plain_unary(op, kind, instruction, operands, a);
+    if (a.flags)
+        return value_flagged(op == OP_TRY ? (uint32_t)VALUE_IS_NULL : a.flags);
+    return plain_unary(op, kind, instruction, operands, a);
 }
 
 SHARED_INLINE Value value_binary(unsigned op, unsigned kind, Value a, Value b) {
-    if (op == OP_COALESCE)
-        return a.flags == VALUE_IS_NULL ? b : a;
-    if (op == OP_AND || op == OP_OR) {
+    if (op >= OP_AND) {
+        if (op == OP_COALESCE)
+            return a.flags == VALUE_IS_NULL ? b : a;
+        if (op > OP_COALESCE) {
+            if (b.flags & VALUE_OVERFLOWED)
+                return value_flagged(VALUE_OVERFLOWED);
+            return (!b.flags && b.low) == (op == OP_WHEN) ? a : value_flagged(VALUE_IS_NULL);
+        }
         uint64_t deciding = op == OP_OR;
         if (a.flags & VALUE_OVERFLOWED || (!a.flags && a.low == deciding))
             return a;

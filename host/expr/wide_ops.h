@@ -48,15 +48,19 @@ SHARED_INLINE double wide_to_real(Int128 value) {
     return (double)(uint64_t)magnitude * scale;
 }
 
+// Of a whole number from 0 to 2^127.
+SHARED_INLINE Uint128 wide_of_whole(double size) {
+    uint64_t upper = (uint64_t)(size * 0x1p-64);
+    return (Uint128)upper << 64 | (uint64_t)(size - (double)upper * 0x1p64);
+}
+
 // -1, 0 or 1 as the integer is below, at or above the real; NaN for NaN.
 SHARED_INLINE double wide_order(Int128 integer, double real) {
     double nearest = wide_to_real(integer);
     if (nearest != real)
         return nearest < real ? -1 : (nearest > real ? 1 : real);
     // They are equal once rounded, so the real is whole and at most 2^127.
-    double size = real < 0 ? -real : real;
-    uint64_t upper = (uint64_t)(size * 0x1p-64);
-    Uint128 whole = (Uint128)upper << 64 | (uint64_t)(size - (double)upper * 0x1p64);
+    Uint128 whole = wide_of_whole(real < 0 ? -real : real);
     Uint128 magnitude = wide_magnitude(integer);
     return ((magnitude > whole) - (magnitude < whole)) * (real < 0 ? -1 : 1);
 }

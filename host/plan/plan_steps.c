@@ -185,6 +185,7 @@ Scope plan_scope(Plan *plan) {
                    .find_set = find_set,
                    .sets_match_nulls = plan->query->nulls_equal,
                    .context = plan,
+                   .now = plan->query->now,
                    .zones = &plan->zones,
                    .arena = &plan->arena};
 }
@@ -192,8 +193,10 @@ Scope plan_scope(Plan *plan) {
 static bool add_computed_column(Plan *plan, const Step *step, Error *error) {
     Scope scope = plan_scope(plan);
     const Expr *expr = bind_value(step->text, &scope, NULL, error);
-    return expr &&
-           add_new_column(plan, step, (Field){.name = step->name, .type = expr->type}, expr, error);
+    return expr && add_new_column(
+                       plan, step,
+                       (Field){.name = step->name, .type = expr->type, .duration = expr->duration},
+                       expr, error);
 }
 
 // A set's file is read only if an expression uses the set, but a wrong name is an error anyway.

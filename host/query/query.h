@@ -122,6 +122,7 @@ typedef struct Query {
     Limit max_count;
     Limit sample;
     Limit seed;
+    const char *now; // what now() gives, as ISO 8601
     KeyColumns unique;
 
     bool count;

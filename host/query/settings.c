@@ -1,6 +1,7 @@
 // The setters of options.def. Each takes the member that its row names, and the option's value.
 #include "host/query/settings.h"
 
+#include "host/expr/time_literal.h"
 #include "host/query/column_names.h"
 #include "host/query/names.h"
 #include "host/query/sort_keys.h"
@@ -100,6 +101,13 @@ static bool set_zone(QueryBuilder *builder, ZoneOptions *zones, const char *valu
     const Zone *zone =
         zones_find(&(Zones){.options = *zones, .arena = builder->arena}, value, error);
     return zone && (zones->chosen = zone->name);
+}
+
+static bool set_moment(QueryBuilder *builder, const char **text, const char *value, Error *error) {
+    Moment moment;
+    if (!parse_time_literal(text_of(value), &moment) || !moment.has_date)
+        return FAIL(error, "'%s' is not a date and time, such as 2024-01-31T12:30Z", value);
+    return set_text(builder, text, value, error);
 }
 
 static bool set_delimiter(QueryBuilder *builder, char *delimiter, const char *value, Error *error) {

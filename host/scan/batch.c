@@ -12,12 +12,8 @@ bool batch_wait(Batch *batch, Error *error) {
     return executor_wait(batch->executor, error);
 }
 
-bool check_overflow(const Tally *tally, const char *source, Error *error) {
-    return !tally->overflowed ||
-           FAIL(error,
-                "arithmetic overflow in %s: a value does not fit its type; multiply an integer by "
-                "1.0 for a decimal of 128 bits, or divide an operand by 1 to compute in float64",
-                source);
+bool check_overflow(const Tally *tally, const Expr *expr, const char *source, Error *error) {
+    return !tally->overflowed || expr_fail_overflow(expr, source, error);
 }
 
 uint64_t *row_set_copy(RowSet set, uint32_t rows, Arena *arena, Error *error) {
@@ -259,7 +255,7 @@ bool batch_evaluate(Batch *batch, const Term *term, const RowSet *rows, Vector *
     TRY(!count || (batch_ops(batch)->compute(batch->executor, tasks, count, error) &&
                    batch_wait(batch, error)));
     for (size_t i = 0; i < count; i++)
-        TRY(check_overflow(&tallies[i], expr->source, error));
+        TRY(check_overflow(&tallies[i], expr, expr->source, error));
     return true;
 }
 

@@ -108,7 +108,8 @@ MUST_USE bool batch_fetch(Batch *batch, const void *buffer, Error *error);
 MUST_USE bool batch_wait(Batch *batch, Error *error);
 
 // Fails if the tally reports an overflow.
-MUST_USE bool check_overflow(const Tally *tally, const char *source, Error *error);
+MUST_USE bool check_overflow(const Tally *tally, const Expr *expr, const char *source,
+                             Error *error);
 
 // The bitmap of a set that the backend can take: NULL for all rows.
 static inline const uint64_t *row_set_filter(RowSet set, const PartState *state) {

@@ -164,7 +164,7 @@ static bool apply_filter(Batch *batch, const Term *filter, bool needs_bitmaps, E
     FOR_EACH_PART (state, batch) {
         if (!is_open(state))
             continue;
-        TRY(check_overflow(task->tallies, "the predicate", error));
+        TRY(check_overflow(task->tallies, filter->expr, "the predicate", error));
         state->selection = (RowSet){task->bitmaps, task->tallies->true_rows};
         task++;
     }

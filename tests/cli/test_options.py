@@ -57,11 +57,13 @@ def test_the_help_the_man_page_and_the_manual_list_every_function(bitfilter):
     functions = re.search(r"there are (.*)", refusal)[1].split(", ")
     assert "coalesce" in functions
     assert re.search(r"% &(.*)Elsewhere", bitfilter("--help").text, re.S)[1].split() == functions
-    man = re.search(r"The functions are(.*?)\.PP", bitfilter("--generate", "man").text, re.S)[1]
-    assert re.findall(r"\.BR (\w+)", man) == functions
+    page = bitfilter("--generate", "man").text.replace("\n\\&", " ").replace("\\-", "-")
+    listed = re.findall(r"^\.B (\w+\(.*\))\n(.*)\.$", page, re.M)
+    assert [call.partition("(")[0] for call, _ in listed] == functions
     manual = (Path(__file__).parents[2] / "docs" / "expressions.md").read_text()
-    first_cells = re.findall(r"^\|[^|]*", manual.split("## Functions")[1].split("\n## ")[0], re.M)
-    assert set(re.findall(r"`(\w+)\(", "".join(first_cells))) == set(functions)
+    section = manual.partition("\n## Functions\n")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| `(\w+\(.*\))` \| (.*) \|$", section, re.M)
+    assert [(call, summary.replace("`", "")) for call, summary in rows] == listed
 
 
 def test_version_is_the_name_and_three_numbers(bitfilter):

@@ -12,7 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCE_FOLDERS = ["cmd", "data", "device", "docs", "host"]
-LIBRARIES = ["brotli", "deflate", "lz4", "pcre2", "snappy", "utf8proc", "xxhash", "zstd"]
+LIBRARIES = ["brotli", "deflate", "lz4", "md", "pcre2", "snappy", "utf8proc", "xxhash", "zstd"]
 QUICK = ["CFLAGS=-Og", "CXXFLAGS=-Og"]
 
 

@@ -75,6 +75,10 @@ static const char *const KIND_NAMES[] = {
     [EXPR_FLOOR_MODULO] = "modulo",
     [EXPR_ZONE_SHIFT] = "shift",
     [EXPR_COALESCE] = "coalesce",
+    [EXPR_RETYPE] = "as",
+    [EXPR_WHEN] = "when",
+    [EXPR_UNLESS] = "unless",
+    [EXPR_TRY] = "try",
 };
 
 static void show_text(FILE *out, Text text) {

@@ -141,7 +141,7 @@ START_TEST(errors_give_the_cause_and_the_fix) {
           {"mode = \"AIR\"", "single quotes: 'AIR'"}, {"mode IN (AIR)", "single quotes: 'AIR'"},
           {"1 < i32 < 5", "BETWEEN"}, {"i32 > 1 & u8 < 2", "AND"}, {"flag | flag", "write OR"},
           {"prcie > 1", "did you mean 'price'"}, {"lenght(mode) > 1", "did you mean 'length'"},
-          {"sqrt(f64) > 1", "abs, isnan"}, {"abs(1, 2) > 1", "one argument"},
+          {"median(f64) > 1", "abs, isnan"}, {"abs(1, 2) > 1", "one argument"},
           {"mode > 5", "line 7 holds 'n/a'"}, {"mode + 1 > 5", "line 7 holds 'n/a'"},
           {"i32 = '5'", "without quotes"}, {"date > 2024-01-01", "single quotes"},
           {"date > '2024-02-30'", "ISO 8601"}, {"clock > '2024-01-01'", "time of day"},

@@ -1,5 +1,5 @@
 #include "host/base/utf8.h"
-#include "host/expr/functions/function.h"
+#include "host/expr/functions/letter_case.h"
 #include "host/expr/regex.h"
 #include "tests/unit/random_vectors.h"
 
@@ -18,14 +18,15 @@ static Vector strings(const char *first, const char *second) {
 }
 
 static void check_mapping(const char *function, Vector text, Vector expected) {
-    ASSERT_OK(function_named(function)->on_host(&text, &arena, &text, &error));
+    ASSERT_OK(
+        (strcmp(function, "lower") ? text_to_upper : text_to_lower)(&text, &arena, &text, &error));
     for (uint32_t row = 0; row < 2; row++)
         ck_assert_int_eq(text_compare(vector_text(&text, row), vector_text(&expected, row)), 0);
 }
 
 static bool search(const char *pattern, Vector text, Vector *found) {
     size_t fault = 0;
-    const Regex *regex = regex_compile(text_of(pattern), &arena, &fault, &error);
+    const Regex *regex = regex_compile(text_of(pattern), NULL, &arena, &fault, &error);
     return regex && regex_search(regex, &text, &arena, found, &error);
 }
 

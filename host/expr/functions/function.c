@@ -5,6 +5,7 @@
 
 #include "host/expr/binder.h"
 #include "host/expr/excerpt.h"
+#include "host/expr/function_ops.h"
 
 const Function *function_at(size_t index) {
     static const Function *const tables[] = {NUMBER_FUNCTIONS, CHOICE_FUNCTIONS, TEXT_FUNCTIONS,
@@ -19,9 +20,18 @@ const Function *function_at(size_t index) {
 const Function *function_named(const char *name) {
     const Function *function = NULL;
     for (size_t i = 0; (function = function_at(i)); i++)
-        if (strcasecmp(name, function->name) == 0)
+        if (!strcasecmp(name, function->name) ||
+            (function->alias && !strcasecmp(name, function->alias)))
             break;
     return function;
+}
+
+bool function_takes_text(const char *name) {
+    const Function *named = function_named(name);
+    for (const Function *function = TEXT_FUNCTIONS; function->name; function++)
+        if (function == named)
+            return true;
+    return false;
 }
 
 static bool fail_unknown(Binder *binder, const char *name) {
@@ -61,5 +71,51 @@ bool bind_call(Binder *binder, const Syntax *syntax, BoundTerm *arguments, Bound
     for (size_t i = 0; i < call.count && !call.function->takes_null; i++)
         if (term_is(&arguments[i], TYPE_NULL))
             return (result->expr = arguments[i].expr);
-    return call.function->bind(binder, &call, result);
+    TRY(call.function->bind(binder, &call, result));
+    return !result->expr || term_set(binder, result, folded(binder, result->expr));
+}
+
+// ---- Ops that ascend
+
+static Value op_result(const Expr *call, Scalar argument) {
+    const Expr *operand = call->operands[0];
+    Domain domain = type_domain(operand->type);
+    if (call->function->takes_int64) // loose bounds may lie outside what the op takes
+        argument.integer = MIN(MAX(argument.integer, operand->least), operand->greatest);
+    return function_unary(call->function->op, domain == DOMAIN_REAL ? VALUE_REAL : VALUE_WIDE,
+                          value_of_scalar(domain, argument), value_of_wide(call->low.integer));
+}
+
+Extent ascending_extent(const Expr *call, const Extent *argument) {
+    Domain domain = type_domain(call->type);
+    Value least = op_result(call, argument->least), greatest = op_result(call, argument->greatest);
+    Extent extent = extent_of_domain(domain);
+    // An op that can fail takes a real. Infinity may pass it, but then hides the values that do
+    // not.
+    extent.may_overflow =
+        call->function->may_fail && (least.flags || greatest.flags || isinf(argument->least.real) ||
+                                     isinf(argument->greatest.real));
+    if (extent.may_overflow)
+        return extent;
+    if (domain == DOMAIN_REAL)
+        return (Extent){.has_values = true,
+                        .may_be_nan = argument->may_be_nan,
+                        .least.real = value_real(least),
+                        .greatest.real = value_real(greatest)};
+    extent = extent_of_integers(value_wide(least), value_wide(greatest));
+    extent.may_overflow = argument->may_be_nan;
+    return extent;
+}
+
+const Expr *ascending_call(Binder *binder, const Function *function, const Expr *argument,
+                           Scalar parameter) {
+    assert(function->ascends);
+    Expr *node = node_call(&binder->nodes, function, type_of(TYPE_INT64), argument);
+    TRY(node);
+    node->low = parameter;
+    Extent any = type_domain(argument->type) == DOMAIN_REAL
+                     ? extent_of_domain(DOMAIN_REAL)
+                     : extent_of_integers(argument->least, argument->greatest);
+    any = ascending_extent(node, &any);
+    return with_bounds(node, any.least.integer, any.greatest.integer, 0);
 }

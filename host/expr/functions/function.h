@@ -10,6 +10,7 @@
 #pragma once
 
 #include "host/expr/extent.h"
+#include "host/expr/functions/host_call.h"
 #include "host/expr/program.h"
 
 struct Binder;
@@ -25,11 +26,15 @@ enum { ANY_NUMBER = UINT32_MAX };
 
 struct Function {
     const char *name;
+    const char *parameters; // this and the summary are for the manual
+    const char *summary;
     uint32_t least_arguments;
     uint32_t most_arguments;
     // Checks the arguments' types, and sets the result's value.
     bool (*bind)(struct Binder *binder, const Call *call, struct BoundTerm *result);
-    bool takes_null; // otherwise an argument of type null is the result, and `bind` is not called
+    const char *alias; // optional: another name that DuckDB has for it
+    bool may_fail;     // on some values, which makes their rows overflow
+    bool takes_null;   // otherwise an argument of type null is the result, and `bind` is not called
 
     // Of an EXPR_CALL.
     ValueOp op;
@@ -38,13 +43,15 @@ struct Function {
     int64_t greatest;
     // Optional: tighter bounds of the result, from those of the arguments in some rows.
     Extent (*bounds)(const Estimate *call);
+    bool ascends; // a FunctionOp whose result never falls as its argument rises, which bounds it
     // Optional, if the result never falls as its integer argument rises: the least argument that
     // gives at least `result`. A range of results then becomes a range of the stored column.
     Int128 (*threshold)(Int128 result);
 
-    // Of an EXPR_HOST_CALL. It takes a plain vector of strings; `out` may be `text`.
-    bool (*on_host)(const Vector *text, Arena *arena, Vector *out, Error *error);
-    bool maps_case; // then `op` takes the place of `on_host` in a chunk that is all ASCII
+    // Of an EXPR_HOST_CALL. It makes a plain vector.
+    bool (*on_host)(HostCall *call, Vector *out);
+    TextWriter *write_text; // for map_to_text
+    bool maps_case;         // then `op` takes the place of `on_host` in a chunk that is all ASCII
 };
 
 // Each ends with a row that has no name.
@@ -55,3 +62,9 @@ const Function *function_at(size_t index);
 
 // In any letter case. NULL if there is none.
 const Function *function_named(const char *name);
+
+// Whether it is one of TEXT_FUNCTIONS.
+bool function_takes_text(const char *name);
+
+// Of a call of a function that `ascends`.
+Extent ascending_extent(const Expr *call, const Extent *argument);

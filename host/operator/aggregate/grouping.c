@@ -182,6 +182,6 @@ bool grouping_consume(Grouping *grouping, Batch *batch, Error *error) {
     TRY(grouping_count(grouping, batch->executor, tasks, count, error) && batch_wait(batch, error));
     for (size_t i = 0; i < count; i++)
         TRY((!tallies[i].overflowed || name_overflow(grouping, batch, error)) &&
-            check_overflow(&tallies[i], "a measure", error));
+            check_overflow(&tallies[i], NULL, "a measure", error));
     return true;
 }

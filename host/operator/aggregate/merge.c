@@ -108,8 +108,8 @@ Field merge_field_of_accumulator(const Grouping *grouping, size_t index) {
     const Accumulator *accumulator = &grouping->shape.accumulators[index];
     const Expr *input = grouping->inputs[index].expr;
     Field field = {.name = accumulator->name, .type = accumulator->type};
-    if (accumulator->kind != ACCUMULATOR_SUM && input->kind == EXPR_COLUMN)
-        field.duration = grouping->plan->schema.fields[input->column].duration;
+    if (accumulator->kind != ACCUMULATOR_SUM)
+        field.duration = input->duration;
     return field;
 }
 

@@ -15,7 +15,10 @@ bool shaping_add_key(Shaping *shaping, size_t column, Error *error) {
 
 static Scope scope_of(Shaping *shaping) {
     Plan *plan = shaping->plan;
-    return (Scope){.schema = &shaping->columns, .zones = &plan->zones, .arena = &plan->arena};
+    return (Scope){.schema = &shaping->columns,
+                   .now = plan->query->now,
+                   .zones = &plan->zones,
+                   .arena = &plan->arena};
 }
 
 static bool add_sorted(Shaping *shaping, const Expr *expr, Error *error) {
@@ -178,7 +181,7 @@ static bool apply_condition(const Shaping *shaping, Executor *executor, const Ch
     return (*kept = task.bitmaps = bitmap_new(rows->rows, false, &executor->arena, error)) &&
            specialise_tests(&shaping->condition, 1, rows, &executor->arena, &task.program, error) &&
            executor->backend->ops->select(executor, &task, 1, error) &&
-           check_overflow(&tally, "--having", error);
+           check_overflow(&tally, shaping->condition, "--having", error);
 }
 
 static bool evaluate(Executor *executor, const Expr *expr, const Chunk *rows, const uint64_t *kept,
@@ -192,7 +195,7 @@ static bool evaluate(Executor *executor, const Expr *expr, const Chunk *rows, co
     ComputeTask task = {.within = kept, .result = values, .tally = &tally};
     return specialise_value(expr, rows, NULL, &executor->arena, &task.program, error) &&
            executor->backend->ops->compute(executor, &task, 1, error) &&
-           check_overflow(&tally, expr->source, error);
+           check_overflow(&tally, expr, expr->source, error);
 }
 
 static bool add_rows(Shaping *shaping, Executor *executor, const Chunk *rows, const uint64_t *kept,

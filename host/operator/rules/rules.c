@@ -63,11 +63,12 @@ static bool route_rows(Batch *batch, PartState *state, const uint64_t *outcomes,
                                                   batch->arena, &bad->columns[names], error));
 }
 
-static bool tally_rules(Batch *batch, PartState *state, const SelectTask *task, Error *error) {
+static bool tally_rules(const Expr *const *tests, Batch *batch, PartState *state,
+                        const SelectTask *task, Error *error) {
     const Query *query = batch->scan->plan->query;
     for (size_t rule = 0; rule < query->rule_count; rule++) {
         const Definition *definition = &query->rules[rule];
-        if (!check_overflow(&task->tallies[rule], definition->text, error))
+        if (!check_overflow(&task->tallies[rule], tests[rule], definition->text, error))
             return FAIL_AT(error, "%s: rule %s", definition->place, definition->name);
     }
     return !task->bitmaps || route_rows(batch, state, task->bitmaps, error);
@@ -136,7 +137,7 @@ static bool consume(Operator *base, Batch *batch, Error *error) {
     TRY(batch_wait(batch, error));
     FOR_EACH_PART (state, batch) {
         if (state->selection.count)
-            TRY(tally_rules(batch, state, tasks++, error));
+            TRY(tally_rules(self->tests, batch, state, tasks++, error));
     }
     add_to_totals(self, tallies, count);
     return true;
