@@ -6,6 +6,7 @@
 
 #include "host/expr/excerpt.h"
 #include "host/table/calendar.h"
+#include "host/table/nested/type.h"
 #include "host/table/value_parse.h"
 
 static const Type BOOL = {.kind = TYPE_BOOL};
@@ -24,6 +25,11 @@ const Expr *bind_column(size_t column, const Scope *scope, Error *error) {
         return scope->definitions[column];
     const Field *field = &scope->schema->fields[column];
     TRY(!field->conflict || FAIL(error, "%s", field->conflict));
+    if (type_is_nested(field->type))
+        TRY(FAIL(error,
+                 "column '%s' is %s, which takes only len(list), x IN list and IS NULL; a struct's "
+                 "field is a column (a.b), and --select chooses what is written",
+                 field->name, type_name(field->type).text));
     if (field->type.kind == TYPE_OPAQUE)
         TRY(FAIL(error,
                  "column '%s' is %s, which cannot be computed on; use another column or a struct's "
@@ -217,7 +223,9 @@ static bool bind_syntax(Binder *binder, const Syntax *syntax, bool text_fits, Bo
     TRY(operands);
     for (size_t i = 0; i < syntax->operand_count; i++) {
         bool after_text = i && term_family(&operands[0]) == FAMILY_TEXT;
-        TRY(bind_syntax(binder, syntax->operands[i], after_text, &operands[i]));
+        TRY(bind_nested_operand(binder, syntax, syntax->operands[i], &operands[i]) &&
+            (operands[i].expr ||
+             bind_syntax(binder, syntax->operands[i], after_text, &operands[i])));
     }
     *result = (BoundTerm){.syntax = syntax};
     if (heed_text_doubts(binder, syntax, operands) &&

@@ -13,6 +13,8 @@ typedef struct Scope {
     // result, which is NULL where the needle is not found. It may add columns to the schema.
     bool (*find_set)(void *context, const char *name, const Expr *needle, size_t *column,
                      Error *error);
+    // Optional: whether there is such a set, which then goes before a list column of its name.
+    bool (*has_set)(void *context, const char *name);
     bool sets_match_nulls; // so that such a test is never NULL
     void *context;
     const char *now; // the text of now()'s instant, or NULL if the job has none

@@ -156,7 +156,7 @@ static bool refuse_null(Binder *binder, const BoundTerm *operand) {
     return blame(binder, operand);
 }
 
-static bool adapt_compared(Binder *binder, BoundTerm *operand, const BoundTerm *subject) {
+bool adapt_compared(Binder *binder, BoundTerm *operand, const BoundTerm *subject) {
     Int128 value = 0;
     if (term_is(subject, TYPE_BOOL) && !operand->expr &&
         number_to_integer(&operand->number, 0, &value) && (value == 0 || value == 1))
@@ -243,6 +243,9 @@ const Expr *bind_in_list(Binder *binder, const BoundTerm *needle, const BoundTer
 const Expr *bind_in_set(Binder *binder, const BoundTerm *needle, const char *name) {
     const Scope *scope = binder->scope;
     Builder *nodes = &binder->nodes;
+    size_t list = list_column_named(binder, name);
+    if (list != NO_COLUMN)
+        return refuse_null(binder, needle) ? bind_in_column(binder, needle, list) : NULL;
     if (!scope->find_set)
         TRY(FAIL(binder->error, "no set can be used here; a list goes in parentheses"));
     const Expr *value = NULL;

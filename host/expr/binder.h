@@ -114,6 +114,9 @@ MUST_USE bool constant_position(Binder *binder, const BoundTerm *constant, Type 
 
 // ---- bind_comparison.c
 
+// Reads a constant as what `subject` holds, and checks that the two compare.
+MUST_USE bool adapt_compared(Binder *binder, BoundTerm *operand, const BoundTerm *subject);
+
 MUST_USE const Expr *bind_comparison(Binder *binder, SyntaxKind kind, BoundTerm left,
                                      BoundTerm right);
 // As `=`, but NaN is the same as NaN.
@@ -184,7 +187,8 @@ MUST_USE const Expr *extreme(Binder *binder, bool is_greatest, const Expr *a, co
 
 // Of the integer that an exact number is held as, by a positive constant.
 typedef enum QuotientRounding { ROUND_DOWN, ROUND_UP, ROUND_NEAREST } QuotientRounding;
-MUST_USE const Expr *quotient(Binder *binder, QuotientRounding rounding, const Expr *exact, Int128 divisor);
+MUST_USE const Expr *quotient(Binder *binder, QuotientRounding rounding, const Expr *exact,
+                              Int128 divisor);
 
 // An EXPR_CALL of a function that `ascends` and gives an integer, with `parameter` as its `low`.
 MUST_USE const Expr *ascending_call(Binder *binder, const Function *function, const Expr *argument,
@@ -192,6 +196,17 @@ MUST_USE const Expr *ascending_call(Binder *binder, const Function *function, co
 
 MUST_USE bool bind_call(Binder *binder, const Syntax *syntax, BoundTerm *arguments,
                         BoundTerm *result);
+
+// ---- functions/lists.c
+
+// If `operand` names a nested column that `user` can take, binds it. Otherwise `expr` stays NULL.
+MUST_USE bool bind_nested_operand(Binder *binder, const Syntax *user, const Syntax *operand,
+                                  BoundTerm *term);
+MUST_USE const Expr *list_length(Binder *binder, const Expr *list);
+
+// The column that `x IN name` searches, or NO_COLUMN if the name is left to the sets.
+size_t list_column_named(const Binder *binder, const char *name);
+MUST_USE const Expr *bind_in_column(Binder *binder, const BoundTerm *needle, size_t column);
 
 // ---- bind_time.c
 

@@ -152,6 +152,10 @@ static bool is_same_needle(const Expr *earlier, const Expr *needle) {
     return earlier == needle || (needle->operand_count && earlier->operands == needle->operands);
 }
 
+static bool has_set(void *plan, const char *name) {
+    return set_named(((const Plan *)plan)->query, name);
+}
+
 static bool find_set(void *context, const char *name, const Expr *needle, size_t *column,
                      Error *error) {
     Plan *plan = context;
@@ -183,6 +187,7 @@ Scope plan_scope(Plan *plan) {
     return (Scope){.schema = &plan->schema,
                    .definitions = plan->definitions,
                    .find_set = find_set,
+                   .has_set = has_set,
                    .sets_match_nulls = plan->query->nulls_equal,
                    .context = plan,
                    .now = plan->query->now,

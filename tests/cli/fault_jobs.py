@@ -120,7 +120,7 @@ JOBS = {
         "in.parquet -p id<99 --describe -s column,max -o out.csv", "in.parquet out.csv", spills=True
     ),
     "nested": Job(
-        "in.parquet tags.arrow -s tags -p id<60 -o out.parquet --rest rest.jsonl",
+        "in.parquet tags.arrow -s tags -p id<60*len(tags) -o out.parquet --rest rest.jsonl",
         "in.parquet tags.arrow out.parquet",
     ),
     "lookup": Job("in.arrow --lookup mode=modes.csv -o out.jsonl", "in.arrow modes.csv out.jsonl"),

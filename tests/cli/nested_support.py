@@ -17,7 +17,7 @@ FLOATS = [0.0, -1.5, 0.1, 3.0, 1e-5, math.inf, math.nan]
 
 def integers(kind):
     least = -(2 ** (kind.bit_width - 1)) if pa.types.is_signed_integer(kind) else 0
-    return [least, least + 2**kind.bit_width - 1, 0, 1, 2, 100]
+    return sorted({least, least + 2**kind.bit_width - 1, 0, 1, 2, 100})
 
 
 def decimals(kind):
@@ -125,8 +125,9 @@ def leaves_in_json(array):
     return [v.hex() if isinstance(v, bytes) else v for v in values]
 
 
-def key_in_json(key):
-    return key if isinstance(key, str) else json.dumps(key, default=float)
+def key_in_json(key, kind):
+    is_text = isinstance(key, str) or pa.types.is_decimal(kind)
+    return str(key) if is_text else json.dumps(key, default=float)
 
 
 def in_json(array):
@@ -155,7 +156,9 @@ def in_json(array):
     if not pa.types.is_map(kind):
         return lists
     return [
-        None if entries is None else tuple((key_in_json(k), v) for (_, k), (_, v) in entries)
+        None
+        if entries is None
+        else tuple((key_in_json(k, kind.key_type), v) for (_, k), (_, v) in entries)
         for entries in lists
     ]
 

@@ -1,6 +1,7 @@
 #include "tests/fuzz/table_jobs.h"
 
 #include "host/dataset/dataset.h"
+#include "host/table/nested/type.h"
 
 // A few sound bytes can stand for billions of rows, and reading those is no hang.
 enum { MOST_ROWS = 1 << 14, MOST_COLUMNS = 8 };
@@ -23,7 +24,8 @@ typedef struct Subject {
 static void choose_columns(Trial *trial, const Schema *schema, Subject *table) {
     for (size_t i = 0; i < schema->count && table->count < MOST_COLUMNS; i++) {
         const Field *field = &schema->fields[(i + trial->variation) % schema->count];
-        if (field->type.kind != TYPE_OPAQUE && field->name[0] && !strchr(field->name, '"'))
+        if ((field->type.kind != TYPE_OPAQUE || type_is_nested(field->type)) && field->name[0] &&
+            !strchr(field->name, '"'))
             table->columns[table->count++] = (ChosenColumn){
                 TRIAL_FORMAT(trial, "%s", field->name), TRIAL_FORMAT(trial, "\"%s\"", field->name),
                 type_of(field->type.kind)};
@@ -63,7 +65,10 @@ static Affixes affixes_of_test(Type type, size_t choice) {
                                       {"abs(", " / 2) < 9"},
                                       {"", " BETWEEN 2 AND 40"}};
     static const Affixes moments[] = {{"", " > '1999-01-01'"}, {"year(", ") = 1970"}};
+    static const Affixes lists[] = {
+        {"len(", ") > 1"}, {"3 IN ", ""}, {"'a' IN ", ""}, {"", " IS NOT NULL"}};
     switch (type.kind) {
+    case TYPE_OPAQUE: return lists[choice % COUNT_OF(lists)];
     case TYPE_STRING: return texts[choice % COUNT_OF(texts)];
     case TYPE_BINARY: return (Affixes){"length(", ") > 2"};
     case TYPE_BOOL: return (Affixes){"NOT ", ""};

@@ -41,6 +41,8 @@ static const Expr *place_argument(Binder *binder, const BoundTerm *place) {
 static bool bind_length(Binder *binder, const Call *call, BoundTerm *result) {
     static const Function of_binary = {"length", .op = OP_BYTE_COUNT, .greatest = LONGEST_TEXT};
     const BoundTerm *text = call->arguments;
+    if (term_is(text, TYPE_OPAQUE))
+        return (result->expr = list_length(binder, text->expr));
     TRY(need_text(binder, call));
     const Function *function = term_is(text, TYPE_STRING) ? call->function : &of_binary;
     return (result->expr = node_call(&binder->nodes, function, INT64, text->expr));
@@ -171,8 +173,8 @@ static bool bind_regexp_extract(Binder *binder, const Call *call, BoundTerm *res
 #define WRITTEN_BY(writer) .on_host = map_to_text, .write_text = writer
 
 const Function TEXT_FUNCTIONS[] = {
-    {"length", "s", "Code points of a string, bytes of binary", 1, 1, bind_length,
-     .op = OP_CODE_POINTS, .greatest = LONGEST_TEXT},
+    {"length", "s", "Code points of a string, bytes of binary, elements of a list", 1, 1,
+     bind_length, .alias = "len", .op = OP_CODE_POINTS, .greatest = LONGEST_TEXT},
     {"lower", "s", "Each code point in lower case, by itself, whatever the locale", 1, 1,
      bind_letter_case, .op = OP_ASCII_LOWER, .on_host = lower_rows, .maps_case = true},
     {"upper", "s", "The same in upper case", 1, 1, bind_letter_case, .op = OP_ASCII_UPPER,
