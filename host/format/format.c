@@ -45,13 +45,21 @@ static bool strip_extension(Text *path, const char *extension) {
     return true;
 }
 
+static Codec strip_codec(Text *path) {
+    return strip_extension(path, "gz")    ? CODEC_GZIP
+           : strip_extension(path, "zst") ? CODEC_ZSTD
+                                          : CODEC_NONE;
+}
+
+bool path_has_extension(const char *path, const char *extension) {
+    Text rest = text_of(path);
+    (void)strip_codec(&rest);
+    return strip_extension(&rest, extension);
+}
+
 const Format *format_of_path(const char *path, Codec *whole_file) {
     Text rest = text_of(path);
-    *whole_file = CODEC_NONE;
-    if (strip_extension(&rest, "gz"))
-        *whole_file = CODEC_GZIP;
-    else if (strip_extension(&rest, "zst"))
-        *whole_file = CODEC_ZSTD;
+    *whole_file = strip_codec(&rest);
     for (const Format *const *format = formats; *format; format++)
         for (const char *const *extension = (*format)->extensions; *extension; extension++)
             if (strip_extension(&rest, *extension))

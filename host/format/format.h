@@ -47,6 +47,9 @@ const Format *format_with_magic(Text start);
 // By the extension, looking past a last `.gz` or `.zst`, which sets `*whole_file`.
 const Format *format_of_path(const char *path, Codec *whole_file);
 
+// Likewise, for one that is no format's.
+bool path_has_extension(const char *path, const char *extension);
+
 // Opens an input of `format`, which may be NULL if that is not known yet. A headerless one is
 // expanded only if its name ends in `.gz` or `.zst`. With `given`, the path is never opened.
 MUST_USE Source *format_open_source(const Format *format, const char *path, const GivenFiles *given,

@@ -307,6 +307,12 @@ def test_damaged_arrays_are_errors(bitfilter, text, says):
     bitfilter.fails("-c", stdin=text, says=says)
 
 
+@pytest.mark.parametrize("text", ['// exported\n{"level":"info"}\n', '["info"]'])
+def test_a_file_named_json_is_never_taken_for_delimited_text(bitfilter, tmp_path, log, text):
+    (tmp_path / "keys.json").write_text(text)
+    bitfilter.fails(log, "--not-in=level=keys.json", says="line 1 is not a JSON object")
+
+
 def test_an_empty_file_has_no_rows_but_is_no_key_file(bitfilter, tmp_path, log):
     (tmp_path / "empty.jsonl").touch()
     assert bitfilter("empty.jsonl", log, "--not-in=level=-", stdin="x\n").text == LOG

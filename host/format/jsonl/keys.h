@@ -31,6 +31,7 @@ typedef struct JsonKey {
     uint64_t hash;
     bool is_in_array;
     bool is_column;  // a visible one
+    bool is_expected; // the job computes on it, or on a key inside it
     bool was_loaded; // set atomically
     TextColumn column;
 

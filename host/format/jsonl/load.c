@@ -46,7 +46,7 @@ static bool load_text(const JsonLoad *load, const Text *values, VectorBuilder *b
         Text value = values[i];
         if (!value.size)
             vector_builder_set_null(builder, i);
-        else if (!is_hex && json_value_is_string(value) && !load->rows->has_escapes)
+        else if (!is_hex && json_value_is_plain_string(value))
             out = cell_copy(out, json_value_inside(value), CELL_SLACK);
         else if (!is_hex)
             out = json_value_as_text(value, out);

@@ -66,8 +66,7 @@ static bool fail_misfit(const NestedLoad *nested, Text value, const char *how) {
 // It lasts until the next call.
 static bool plain_text(const NestedLoad *nested, Text value, Text *plain) {
     *plain = json_value_inside(value);
-    if (json_value_is_string(value) &&
-        !(nested->load->rows->has_escapes && text_holds(value, '\\')))
+    if (json_value_is_plain_string(value))
         return true;
     char *room = buffer_reserve(nested->text, value.size, nested->error);
     TRY(room);

@@ -148,7 +148,11 @@ bool json_passthrough_encode(const JsonOutput *output, const Slice *slice, Arena
     else
         for (; copy.count < copy.rows->count; copy.count++)
             copy.selected[copy.count] = copy.count;
-    return keeps_columns(&copy) ? copy_rows(&copy) : copy_members(&copy, scratch);
+    if (keeps_columns(&copy))
+        return copy_rows(&copy);
+    JsonRows whole;
+    copy.rows = &whole;
+    return json_part_whole_rows(slice->part, scratch, &whole, error) && copy_members(&copy, scratch);
 }
 
 bool json_passthrough_start(const WriteOptions *options, Sink *sink, Error *error) {

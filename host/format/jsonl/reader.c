@@ -84,7 +84,11 @@ static bool check_columns(const Part *part, const uint64_t *selection, Error *er
 
 static bool open_part(Part *part, Error *error) {
     JsonReader *reader = (JsonReader *)part->reader;
-    RowSearch search = {.keys = &reader->keys, .options = reader->options};
+    const ReadOptions *options = reader->options;
+    RowSearch search = {.keys = &reader->keys,
+                        .places_all = __atomic_load_n(&reader->places_all, __ATOMIC_RELAXED) ||
+                                      (options->text.sets_bad_rows_aside && options->declared_count),
+                        .options = options};
     JsonRows *rows = &((JsonPart *)part->state)->rows;
     JsonPassage source;
     TRY(json_part_split(part, &source, error) &&
@@ -92,20 +96,33 @@ static bool open_part(Part *part, Error *error) {
     part->rows = rows->count;
     part->bad_rows = rows->bad;
     part->bad_row_count = rows->bad_count;
-    return reader->options->late_columns != LATE_COLUMNS_REFUSED ||
+    return options->late_columns != LATE_COLUMNS_REFUSED ||
            check_columns(part, NULL, error);
+}
+
+bool json_part_whole_rows(const Part *part, Arena *arena, JsonRows *rows, Error *error) {
+    JsonReader *reader = (JsonReader *)part->reader;
+    const JsonRows found = *rows = *json_part_rows(part);
+    if (found.has_all_places)
+        return true;
+    __atomic_store_n(&reader->places_all, true, __ATOMIC_RELAXED);
+    RowSearch search = {.keys = &reader->keys, .places_all = true, .options = reader->options};
+    return json_rows_find(&found.source, search, arena, rows, error);
 }
 
 static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error *error) {
     JsonReader *reader = (JsonReader *)part->reader;
-    JsonLoad column = {.rows = json_part_rows(part),
+    JsonRows *rows = &((JsonPart *)part->state)->rows;
+    JsonLoad column = {.rows = rows,
                        .keys = &reader->keys,
                        .options = reader->options,
                        .arena = part->arena};
     TRY(choose_rows(part, request, &column.choice, error));
     for (size_t i = 0; i < request->count; i++) {
         column.key = reader->column_keys[request->columns[i]];
-        __atomic_store_n(&reader->keys.items[column.key].was_loaded, true, __ATOMIC_RELAXED);
+        JsonKey *key = &reader->keys.items[column.key];
+        __atomic_store_n(&key->was_loaded, true, __ATOMIC_RELAXED);
+        TRY(key->is_expected || json_part_whole_rows(part, part->arena, rows, error));
         TRY(json_load_column(&column, &vectors[i], error));
     }
     return true;
@@ -132,6 +149,16 @@ static bool add_column(Reader *base, const Field *field, Error *error) {
                       &reader->arena, error);
 }
 
+// The keys above it need places too, since a repeat of one voids all that it held. Which those are
+// is not known of a key that has only its name.
+static void expect(Reader *base, size_t column) {
+    JsonReader *reader = (JsonReader *)base;
+    KeyId id = reader->column_keys[column];
+    for (; id >= KEY_FIRST; id = reader->keys.items[id].parent)
+        reader->keys.items[id].is_expected = true;
+    reader->places_all |= id != KEY_ROOT;
+}
+
 static void close_reader(Reader *base) {
     JsonReader *reader = (JsonReader *)base;
     const ReadOptions *options = reader->options;
@@ -152,6 +179,7 @@ static const ReaderOps ops = {.next_part = next_part,
                               .adopt_type = adopt_type,
                               .add_column = add_column,
                               .check_columns = check_columns,
+                              .expect = expect,
                               .close = close_reader};
 
 const JsonReader *as_json_reader(const Reader *reader) {

@@ -17,6 +17,7 @@ typedef struct JsonReader {
 
     JsonKeys keys;
     KeyId *column_keys; // as many as the schema has
+    bool places_all;    // set atomically, once a key that was not expected has been needed
     Zones zones;
 } JsonReader;
 
@@ -33,6 +34,9 @@ const JsonReader *as_json_reader(const Reader *reader);
 
 // Of an open part.
 const JsonRows *json_part_rows(const Part *part);
+
+// The same with the places of all keys, for which it may have to scan them again.
+MUST_USE bool json_part_whole_rows(const Part *part, Arena *arena, JsonRows *rows, Error *error);
 
 // The error for a member of a row that is no column.
 bool fail_late_member(const JsonReader *reader, const JsonRows *rows, Text member, Error *error);

@@ -56,7 +56,8 @@ static bool fail_syntax(const JsonScanner *scanner) {
         return FAIL(scanner->error, "line %" PRIu64 " is not part of JSON objects: %s", line,
                     cause);
     error_set(scanner->error, "line %" PRIu64 " is not a JSON object: %s", line, cause);
-    if (line == 1)
+    bool starts_object = memchr(scanner->text, '{', (size_t)(scanner->fault_at - scanner->text));
+    if (line == 1 && starts_object && strchr("\r\n{,", *scanner->fault_at))
         error_append(scanner->error, "; `jq -c .` puts each object on a line of its own");
     else if (!scanner->search.options->key_name_count)
         error_append(scanner->error, "; --bad-rows FILE sets such lines aside");
@@ -221,7 +222,7 @@ static bool mend_bad_row(BadRow *row, Arena *arena, Error *error) {
 
 bool json_rows_find(const JsonPassage *source, RowSearch search, Arena *arena, JsonRows *rows,
                     Error *error) {
-    *rows = (JsonRows){.source = *source};
+    *rows = (JsonRows){.source = *source, .has_all_places = search.places_all};
     JsonScanner scanner;
     TRY(json_scanner_open(&scanner, rows, search, arena, error) &&
         (source->spans_lines ? scan_objects : scan_lines)(&scanner));

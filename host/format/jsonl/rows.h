@@ -31,7 +31,7 @@ typedef struct JsonRows {
     ValuePlace *values; // in the order of their ends, from number 1 on
     uint32_t value_count;
     uint32_t *latest; // for each key, the place of its last value
-    bool has_escapes;
+    bool has_all_places; // else only the keys that are expected have any, and KEY_LATE
     BadRow *bad; // under --bad-rows
     size_t bad_count;
 } JsonRows;
@@ -40,6 +40,7 @@ typedef struct RowSearch {
     JsonKeys *keys;
     // The keys that the tree lacks are added to it, and arrays' elements get places too.
     bool learns;
+    bool places_all;
     const ReadOptions *options;
 } RowSearch;
 

@@ -17,6 +17,10 @@ bool json_scanner_open(JsonScanner *scanner, JsonRows *rows, RowSearch search, A
                              .spans_lines = rows->source.spans_lines,
                              .value_capacity = (uint32_t)MIN(text.size, MIB) / USUAL_MEMBER_BYTES + 2,
                              .error = error};
+    // The top bit makes a signed comparison an unsigned one.
+    memset(scanner->repeated[REPEATED_FLIP], 0x80 | ('"' ^ ' '), sizeof *scanner->repeated);
+    memset(scanner->repeated[REPEATED_PLAIN], 0x80 | (' ' + 1), sizeof *scanner->repeated);
+    memset(scanner->repeated[REPEATED_BACKSLASH], '\\', sizeof *scanner->repeated);
     // Keys that are still to be learned get their share cleared then.
     size_t known = search.keys->count;
     size_t room = known + (search.learns ? MIN(text.size, KEYS_MAX_COUNT) : 0);
@@ -81,7 +85,7 @@ bool json_scanner_element(JsonScanner *scanner, KeyId array, KeyId *element) {
 static bool find_key(JsonScanner *scanner, KeyId parent, Text own, KeyId *key) {
     JsonKeys *keys = scanner->search.keys;
     char room[KEY_MAX_BYTES];
-    if (scanner->rows->has_escapes && text_holds(own, '\\')) {
+    if (text_holds(own, '\\')) {
         char *plain = own.size <= sizeof room
                           ? room
                           : arena_allocate(scanner->arena, own.size, 1, scanner->error);
@@ -117,14 +121,15 @@ const char *json_scanner_read_joint(JsonScanner *scanner, const char *at, KeyId 
     KeyId key = KEY_UNLISTED;
     TRY(find_key(scanner, parent, own, &key));
     uint32_t size = (uint32_t)(at - start);
+    const JsonKey *found = &scanner->search.keys->items[key];
     memmove(guesses + 1, guesses, (GUESS_COUNT - 1) * sizeof *guesses);
     *guesses = (JointGuess){.text = start,
                             .size = size,
                             .lanes = (uint32_t)low_bits(MIN(size, kernels->lane_count)),
                             .parent = parent,
                             .key = key,
-                            .has_place = key != KEY_UNLISTED,
+                            .has_place = found->is_expected || (scanner->search.places_all && key != KEY_UNLISTED),
                             .is_late = parent == KEY_ROOT && !scanner->search.learns &&
-                                       !scanner->search.keys->items[key].is_column};
+                                       !found->is_column};
     return at;
 }

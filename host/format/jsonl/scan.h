@@ -23,7 +23,11 @@ typedef struct KeyGuesses {
     JointGuess after[GUESS_COUNT];
 } KeyGuesses;
 
+// What finds the end of a string.
+typedef enum RepeatedByte { REPEATED_FLIP, REPEATED_PLAIN, REPEATED_BACKSLASH, REPEATED_COUNT } RepeatedByte;
+
 typedef struct JsonScanner {
+    _Alignas(32) char repeated[REPEATED_COUNT][32];
     JsonRows *rows;
     RowSearch search;
     Arena *arena;

@@ -24,10 +24,17 @@ typedef uint8_t Lanes __attribute__((vector_size(16), aligned(1), may_alias));
 #define LANE_BITS(lanes) ((uint32_t)_mm_movemask_epi8((__m128i)(lanes)))
 #endif
 
+typedef int8_t SignedLanes __attribute__((vector_size(sizeof(Lanes))));
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 ALWAYS_INLINE Lanes lanes_at(const char *at) {
     return *(const Lanes *)at;
+}
+
+// A byte in every lane, from memory. A constant would be built anew after each call.
+ALWAYS_INLINE Lanes repeated(const JsonScanner *scanner, RepeatedByte byte) {
+    return lanes_at(scanner->repeated[byte]);
 }
 
 static __attribute__((noinline)) const char *scan_escape(JsonScanner *scanner, const char *at) {
@@ -35,7 +42,6 @@ static __attribute__((noinline)) const char *scan_escape(JsonScanner *scanner, c
         return json_scanner_fail(scanner, at, "a string holds a control character");
     Text rest = {at, (size_t)(scanner->end - at)};
     char bytes[4];
-    scanner->rows->has_escapes = true;
     return json_take_escape(&rest, bytes)
                ? rest.data
                : json_scanner_fail(scanner, at, "a string holds an unknown escape");
@@ -44,7 +50,10 @@ static __attribute__((noinline)) const char *scan_escape(JsonScanner *scanner, c
 ALWAYS_INLINE const char *scan_string(JsonScanner *scanner, const char *at) {
     for (at++;;) {
         Lanes bytes = lanes_at(at);
-        uint32_t stops = LANE_BITS((bytes == '"') | (bytes == '\\') | (bytes < ' '));
+        // Flipping a bit puts the quote right above the control characters.
+        SignedLanes moved = (SignedLanes)(bytes ^ repeated(scanner, REPEATED_FLIP));
+        uint32_t stops = LANE_BITS(((SignedLanes)repeated(scanner, REPEATED_PLAIN) > moved) |
+                                   (bytes == repeated(scanner, REPEATED_BACKSLASH)));
         if (!stops) {
             at += sizeof bytes;
             continue;
@@ -56,13 +65,18 @@ ALWAYS_INLINE const char *scan_string(JsonScanner *scanner, const char *at) {
     }
 }
 
+static __attribute__((noinline)) const char *scan_any_string(JsonScanner *scanner, const char *at) {
+    return scan_string(scanner, at);
+}
+
 ALWAYS_INLINE bool is_digit(char byte) {
     return (uint8_t)(byte - '0') <= 9;
 }
 
 ALWAYS_INLINE const char *skip_digits(const char *at) {
-    for (;; at += sizeof(Lanes)) {
-        uint32_t stops = LANE_BITS((Lanes)(lanes_at(at) - '0') > 9);
+    for (;; at += sizeof(__m128i)) {
+        __m128i values = _mm_xor_si128(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8('0'));
+        uint32_t stops = (uint32_t)_mm_movemask_epi8(_mm_adds_epu8(values, _mm_set1_epi8(0x7F - 9)));
         if (LIKELY(stops))
             return at + (unsigned)__builtin_ctz(stops);
     }
@@ -106,19 +120,18 @@ static const char *scan_array(JsonScanner *scanner, const char *at, KeyId array,
 // It moves `*start` past any spaces.
 ALWAYS_INLINE const char *scan_value(JsonScanner *scanner, const char **start, KeyId key,
                                      unsigned depth) {
+    if (**start == '"')
+        return scan_string(scanner, *start);
     if (!LIKELY(**start > ' '))
         *start = json_scanner_skip_spaces(scanner, *start);
     const char *at = *start;
-    if (*at == '"')
-        return scan_string(scanner, at);
-    const char *digits = at + (*at == '-');
-    if (is_digit(*digits))
-        return scan_number(scanner, digits);
+    if (is_digit(*at) || (*at == '-' && is_digit(at[1])))
+        return scan_number(scanner, at + (*at == '-'));
     if (*at != '{' && *at != '[')
-        return scan_word(scanner, at);
+        return *at == '"' ? scan_any_string(scanner, at) : scan_word(scanner, at);
     if (depth == JSON_ROW_MAX_DEPTH)
         return json_scanner_fail(scanner, at, "it is nested more than the limit of 64 levels");
-    return (*at == '{' ? scan_object : scan_array)(scanner, at, key, depth + 1);
+    return *at == '{' ? scan_object(scanner, at, key, depth + 1) : scan_array(scanner, at, key, depth + 1);
 }
 
 // Of a key that comes twice since place `first`, the last value counts, as it does in jq.
@@ -194,8 +207,4 @@ static const char *scan_row(JsonScanner *scanner, const char *at) {
     return scan_object(scanner, at, KEY_ROOT, 1);
 }
 
-static const char *scan_key(JsonScanner *scanner, const char *at) {
-    return scan_string(scanner, at);
-}
-
-const JsonKernels ISA_NAME(json_kernels) = {scan_row, scan_key, sizeof(Lanes)};
+const JsonKernels ISA_NAME(json_kernels) = {scan_row, scan_any_string, sizeof(Lanes)};

@@ -1,12 +1,11 @@
 #include "host/format/jsonl/value.h"
 
 #include "host/format/text/bad_rows.h"
-#include "host/format/text/cell_search.h"
 #include "host/format/text/json_escapes.h"
 
 Text json_value_content(Text value, Respelled *room) {
     Text inside = json_value_inside(value);
-    if (inside.size > RESPELLED_MAX || !json_value_is_string(value) || !text_holds(inside, '\\'))
+    if (inside.size > RESPELLED_MAX || !json_value_is_string(value) || json_value_is_plain_string(value))
         return inside;
     return (Text){room->text, (size_t)(json_unescape(inside, room->text) - room->text)};
 }

@@ -1,6 +1,7 @@
 // One JSON value that has been checked, as its own text. No text at all is a missing key.
 #pragma once
 
+#include "host/format/text/cell_search.h"
 #include "host/format/text/column.h"
 
 static inline bool json_value_is_null(Text value) {
@@ -9,6 +10,16 @@ static inline bool json_value_is_null(Text value) {
 
 static inline bool json_value_is_string(Text value) {
     return value.size && value.data[0] == '"';
+}
+
+ALWAYS_INLINE __m128i is_backslash(__m128i bytes, const void *unused) {
+    (void)unused;
+    return bytes_equal(bytes, '\\');
+}
+
+// One without escapes.
+static inline bool json_value_is_plain_string(Text value) {
+    return json_value_is_string(value) && cell_find(value, is_backslash, NULL) == value.size;
 }
 
 // What lies between a string's quotes; any other value is itself.
