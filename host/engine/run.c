@@ -300,8 +300,8 @@ static LateColumns late_columns_of(const Query *query) {
         return LATE_COLUMNS_REFUSED;
     // A header that has been printed cannot gain a column.
     bool prints_header = query->action == ACTION_QUERY && query->to && !query->output &&
-                         !format_keeps_late_columns(query->to) && !query->to->takes_positions &&
-                         !query_has_summary(query);
+                         !query->in_place && !format_keeps_late_columns(query->to) &&
+                         !query->to->takes_positions && !query_has_summary(query);
     return prints_header && !query->select.count && !query->max_count.given ? LATE_COLUMNS_SOUGHT
                                                                             : LATE_COLUMNS_AWAITED;
 }

@@ -12,7 +12,8 @@ const Format *format_of_input(const Format *asked, Text start, const char *path,
     const Format *format = asked ? asked : format_with_magic(start);
     TRY(format || refuse_foreign_format(start, error));
     const Format *named = format_of_path(path, &(Codec){0});
-    if (!format && (named == &format_jsonl || path_has_extension(path, "json") || starts_like_json(start)))
+    if (!format &&
+        (named == &format_jsonl || path_has_extension(path, "json") || starts_like_json(start)))
         format = &format_jsonl;
     if (!format)
         format =

@@ -160,9 +160,12 @@ static bool find_set(void *context, const char *name, const Expr *needle, size_t
                      Error *error) {
     Plan *plan = context;
     const Step *step = set_named(plan->query, name);
-    if (!step)
-        return FAIL(error, "there is no set \"%s\"; name one with --set %s=FILE, or write IN (...)",
-                    name, name);
+    if (!step) {
+        error_set(error, "there is no set \"%s\"; name one with --set %s=FILE, or write IN (...)",
+                  name, name);
+        error->kind = ERROR_UNKNOWN_COLUMN; // a list could have been meant
+        return false;
+    }
     for (const Search *search = plan->searches; search != plan->searches + plan->search_count;
          search++) {
         if (search->step != step)

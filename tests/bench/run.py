@@ -5,8 +5,8 @@ Lists have commas, and may be `none`. An interrupted run still reports what it h
 
 import argparse
 import os
-import shutil
 import shlex
+import shutil
 import signal
 import sys
 from collections.abc import Collection

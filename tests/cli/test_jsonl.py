@@ -181,7 +181,9 @@ def test_damaged_lines_are_those_that_python_refuses(bitfilter, tmp_path, isa):
     for _ in range(3000):
         line = bytearray(random_text(rng, random_value(rng, shape, nulls=0)).encode())
         at = rng.randrange(len(line))
-        line[at : at + rng.randrange(2)] = rng.choices(b'{}[]",:\\ 0-+.eu\1\xff', k=rng.randrange(2))
+        line[at : at + rng.randrange(2)] = rng.choices(
+            b'{}[]",:\\ 0-+.eu\1\xff', k=rng.randrange(2)
+        )
         lines.append(bytes(line))
     lines = [line for line in lines if b"\\u0000" not in line]
     (tmp_path / "in.jsonl").write_bytes(b"\n".join(lines))

@@ -291,15 +291,9 @@ bool passthrough_encode(const CsvWriter *writer, const Slice *slice, Arena *scra
     const CsvReader *reader = as_csv_reader(slice->part->reader);
     const Dialect *dialect = &reader->dialect;
     const Rows *rows = csv_part_rows(slice->part);
-    uint32_t *selected = ARENA_ARRAY(scratch, uint32_t, rows->count, error);
-    TRY(selected);
     uint32_t count = 0;
-    if (slice->selection)
-        count = (uint32_t)bitmap_rows(slice->selection, rows->count, selected);
-    else
-        for (; count < rows->count; count++)
-            selected[count] = count;
-
+    uint32_t *selected = list_selected_rows(slice->selection, rows->count, scratch, &count, error);
+    TRY(selected);
     Passing passing = {
         .writer = writer,
         .reader = reader,

@@ -89,7 +89,8 @@ bool json_gather_evidence(JsonKeys *keys, const JsonRows *rows, uint64_t block, 
 static void merge_key(JsonKey *ours, const JsonKey *theirs) {
     evidence_merge(&ours->column.evidence, &theirs->column.evidence);
     example_keep_earlier(&ours->first_container, &theirs->first_container);
-    if (theirs->sample.values && (!ours->sample.values || theirs->first_place < ours->sample_place)) {
+    if (theirs->sample.values &&
+        (!ours->sample.values || theirs->first_place < ours->sample_place)) {
         ours->sample = theirs->sample;
         ours->sample_place = theirs->first_place;
     }

@@ -16,7 +16,9 @@ static bool examine_passage(const JsonPassage *source, uint64_t block, const Rea
                             Arena *arena, JsonKeys *keys, Error *error) {
     JsonRows rows;
     return json_keys_open(keys, arena, error) &&
-           json_rows_find(source, (RowSearch){keys, .learns = true, .places_all = true, .options = options}, arena, &rows, error) &&
+           json_rows_find(source,
+                          (RowSearch){keys, .learns = true, .places_all = true, .options = options},
+                          arena, &rows, error) &&
            json_gather_evidence(keys, &rows, block, json_value_syntax(options), arena, error);
 }
 

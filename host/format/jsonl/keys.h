@@ -20,7 +20,12 @@ enum {
 };
 
 // What a key's values have been, NULL aside.
-enum { KIND_NUMBER = 1 << 0, KIND_OTHER_SCALAR = 1 << 1, KIND_OBJECT = 1 << 2, KIND_ARRAY = 1 << 3 };
+enum {
+    KIND_NUMBER = 1 << 0,
+    KIND_OTHER_SCALAR = 1 << 1,
+    KIND_OBJECT = 1 << 2,
+    KIND_ARRAY = 1 << 3
+};
 
 typedef struct JsonKey {
     Text name;    // ends in a NUL
@@ -30,9 +35,9 @@ typedef struct JsonKey {
     KeyId next_in_bucket;
     uint64_t hash;
     bool is_in_array;
-    bool is_column;  // a visible one
+    bool is_column;   // a visible one
     bool is_expected; // the job computes on it, or on a key inside it
-    bool was_loaded; // set atomically
+    bool was_loaded;  // set atomically
     TextColumn column;
 
     // From inference.

@@ -87,8 +87,8 @@ static bool put_leaf(const NestedLoad *nested, const JsonShape *shape, Text valu
         scalar.text = (Text){room, end ? (size_t)(end - room) : 0};
         fits = end;
     } else {
-        fits = kind != TYPE_OPAQUE &&
-               json_value_parse(shape->column, nested->syntax, value, &scalar);
+        fits =
+            kind != TYPE_OPAQUE && json_value_parse(shape->column, nested->syntax, value, &scalar);
     }
     return fits ? item_put_value(nested->out, shape->type, scalar, nested->error)
                 : fail_misfit(nested, value, "does not fit");
@@ -143,9 +143,8 @@ bool json_load_nested(const JsonLoad *load, const Text *values, Vector *vector, 
                          .zones = {.options = load->options->zones, .arena = load->arena},
                          .error = error};
     // A type that only a typed input can fill takes nothing but NULL.
-    const NestedType *root = type_is_nested(type)
-                                 ? nested_type_of(type, load->arena, error)
-                                 : ARENA_ZEROED(load->arena, NestedType, 1, error);
+    const NestedType *root = type_is_nested(type) ? nested_type_of(type, load->arena, error)
+                                                  : ARENA_ZEROED(load->arena, NestedType, 1, error);
     JsonShape shape;
     NestedBuilder builder;
     TRY(root && make_shape(&nested, root, load->key, &shape) &&
@@ -154,9 +153,9 @@ bool json_load_nested(const JsonLoad *load, const Text *values, Vector *vector, 
     nested.out = builder.out;
     for (const Text *value = values; value < values + load->choice.count; value++) {
         bool is_null = json_value_is_missing(*value, nested.syntax.options);
-        TRY(is_null || (root->layout == ROWS_OF_ITEMS
-                            ? put_payload(&nested, &shape, *value)
-                            : fail_misfit(&nested, *value, "does not fit")));
+        TRY(is_null ||
+            (root->layout == ROWS_OF_ITEMS ? put_payload(&nested, &shape, *value)
+                                           : fail_misfit(&nested, *value, "does not fit")));
         nested_builder_end_row(&builder, is_null);
     }
     return true;

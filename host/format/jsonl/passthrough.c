@@ -2,6 +2,7 @@
 
 #include "host/format/jsonl/reader.h"
 #include "host/format/jsonl/value.h"
+#include "host/format/text/lines.h"
 
 typedef struct JsonCopy {
     const JsonOutput *output;
@@ -142,17 +143,14 @@ bool json_passthrough_encode(const JsonOutput *output, const Slice *slice, Arena
                      .rows = json_part_rows(slice->part),
                      .out = out,
                      .error = error};
-    TRY(copy.selected = ARENA_ARRAY(scratch, uint32_t, copy.rows->count, error));
-    if (slice->selection)
-        copy.count = (uint32_t)bitmap_rows(slice->selection, copy.rows->count, copy.selected);
-    else
-        for (; copy.count < copy.rows->count; copy.count++)
-            copy.selected[copy.count] = copy.count;
+    TRY(copy.selected =
+            list_selected_rows(slice->selection, copy.rows->count, scratch, &copy.count, error));
     if (keeps_columns(&copy))
         return copy_rows(&copy);
     JsonRows whole;
     copy.rows = &whole;
-    return json_part_whole_rows(slice->part, scratch, &whole, error) && copy_members(&copy, scratch);
+    return json_part_whole_rows(slice->part, scratch, &whole, error) &&
+           copy_members(&copy, scratch);
 }
 
 bool json_passthrough_start(const WriteOptions *options, Sink *sink, Error *error) {

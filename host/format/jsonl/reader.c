@@ -86,8 +86,9 @@ static bool open_part(Part *part, Error *error) {
     JsonReader *reader = (JsonReader *)part->reader;
     const ReadOptions *options = reader->options;
     RowSearch search = {.keys = &reader->keys,
-                        .places_all = __atomic_load_n(&reader->places_all, __ATOMIC_RELAXED) ||
-                                      (options->text.sets_bad_rows_aside && options->declared_count),
+                        .places_all =
+                            __atomic_load_n(&reader->places_all, __ATOMIC_RELAXED) ||
+                            (options->text.sets_bad_rows_aside && options->declared_count),
                         .options = options};
     JsonRows *rows = &((JsonPart *)part->state)->rows;
     JsonPassage source;
@@ -96,8 +97,7 @@ static bool open_part(Part *part, Error *error) {
     part->rows = rows->count;
     part->bad_rows = rows->bad;
     part->bad_row_count = rows->bad_count;
-    return options->late_columns != LATE_COLUMNS_REFUSED ||
-           check_columns(part, NULL, error);
+    return options->late_columns != LATE_COLUMNS_REFUSED || check_columns(part, NULL, error);
 }
 
 bool json_part_whole_rows(const Part *part, Arena *arena, JsonRows *rows, Error *error) {
@@ -113,10 +113,8 @@ bool json_part_whole_rows(const Part *part, Arena *arena, JsonRows *rows, Error 
 static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error *error) {
     JsonReader *reader = (JsonReader *)part->reader;
     JsonRows *rows = &((JsonPart *)part->state)->rows;
-    JsonLoad column = {.rows = rows,
-                       .keys = &reader->keys,
-                       .options = reader->options,
-                       .arena = part->arena};
+    JsonLoad column = {
+        .rows = rows, .keys = &reader->keys, .options = reader->options, .arena = part->arena};
     TRY(choose_rows(part, request, &column.choice, error));
     for (size_t i = 0; i < request->count; i++) {
         column.key = reader->column_keys[request->columns[i]];

@@ -157,9 +157,11 @@ static bool scan_objects(JsonScanner *scanner) {
         if (is_space(*start) || is_line_end(*start))
             continue;
         TRY(step_between(scanner, start, &between) || fail_syntax(scanner));
-        if (*start == '{')
-            TRY(((at = kernels->scan_row(scanner, start)) || fail_syntax(scanner)) &&
-                add_row(scanner, start, at));
+        if (*start != '{')
+            continue;
+        if (!(at = kernels->scan_row(scanner, start)))
+            return fail_syntax(scanner);
+        TRY(add_row(scanner, start, at));
     }
     if (!source->is_last || between == BETWEEN_VALUES)
         return passage_check_utf8(&source->passage, scanner->error);

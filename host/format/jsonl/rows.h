@@ -30,9 +30,9 @@ typedef struct JsonRows {
     RowPlace *places;
     ValuePlace *values; // in the order of their ends, from number 1 on
     uint32_t value_count;
-    uint32_t *latest; // for each key, the place of its last value
+    uint32_t *latest;    // for each key, the place of its last value
     bool has_all_places; // else only the keys that are expected have any, and KEY_LATE
-    BadRow *bad; // under --bad-rows
+    BadRow *bad;         // under --bad-rows
     size_t bad_count;
 } JsonRows;
 

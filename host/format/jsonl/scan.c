@@ -9,14 +9,15 @@ bool json_scanner_open(JsonScanner *scanner, JsonRows *rows, RowSearch search, A
                        Error *error) {
     enum { USUAL_MEMBER_BYTES = 16 };
     Text text = rows->source.passage.text;
-    *scanner = (JsonScanner){.rows = rows,
-                             .search = search,
-                             .arena = arena,
-                             .text = text.data,
-                             .end = text.data + text.size,
-                             .spans_lines = rows->source.spans_lines,
-                             .value_capacity = (uint32_t)MIN(text.size, MIB) / USUAL_MEMBER_BYTES + 2,
-                             .error = error};
+    *scanner =
+        (JsonScanner){.rows = rows,
+                      .search = search,
+                      .arena = arena,
+                      .text = text.data,
+                      .end = text.data + text.size,
+                      .spans_lines = rows->source.spans_lines,
+                      .value_capacity = (uint32_t)MIN(text.size, MIB) / USUAL_MEMBER_BYTES + 2,
+                      .error = error};
     // The top bit makes a signed comparison an unsigned one.
     memset(scanner->repeated[REPEATED_FLIP], 0x80 | ('"' ^ ' '), sizeof *scanner->repeated);
     memset(scanner->repeated[REPEATED_PLAIN], 0x80 | (' ' + 1), sizeof *scanner->repeated);
@@ -123,13 +124,13 @@ const char *json_scanner_read_joint(JsonScanner *scanner, const char *at, KeyId 
     uint32_t size = (uint32_t)(at - start);
     const JsonKey *found = &scanner->search.keys->items[key];
     memmove(guesses + 1, guesses, (GUESS_COUNT - 1) * sizeof *guesses);
-    *guesses = (JointGuess){.text = start,
-                            .size = size,
-                            .lanes = (uint32_t)low_bits(MIN(size, kernels->lane_count)),
-                            .parent = parent,
-                            .key = key,
-                            .has_place = found->is_expected || (scanner->search.places_all && key != KEY_UNLISTED),
-                            .is_late = parent == KEY_ROOT && !scanner->search.learns &&
-                                       !found->is_column};
+    *guesses = (JointGuess){
+        .text = start,
+        .size = size,
+        .lanes = (uint32_t)low_bits(MIN(size, kernels->lane_count)),
+        .parent = parent,
+        .key = key,
+        .has_place = found->is_expected || (scanner->search.places_all && key != KEY_UNLISTED),
+        .is_late = parent == KEY_ROOT && !scanner->search.learns && !found->is_column};
     return at;
 }

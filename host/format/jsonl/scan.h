@@ -24,7 +24,12 @@ typedef struct KeyGuesses {
 } KeyGuesses;
 
 // What finds the end of a string.
-typedef enum RepeatedByte { REPEATED_FLIP, REPEATED_PLAIN, REPEATED_BACKSLASH, REPEATED_COUNT } RepeatedByte;
+typedef enum RepeatedByte {
+    REPEATED_FLIP,
+    REPEATED_PLAIN,
+    REPEATED_BACKSLASH,
+    REPEATED_COUNT
+} RepeatedByte;
 
 typedef struct JsonScanner {
     _Alignas(32) char repeated[REPEATED_COUNT][32];

@@ -76,7 +76,8 @@ ALWAYS_INLINE bool is_digit(char byte) {
 ALWAYS_INLINE const char *skip_digits(const char *at) {
     for (;; at += sizeof(__m128i)) {
         __m128i values = _mm_xor_si128(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8('0'));
-        uint32_t stops = (uint32_t)_mm_movemask_epi8(_mm_adds_epu8(values, _mm_set1_epi8(0x7F - 9)));
+        uint32_t stops =
+            (uint32_t)_mm_movemask_epi8(_mm_adds_epu8(values, _mm_set1_epi8(0x7F - 9)));
         if (LIKELY(stops))
             return at + (unsigned)__builtin_ctz(stops);
     }
@@ -131,7 +132,8 @@ ALWAYS_INLINE const char *scan_value(JsonScanner *scanner, const char **start, K
         return *at == '"' ? scan_any_string(scanner, at) : scan_word(scanner, at);
     if (depth == JSON_ROW_MAX_DEPTH)
         return json_scanner_fail(scanner, at, "it is nested more than the limit of 64 levels");
-    return *at == '{' ? scan_object(scanner, at, key, depth + 1) : scan_array(scanner, at, key, depth + 1);
+    return *at == '{' ? scan_object(scanner, at, key, depth + 1)
+                      : scan_array(scanner, at, key, depth + 1);
 }
 
 // Of a key that comes twice since place `first`, the last value counts, as it does in jq.

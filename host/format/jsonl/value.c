@@ -5,7 +5,8 @@
 
 Text json_value_content(Text value, Respelled *room) {
     Text inside = json_value_inside(value);
-    if (inside.size > RESPELLED_MAX || !json_value_is_string(value) || json_value_is_plain_string(value))
+    if (inside.size > RESPELLED_MAX || !json_value_is_string(value) ||
+        json_value_is_plain_string(value))
         return inside;
     return (Text){room->text, (size_t)(json_unescape(inside, room->text) - room->text)};
 }

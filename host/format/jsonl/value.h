@@ -36,7 +36,9 @@ bool json_value_is_missing(Text value, const TextOptions *options);
 
 // What the column parses of it. A string keeps its quotes where it must not be taken for a number.
 static inline Text json_value_to_parse(Text value, const TextColumn *column) {
-    return column->is_declared || type_is_temporal(column->type) ? json_value_inside(value) : value;
+    bool takes_strings =
+        column->is_declared || type_is_temporal(column->type) || column->type.kind == TYPE_IPV4;
+    return takes_strings ? json_value_inside(value) : value;
 }
 
 // For a value that is not missing, and a column that is neither text nor nested.

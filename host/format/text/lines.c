@@ -66,3 +66,13 @@ bool lines_append(const Vector *lines, Arena *scratch, Buffer *out, Error *error
     const uint64_t *offsets = plain.data;
     return buffer_append(out, plain.bytes + *offsets, offsets[plain.rows] - *offsets, error);
 }
+
+uint32_t *list_selected_rows(const uint64_t *selection, uint32_t rows, Arena *arena,
+                             uint32_t *count, Error *error) {
+    uint32_t *selected = ARENA_ARRAY(arena, uint32_t, rows, error);
+    TRY(selected);
+    *count = selection ? (uint32_t)bitmap_rows(selection, rows, selected) : rows;
+    for (uint32_t row = 0; !selection && row < rows; row++)
+        selected[row] = row;
+    return selected;
+}

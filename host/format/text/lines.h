@@ -39,3 +39,7 @@ MUST_USE bool lines_print(const LineLayout *layout, uint32_t rows, FillBatch *fi
 
 // Appends lines that were printed earlier, one for each row of the vector.
 MUST_USE bool lines_append(const Vector *lines, Arena *scratch, Buffer *out, Error *error);
+
+// The numbers of those of `rows` rows that `selection` has, or of all if that is NULL.
+MUST_USE uint32_t *list_selected_rows(const uint64_t *selection, uint32_t rows, Arena *arena,
+                                      uint32_t *count, Error *error);
