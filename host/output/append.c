@@ -139,7 +139,8 @@ static bool check_column(const Dataset *old, size_t column, const Field *new, Er
         return FAIL(error, "\"%s\" differs only in letter case from the folder's column \"%s\"",
                     new->name, field->name);
     // Text and paths have no types of their own.
-    return !old->typed_by[column] || field->conflict || can_be_read_together(field, new, old->options.memory) ||
+    return !old->typed_by[column] || field->conflict ||
+           can_be_read_together(field, new, old->options.memory) ||
            FAIL(error, "column \"%s\" is %s, but %s in %s, and no type holds both; see --type",
                 new->name, field_type_name(new).text, field_type_name(field).text,
                 old->typed_by[column]);

@@ -33,7 +33,8 @@ TypeName type_name(Type type) {
                        unit_names[type.scale / UNIT_DIGITS], type.label ? "," : "",
                        type.label ? type.label : "");
     else
-        (void)snprintf(name.text, sizeof name.text, "%s", type.label ? opaque_description(type) : kind);
+        (void)snprintf(name.text, sizeof name.text, "%s",
+                       type.label ? opaque_description(type) : kind);
     return name;
 }
 

@@ -58,6 +58,8 @@ def test_csv_and_tables_show_json(bitfilter, kind):
 
 
 def test_keys_become_strings(bitfilter):
+    nameless = saved(bitfilter, pa.table({"s": [{"": 1}]}))
+    assert bitfilter(nameless, "--to", "jsonl").lines == ['{"s":{"":1}}']
     points = pa.map_(pa.list_(pa.string()), pa.float32())
     table = pa.table({"m": pa.array([[(["a"], 0.1), ([], float("-inf"))]], points)})
     lines = bitfilter(saved(bitfilter, table), "--to", "jsonl").lines
@@ -85,8 +87,7 @@ def test_arrow_types_survive_parquet(bitfilter):
         "waits": pa.array([{"t": 5}, None], pa.struct([("t", pa.duration("us"))])),
         "tensor": tensor.wrap_array(pa.array([[1, 2], [3, 4]], tensor.storage_type)),
     }
-    fields = [pa.field(name, array.type, name != "tensor") for name, array in columns.items()]
-    table = pa.table(columns, schema=pa.schema(fields))
+    table = pa.table({**columns, "pairs": pa.array([None, [1, 2]], pa.list_(pa.int8(), 2))})
     for kind, to in [("arrow", "parquet"), ("parquet", "arrow")]:
         assert table_written(bitfilter, saved_as(bitfilter, table, kind), to=to).equals(table)
 
@@ -104,8 +105,6 @@ def test_stored_forms_convert(bitfilter):
     legacy = saved(bitfilter, table, use_deprecated_int96_timestamps=True)
     for path in legacy, saved_as(bitfilter, table, "arrow"):
         assert_converts(bitfilter, rows_in_json(table), path)
-    pairs = pa.table({"p": pa.array([[1, 2], None], pa.list_(pa.int8(), 2))})
-    assert_converts(bitfilter, rows_in_json(pairs), saved_as(bitfilter, pairs, "arrow"))
 
 
 @pytest.mark.parametrize("int96", [False, True])

@@ -1,7 +1,7 @@
 // A column's rows as arrays.
 #include "host/format/arrow/body.h"
-#include "host/table/nested/items.h"
 #include "host/format/arrow/numbers.h"
+#include "host/table/nested/items.h"
 #include "host/table/uuid.h"
 
 static bool store_fixed_bytes(const Body *body, const ArrowNode *node, const Vector *vector,

@@ -1,8 +1,8 @@
 // Serialises each row of a nested array into the payload that items.h defines, by recursion over
 // the array's children.
 #include "host/format/arrow/dictionary.h"
-#include "host/table/nested/items.h"
 #include "host/format/arrow/load.h"
+#include "host/table/nested/items.h"
 
 typedef struct Packer {
     Buffer *out;

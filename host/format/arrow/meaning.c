@@ -143,7 +143,8 @@ bool arrow_describe(FieldRequest request, Arena *arena, ArrowNode *node, Error *
     if (request.keeps_storage)
         *node = *field->origin.arrow_field;
     else
-        TRY((field->type.kind == TYPE_OPAQUE ? arrow_describe_nested : describe_anew)(request, arena, node, error));
+        TRY((field->type.kind == TYPE_OPAQUE ? arrow_describe_nested
+                                             : describe_anew)(request, arena, node, error));
     if (node->layout == LAYOUT_DICTIONARY) {
         node->categories = field->categories;
         node->is_ordered = field->categories;

@@ -5,8 +5,8 @@
 static const char *foreign_name(const ArrowNode *node) {
     return node->id == ARROW_UNION      ? "a union"
            : node->id == ARROW_INTERVAL ? "an interval"
-           : node->id == ARROW_INT      ? "a 128-bit integer"
-                                        : "a decimal of over 38 digits, or with a scale outside them";
+           : node->id == ARROW_INT ? "a 128-bit integer"
+                                   : "a decimal of over 38 digits, or with a scale outside them";
 }
 
 static void read_leaf(const ArrowNode *node, NestedType *leaf) {
@@ -28,9 +28,9 @@ static NestedKind kind_of(const ArrowNode *node) {
     if (node->id == ARROW_MAP && node->children->layout == LAYOUT_STRUCT &&
         node->children->child_count == 2)
         return NESTED_MAP;
-    return node->layout == LAYOUT_STRUCT                          ? NESTED_STRUCT
+    return node->layout == LAYOUT_STRUCT                         ? NESTED_STRUCT
            : node->child_count && !layout_is_union(node->layout) ? NESTED_LIST
-                                                                  : NESTED_LEAF;
+                                                                 : NESTED_LEAF;
 }
 
 static bool read_node(const ArrowNode *field, Arena *arena, NestedType *nested, Error *error) {
@@ -72,12 +72,6 @@ typedef struct Describer {
     Error *error;
 } Describer;
 
-// What is known of a node on the way down.
-typedef struct Hint {
-    const ArrowNode *given; // the input's field for it, if it has one
-    bool may_be_absent;     // something above it may be NULL
-} Hint;
-
 static bool describe_leaf(const Describer *describer, const NestedType *leaf,
                           const ArrowNode *given, ArrowNode *node) {
     Type type = leaf->type;
@@ -91,12 +85,9 @@ static bool describe_leaf(const Describer *describer, const NestedType *leaf,
     return true;
 }
 
-// Parquet stores no elements for a NULL, which pyarrow then takes for a list of the wrong size.
-static void choose_list(const Describer *describer, Hint hint, ArrowNode *node) {
-    const ArrowNode *given = hint.given;
-    bool keeps_size = given && given->id == ARROW_FIXED_LIST &&
-                      describer->request.field->origin.list_sizes &&
-                      !(describer->request.for_parquet && hint.may_be_absent);
+static void choose_list(const Describer *describer, const ArrowNode *given, ArrowNode *node) {
+    bool keeps_size = given && given->id == ARROW_FIXED_LIST && given->width &&
+                      describer->request.field->origin.list_sizes;
     node->id = keeps_size || (given && given->id == ARROW_LARGE_LIST) ? given->id : ARROW_LIST;
     node->numbers[0] = keeps_size ? given->numbers[0] : 0;
 }
@@ -109,20 +100,19 @@ static bool is_stored_alike(const ArrowNode *a, const ArrowNode *b) {
     return true;
 }
 
-static bool describe_node(const Describer *describer, const NestedType *nested, Hint hint,
-                          ArrowNode *node);
+static bool describe_node(const Describer *describer, const NestedType *nested,
+                          const ArrowNode *field, ArrowNode *node);
 
-static bool describe_branch(const Describer *describer, const NestedType *nested, Hint hint,
-                            ArrowNode *node) {
+static bool describe_branch(const Describer *describer, const NestedType *nested,
+                            const ArrowNode *given, ArrowNode *node) {
     *node = (ArrowNode){.id = nested->kind == NESTED_MAP ? ARROW_MAP : ARROW_STRUCT,
                         .child_count = nested->child_count};
     if (nested->kind == NESTED_LIST)
-        choose_list(describer, hint, node);
+        choose_list(describer, given, node);
     TRY(node->children =
             ARENA_ARRAY(describer->arena, ArrowNode, node->child_count, describer->error));
     for (size_t i = 0; i < node->child_count; i++) {
-        Hint below = {hint.given ? &hint.given->children[i] : NULL,
-                      hint.may_be_absent && !nested_is_sequence(nested)};
+        const ArrowNode *below = given ? &given->children[i] : NULL;
         TRY(describe_node(describer, &nested->children[i], below, &node->children[i]));
     }
     if (nested->kind == NESTED_LIST)
@@ -137,15 +127,15 @@ static bool describe_branch(const Describer *describer, const NestedType *nested
     return arrow_node_settle(node, describer->error);
 }
 
-// Metadata may depend on how the values are stored, as an extension's and an enum's do.
-static bool describe_node(const Describer *describer, const NestedType *nested, Hint hint,
-                          ArrowNode *node) {
-    const ArrowNode *field = hint.given, *given = field ? arrow_values_node(field) : NULL;
+// `field` is the input's own for this node, if it has one. Its metadata may depend on how the
+// values are stored, as an extension's and an enum's do.
+static bool describe_node(const Describer *describer, const NestedType *nested,
+                          const ArrowNode *field, ArrowNode *node) {
+    const ArrowNode *given = field ? arrow_values_node(field) : NULL;
     if (given && (kind_of(given) != nested->kind || given->child_count != nested->child_count))
         given = NULL;
-    Hint own = {given, hint.may_be_absent || !nested->required};
     TRY(nested->kind == NESTED_LEAF ? describe_leaf(describer, nested, given, node)
-                                    : describe_branch(describer, nested, own, node));
+                                    : describe_branch(describer, nested, given, node));
     node->name = nested->name;
     node->nullable = !nested->required || node->layout == LAYOUT_NULL;
     bool keeps_metadata =
@@ -157,7 +147,6 @@ static bool describe_node(const Describer *describer, const NestedType *nested, 
 bool arrow_describe_nested(FieldRequest request, Arena *arena, ArrowNode *node, Error *error) {
     NestedType *root = nested_type_to_write(request.field, "Arrow", arena, error);
     TRY(root);
-    root->required = request.field->required;
     return describe_node(&(Describer){request, arena, error}, root,
-                         (Hint){.given = request.field->origin.arrow_field}, node);
+                         request.field->origin.arrow_field, node);
 }

@@ -89,5 +89,6 @@ bool fields_of_file(ParquetFile *file, const ReadOptions *options, Error *error)
     for (Node *node = root + 1; node < end; node++)
         if (is_member(node))
             TRY(add_field(node, footer, options, &file->arena, schema, error));
-    return set_nested_types(file, options, error) && pandas_add_labels(&file->reader, options, &file->arena, &file->labels, error);
+    return set_nested_types(file, options, error) &&
+           pandas_add_labels(&file->reader, options, &file->arena, &file->labels, error);
 }

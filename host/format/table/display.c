@@ -39,7 +39,8 @@ static bool show_in_zone(const Zone *zone, Type type, Text *cell, Arena *arena, 
 static bool respell(const void *zones, Type type, Text *cells, size_t count, Arena *arena,
                     Error *error) {
     static const char quoted_null[sizeof DISPLAY_NULL + 2 + CELL_SLACK] = "\"" DISPLAY_NULL "\"";
-    const Zone *zone = zones && type.kind == TYPE_TIMESTAMP && type.label ? zones_loaded(zones, type.label) : NULL;
+    const Zone *zone =
+        zones && type.kind == TYPE_TIMESTAMP && type.label ? zones_loaded(zones, type.label) : NULL;
     for (size_t i = 0; zone && !shifts_are_none(&zone->to_wall) && i < count; i++)
         TRY(show_in_zone(zone, type, &cells[i], arena, error));
     if (type.kind != TYPE_STRING && type.kind != TYPE_OPAQUE)

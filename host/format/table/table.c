@@ -144,8 +144,8 @@ static bool describe_columns(TableWriter *writer, const Schema *schema, Error *e
     for (size_t i = 0; i < schema->count; i++) {
         Type type = schema->fields[i].type;
         // A time in a zone that is unknown here is still true in UTC.
-        TRY(type.kind != TYPE_TIMESTAMP || !type.label || zones_find(&writer->zones, type.label, error) ||
-            error->kind != ERROR_MEMORY);
+        TRY(type.kind != TYPE_TIMESTAMP || !type.label ||
+            zones_find(&writer->zones, type.label, error) || error->kind != ERROR_MEMORY);
         joints[i + 1] = text_of(tab);
         columns[i] = (TableColumn){.name_width = display_fit(writer->names[i], SIZE_MAX).width,
                                    .is_text = type_domain(type) == DOMAIN_TEXT,

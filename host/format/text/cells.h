@@ -53,4 +53,5 @@ MUST_USE bool cell_printer_fill(const CellPrinter *printer, uint32_t first, uint
 MUST_USE Text *cells_of_names(const Schema *schema, CellStyle style, Arena *arena, Error *error);
 
 // Fails if a column has a type without a text, naming the column and `format`.
-MUST_USE bool cells_check_schema(const Schema *schema, const char *format, Memory *memory, Error *error);
+MUST_USE bool cells_check_schema(const Schema *schema, const char *format, Memory *memory,
+                                 Error *error);

@@ -108,8 +108,10 @@ static bool put_key(Buffer *out, const NestedType *node, Text payload, Error *er
     if (out->data[start] == '"')
         return true;
     size_t size = out->size - start;
-    char *copy = room_for(out, json_string_bound((Text){out->data + start, size}), error);
+    char *copy =
+        room_for(out, CELL_SLACK + json_string_bound((Text){out->data + start, size}), error);
     TRY(copy);
+    copy += CELL_SLACK; // clear of what is read past the key's end
     size = (size_t)(json_print_string(copy, (Text){out->data + start, size}) - copy);
     return end_at(out, (char *)memmove(out->data + start, copy, size) + size);
 }

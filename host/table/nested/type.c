@@ -141,12 +141,10 @@ static bool take_word(LabelParser *parser, Text *word) {
     return true;
 }
 
+// Even an empty text lies in the arena, since printing a name reads past its end.
 static bool take_text(LabelParser *parser, Text *text) {
     Text word;
     TRY(take_word(parser, &word));
-    *text = text_of("");
-    if (!word.size)
-        return true;
     char *bytes = arena_zeroed(parser->arena, word.size / 2 + 1, 1, parser->error);
     *text = (Text){bytes, word.size / 2};
     return bytes && (parse_hex(word, bytes) || fail_malformed(parser));
