@@ -121,10 +121,14 @@ const Expr *real_to_exact(Binder *binder, const Expr *real, double power) {
 
 // Gives a count of the target's units its type.
 static Expr *checked_as(Binder *binder, const Expr *count, Type type) {
-    const Expr *checked = node_within(&binder->nodes, count, type_least(type), type_greatest(type));
-    Expr *node = node_retype(&binder->nodes, checked, type);
+    TRY(count);
+    if (count->least >= type_least(type) && count->greatest <= type_greatest(type))
+        return node_retype(&binder->nodes, count, type);
+    Expr *node = node_unary(&binder->nodes, EXPR_WITHIN, type, count);
     TRY(node);
-    node->is_cast = checked != count;
+    node->low.integer = node->least;
+    node->high.integer = node->greatest;
+    node->is_cast = true;
     return node;
 }
 

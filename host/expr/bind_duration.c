@@ -9,12 +9,6 @@
 #include "host/expr/interval.h"
 #include "host/expr/walk.h"
 
-enum { DIGITS_PER_UNIT = 3 };
-
-unsigned duration_scale(Duration duration) {
-    return DIGITS_PER_UNIT * (unsigned)(duration - DURATION_S);
-}
-
 bool term_is_duration(const BoundTerm *operand) {
     return operand->expr && operand->expr->duration;
 }
@@ -31,7 +25,7 @@ const Expr *in_seconds(Binder *binder, const Expr *time) {
 const Expr *as_duration(Binder *binder, const Expr *seconds) {
     Expr *node = node_retype(&binder->nodes, seconds, type_of(TYPE_INT64));
     TRY(node);
-    node->duration = (Duration)(DURATION_S + seconds->type.scale / DIGITS_PER_UNIT);
+    node->duration = duration_of_scale(seconds->type.scale);
     return node;
 }
 

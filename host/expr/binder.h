@@ -7,6 +7,7 @@
 #include "host/expr/nodes.h"
 #include "host/expr/number.h"
 #include "host/expr/syntax.h"
+#include "host/table/duration.h"
 
 typedef struct Binder {
     Builder nodes;
@@ -156,7 +157,6 @@ MUST_USE const Expr *real_to_exact(Binder *binder, const Expr *real, double powe
 // ---- bind_duration.c
 
 bool term_is_duration(const BoundTerm *operand);
-unsigned duration_scale(Duration duration);
 
 // A date, time, timestamp or duration as an exact number of seconds; and such a number as a
 // duration.

@@ -88,6 +88,9 @@ SHARED_INLINE Value text_slice(Value text, uint64_t start, uint64_t size) {
 }
 
 SHARED_INLINE uint64_t text_skip_code_points(Value text, uint64_t at, int64_t count) {
+    // This may stop inside a code point, but only with another to skip.
+    for (; count > 8 && at + 8 < text_size(text); at += 8)
+        count -= 8 - (int64_t)continuing_bytes(text_word(text_bytes(text) + at + 1, 8));
     for (; count > 0 && at < text_size(text); count--)
         at = text_next_code_point(text, at);
     return at;
@@ -115,10 +118,14 @@ SHARED_INLINE bool text_has_at(Value text, uint64_t at, Value part) {
 }
 
 SHARED_INLINE int64_t text_position(Value text, Value part) {
-    for (uint64_t at = 0; at + text_size(part) <= text_size(text); at++)
+    bool can_skip = part.high && part.high == text_size(part);
+    for (uint64_t at = 0;; at++) {
+        at = can_skip ? text_skip_to(text, at, text_bytes(part), part.high) : at;
+        if (at + text_size(part) > text_size(text))
+            return 0;
         if (text_has_at(text, at, part))
             return (int64_t)text_code_points(text_slice(text, 0, at)) + 1;
-    return 0;
+    }
 }
 
 OUTLINE_ON_DEVICE Value function_binary(unsigned op, Value text, Value other) {

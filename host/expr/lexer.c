@@ -50,6 +50,8 @@ static size_t number_size(const char *at) {
     bool hexadecimal = (at[1] | ' ') == 'x';
     if (!hexadecimal && (at[size - 1] | ' ') == 'e' && (at[size] == '+' || at[size] == '-'))
         size += 1 + word_size(at + size + 1);
+    if (at[size] == ':' && is_digit(at[size + 1])) // a zone in a type, such as +05:30
+        size += 1 + word_size(at + size + 1);
     return size;
 }
 

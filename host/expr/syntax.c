@@ -159,6 +159,9 @@ static bool parse_list(ExprParser *parser, Syntax *node) {
         add_expression(parser, node));
     while (token_is(parser->token, ","))
         TRY(advance(parser) && add_expression(parser, node));
+    if (node->kind == SYNTAX_CALL && token_is(parser->token, "FROM"))
+        return FAIL(parser->error, "arguments take commas, as in substr(s, 2, 3), and a part of a "
+                                   "time has its own function, such as hour(t)");
     return skip(parser, ")", "a comma or )") && ending_here(parser, node);
 }
 
@@ -180,7 +183,7 @@ static bool parse_case(ExprParser *parser, Syntax *node) {
     return advance(parser) && add_expression(parser, node) && skip(parser, "END", "END");
 }
 
-// A type is all up to the cast's closing parenthesis, since a zone such as +05:30 is no token.
+// A type is all the text up to the cast's closing parenthesis.
 static bool parse_cast(ExprParser *parser, Syntax *node) {
     TRY(advance(parser) && add_expression(parser, node) && skip(parser, "AS", "AS and a type"));
     TRY(parser->token.kind == TOKEN_WORD || expected(parser, "a type"));

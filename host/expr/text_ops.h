@@ -52,10 +52,18 @@ SHARED_INLINE bool continues_code_point(unsigned byte) {
     return (byte & 0xC0) == 0x80;
 }
 
+// How many of a word's bytes do.
+SHARED_INLINE uint64_t continuing_bytes(uint64_t word) {
+    const uint64_t ones = 0x0101010101010101;
+    return (word >> 7 & ~(word >> 6) & ones) * ones >> 56;
+}
+
 SHARED_INLINE uint64_t text_code_points(Value text) {
-    uint64_t count = 0;
-    for (uint64_t i = 0; i < text_size(text); i++)
-        count += !continues_code_point(text_bytes(text)[i]);
+    uint64_t size = text_size(text), count = size, at = 0;
+    for (; at + 8 <= size; at += 8)
+        count -= continuing_bytes(text_word(text_bytes(text) + at, 8));
+    if (at < size)
+        count -= continuing_bytes(text_word(text_bytes(text) + at, size - at));
     return count;
 }
 

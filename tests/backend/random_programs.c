@@ -178,13 +178,55 @@ static void build_match(Builder *builder, unsigned op, ValueKind kind, unsigned 
     build_instruction(builder, instruction);
 }
 
+static void build_text_pair(Builder *builder, unsigned op, unsigned depth) {
+    build_value(builder, VALUE_TEXT, depth);
+    build_value(builder, VALUE_TEXT, depth);
+    build_op(builder, op, VALUE_TEXT);
+}
+
+static void build_function(Builder *builder, unsigned op, ValueKind kind, Value first,
+                           unsigned depth) {
+    build_value(builder, kind, depth);
+    build_instruction(builder,
+                      (Instruction){.op = (uint8_t)op, .kind = (uint8_t)kind, .first = first});
+}
+
+static void build_quotient(Builder *builder, ValueKind kind, unsigned depth) {
+    build_function(builder, PICK(builder, OP_FLOOR_QUOTIENT, OP_NEAREST_QUOTIENT), kind,
+                   value_of_wide(power_of_ten(PICK(builder, 1, 3, 18, 20, 38))), depth);
+}
+
+static void build_substring(Builder *builder, unsigned depth) {
+    int64_t start = (int64_t)PICK(builder, 0, 2, 3, 4, 5, 15) - 3;
+    int64_t length = (int64_t)PICK(builder, 0, 2, 3, 14, SPAN_TO_THE_END + 2U) - 2;
+    build_value(builder, VALUE_TEXT, depth);
+    build_instruction(
+        builder, (Instruction){.op = OP_SUBSTRING,
+                               .kind = VALUE_TEXT,
+                               .immediate = true,
+                               .first = value_of_narrow(start * SPAN_UNIT + length - INT32_MIN)});
+}
+
+// The operations that may make a value NULL.
+static void build_conditional(Builder *builder, ValueKind kind, unsigned depth) {
+    Instruction instruction = {.op = (uint8_t)PICK(builder, OP_WHEN, OP_UNLESS, OP_TRY),
+                               .kind = (uint8_t)kind};
+    instruction.swapped = instruction.op != OP_TRY && PICK(builder, 0, 1);
+    if (instruction.swapped)
+        build_truth(builder, depth);
+    build_value(builder, kind, depth);
+    if (instruction.op != OP_TRY && !instruction.swapped)
+        build_truth(builder, depth);
+    build_instruction(builder, instruction);
+}
+
 void build_truth(Builder *builder, unsigned depth) {
     ValueKind kind = PICK(builder, VALUE_NARROW, VALUE_WIDE, VALUE_REAL, VALUE_TEXT, VALUE_TEXT);
     if (depth-- == 0) {
         build_load(builder, type_of(TYPE_BOOL), VALUE_NARROW);
         return;
     }
-    switch (random_below(builder->dice, 10)) {
+    switch (random_below(builder->dice, 11)) {
     case 0: build_unary(builder, OP_IS_NULL, kind, depth); break;
     case 1:
         build_truth(builder, depth);
@@ -196,8 +238,9 @@ void build_truth(Builder *builder, unsigned depth) {
         build_instruction(builder, (Instruction){.op = (uint8_t)PICK(builder, OP_AND, OP_OR),
                                                  .swapped = PICK(builder, 0, 1)});
         break;
-    case 3:
-    case 4: build_match(builder, OP_LIKE, VALUE_TEXT, depth); break;
+    case 3: build_text_pair(builder, PICK(builder, OP_STARTS_WITH, OP_ENDS_WITH), depth); break;
+    case 4:
+    case 10: build_match(builder, OP_LIKE, VALUE_TEXT, depth); break;
     case 5:
     case 6:
     case 7: build_match(builder, PICK(builder, OP_RANGE, OP_IN_LIST), kind, depth); break;
@@ -214,10 +257,12 @@ static void build_square_digit(Builder *builder, ValueKind kind, unsigned depth)
 
 static void build_narrow(Builder *builder, unsigned depth) {
     ValueKind kind = VALUE_NARROW;
-    switch (random_below(builder->dice, 12)) {
+    switch (random_below(builder->dice, 14)) {
     case 0: build_truth(builder, depth); break;
     case 1:
-        build_unary(builder, PICK(builder, OP_ABS, OP_YEAR, OP_MONTH, OP_DAY), kind, depth);
+        build_unary(builder,
+                    PICK(builder, OP_ABS, OP_YEAR, OP_MONTH, OP_DAY, OP_MONTHS, OP_MONTH_START),
+                    kind, depth);
         break;
     case 2:
         build_unary(builder, PICK(builder, OP_CODE_POINTS, OP_BYTE_COUNT), VALUE_TEXT, depth);
@@ -230,6 +275,8 @@ static void build_narrow(Builder *builder, unsigned depth) {
     case 6: build_zone_shift(builder, depth); break;
     case 7: build_square_digit(builder, PICK(builder, VALUE_NARROW, VALUE_WIDE), depth); break;
     case 8: build_unary(builder, OP_REAL_BAND, VALUE_REAL, depth); break;
+    case 9: build_quotient(builder, kind, depth); break;
+    case 10: build_text_pair(builder, OP_POSITION, depth); break;
     default:
         build_binary(builder,
                      PICK(builder, OP_ADD, OP_SUBTRACT, OP_MULTIPLY, OP_MULTIPLY_SMALL,
@@ -239,7 +286,12 @@ static void build_narrow(Builder *builder, unsigned depth) {
 }
 
 static void build_wide(Builder *builder, unsigned depth) {
-    switch (random_below(builder->dice, 8)) {
+    switch (random_below(builder->dice, 10)) {
+    case 4: build_quotient(builder, VALUE_WIDE, depth); break;
+    case 5:
+        build_function(builder, OP_TO_INTEGER, VALUE_REAL, value_of_real(PICK(builder, 0, 100)),
+                       depth);
+        break;
     case 0: build_unary(builder, OP_WIDEN, VALUE_NARROW, depth); break;
     case 1: build_unary(builder, OP_ABS, VALUE_WIDE, depth); break;
     case 2: build_by_constant(builder, OP_SCALE_SATURATE, VALUE_WIDE, depth); break;
@@ -256,6 +308,10 @@ static void build_real(Builder *builder, unsigned depth) {
     switch (random_below(builder->dice, 8)) {
     case 0: build_unary(builder, OP_TO_REAL, PICK(builder, VALUE_NARROW, VALUE_WIDE), depth); break;
     case 1: build_unary(builder, OP_ABS, VALUE_REAL, depth); break;
+    case 3:
+        build_function(builder, PICK(builder, OP_ROUND, OP_FLOOR, OP_CEIL, OP_SQRT, OP_TO_FLOAT32),
+                       VALUE_REAL, value_of_real(PICK(builder, 0, 1) ? 100 : -10), depth);
+        break;
     case 2:
         build_value(builder, VALUE_WIDE, depth);
         build_value(builder, VALUE_REAL, depth);
@@ -288,12 +344,16 @@ void build_value(Builder *builder, ValueKind kind, unsigned depth) {
         build_leaf(builder, kind);
     else if (depth <= VALUE_SLOTS && random_below(builder->dice, 8) == 0)
         build_shared(builder, kind, depth - 1);
+    else if (random_below(builder->dice, 8) == 0)
+        build_conditional(builder, kind, depth - 1);
     else if (kind == VALUE_NARROW)
         build_narrow(builder, depth - 1);
     else if (kind == VALUE_WIDE)
         build_wide(builder, depth - 1);
     else if (kind == VALUE_REAL)
         build_real(builder, depth - 1);
+    else if (PICK(builder, 0, 0, 0, 1))
+        build_substring(builder, depth - 1);
     else if (PICK(builder, 0, 1, 1))
         build_unary(builder, PICK(builder, OP_ASCII_LOWER, OP_ASCII_UPPER), kind, depth - 1);
     else

@@ -319,7 +319,8 @@ def signed(operation, node):
 # ---- Functions
 
 
-def coalesce(*arguments):
+def unified(arguments):
+    """The type that suits them all, and each of them in it."""
     nodes = [node for node in arguments if node.type != NULL] or arguments
     model = min(nodes, key=lambda node: node.is_literal)
     nodes = [read_beside(node, model) for node in nodes]
@@ -340,6 +341,12 @@ def coalesce(*arguments):
         nodes = [time_like(node, type_) for node in nodes]
     else:
         type_ = types[0]
+    converted = iter(nodes)
+    return type_, [node if node.type == NULL else next(converted) for node in arguments]
+
+
+def coalesce(*arguments):
+    type_, nodes = unified(arguments)
     return Node(type_, lambda row: next((v for n in nodes if (v := n(row)) is not None), None))
 
 

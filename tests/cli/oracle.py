@@ -12,6 +12,7 @@ import operator
 import re
 from fractions import Fraction
 
+import functions
 import operations as ops
 from key_tables import SetWithNulls
 from values import Type, parse_moment
@@ -22,6 +23,9 @@ TOKEN = re.compile(
 )
 WORDS = {"NULL": ops.Node(ops.NULL, lambda row: None), "TRUE": ops.literal(ops.BOOL, True)}
 WORDS |= {"FALSE": ops.literal(ops.BOOL, False), "INF": ops.literal(ops.REAL, math.inf)}
+STRICT_FUNCTIONS = ops.FUNCTIONS | functions.FUNCTIONS
+FUNCTIONS = {name: ops.null_if_any_is(build) for name, build in STRICT_FUNCTIONS.items()}
+FUNCTIONS |= {"coalesce": ops.coalesce, **functions.CHOICES}
 
 
 def unquoted(token):
@@ -70,6 +74,9 @@ class Parser:
         node = self.comparison(self.value())
         while self.take("IS"):
             negated = self.take("NOT")
+            if self.take("DISTINCT") and self.take("FROM"):
+                node = ops.negation(functions.not_distinct(node, self.value()), not negated)
+                continue
             node = ops.negation(ops.is_state(node, WORDS[self.tokens.pop().upper()](None)), negated)
         return node
 
@@ -108,8 +115,29 @@ class Parser:
             return self.primary()
         node = self.value(levels[1:])
         while sign := self.take(*levels[0]):
-            node = ops.arithmetic(sign, node, self.value(levels[1:]))
+            if self.take("INTERVAL"):
+                count = int(sign + self.tokens.pop())
+                node = functions.plus_interval(node, count, self.tokens.pop())
+            else:
+                node = ops.arithmetic(sign, node, self.value(levels[1:]))
         return node
+
+    def case(self):
+        conditions, values = [], []
+        while self.take("WHEN"):
+            conditions.append(self.disjunction())
+            assert self.take("THEN")
+            values.append(self.disjunction())
+        assert self.take("ELSE")
+        values.append(self.disjunction())
+        assert self.take("END")
+        return functions.case(conditions, values)
+
+    def cast(self, tries):
+        _, node, _, name = self.take("("), self.disjunction(), self.take("AS"), ""
+        while name.count("(") > name.count(")") or not self.take(")"):
+            name += self.tokens.pop()
+        return functions.cast(node, name, tries)
 
     def primary(self):
         if self.take("-"):
@@ -118,6 +146,10 @@ class Parser:
             return self.primary()
         if self.take("("):
             return self.items()[0]
+        if self.take("CASE"):
+            return self.case()
+        if word := self.take("CAST", "TRY_CAST"):
+            return self.cast(word == "TRY_CAST")
         token = self.tokens.pop()
         if token[0] == "'":
             return ops.literal(Type("string", zone=self.zone), unquoted(token))
@@ -126,11 +158,7 @@ class Parser:
         if token[0] in ".0123456789":
             return number(token)
         if self.take("("):
-            name = token.lower()
-            function = (
-                ops.coalesce if name == "coalesce" else ops.null_if_any_is(ops.FUNCTIONS[name])
-            )
-            return function(*self.items())
+            return FUNCTIONS[token.lower()](*self.items())
         if self.tokens[-1].startswith("'"):
             type_, value = parse_moment(unquoted(self.tokens.pop()))
             return ops.literal(Type(token.lower(), type_.scale, type_.zoned, zone=self.zone), value)

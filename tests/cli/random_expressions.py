@@ -16,6 +16,18 @@ def columns_of(*kinds):
 WHOLE = [name for name in columns_of("exact", "ipv4") if not TYPES[name].scale]
 NUMBERS = columns_of("exact", "float32", "float64") + ["f32", "f64"]
 RELATIONS = ["=", "==", "!=", "<>", "<", "<=", ">", ">="]
+DATE_PARTS = ["year", "month", "day", "hour", "quarter", "week", "dayofweek", "minute", "second"]
+UNITS = ["YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE"]
+CAST_TYPES = [
+    "int8",
+    "int32",
+    "int64",
+    "uint16",
+    "uint64",
+    "decimal(9,2)",
+    "decimal(38,20)",
+    "float64",
+]
 SMALL_NUMBERS = ["0", "1", "2", "3", "7", "-1", "-5", "10", "100", "0.5", "1.25", "0.10", "1e3"]
 EXTREME_NUMBERS = ["1e400", "-1e400", "1e-400", "inf", "-inf", "0xFF", "(1/3)", "-0.0", "1e38"]
 EXTREME_NUMBERS += [str(sign * 2**bits) for bits in (31, 53, 63, 64, 127) for sign in (1, -1)]
@@ -115,9 +127,10 @@ class Generator:
             lambda: (
                 f"({self.whole(depth - 1)} {self.one_of(*'%&')} {self.one_of('7', '-2', '0xF0')})"
             ),
-            lambda: f"{self.one_of('year', 'month', 'day', 'hour')}({self.instant(depth - 1)})",
+            lambda: f"{self.one_of(*DATE_PARTS)}({self.instant(depth - 1)})",
             lambda: f"hour({self.clock(depth - 1)})",
             lambda: f"length({self.one_of(self.string(depth - 1), 'blob')})",
+            lambda: f"strpos({self.string(depth - 1)}, {self.part()})",
             lambda: f"({self.date(depth - 1)} - {self.date(depth - 1)})",
         )
 
@@ -137,11 +150,25 @@ class Generator:
             lambda: self.grouped(f"{either()} {self.one_of(*'+-*/%')} {inner()}"),
             lambda: self.one_of(f"-{inner()}", f"abs({inner()})"),
             lambda: self.coalesce(inner, either),
+            lambda: self.one_of(
+                f"{self.one_of('round', 'floor', 'ceil', 'sqrt')}({inner()})",
+                f"round({inner()}, {self.one_of('-20', '-1', '1', '4')})",
+                f"{self.one_of('TRY_', 'TRY_', '')}CAST({inner()} AS {self.one_of(*CAST_TYPES)})",
+                f"epoch({self.instant(0)})",
+            ),
         )
 
     def coalesce(self, first, other):
-        others = [other() for _ in range(self.rng.randint(1, 2))]
-        return f"coalesce({', '.join([first(), *others])})"
+        """Or another choice."""
+        values = [first(), *(other() for _ in range(self.rng.randint(1, 2)))]
+        form = self.one_of(*["coalesce"] * 3, "CASE", "CASE", "least", "greatest", "nullif")
+        if form != "CASE":
+            return f"{form}({', '.join(values[: 2 if form == 'nullif' else 3])})"
+        branches = [f"WHEN {self.column_test()} THEN {value}" for value in values[:-1]]
+        return f"CASE {' '.join(branches)} ELSE {values[-1]} END"
+
+    def part(self):
+        return self.one_of("word", "'a'", "'b'", "'é'", "''", "'%'", self.text_near("word"))
 
     def column_or_coalesce(self, depth, names, inner):
         if depth <= 0 or self.rng.random() < 0.4:
@@ -165,6 +192,12 @@ class Generator:
     def instant(self, depth):
         if depth > 0 and self.rng.random() < 0.3:
             return self.date(depth)
+        if depth > 0 and self.rng.random() < 0.3:
+            inner, unit = self.instant(depth - 1), self.one_of("HOUR", "DAY", "MONTH")
+            return self.one_of(
+                f"date_trunc('{self.one_of(*UNITS)}', {inner})",
+                f"({inner} {self.one_of(*'+-')} INTERVAL {self.one_of('1', '25')} {unit})",
+            )
         return self.column_or_coalesce(depth, columns_of("date", "timestamp"), self.instant)
 
     def clock(self, depth):
@@ -173,6 +206,16 @@ class Generator:
     def string(self, depth):
         if depth > 0 and self.rng.random() < 0.4:
             return f"{self.one_of('lower', 'UPPER')}({self.string(depth - 1)})"
+        if depth > 0 and self.rng.random() < 0.4:
+            inner, place = self.string(depth - 1), self.one_of("1", "2", "-1", "-12", "10", "i8")
+            return self.one_of(
+                f"substr({inner}, {place}{self.one_of('', ', 3', ', -2', ', u8')})",
+                f"concat({inner}, {self.part()})",
+                f"trim({inner}, {self.part()})",
+                f"replace({inner}, {self.part()}, {self.part()})",
+                f"split_part({inner}, {self.part()}, {place})",
+                f"sha256({inner})",
+            )
         return self.column_or_coalesce(depth, columns_of("string"), self.string)
 
     def value(self, depth):
@@ -210,6 +253,7 @@ class Generator:
             lambda: self.tested(subject, lambda: self.literal_near(near)),
             lambda: self.tested(subject, lambda: self.one_of(*names, self.literal_near(near))),
             lambda: f"{subject} {self.one_of(*RELATIONS)} {make(depth - 1)}",
+            lambda: f"({subject} IS {self.one_of('', 'NOT ')}DISTINCT FROM {make(0)})",
         )
 
     def pattern_test(self, depth):
@@ -218,6 +262,7 @@ class Generator:
         return self.one_of(
             f"{subject} {self.one_of('LIKE', 'like', 'NOT LIKE', 'ILIKE', 'NOT ILIKE')} {pattern}",
             f"{subject} {self.one_of('LIKE', 'ILIKE')} {pattern}",
+            f"{self.one_of('starts_with', 'ends_with', 'contains')}({subject}, {self.part()})",
             f"{subject} {self.one_of('~', '!~')} {quoted(self.one_of(*REGEXES))}",
         )
 

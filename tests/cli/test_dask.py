@@ -170,6 +170,11 @@ def test_summaries_are_merged_and_notes_said_once(dask, bitfilter, address, tmp_
     assert "note" in whole.stderr
 
 
+def test_all_shards_share_one_now(dask, address):
+    job = "--add=t=now()", "--count-by=t", "--having=t = now()", "t.parquet"
+    assert len(dask("--scheduler", address, "--shards", 3, *job).lines) == 2
+
+
 def test_rules_set_the_status_and_still_write_their_rows(dask, bitfilter, address, tmp_path):
     job = ("t.parquet", "--rule", "a=id % 100 > 0", "--max-fail", 11, "--to", "tsv")
     rows = ("--failed", "bad.txt", "--passed", "good.parquet", "--compress", "snappy")

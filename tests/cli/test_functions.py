@@ -101,6 +101,8 @@ def test_values(bitfilter, text, value):
         ("a + INTERVAL 1", "expected a unit"),
         ("a + INTERVAL '1.5 months'", "not a length of time"),
         ("a + 1", "INTERVAL 1 DAY"),
+        ("concat(CAST(n AS int8) > 0)", "CAST(n AS int8) cannot convert"),
+        ("extract(hour FROM a)", "hour(t)"),
         ("now(1)", "takes 0 arguments"),
     ],
 )
@@ -139,6 +141,11 @@ def test_stored_durations_compare_by_their_units(bitfilter):
     added = "--add=x=s + ms", "--add=y=s > ms", "--add=z=ms > INTERVAL 1 SECOND", "--add=w=ms / 2"
     lines = bitfilter(path, *added, "-s", "x,y,z,w").lines[1:]
     assert lines == ["2002,true,false,1.0", "3003000,true,true,1500.0"]
+    lines = bitfilter(path, "--add=x=-30 * s", "--to=table").lines[2:]
+    assert [line.split() for line in lines] == [
+        ["00:00:02", "00:00:00.002", "-00:01:00"],
+        ["00:50:00", "00:00:03", "-25:00:00"],
+    ]
 
 
 def test_now_is_one_instant_for_a_job_and_its_shards(bitfilter):

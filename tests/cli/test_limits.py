@@ -67,7 +67,7 @@ def test_an_expression_of_too_many_parts_is_refused(bitfilter, small):
 def test_copies_of_added_columns_cannot_double_without_end(bitfilter, small):
     doublings = [f"--add=a{i + 1}=coalesce(a{i},a{i})" for i in range(60)]
     job = [*doublings, "-p", "lower(a60) = 'x'", "-c"]
-    assert bitfilter(*job, stdin="a0\nX\n\"\"\n", **small).lines == ["1"]
+    assert bitfilter(*job, stdin='a0\nX\n""\n', **small).lines == ["1"]
     doublings = [f"--add=a{i + 1}=substr(concat(a{i},a{i}),2)" for i in range(60)]
     assert bitfilter(*doublings, "-p", "a60 = 'x'", "-c", stdin="a0\nx\n", **small).lines == ["1"]
 

@@ -194,7 +194,7 @@ static bool bind_greatest(Binder *binder, const Call *call, BoundTerm *result) {
 
 const Function CHOICE_FUNCTIONS[] = {
     {"coalesce", "a, b, ...", "The first argument that is not NULL, in a type that suits them all",
-     1, ANY_NUMBER, bind_coalesce, .takes_null = true},
+     1, ANY_NUMBER, bind_coalesce, .alias = "ifnull", .takes_null = true},
     {"nullif", "a, b", "NULL where they are equal, and else a", 2, 2, bind_nullif,
      .takes_null = true},
     {"least", "a, b, ...", "The least argument that is not NULL", 1, ANY_NUMBER, bind_least,

@@ -6,6 +6,7 @@
 #include "host/format/table/drawing.h"
 #include "host/format/text/lines.h"
 #include "host/spill/spool.h"
+#include "host/table/duration.h"
 #include "host/table/value_parse.h"
 
 typedef struct TableWriter {
@@ -33,6 +34,26 @@ static uint64_t rows_shown_of(const Writer *writer, uint64_t rows) {
     return writer->shown_rows ? MIN(rows, writer->shown_rows) : rows;
 }
 
+// A duration shows as a time does, in hours that may pass 24.
+static bool retype_durations(const Schema *schema, Chunk *chunk, Arena *arena, Error *error) {
+    Vector *vectors = ARENA_ARRAY(arena, Vector, 2 * chunk->count, error);
+    TRY(vectors);
+    chunk->vectors = memcpy(vectors, chunk->vectors, chunk->count * sizeof *vectors);
+    for (size_t i = 0; i < chunk->count; i++) {
+        if (!schema->fields[i].duration)
+            continue;
+        vectors[i].type =
+            (Type){.kind = TYPE_TIME, .scale = duration_scale(schema->fields[i].duration)};
+        if (vectors[i].encoding != ENCODING_DICTIONARY)
+            continue;
+        Vector *dictionary = &vectors[chunk->count + i];
+        *dictionary = *vectors[i].dictionary;
+        dictionary->type = vectors[i].type;
+        vectors[i].dictionary = dictionary;
+    }
+    return true;
+}
+
 static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
                    Error *error) {
     const Chunk *chunk = &slice->chunk;
@@ -41,7 +62,9 @@ static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece
         return true;
     CellStyle style = display_style;
     style.context = &((const TableWriter *)base)->zones;
-    const CellPrinter *printers = cell_printers_open(chunk, style, scratch, error);
+    Chunk shown = *chunk;
+    TRY(retype_durations(((const TableWriter *)base)->options->schema, &shown, scratch, error));
+    const CellPrinter *printers = cell_printers_open(&shown, style, scratch, error);
     return printers && lines_print(&((const TableWriter *)base)->waiting_layout,
                                    (uint32_t)rows_shown_of(base, chunk->rows), fill_from_printers,
                                    printers, scratch, &piece->bytes, error);

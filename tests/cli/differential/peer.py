@@ -8,6 +8,7 @@ import functools
 import re
 
 import pyarrow as pa
+from functions import CHOICES, FUNCTIONS
 from groups import first_rows
 from operations import INTEGER, TIMES
 from oracle import TOKEN
@@ -18,6 +19,8 @@ from .columns import Column, decimal_array
 SPELLINGS = {"&&": "AND", "||": "OR", "!": "NOT", "~": "SIMILAR TO", "!~": "NOT SIMILAR TO"}
 AGGREGATES = {"sum": "sum(", "min": "min(", "max": "max(", "count-distinct": "count(DISTINCT "}
 FLOATS = {"float32": "FLOAT", "float64": "DOUBLE"}
+# test_functions.py asks about these, with types that it mixes as we do.
+CHECKED_ELSEWHERE = {*CHOICES, *FUNCTIONS, "CASE", "CAST", "TRY_CAST", "DISTINCT", "INTERVAL"}
 
 
 class Foreign(Exception):
@@ -99,6 +102,8 @@ def translated(expression):
     kinds = {column.type.kind for column in expression.inputs.values()}
     tokens, words = TOKEN.findall(expression.text), []
     check_arithmetic(expression.text, tokens, kinds)
+    if CHECKED_ELSEWHERE & set(tokens):
+        raise Foreign
     if any(c.type.zoned and c.type.zone != "UTC" for c in expression.inputs.values()):
         raise Foreign  # its zones need an extension
     if "ILIKE" in tokens and "ESCAPE 'a'" in expression.text:

@@ -66,7 +66,12 @@ KINDS = {
             *choices("f"),
             *["round({f})", "round({f}, 2)", "round({f}, -1)", "floor({f})", "ceil({f})"],
             *["sqrt(abs({f}))", "sqrt(abs({i}))", "CAST({w} AS double)", "CAST({n} AS double)"],
-            *["epoch({d})", "epoch({c})", "epoch(date_trunc('second', {t}))", "epoch({t} - {t})"],
+            *[
+                "epoch({d})",
+                "epoch({c})",
+                "epoch(date_trunc('second', {t}))",
+                "epoch({d} - date_trunc('second', {t}))",
+            ],
         ],
     ),
     "s": (
@@ -119,7 +124,8 @@ KINDS = {
         ["zoned"],
         [
             *choices("z"),
-            *[f"date_trunc('{unit}', {{z}})" for unit in UNITS],
+            *[f"date_trunc('{unit}', {{z}})" for unit in UNITS if unit != "hour"],
+            "CASE WHEN hour(zoned) <> 1 THEN date_trunc('hour', zoned) END",  # 1:00 comes twice
             *["({z} + INTERVAL 24 HOUR)", "to_timestamp({n})", "to_timestamp({f})"],
             *["(date_trunc('day', {z}) - INTERVAL 1 DAY)", "CAST({d} AS timestamptz)"],
             "(date_trunc('day', {z}) + INTERVAL '1 month 1 day 3 hours')",
@@ -129,7 +135,7 @@ KINDS = {
     "d": (["dated"], [*choices("d"), "CAST({t} AS date)", "CAST({z} AS date)"]),
     "c": (["clock"], [*choices("c"), "CAST({t} AS time)", "({c} - INTERVAL 13 HOUR)"]),
     # Arguments only: a place in a string, and a part of one.
-    "k": (["small", "1", "2", "-1", "0", "-3"], []),
+    "k": (["small", "1", "2", "-1", "0", "-3", "11", "-20"], []),
     "p": (["word", "'a'", "''", "'é'", "', '", "'aa'", "'%'"], []),
     # Results only.
     "x": (
@@ -174,7 +180,7 @@ def random_table(rng):
         "real": (pa.float64(), lambda: rng.choice([rng.randint(-99, 99) / 8, rng.gauss(0, 1e4)])),
         "odd": (pa.float64(), lambda: rng.choice(ODD)),
         "flag": (pa.bool_(), lambda: rng.random() < 0.5),
-        "text": (pa.string(), lambda: text(12)),
+        "text": (pa.string(), lambda: text(rng.choice([4, 12, 40]))),
         "word": (pa.string(), lambda: text(1)),
         "spelled": (pa.string(), lambda: rng.choice(SPELLED)),
         "moment": (pa.string(), lambda: rng.choice(MOMENTS)),
