@@ -216,11 +216,23 @@ test-served: $(CLI_PROGRAMS)
 test-faults: $(CLI_PROGRAMS)
 	$(PYTEST) --devices=cpu,emu -k test_faults --all-faults
 
-# The first command fails, saying why, if there is no GPU to use.
-test-gpu: $(BUILD)/bitfilter $(DEVICE_TESTS)
-	$(BUILD)/bitfilter --device gpu --pred 'x>5' --count data/in.col
-	$(call run_each,$(DEVICE_TESTS))
+# Side by side, since the commands mostly wait for the driver to start them.
+GPU_TESTS := test-gpu-kernels test-gpu-alone test-gpu-served
+.PHONY: usable-gpu $(GPU_TESTS)
+
+test-gpu: $(GPU_TESTS)
+
+# It fails, saying why, if there is none.
+usable-gpu: $(BUILD)/bitfilter
+	$< --device gpu --pred 'x>5' --count data/in.col
+
+test-gpu-kernels: $(DEVICE_TESTS) | usable-gpu
+	$(call run_each,$^)
+
+test-gpu-alone: usable-gpu
 	$(PYTEST) --devices=gpu
+
+test-gpu-served: usable-gpu
 	$(PYTEST_SERVED) --devices=gpu
 
 sanitize-gpu: $(DEVICE_TESTS)
@@ -292,7 +304,7 @@ TEST_GOALS := $(filter test% lint% fuzz bench% soak sanitize-gpu setup-%,$(MAKEC
 setup:
 	@.ci/setup $(BUILD_PACKAGES) $(if $(filter deb,$(MAKECMDGOALS)),dpkg-dev) $(MORE_PACKAGES) \
 	    $(if $(TEST_GOALS),$(TEST_PACKAGES) -- $(VENV) tests/requirements.txt)
-	@$(if $(filter bench,$(MAKECMDGOALS)),.ci/setup python3-venv -- $(VENV) tests/requirements-bench.txt)
+	@$(if $(filter bench bench-order,$(MAKECMDGOALS)),.ci/setup python3-venv -- $(VENV) tests/requirements-bench.txt)
 ifeq ($(NVCC),)
 	@echo "There is no nvcc, so the build will use the CPU alone. For the GPU backend, install the"
 	@echo "CUDA toolkit from https://developer.nvidia.com/cuda-downloads and run make again."
@@ -305,7 +317,7 @@ setup-lint: setup
 
 # Set-up that is named beside other goals comes first, also with -j.
 $(call objects,$(ALL_SOURCES)) $(call emulated,$(filter %.cu,$(ALL_SOURCES))) $(TIDY_STAMPS) \
-    lint-format lint-python test-cli test-served test-faults test-gpu: \
+    lint-format lint-python test-cli test-served test-faults usable-gpu: \
     | $(filter setup setup-%,$(MAKECMDGOALS))
 
 # ---- Fuzzing
@@ -353,9 +365,15 @@ BENCH_PYTHON = $(or $(wildcard $(PYTHON)),python3)
 RUN_SUITE = $(BENCH_PYTHON) tests/bench/run.py --build=$(BEFORE:%=%,)$(BUILD) $(BENCH_OPTIONS) \
     $(SUITE_OPTIONS)
 
-.PHONY: bench bench-uniform bench-general bench-erasure bench-memory soak
+.PHONY: bench bench-order bench-clickbench bench-uniform bench-general bench-erasure bench-memory soak
 bench: $(BUILD)/bitfilter
 	$(RUN_SUITE)
+
+bench-order: $(BUILD)/bitfilter
+	$(RUN_SUITE) --suite=order --spilling
+
+bench-clickbench: $(BUILD)/bitfilter
+	$(RUN_SUITE) --suite=clickbench
 
 bench-uniform: $(BUILD)/bitfilter $(BUILD)/bench-generate \
     $(if $(filter 1,$(CUDA)),$(BUILD)/bench-kernels)
