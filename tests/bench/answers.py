@@ -1,21 +1,26 @@
 """Comparing answers. As a script, it prints the digest of a Parquet or CSV file's rows."""
 
 import math
+import re
 import sys
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
+from job import Answer
 from peers import connect
 from process import Failure, run, script
 
-Answer = list[list[str | float]]
+TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:")
 
 
 def same_cell(given: str | float, expected: str | float) -> bool:
-    """Floats may differ by rounding, and decimals by their trailing zeros."""
+    """Floats may differ by rounding, decimals by their trailing zeros, and times in spelling."""
     try:
         if isinstance(given, float) or isinstance(expected, float):
             return math.isclose(float(given), float(expected))
+        if TIMESTAMP.match(given):
+            return datetime.fromisoformat(given) == datetime.fromisoformat(expected)
         return given == expected or Decimal(given) == Decimal(expected)
     except (ValueError, ArithmeticError):
         return False

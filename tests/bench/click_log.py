@@ -37,6 +37,8 @@ NEW = 1 << 40  # new numbers are this plus their row's; popular ones lie below i
 # Shares of the URLs, and the words that they have at most.
 URL_WORDS = {0: 0, 0.2: 2, 0.5: 5.4, 0.75: 9, 0.9: 14, 0.97: 28, 0.99: 68, 1: 100}
 LONG_URL_WORDS = 29  # from here on, a URL holds an escaped query
+FIRST_SECOND, LOG_DAYS = 1_372_636_800, 31  # July 2013
+FIRST_COUNTER = 60
 WIDTHS = (1368, 1638, 1996, 1368, 1087, 1750, 1917, 1638, 1368, 1828, 508, 1250, 339, 2038, 0)
 
 
@@ -170,6 +172,56 @@ def draw_rows(first: int, end: int, total: int) -> dict[str, Any]:
         "adv": (is_advert * (1 + ranks(random.random(len(rows)), 60))).astype(np.int16),
         "width": np.array(WIDTHS, np.int16)[ranks(fraction(users, 9), len(WIDTHS))],
         "refresh": (random.random(len(rows)) < 0.1).astype(np.int16),
+    }
+
+
+def draw_hits(first: int, end: int, total: int) -> dict[str, Any]:
+    """The log with the further columns of ClickBench's queries, whose shares are only plausible."""
+    log, rows = draw_rows(first, end, total), np.arange(first, end)
+    random, users = np.random.default_rng([first, 1]), log["user"] >> 20
+
+    def some(share: float, values: Any = 1) -> Any:
+        return ((random.random(len(rows)) < share) * values).astype(np.int16)
+
+    def texts(make: Any, numbers: Any) -> Any:
+        """Number 0 is the empty text."""
+        distinct, picks = np.unique(numbers, return_inverse=True)
+        return pc.if_else(distinct == 0, "", make(distinct)).take(picks)
+
+    def titles(pages: Any) -> Any:
+        brands = pa.array(["", " - Google"]).take((fraction(pages, 11) < 5e-3).astype(int))
+        return pc.binary_join_element_wise(phrase_texts(pages), brands, "")
+
+    def recent_pages(empty_share: float) -> Any:
+        drawn, picks = repeat_recent(random, len(rows), 0.64, 12)
+        pages = 1 + draw_numbers(random, rows[drawn], 0.3, total // 20)
+        return (pages * (random.random(len(pages)) >= empty_share))[picks]
+
+    pages, referers = recent_pages(0.15), recent_pages(0.19)
+    phones = (fraction(users, 12) < 0.06) * (1 + ranks(fraction(users, 13), 160))
+    seconds = FIRST_SECOND + (fraction(users, 14) * LOG_DAYS * 86400).astype(np.int64) + rows % 900
+    # Each site's rows lie together, and the first sites have most of them.
+    counters = ranks(rows / total, 6000, 1) + FIRST_COUNTER
+    return log | {
+        "time": seconds.astype("datetime64[s]"),
+        "day": (seconds // 86400).astype("datetime64[D]"),
+        "counter": counters.astype(np.int32),
+        "region": ranks(fraction(users, 15), 9000).astype(np.int32),
+        "phone": (phones % 40).astype(np.int16),
+        "model": texts(lambda numbers: vocabulary()["path"].take(numbers), phones),
+        "engine": np.where(
+            pc.equal(log["phrase"], ""), 0, 1 + ranks(random.random(len(rows)), 90, 1)
+        ).astype(np.int16),
+        "source": (ranks(random.random(len(rows)), 10) - 1).astype(np.int16),
+        "title": texts(titles, pages),
+        "referer": texts(url_texts, referers),
+        "url_hash": (mixed(pages) - mixed(pages * 0)).view(np.int64),
+        "referer_hash": (mixed(referers) - mixed(referers * 0)).view(np.int64),
+        "window_width": (log["width"] - ranks(fraction(users, 16), 400)).astype(np.int16),
+        "window_height": (900 - ranks(fraction(users, 17), 500)).astype(np.int16),
+        "uncounted": some(0.1),
+        "link": some(0.07),
+        "download": some(0.01),
     }
 
 

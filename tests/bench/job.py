@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 Rows = list[tuple[Any, ...]]
+Answer = list[list[str | float]]
 
 LIKE_INPUT = "like the input"
 
@@ -33,6 +34,14 @@ class Job:
     @property
     def reads_text(self) -> bool:
         return ".csv" in self.table or ".jsonl" in self.table
+
+
+def printable(rows: Rows) -> Answer:
+    """A peer's rows, as JSON can hold them and as they compare with bitfilter's text."""
+    return [
+        [cell if isinstance(cell, float) else "" if cell is None else str(cell) for cell in row]
+        for row in rows
+    ]
 
 
 def by_name(*jobs: Job) -> dict[str, Job]:

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from dataset import files_of
-from job import Job, Rows
+from job import Job, Rows, printable
 from suites import SUITES
 
 DUCKDB, POLARS, CUDF, JQ = "duckdb", "polars", "cudf", "jq"
@@ -147,11 +147,7 @@ def measure(peer: str, task: Task, repeats: int, stop_seconds: int) -> dict[str,
         rows = work()
         times.append(time.perf_counter() - start)
     peak_mib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    answer = [
-        [cell if isinstance(cell, float) else "" if cell is None else str(cell) for cell in row]
-        for row in task.job.reshape(rows)
-    ]
-    return {"times": times, "peak_mib": peak_mib, "answer": answer}
+    return {"times": times, "peak_mib": peak_mib, "answer": printable(task.job.reshape(rows))}
 
 
 def main(request: dict[str, Any]) -> None:

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import jobs_clickbench
 import jobs_field
 import jobs_general
 import jobs_order
@@ -36,6 +37,9 @@ SUITES = {
         repeats=2,
         statistic=min,
         tables_of="field",
+    ),
+    "clickbench": Suite(
+        jobs_clickbench.JOBS, 10**8, 0.05, ("q13", "q28", "q32"), repeats=2, statistic=min
     ),
     "uniform": Suite(jobs_uniform.JOBS, 6 * 10**8, 0.05, ("asof", "by-many", "extract"), "col"),
     "general": Suite(jobs_general.JOBS, 3 * 10**7, 1 / 3, tuple(jobs_general.JOBS)),

@@ -127,6 +127,7 @@ class Table:
 EVENTS = ("id", "usr", "x", "amount", "day", "mode")
 TABLES = {
     "web": Table((), file_rows=GROUP_ROWS),  # click_log.py draws its columns together
+    "hits": Table((), file_rows=GROUP_ROWS),
     "groups": Table((*(f"id{k}" for k in range(1, 7)), "v1", "v2", "v3"), file_rows=GROUP_ROWS),
     "customers": Table(("o_custkey",), divisor=22_222, files=1),
     "events": Table(EVENTS),
@@ -141,13 +142,14 @@ TABLES = {
     "erased": Table(("usr",), divisor=28, files=1),
     "listed": Table(("email",), divisor=100, files=1),
 }
+LOGS = {"web": click_log.draw_rows, "hits": click_log.draw_hits}
 
 
 def write_file(path: Path, name: str, scale: int, number: int) -> None:
     table = TABLES[name]
     rows, files = max(scale // table.divisor, 1), table.file_count(scale)
     first, end = rows * number // files, rows * (number + 1) // files
-    columns = click_log.draw_rows(first, end, rows) if name == "web" else {}
+    columns = LOGS[name](first, end, rows) if name in LOGS else {}
     for column in table.columns:
         random = np.random.default_rng([zlib.crc32(f"{name}.{column}".encode()), number])
         columns[column] = COLUMNS[column](Draw(random, first, end - first, scale))

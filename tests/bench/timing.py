@@ -12,9 +12,9 @@ import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from answers import Answer, compare, written_answer
+from answers import compare, written_answer
 from dataset import DATABASE, Dataset
-from job import LIKE_INPUT, Job
+from job import LIKE_INPUT, Answer, Job
 from peers import CUDF, DUCKDB, DUCKDB_FILE, DUCKDB_OPEN, JQ, ONCE_SECONDS
 from process import HANG_SECONDS, Arguments, Failure, Run, run, script
 from results import SERVER, Cell, Results
