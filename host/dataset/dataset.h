@@ -5,6 +5,19 @@
 
 #include "host/dataset/input.h"
 
+// Takes inputs out of a table as they are first opened.
+typedef struct InputFilter InputFilter;
+struct Dataset;
+struct InputFilter {
+    // In place of input_open, on any thread. It may set `is_passed_over`, and then change what the
+    // reader's schema adds to the table's.
+    bool (*open)(InputFilter *filter, const struct Dataset *dataset, Input *input, Error *error);
+
+    // Afterwards, goes through the columns that a job may name though no input has them any more.
+    // `*next` starts as 0. Each is NULL, and has a `conflict` unless the job may also use it.
+    bool (*next_lost_column)(const InputFilter *filter, size_t *next, Field *field);
+};
+
 typedef struct Dataset {
     Schema schema;
     size_t stored_column_count; // the others, after them, come from paths alone

@@ -74,9 +74,12 @@ static bool read_schema(void *context, size_t index, unsigned thread, Error *err
     Dataset *dataset = reading->dataset;
     if (!wait_for_room(reading, index))
         return true;
-    bool succeeded = input_open(&dataset->inputs[index], &dataset->options, error);
+    InputFilter *filter = dataset->options.filter;
+    Input *input = &dataset->inputs[index];
+    bool succeeded = filter ? filter->open(filter, dataset, input, error)
+                            : input_open(input, &dataset->options, error);
     if (succeeded && index)
-        source_suspend(dataset->inputs[index].source);
+        source_suspend(input->source);
     pthread_mutex_lock(&reading->lock);
     reading->is_open[index] = succeeded;
     // Only the input that was awaited sets the joining going, so the earliest error counts.
@@ -101,6 +104,21 @@ static bool locate_hints(SchemaUnion *joined, Error *error) {
     return true;
 }
 
+static bool add_lost_columns(SchemaUnion *joined, const InputFilter *filter, Error *error) {
+    Field field;
+    for (size_t next = 0, column = 0; filter && filter->next_lost_column(filter, &next, &field);) {
+        Error unknown;
+        if (schema_resolve(&joined->schema, field.name, &column, &unknown) ||
+            unknown.kind != ERROR_UNKNOWN_COLUMN)
+            continue;
+        TRY((!field.conflict ||
+             (field.conflict = arena_format(joined->arena, error, "no column '%s'; %s", field.name,
+                                            field.conflict))) &&
+            schema_union_append(joined, field, "an earlier run", true, error));
+    }
+    return true;
+}
+
 bool read_schemas(Dataset *dataset, Error *error) {
     const Memory *memory = dataset->options.memory;
     size_t count = dataset->input_count;
@@ -121,7 +139,8 @@ bool read_schemas(Dataset *dataset, Error *error) {
                     "--%s describes delimited text, but no input is text, and flags do not apply "
                     "to key files",
                     flag);
-    TRY(late_columns_declare(&reading.joined, dataset, error));
+    TRY(add_lost_columns(&reading.joined, dataset->options.filter, error) &&
+        late_columns_declare(&reading.joined, dataset, error));
     dataset->stored_column_count = reading.joined.schema.count;
     TRY((!dataset->options.with_filename ||
          filename_column_add(&reading.joined, dataset->inputs, count, error)) &&
@@ -129,5 +148,8 @@ bool read_schemas(Dataset *dataset, Error *error) {
         (count == 1 || locate_hints(&reading.joined, error)));
     dataset->schema = reading.joined.schema;
     dataset->typed_by = reading.joined.typed_by;
+    for (Input *input = dataset->inputs; input < dataset->inputs + count; input++)
+        if (input->is_passed_over)
+            dataset_pass_over(dataset, input);
     return true;
 }

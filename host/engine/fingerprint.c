@@ -13,6 +13,8 @@
 #include "host/base/version.h"
 #include "host/dataset/catalog/folder_listing.h"
 #include "host/dataset/shard_label.h"
+#include "host/io/marks.h"
+#include "host/query/column_names.h"
 #include "host/query/names.h"
 #include "host/query/steps.h"
 
@@ -103,29 +105,31 @@ static bool spell_step(const Step *step, Buffer *out, Error *error) {
            spell_names(step->edges, out, error);
 }
 
-// All that decides a summary, without paths and without what may differ between shards. Whether
-// there are other outputs, and whether files are skipped, stays in: both change how the input is
-// split.
-static bool spell_options(const Query *query, const Context *context, Buffer *out, Error *error) {
-    OptionSet plain = options_of(SECTION_INPUTS) | options_of(SECTION_TEXT) |
-                      options_of(SECTION_SELECTING) | options_of(SECTION_COUNTERS) |
-                      OPTION_BIT(OPTION_ROW_NUMBER) | OPTION_BIT(OPTION_UNIQUE) |
-                      OPTION_BIT(OPTION_SAMPLE) | OPTION_BIT(OPTION_SEED) | OPTION_BIT(OPTION_NOW) |
-                      OPTION_BIT(OPTION_NULLS_EQUAL);
+// What is read, selected and computed, without paths; and `more`.
+static bool spell_work(const Query *query, OptionSet more, Buffer *out, Error *error) {
+    OptionSet plain =
+        options_of(SECTION_INPUTS) | options_of(SECTION_TEXT) | options_of(SECTION_SELECTING) |
+        options_of(SECTION_COUNTERS) | OPTION_BIT(OPTION_ROW_NUMBER) | OPTION_BIT(OPTION_UNIQUE) |
+        OPTION_BIT(OPTION_SAMPLE) | OPTION_BIT(OPTION_SEED) | OPTION_BIT(OPTION_NULLS_EQUAL);
     for (OptionId id = 0; id < OPTION_TOTAL; id++)
         if (id == OPTION_HAVING ||
             (option_table[id].argument && strstr(option_table[id].argument, "FILE")))
             plain &= ~OPTION_BIT(id);
-    if (query_sorts_rows(query))
-        plain |= shaping_options();
-    if (query_sorts_rows(query) && query_has_summary(query) && key_columns_given(query->unique))
-        plain |= OPTION_BIT(OPTION_SORT);
-    bool facts[] = {context->skips, query->rest, query->passed, query->failed, query->bad_rows};
-    TRY(buffer_append(out, BITFILTER_VERSION, sizeof BITFILTER_VERSION, error) &&
-        buffer_append(out, facts, sizeof facts, error) &&
-        query_spell_settings(query, plain, out, error));
+    TRY(query_spell_settings(query, plain | more, out, error));
     for (size_t i = 0; i < query->step_count; i++)
         TRY(spell_step(&query->steps[i], out, error));
+    return true;
+}
+
+// All that decides a summary, without what may differ between shards. Whether there are other
+// outputs, and whether files are skipped, stays in: both change how the input is split.
+static bool spell_options(const Query *query, const Context *context, Buffer *out, Error *error) {
+    OptionSet more = OPTION_BIT(OPTION_NOW) | (query_sorts_rows(query) ? shaping_options() : 0);
+    if (query_sorts_rows(query) && query_has_summary(query) && key_columns_given(query->unique))
+        more |= OPTION_BIT(OPTION_SORT);
+    bool facts[] = {context->skips, query->rest, query->passed, query->failed, query->bad_rows};
+    TRY(buffer_append(out, BITFILTER_VERSION, sizeof BITFILTER_VERSION, error) &&
+        buffer_append(out, facts, sizeof facts, error) && spell_work(query, more, out, error));
     for (const Definition *rule = query->rules; rule != query->rules + query->rule_count; rule++)
         TRY(spell_names((Names){(const char *[]){rule->name, rule->text}, 2}, out, error));
     return true;
@@ -138,6 +142,44 @@ static bool hash_options(const Query *query, const Context *context, uint64_t *h
         *hash = checksum(bytes.data, bytes.size, 0);
     buffer_free(&bytes);
     return is_spelled;
+}
+
+// `*is_known` becomes false for a pipe.
+static bool add_key_files(const Query *query, const char *path, Memory *memory, Arena *arena,
+                          uint64_t *hash, bool *is_known, Error *error) {
+    const char *outputs[ROLE_COUNT];
+    Names files = {0};
+    TRY(is_folder(path)
+            ? list_folder(path, query_output_paths(query, outputs), arena, &files, error)
+            : names_add(&files, path, arena, error));
+    for (size_t i = 0; i < files.count; i++) {
+        struct stat status = {0};
+        uint64_t contents = 0;
+        // The job has more to say about a file that is not there.
+        TRY(strcmp(files.items[i], "-") == 0 || stat(files.items[i], &status) == 0 ||
+            errno == ENOENT || FAIL_SYSTEM(error, "%s: cannot open", files.items[i]));
+        *is_known &= S_ISREG(status.st_mode);
+        TRY(!*is_known || file_checksum(files.items[i], memory, &contents, error) ||
+            FAIL_AT(error, "%s", files.items[i]));
+        *hash = checksum(&contents, sizeof contents, *hash);
+    }
+    return true;
+}
+
+bool hash_upkeep(const Query *query, const Context *context, Arena *arena, uint64_t *hash,
+                 Error *error) {
+    Buffer bytes = {0};
+    OptionSet own = OPTION_BIT(OPTION_DROP) | OPTION_BIT(OPTION_RENAME) | OPTION_BIT(OPTION_RUN_ID);
+    bool is_spelled = spell_work(query, own, &bytes, error), is_known = true;
+    *hash = is_spelled ? checksum(bytes.data, bytes.size, 0) : 0;
+    buffer_free(&bytes);
+    TRY(is_spelled);
+    for (size_t i = 0; i < query->step_count; i++)
+        TRY(!query->steps[i].path || add_key_files(query, query->steps[i].path, context->memory,
+                                                   arena, hash, &is_known, error));
+    if (!is_known)
+        *hash = checksum(&(double){clock_seconds()}, sizeof(double), *hash);
+    return true;
 }
 
 uint64_t hash_row_order(const Query *query) {

@@ -1,7 +1,8 @@
 // It takes two passes. The first is an ordinary query over all the inputs as one table, so its
 // conditions, keys, statistics and device work as always. It records a mask for each file that
 // loses rows, and writes those rows to --rest. The second, here, copies each such file through its
-// mask, as a query of its own that sees only that file, and so keeps its schema and format.
+// mask, as a query of its own that sees only that file, and so keeps its schema and format. Columns
+// change the same way: the first pass records an edit for each file, with its new values.
 #include "host/engine/in_place.h"
 
 #include "host/base/threads.h"
@@ -33,12 +34,24 @@ static bool rewrite_file(void *shared, size_t index, unsigned thread, Error *err
     FileRemoval *file = &rewriting->removals->files[index];
     if ((file->removed > 0) != rewriting->removes_rows)
         return true;
+    const FileEdit *edit = &file->edit;
+    FileMarks marks;
+    TRY(marks_read(file->path, &marks, error) &&
+        marks_verify(file->path, &marks, first->context.memory, error));
+    if (!file_edit_is_empty(edit))
+        earlier_runs_mark(&first->earlier, rewriting->removals, edit, &marks);
+    Replacement original = file->original;
+    original.marks = &marks;
+    original.keeps_all_rows = !file->removed && !file->categories.has_erased;
     Query query = {.inputs = {&file->path, 1},
                    .read = {.format = first->read.format,
                             .text = first->read.text,
                             .zones.folder = first->read.zones.folder,
                             .is_reopened = true,
-                            .is_only_copied = true},
+                            .is_only_copied = !file_edit_reads_times(edit)},
+                   .drop = edit->drop,
+                   .rename = edit->rename,
+                   .edit = file_edit_is_empty(edit) ? NULL : edit,
                    .output = file->path,
                    .device = DEVICE_CPU};
     query.read.text.first_flag = NULL; // it was meant for the other files, if this one is not text
@@ -49,7 +62,7 @@ static bool rewrite_file(void *shared, size_t index, unsigned thread, Error *err
                        .readers = &eraser.readers};
     Run run;
     Report report;
-    InPlaceCopy copy = {&file->kept_rows, &file->original};
+    InPlaceCopy copy = {&file->kept_rows, &original};
     bool replaced = run_open(&run, &query, &context, &copy, &report, error) &&
                     run_scan(&run, error) && run_publish(&run, error);
     run_close(&run);
@@ -88,6 +101,8 @@ static bool rewrite_files(const Run *run, const Removals *removals, Error *error
 bool in_place_apply(Run *run, Error *error) {
     const Removals *removals = removals_in(run->attempt.operators);
     const char *rest = run->query->rest;
+    TRY(!run->read.filter ||
+        earlier_runs_check(&run->earlier, &run->attempt.plan, removals, error));
     TRY((!rest || publish_rest(run, removals, error)) && rewrite_files(run, removals, error) &&
         delete_partitions(&run->attempt.plan, removals, error));
     if (rest)

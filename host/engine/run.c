@@ -37,6 +37,24 @@ static void suspect_late_column(const Plan *plan, Error *error) {
         error_append(error, " (--type KEY=TYPE names a key that the first rows lack)");
 }
 
+static void suspect_new_name(const Query *query, Error *error) {
+    static const char unknown[] = "no column '";
+    const char *name = strstr(error->message, unknown);
+    for (size_t i = 0; name && error->kind == ERROR_UNKNOWN_COLUMN && i < query->rename.count;
+         i++) {
+        NewName rename = query->rename.items[i];
+        size_t size = strlen(rename.name);
+        if (strncmp(name + strlen(unknown), rename.name, size) == 0 &&
+            name[strlen(unknown) + size] == '\'' && !strstr(error->message, "--rename: ")) {
+            error_set(error,
+                      "--rename comes last, so the other options must say \"%s\", and not \"%s\"",
+                      rename.column, rename.name);
+            error->kind = ERROR_UNKNOWN_COLUMN;
+            return;
+        }
+    }
+}
+
 static bool bind(Run *run, Error *error) {
     Attempt *attempt = &run->attempt;
     Plan *plan = &attempt->plan;
@@ -44,8 +62,10 @@ static bool bind(Run *run, Error *error) {
                  operators_bind(plan, &run->destinations, &attempt->operators, error) &&
                  plan_seal(plan, error);
     run->can_start_again = plan_can_start_again(plan) && !must_keep_parts(run);
-    if (!bound)
+    if (!bound) {
+        suspect_new_name(run->query, error);
         suspect_late_column(plan, error);
+    }
     if (bound && run->stand_in)
         operators_replace(&attempt->operators, run->stand_in);
     return bound && find_replaced_inputs(run, error) &&
@@ -298,6 +318,9 @@ bool run_scan(Run *run, Error *error) {
 static LateColumns late_columns_of(const Query *query) {
     if (query->describe || query->unique.is_whole_row)
         return LATE_COLUMNS_REFUSED;
+    // Each file that has a column must be known.
+    if (query->in_place ? query_changes_columns(query) : query->edit != NULL)
+        return LATE_COLUMNS_SOUGHT;
     // A header that has been printed cannot gain a column.
     bool prints_header = query->action == ACTION_QUERY && query->to && !query->output &&
                          !query->in_place && !format_keeps_late_columns(query->to) &&
@@ -326,6 +349,12 @@ bool run_open(Run *run, const Query *query, const Context *context, const InPlac
     if (query->merge)
         read->text = (TextOptions){.has_skip = true, .shows_types = true};
     read->text.sets_bad_rows_aside |= query->bad_rows != NULL;
+    if (query->in_place && query_changes_columns(query)) {
+        TRY(earlier_runs_open(&run->earlier, query, context, &run->arena, error));
+        read->filter = &run->earlier.filter;
+        run->earlier.for_other_shards = *read;
+        run->earlier.for_other_shards.late_columns = LATE_COLUMNS_AWAITED;
+    }
     Destinations *destinations = &run->destinations;
     TRY(in_place ? masks_borrow(&run->masks, in_place->kept_rows, context->memory, error)
                  : masks_open(&run->masks, query->masks, read, error));

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "host/dataset/masks.h"
+#include "host/engine/earlier_runs.h"
 #include "host/engine/note_filter.h"
 #include "host/operator/operators.h"
 #include "host/plan/device_choice.h"
 #include "host/scan/scan.h"
 
-// For a query that copies one file over itself, without some of its rows.
+// For a query that copies one file over itself, without some of its rows or with other columns.
 typedef struct InPlaceCopy {
     Mask *kept_rows;
     const Replacement *original;
@@ -34,6 +35,7 @@ typedef struct Run {
     NoteFilter notes;
     Arena arena;
     ReadOptions read;
+    EarlierRuns earlier; // if it changes columns in place
     Masks masks;
     Destinations destinations;
     Attempt attempt;

@@ -140,11 +140,14 @@ static void leave_others_out_of_totals(Dataset *dataset, const Input *input) {
 }
 
 // The other shards are changing their files' sizes, so only the number of files can count.
+bool shard_has_file(Shard shard, size_t number, size_t count) {
+    return !shard.count || (number >= border_of(shard.number - 1, shard.count, count) &&
+                            number < border_of(shard.number, shard.count, count));
+}
+
 static void divide_files(Dataset *dataset, Shard shard) {
-    uint64_t first = border_of(shard.number - 1, shard.count, dataset->input_count);
-    uint64_t end = border_of(shard.number, shard.count, dataset->input_count);
     for (size_t i = 0; i < dataset->input_count; i++)
-        if (i < first || i >= end)
+        if (!dataset->inputs[i].is_passed_over && !shard_has_file(shard, i, dataset->input_count))
             dataset_pass_over(dataset, &dataset->inputs[i]);
 }
 

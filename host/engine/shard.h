@@ -20,3 +20,6 @@ MUST_USE bool shard_arrange_inputs(Dataset **dataset, const Query *query, Arena 
 // Before the scan: gives each input its range, and leaves the dataset's totals as this shard's,
 // roughly. With `numbers_rows`, the parts of earlier shards still go by, to be counted.
 MUST_USE bool shard_divide(Dataset *dataset, const Query *query, bool numbers_rows, Error *error);
+
+// Under --in-place, whether the input with this number is the shard's.
+bool shard_has_file(Shard shard, size_t number, size_t count);

@@ -70,6 +70,14 @@ bool format_keeps_late_columns(const Format *format) {
     return format == &format_jsonl;
 }
 
+bool format_names_columns(const Format *format) {
+    return !format->is_headerless && !is(format, "npy");
+}
+
+bool format_edits_members(const Format *format) {
+    return format == &format_jsonl;
+}
+
 bool format_covers_every_row(const Format *format) {
     return is(format, "bitmap");
 }

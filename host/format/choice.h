@@ -31,5 +31,11 @@ bool format_may_be_empty(const Format *asked, const char *path);
 // Whether it can be written without knowing all the columns first.
 bool format_keeps_late_columns(const Format *format);
 
+// Whether it has columns, and not just an array.
+bool format_names_columns(const Format *format);
+
+// Whether its writer can change the fields of its input's structs where they stand.
+bool format_edits_members(const Format *format);
+
 // Whether it has a place for each row of the input, selected or not.
 bool format_covers_every_row(const Format *format);

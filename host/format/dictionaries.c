@@ -23,6 +23,12 @@ bool stored_dictionary(Reader *reader, const Part *part, size_t column, size_t n
     return parquet_stored_entries(reader, group, column, arena, entries, error);
 }
 
+bool stored_dictionary_has_unused(const Part *part, size_t column, bool *found, Error *error) {
+    *found = false;
+    return !parquet_file_of(part->reader) || part->rows_before ||
+           parquet_has_unused_entries(part, column, found, error);
+}
+
 bool listed_members(const Field *field, Arena *arena, Vector *members, Error *error) {
     *members = (Vector){0};
     return !field->origin.arrow_field || type_domain(field->type) != DOMAIN_TEXT ||

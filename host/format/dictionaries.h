@@ -14,6 +14,10 @@ size_t stored_dictionary_count(const Reader *reader, const Part *part);
 MUST_USE bool stored_dictionary(Reader *reader, const Part *part, size_t column, size_t number,
                                 Arena *arena, Vector *entries, Error *error);
 
+// Whether the dictionary of the group that starts with this part has an entry that no row uses.
+MUST_USE bool stored_dictionary_has_unused(const Part *part, size_t column, bool *found,
+                                           Error *error);
+
 // The members of a Polars Enum, as plain strings; none for any other column.
 MUST_USE bool listed_members(const Field *field, Arena *arena, Vector *members, Error *error);
 

@@ -19,7 +19,10 @@ typedef struct WriteOptions {
     const Schema *schema;
     // For what a rewrite keeps: a dialect, metadata, a codec. NULL for a summary.
     const Reader *first_input;
-    bool replaces_input;   // --in-place: it keeps that input's schema, layout and codec
+    bool replaces_input; // --in-place: it keeps that input's schema, layout and codec
+    // But for changes to its columns. The schema then has its structs as they are, and after them
+    // all their fields that stay. One that is renamed has just its new name, and not a path.
+    bool edits_members;
     bool has_other_inputs; // whose rows may be written too
     bool keeps_all_rows;   // no row of the inputs is left out
     bool drops_labels;     // --drop names a pandas RangeIndex

@@ -8,6 +8,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "host/io/marks.h"
+
 #define ACCESS_ACL "system.posix_acl_access"
 
 typedef struct Attributes {
@@ -21,8 +23,8 @@ static bool has_prefix(const char *name, const char *prefix) {
 
 // These vouch for the old bytes, and a write into the file would end them too.
 static bool is_about_contents(const char *name) {
-    return strcmp(name, "security.capability") == 0 || strcmp(name, "security.ima") == 0 ||
-           strcmp(name, "security.evm") == 0;
+    return strcmp(name, MARKS_ATTRIBUTE) == 0 || strcmp(name, "security.capability") == 0 ||
+           strcmp(name, "security.ima") == 0 || strcmp(name, "security.evm") == 0;
 }
 
 static bool copy_extended_attributes(int descriptor, const char *path, Attributes *room) {

@@ -4,6 +4,7 @@
 #include "host/operator/bad_rows/bad_rows.h"
 #include "host/operator/describe/describe.h"
 #include "host/operator/having/having.h"
+#include "host/operator/removals/patches.h"
 #include "host/operator/removals/removals.h"
 #include "host/operator/rows/rows.h"
 #include "host/operator/rules/rules.h"
@@ -21,8 +22,8 @@ static const struct {
     {schema_is_wanted, schema_bind},      {verify_is_wanted, verify_bind},
     {query_has_counters, aggregate_bind}, {describe_is_wanted, describe_bind},
     {rules_are_wanted, rules_bind},       {having_is_wanted, having_bind},
-    {removals_are_wanted, removals_bind}, {query_writes_rows, rows_bind},
-    {bad_rows_are_wanted, bad_rows_bind},
+    {removals_are_wanted, removals_bind}, {patches_are_wanted, patches_bind},
+    {query_writes_rows, rows_bind},       {bad_rows_are_wanted, bad_rows_bind},
 };
 
 bool operators_bind(Plan *plan, Destinations *destinations, Operator **chain, Error *error) {

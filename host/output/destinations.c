@@ -225,6 +225,10 @@ bool destination_takes_positions(const Destination *destination) {
     return destination->format && destination->format->takes_positions;
 }
 
+bool destinations_edit_members(const Destinations *destinations) {
+    return destinations->query->edit && format_edits_members(destinations->replacement->format);
+}
+
 uint32_t destination_shown_rows(const Destination *destination) {
     bool on_terminal = destination->sink && sink_is_terminal(destination->sink);
     return on_terminal ? format_rows_on_terminal(destination->format) : 0;
@@ -285,8 +289,10 @@ bool destination_begin(Destinations *destinations, Role role, const Schema *sche
         .first_input = first_input,
         .format_was_named = format == query->to,
         .replaces_input = destinations->replacement,
+        .edits_members = destinations_edit_members(destinations),
         .has_other_inputs = destinations->input_count > 1,
-        .keeps_all_rows = query_keeps_all_rows(query) && !destinations->replacement,
+        .keeps_all_rows = destinations->replacement ? destinations->replacement->keeps_all_rows
+                                                    : query_keeps_all_rows(query),
         .drops_labels = destinations->drops_labels,
         .to_pipe = sink && sink_is_direct(sink),
         .is_reordered = destination->is_reordered,

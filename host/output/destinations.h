@@ -17,6 +17,8 @@ typedef struct Replacement {
     struct stat version; // which must still be there
     const Format *format;
     Codec codec; // of the file as a whole
+    bool keeps_all_rows;
+    const struct FileMarks *marks; // for the new file
 } Replacement;
 
 typedef struct Destination {
@@ -55,7 +57,7 @@ void destinations_close(Destinations *destinations);
 // For an output that has been published by itself.
 void destination_close(Destination *destination);
 
-// Marks the outputs that replace a file of the dataset, by whatever name. It is the query's own
+// FileMarks the outputs that replace a file of the dataset, by whatever name. It is the query's own
 // table, or else a key file.
 MUST_USE bool destinations_find_inputs(Destinations *destinations, const Dataset *dataset,
                                        bool is_key_file, Error *error);
@@ -66,6 +68,9 @@ MUST_USE bool destination_begin(Destinations *destinations, Role role, const Sch
 
 // Whether its format takes the selection, and no columns.
 bool destination_takes_positions(const Destination *destination);
+
+// As in WriteOptions.
+bool destinations_edit_members(const Destinations *destinations);
 
 // As the writer's `shown_rows` will be.
 uint32_t destination_shown_rows(const Destination *destination);

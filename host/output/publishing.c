@@ -2,6 +2,7 @@
 // only copy of some rows: they reach the disk and get their names first, so that not even SIGKILL
 // or a power cut in between loses a row.
 #include "host/io/descriptor.h"
+#include "host/io/marks.h"
 #include "host/io/path.h"
 #include "host/output/destinations.h"
 
@@ -48,9 +49,13 @@ bool destinations_publish(Destinations *destinations, Error *error) {
         add_files(roles, true, renamings, &count, error));
     for (size_t i = first_file; syncs && i + 1 < count; i++)
         renamings[i].barrier = BARRIER_FOLDER;
+    const Context *context = destinations->context;
+    const FileMarks *marks = destinations->replacement ? destinations->replacement->marks : NULL;
+    TRY(!marks || !marks->count ||
+        marks_attach(*marks, renamings, context->temporaries, context->memory, error));
     // A stream's ending says that the job has succeeded, and cannot be taken back.
     TRY(finish_outputs(roles, true, false, error));
-    TRY(rename_together(renamings, count, destinations->context->temporaries, error));
+    TRY(rename_together(renamings, count, context->temporaries, error));
     if (folder && folder_has_files(folder))
         append_remove_placeholder(&destinations->append);
     // The last rename cannot be taken back, but an erasure is not done until it is on disk.

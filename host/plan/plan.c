@@ -52,11 +52,6 @@ bool plan_term(Plan *plan, const Expr *expr, Term *term, Error *error) {
 bool plan_find_column(const Plan *plan, const char *name, size_t *column, Error *error) {
     if (schema_resolve(&plan->schema, name, column, error))
         return true;
-    const NewNames *renames = &plan->query->rename;
-    for (size_t i = 0; i < renames->count; i++)
-        if (strcmp(renames->items[i].name, name) == 0)
-            return FAIL(error, "--rename comes last, so write \"%s\" here, and not \"%s\"",
-                        renames->items[i].column, name);
     if (strpbrk(name, "(+*/<>"))
         error_append(error, " (an expression needs a name first: --add 'NAME=%.200s')", name);
     return false;

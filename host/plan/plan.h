@@ -19,6 +19,7 @@ typedef struct Term {
     const Expr *expr;
     ColumnList needs;
     bool has_host_text;
+    const struct EditedStruct *edited; // only in a Projection: what is written in place of `expr`
 } Term;
 
 typedef struct TermList {

@@ -71,7 +71,7 @@ static bool add_search(Plan *plan, const Step *step, const Expr *const *needles,
 static bool check_in_every_input(const Plan *plan, size_t column, Error *error) {
     const Dataset *dataset = plan->dataset;
     for (size_t i = 0; column < dataset->schema.count && i < dataset->input_count; i++)
-        if (!input_has_column(&dataset->inputs[i], column)) {
+        if (!dataset->inputs[i].is_passed_over && !input_has_column(&dataset->inputs[i], column)) {
             error_set(error, "%s has no column \"%s\"", dataset->inputs[i].name,
                       dataset->schema.fields[column].name);
             error->kind = ERROR_UNKNOWN_COLUMN;

@@ -13,13 +13,18 @@ MUST_USE bool plan_replace_column(Plan *plan, size_t column, Field field, const 
 
 // What an expression can give in the place of a stored column.
 typedef enum NewValues {
-    VALUES_OWN,        // a row's own value, or NULL
-    VALUES_OWN_OR_ONE, // its own value, or that of one expression without the column
-    VALUES_OTHER,      // what does not depend on the column
+    VALUES_OWN,     // a row's own value, or NULL
+    VALUES_SETTLED, // others too, but it gives each of its results again
     VALUES_DERIVED,
 } NewValues;
 
-NewValues new_values_of(const Expr *expr, size_t column);
+NewValues new_values_of(const Plan *plan, const Expr *expr, size_t column);
 
-// A column that has new values of this type. It is stored as before, if that can hold them.
-Field field_with_new_values(const Field *old, Type type, NewValues values);
+// Whether the way that a column is stored suits such values, if they have its type.
+bool storage_stays(const Field *old, NewValues values);
+
+// A column that has new values of this type, and is stored as before if it can be.
+Field field_with_new_values(const Field *old, Type type, Duration duration, NewValues values);
+
+// Whether their values are stored alike, as those of timestamps in two zones are.
+bool types_differ_in_name_only(Type a, Type b);

@@ -40,6 +40,20 @@ Field field_renamed(Field field, const char *name) {
     return field;
 }
 
+const char *member_name(const char *path, const char *name) {
+    size_t size = (size_t)(strrchr(path, '.') + 1 - path);
+    return strncasecmp(path, name, size) == 0 && name[size] ? name + size : name;
+}
+
+static bool is_within_a_column(const Schema *output, const char *path) {
+    for (size_t i = 0; i < output->count; i++) {
+        const char *name = field_source_name(&output->fields[i]);
+        if (strncasecmp(path, name, strlen(name)) == 0 && path[strlen(name)] == '.')
+            return true;
+    }
+    return false;
+}
+
 bool shape_check(const Query *query, const Schema *output, Error *error) {
     if (!output->count && query->drop.count)
         return FAIL(error, "--drop leaves no column");
@@ -53,7 +67,8 @@ bool shape_check(const Query *query, const Schema *output, Error *error) {
             return FAIL(error, "--rename: two columns would be named \"%s\"; drop or rename one",
                         rename.name);
         // In place it serves the files, and a partition's key need not be selected.
-        if (!uses && !query->in_place && !names_include(query->partition_by, rename.column) &&
+        if (!uses && !query->in_place && !is_within_a_column(output, rename.column) &&
+            !names_include(query->partition_by, rename.column) &&
             !names_include(query->partition_by, rename.name))
             return FAIL(error, "--rename: \"%s\" is not written; name it in --select too",
                         rename.column);

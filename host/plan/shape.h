@@ -15,5 +15,9 @@ MUST_USE ColumnShape *shape_bind(const Query *query, const Schema *schema, const
 
 Field field_renamed(Field field, const char *name);
 
+// What a struct's field is called within it after `--rename path=name`, where the name may be a
+// path.
+const char *member_name(const char *path, const char *name);
+
 // Fails if the output is left without a column, or a new name is not on exactly one.
 MUST_USE bool shape_check(const Query *query, const Schema *output, Error *error);

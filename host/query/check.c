@@ -1,4 +1,5 @@
 // Which options go together.
+#include "host/query/column_names.h"
 #include "host/query/settings.h"
 
 #define OPTION(name) OPTION_BIT(OPTION_##name)
@@ -167,22 +168,54 @@ static bool check_partitions(const Query *query, Error *error) {
                    "it splits rows, and the result is a summary; drop one of them", error);
 }
 
+static OptionSet changing_options(void) {
+    return OPTION(DROP) | OPTION(RENAME) | OPTION(REPLACE);
+}
+
+// Beside --replace, a condition for the rows that stay reads like SQL's UPDATE ... WHERE.
+static bool check_changes_in_place(const Query *query, Error *error) {
+    TRY(exclude(query, changing_options(), thinning_options() | OPTION(MAX_COUNT) | OPTION(MASK),
+                "in place, a second run could not tell which rows are left to remove; run two "
+                "commands",
+                error) &&
+        require(query, OPTION(REST), condition_options(),
+                "a condition, since --in-place removes no row without one", error));
+    OptionSet keeping = query->given & (OPTION(PRED) | OPTION(IN));
+    if (keeping && query_has(query, OPTION_REPLACE) && !query->invert && !query->rest)
+        return FAIL(
+            error,
+            "--in-place would remove every row that --%s does not keep. To change only some "
+            "rows, write --replace 'COL=CASE WHEN ... THEN ... ELSE COL END'; to remove the "
+            "others too, add --rest FILE",
+            first_option_name(keeping));
+    const char *tested = query_tests_before_replacing(query);
+    return !tested ||
+           FAIL(error,
+                "--in-place: the condition would test the new values of \"%s\"; put it "
+                "after the --replace if that is meant, and otherwise remove the rows first",
+                tested);
+}
+
 static bool check_in_place(const Query *query, Error *error) {
+    TRY(require(query, OPTION(RUN_ID), query->in_place ? changing_options() : 0,
+                "--in-place with --drop, --rename or --replace", error));
     if (!query_has(query, OPTION_IN_PLACE))
         return true;
     OptionSet own = OPTION(IN_PLACE);
     TRY(exclude(query, own, OPTION(OUTPUT) | OPTION(PARTITION_BY),
                 "the rows stay in their own files; drop one of them", error) &&
-        exclude(query, own, OPTION(DROP) | OPTION(RENAME) | OPTION(REPLACE),
-                "each file keeps its own columns; write FILE -o FILE", error) &&
         exclude(query, own, OPTION(BAD_ROWS),
                 "a bad row would stay in its file unexamined; mend the file first", error) &&
         exclude(query, own, summary_options(),
                 "it would replace rows with a summary; to see what it would remove, use -v -c "
                 "without it",
                 error) &&
-        require(query, own, condition_options() | OPTION(MAX_COUNT) | thinning_options(),
-                "a condition for the rows that stay, such as --not-in, --pred or --unique", error));
+        require(query, own,
+                condition_options() | OPTION(MAX_COUNT) | thinning_options() | changing_options(),
+                "a condition for the rows that stay, such as --not-in, --pred or --unique; or "
+                "--drop, --rename or --replace",
+                error) &&
+        (!query_changes_columns(query) || check_changes_in_place(query, error)));
     TRY(query_has(query, OPTION_REST) ||
         exclude(query, own, OPTION(SELECT) | OPTION(ROW_NUMBER) | OPTION(COMPRESS),
                 "each file keeps its own columns and codec, so that applies only to --rest",

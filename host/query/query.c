@@ -17,7 +17,8 @@ bool query_selects_from_summary(const Query *query) {
 }
 
 bool query_changes_columns(const Query *query) {
-    return query->drop.count || query->rename.count || query_has(query, OPTION_REPLACE);
+    return query->drop.count || query->rename.count || query_has(query, OPTION_REPLACE) ||
+           query->edit;
 }
 
 bool query_thins_rows(const Query *query) {

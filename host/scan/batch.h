@@ -19,6 +19,7 @@ typedef struct Route {
     // Optional: a vector for each of the output's columns. Those that have rows are ready, with
     // just the routed rows.
     Vector *columns;
+    const uint64_t *const *changed_rows; // as in a Slice
     bool is_only_counted; // the output will show no more rows, so they need no columns
 } Route;
 

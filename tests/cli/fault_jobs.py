@@ -82,6 +82,7 @@ class Job:
     files: str  # those of FILES, and old outputs
     stdin: str | None = None
     has_nameless_files: bool = True
+    has_attributes: bool = True
     spills: bool = False
 
 
@@ -206,6 +207,7 @@ class Trial:
         env = {
             "FAULT": fault,
             "FAULT_NO_TMPFILE": None if self.job.has_nameless_files else "1",
+            "FAULT_NO_XATTR": None if self.job.has_attributes else "1",
             "TMPDIR": str(self.folder),
             "BITFILTER_SPILL": "always" if self.job.spills else None,
         }

@@ -62,7 +62,8 @@ def test_columns_are_chosen_named_and_given_new_values(bitfilter, flags, lines):
         ("--rename id=a,id=b", "two names"),
         ("--rename id=a --drop id", "also in --drop"),
         ("--rename id=a -s name", "is not written"),
-        ("--rename id=a -s a", 'write "id" here'),
+        ("--rename id=a -s a", 'must say "id"'),
+        ("--rename id=a -p a>0", 'must say "id"'),
         ("--count-by city --drop id", ["in the summary", "no column 'id'"]),
         ("--replace new=1", "--add makes a new column"),
         ("--add id=1", "use --replace"),
@@ -155,6 +156,8 @@ def test_a_column_keeps_its_type_where_the_new_values_surely_fit(bitfilter, sour
     masked = written(bitfilter, to, name, *(f"--replace={flag}" for flag in flags))
     assert masked.schema == table.schema
     assert list(masked.to_pylist()[1].values())[:4] == [-1, 0, 1.5, date(1970, 1, 1)]
+    chosen = written(bitfilter, to, name, "--replace=real=CASE WHEN small > 0 THEN real ELSE 0 END")
+    assert (chosen.schema, chosen["real"].to_pylist()) == (table.schema, [0.5, 0])
     wider = written(bitfilter, to, name, "--replace=small=small*100", "--replace=day='never'")
     assert (wider["small"].to_pylist(), wider["day"].type) == ([700, None], pa.string())
 
@@ -252,3 +255,25 @@ def test_geo_metadata_follows_a_name_and_forgets_replaced_bounds(bitfilter):
     assert geo("--replace=g=NULL")["columns"]["g"].keys() == {"encoding", "geometry_types"}
     assert "covering" not in geo("--replace=x=0")["columns"]["g"]
     assert geo("--replace=g=X'00'")["columns"] == geo("--drop=g")["columns"] == {"h": given["h"]}
+
+
+USER = {"mail": "SECRET", "pin": 7, "home": {"zip": 1, "tags": [1]}}
+
+
+@between_formats
+def test_a_structs_fields_are_dropped_renamed_and_replaced(on_device, source, to):
+    table = pa.table({"n": [0, 1, 2, 3], "user": [USER, USER, None, USER | {"home": None}]})
+    flags = ["--drop=user.pin", "--rename=user.home=user.at,user=u", "--replace=user.mail=n*2"]
+    flags += ["--replace=user.home.zip=user.pin", "-p", "n > 0", "--sort", "n DESC"]
+    got = written(on_device, to, save(on_device, f"in.{source}", table), *flags)
+    home = {"zip": 7, "tags": [1]}
+    assert got["u"].to_pylist() == [{"mail": 6, "at": None}, None, {"mail": 2, "at": home}]
+
+
+def test_a_struct_needs_a_field_and_distinct_names(bitfilter):
+    name = save(bitfilter, "in.parquet", pa.table({"id": [1], "user": [USER]}))
+    bitfilter.fails(name, "--drop=user.home.zip,user.home.tags", says="without fields")
+    bitfilter.fails(name, "--rename=user.pin=mail", says='would be named "mail"')
+    assert bitfilter(name, "-s", "user.pin", "--rename=user.pin=pin").lines == ["pin", "7"]
+    taken = ["p.csv", f"--lookup=id={name}", "--take=user AS u", "-p", "u.pin = 7"]
+    assert bitfilter(*taken, "-s", "id,u.home.zip").lines == ["id,u.home.zip", "1,1"]

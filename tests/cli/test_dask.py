@@ -80,6 +80,17 @@ def test_in_place_erases_each_file_once_though_a_shard_is_killed(
     assert "shards cannot append" in refused.stderr
 
 
+def test_a_shard_that_is_tried_again_replaces_no_value_twice(dask, bitfilter, address):
+    bitfilter("t.parquet", "--partition-by", "k", "-o", "lake")
+    kill = (
+        'case $1 in --shard=1/2) mkdir died 2>&- && { "$real" "$@" >/dev/null; kill -9 $$; } esac'
+    )
+    job = ["lake", "--replace", "id=id+1", "--rename", "id=n", "--in-place", "--shards", 2]
+    dask("--scheduler", address, *job, before=kill)
+    summary = ["lake", "--min", "n", "--max", "n", "--drop", "count", "--rename", "max(n)=top"]
+    assert dask("--scheduler", address, *summary).lines == ["min(n),top", f"1,{ROWS}"]
+
+
 def test_a_local_cluster_survives_a_killed_worker_and_a_killed_shard(dask, bitfilter, tmp_path):
     pytest.importorskip("distributed")
     kills = """

@@ -1,6 +1,7 @@
 """Whichever call fails, --in-place and --append lose no row, and a second run finishes the job."""
 
 import signal
+from dataclasses import replace
 from itertools import chain
 
 import pytest
@@ -16,6 +17,12 @@ ERASURE = Job(
 # Each key's last row stays, so the files that go first lose rows to those that go later.
 DUPLICATES = Job(
     "tree --add u=id*id%317 --unique u --sort=-id --in-place --rest rest.parquet", TREE, spills=True
+)
+# Made twice, each of these changes would show.
+CHANGES = Job(
+    f"{ERASURE.line} --replace price=price+id --rename x=mode,mode=x --drop text",
+    "tree/k=1/a.parquet tree/k=3/c.csv keys.csv",
+    spills=True,
 )
 APPEND = Job("in.parquet --add k=id%4 --partition-by k -o tree --append", f"{TREE} in.parquet")
 FAILURES = [(kind, "once") for kind in CAUSES] + [("write,sync,link,rename", "lasting")]
@@ -36,8 +43,14 @@ def outcomes_of(trial, faults):
 
 @pytest.mark.parametrize(
     ("job", "faults"),
-    [(ERASURE, FAILURES), (ERASURE, SIGNALS), (DUPLICATES, [("write,rename", "once")])],
-    ids=["failures", "signals", "duplicates"],
+    [
+        (ERASURE, FAILURES),
+        (ERASURE, SIGNALS),
+        (DUPLICATES, [("write", "once"), ("rename", "once")]),
+        (CHANGES, [(",".join(CAUSES), "once"), *SIGNALS[1::2]]),
+        (replace(CHANGES, has_attributes=False), [("sync,rename", "once"), SIGNALS[-1]]),
+    ],
+    ids=["failures", "signals", "duplicates", "columns", "columns without attributes"],
 )
 def test_a_stopped_removal_loses_no_row_and_a_second_run_ends_it(bitfilter, sample, job, faults):  # noqa: F811
     trial = Trial(bitfilter, job, sample)

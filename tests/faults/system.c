@@ -1,4 +1,5 @@
-// System calls that fail, by kind. With FAULT_NO_TMPFILE set, no file system has nameless files.
+// System calls that fail, by kind. With FAULT_NO_TMPFILE set, no file system has nameless files,
+// and with FAULT_NO_XATTR none takes extended attributes.
 #include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -106,6 +107,14 @@ WRAP(ssize_t, listxattr, const char *path, char *names, size_t size) {
 
 WRAP(ssize_t, getxattr, const char *path, const char *name, void *value, size_t size) {
     return FAILS("status", EIO) ? -1 : real_getxattr(path, name, value, size);
+}
+
+WRAP(int, fsetxattr, int descriptor, const char *name, const void *value, size_t size, int flags) {
+    if (getenv("FAULT_NO_XATTR")) {
+        errno = ENOTSUP;
+        return -1;
+    }
+    return FAILS("status", EIO) ? -1 : real_fsetxattr(descriptor, name, value, size, flags);
 }
 
 WRAP(int, linkat, int from_folder, const char *from, int to_folder, const char *to, int flags) {

@@ -1,6 +1,6 @@
 #include "host/format/csv/rewrite.h"
 
-#include "host/format/csv/reader.h"
+#include "host/format/csv/line_editor.h"
 
 #include <errno.h>
 
@@ -8,7 +8,8 @@ typedef struct Rewriter {
     Writer base;
     CsvReader *reader;
     Sink *sink;
-    Memory *memory;
+    Arena arena;
+    LineEditor editor;
     uint64_t next_block;
     bool converts;
     iconv_t converter;
@@ -29,35 +30,40 @@ static bool write_text(Rewriter *writer, Text text, Error *error) {
     return true;
 }
 
+static bool write_gap(Rewriter *writer, Text gap, Error *error) {
+    Buffer edited = {.memory = writer->arena.memory};
+    bool written = line_editor_put_gap(&writer->editor, gap, &edited, error) &&
+                   write_text(writer, (Text){edited.data, edited.size}, error);
+    buffer_free(&edited);
+    return written;
+}
+
 // Of the blocks before `end` that had no selected row.
 static bool write_gaps(Rewriter *writer, uint64_t end, Error *error) {
     for (Text gap;
          writer->next_block < end && gaps_find(&writer->reader->gaps, writer->next_block, &gap);
          writer->next_block++)
-        TRY(write_text(writer, gap, error));
+        TRY(write_gap(writer, gap, error));
     return true;
 }
 
 static bool takes_stored(const Writer *base, const Slice *slice) {
-    const Reader *reader = &((const Rewriter *)base)->reader->base;
-    TRY(slice->part && slice->part->reader == reader);
-    for (size_t i = 0; i < reader->schema.count; i++)
-        TRY(slice->stored_columns[i] == i);
+    const LineEditor *editor = &((const Rewriter *)base)->editor;
+    TRY(slice->part && slice->part->reader == &editor->reader->base);
+    for (size_t i = 0; i < editor->schema->count; i++)
+        TRY(editor->schema->fields[i].has_new_values
+                ? slice->changed_rows != NULL
+                : slice->stored_columns[i] == editor->sources[i]);
     return true;
-}
-
-static bool fail_other_columns(Error *error) {
-    return FAIL(error, "text can be rewritten only with its own columns, in their order; write a "
-                       "new file with -o");
 }
 
 static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece *piece,
                    Error *error) {
-    (void)base, (void)scratch;
-    TRY(slice->stored || fail_other_columns(error));
+    TRY(slice->stored || FAIL(error, "internal error: the rows are not those of the input"));
     uint64_t block = csv_part_block(slice->part);
     return buffer_append(&piece->details, &block, sizeof block, error) &&
-           append_selected_text(csv_part_rows(slice->part), slice->selection, &piece->bytes, error);
+           line_editor_put_slice(&((const Rewriter *)base)->editor, slice, scratch, &piece->bytes,
+                                 error);
 }
 
 static bool commit(Writer *base, Piece *piece, Error *error) {
@@ -77,7 +83,8 @@ static void close_writer(Writer *base) {
     Rewriter *writer = (Rewriter *)base;
     if (writer->converts)
         iconv_close(writer->converter);
-    memory_free(writer->memory, writer, sizeof *writer);
+    Arena arena = writer->arena;
+    arena_free(&arena);
 }
 
 // For an input without a byte order mark: iconv puts one before the first character of UTF-16.
@@ -120,18 +127,14 @@ static bool open_converter(Rewriter *writer, Error *error) {
 }
 
 static bool start(Rewriter *writer, const WriteOptions *options, Error *error) {
-    const Schema *own = &writer->reader->base.schema;
-    TRY(options->schema->count == own->count || fail_other_columns(error));
-    for (size_t i = 0; i < own->count; i++)
-        TRY(strcmp(options->schema->fields[i].name, own->fields[i].name) == 0 ||
-            fail_other_columns(error));
+    TRY(line_editor_open(&writer->editor, writer->reader, options->schema, &writer->arena, error));
     if (options->spreadsheet || options->no_header)
         return FAIL(error, "a text file that is rewritten keeps its own form, so --spreadsheet and "
                            "--no-output-header cannot apply; write a new file with -o");
     const Prefix *prefix = &writer->reader->prefix;
     return (!writer->reader->input.encoding || open_converter(writer, error)) &&
            write_text(writer, (Text){prefix->dropped.data, prefix->dropped.size}, error) &&
-           write_text(writer, (Text){prefix->bytes.data, prefix->layout.data_start}, error);
+           write_gap(writer, (Text){prefix->bytes.data, prefix->layout.data_start}, error);
 }
 
 Writer *csv_open_rewriter(Sink *sink, const WriteOptions *options, Error *error) {
@@ -143,10 +146,10 @@ Writer *csv_open_rewriter(Sink *sink, const WriteOptions *options, Error *error)
     CsvReader *reader = (CsvReader *)as_csv_reader(options->first_input);
     TRY((reader && reader->options->text.use == TEXT_REWRITTEN) ||
         FAIL(error, "internal error: the input was not opened to be rewritten"));
-    Rewriter *writer = memory_allocate(options->memory, sizeof *writer, error);
+    Arena arena = {.memory = options->memory};
+    Rewriter *writer = ARENA_ARRAY(&arena, Rewriter, 1, error);
     TRY(writer);
-    *writer =
-        (Rewriter){.base.ops = &ops, .reader = reader, .sink = sink, .memory = options->memory};
+    *writer = (Rewriter){.base.ops = &ops, .reader = reader, .sink = sink, .arena = arena};
     if (start(writer, options, error))
         return &writer->base;
     close_writer(&writer->base);

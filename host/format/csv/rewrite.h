@@ -1,4 +1,5 @@
-// Writes an input again without some of its rows, and with every other byte as its author had it.
+// Writes an input again without some of its rows or with other fields, and with every other byte as
+// its author had it.
 #pragma once
 
 #include "host/format/format.h"

@@ -1,6 +1,6 @@
 #include "host/format/jsonl/jsonl.h"
 
-#include "host/format/jsonl/passthrough.h"
+#include "host/format/jsonl/line_editor.h"
 #include "host/format/jsonl/reader.h"
 #include "host/format/text/json_text.h"
 #include "host/format/text/lines.h"
@@ -10,6 +10,7 @@ typedef struct JsonlWriter {
     Arena arena;
     LineLayout layout;
     JsonOutput output;
+    JsonEditor editor;
 } JsonlWriter;
 
 static bool respell(const void *unused, Type type, Text *cells, size_t count, Arena *arena,
@@ -40,6 +41,8 @@ static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece
     const JsonlWriter *writer = (const JsonlWriter *)base;
     if (slice->has_lines)
         return lines_append(slice->chunk.vectors, scratch, &piece->bytes, error);
+    if (slice->stored && writer->editor.count)
+        return json_editor_put_slice(&writer->editor, slice, scratch, &piece->bytes, error);
     if (slice->stored)
         return json_passthrough_encode(&writer->output, slice, scratch, &piece->bytes, error);
     const CellPrinter *printers = cell_printers_open(&slice->chunk, json_style, scratch, error);
@@ -81,7 +84,11 @@ static Writer *open_writer(Sink *sink, const WriteOptions *options, Error *error
     JsonlWriter *writer = ARENA_ARRAY(&arena, JsonlWriter, 1, error);
     TRY(writer);
     *writer = (JsonlWriter){.base = {.ops = &ops, .gives_lines = true}, .arena = arena};
-    if (lay_out(writer, options->schema, error) && json_passthrough_start(options, sink, error))
+    if (lay_out(writer, options->schema, error) &&
+        (!options->edits_members ||
+         json_editor_open(&writer->editor, &writer->output, options->first_input, &writer->arena,
+                          error)) &&
+        json_passthrough_start(options, sink, error))
         return &writer->base;
     close_writer(&writer->base);
     return NULL;

@@ -81,6 +81,7 @@ bool fields_of_file(ParquetFile *file, const ReadOptions *options, Error *error)
     Footer *footer = &file->footer;
     Schema *schema = &file->reader.schema;
     Node *root = footer->nodes, *end = root + root->size;
+    file->is_only_copied = options->is_only_copied;
     TRY(options->is_only_copied ||
         calendar_mark_leaves(footer, options->zones, &file->arena, error));
     for (Node *node = root + 1; node < end; node += node->size)

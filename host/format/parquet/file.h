@@ -39,6 +39,7 @@ typedef struct ParquetFile {
     Arena arena;
     Footer footer;
     RowLabels labels;
+    bool is_only_copied; // so its dates are read in whatever calendar they have
     bool has_marked_bloom_filters;
     bool drops_categories; // for --type, so the footer's Arrow schema is not true of a copy
     uint64_t row_width;    // of all leaves, decoded, but for their text

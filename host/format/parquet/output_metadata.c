@@ -83,7 +83,7 @@ bool output_metadata(const WriteOptions *options, Node *root, Arena *arena, Meta
         *metadata = input->footer.metadata;
         return true;
     }
-    if (!keeps_schema) {
+    if (!keeps_schema && !(input && input->is_only_copied)) {
         for (Node *node = root; node < root + root->size; node++)
             node->calendar = NULL;
         calendar_renounce(metadata);

@@ -26,12 +26,31 @@ const Node *node_in_input(const Field *field, const Node *root) {
     return NULL;
 }
 
-const Node *replaced_leaf(const Field *field, const Node *root) {
-    TRY(root && field->has_new_values);
-    for (const Node *node = root + 1; node < root + root->size; node += node->size)
-        if (text_compare(node->name, text_of(field_source_name(field))) == 0)
-            return node_is_leaf(node) ? node : NULL;
+static const Node *child_named(const Node *group, Text name) {
+    for (const Node *node = group + 1; node < group + group->size; node += node->size)
+        if (text_compare(node->name, name) == 0)
+            return node;
     return NULL;
+}
+
+const Node *replaced_node(const Field *field, const Node *root) {
+    return root && field->has_new_values ? child_named(root, text_of(field_source_name(field)))
+                                         : NULL;
+}
+
+// A struct's fields keep their order, so they go by name only if some were dropped.
+static void inherit(Node *node, const Node *old) {
+    node->id = old->id;
+    node->has_bloom_filter =
+        old->has_bloom_filter && node_is_leaf(node) && node->physical != PHYSICAL_BOOLEAN;
+    const Node *next = old + 1;
+    for (Node *child = node + 1; child < node + node->size; child += child->size) {
+        const Node *model = node->children == old->children ? next : child_named(old, child->name);
+        if (!model)
+            continue;
+        inherit(child, model);
+        next = model + model->size;
+    }
 }
 
 static void describe_integer(Type type, Node *leaf, ThriftWriter *logical) {
@@ -182,7 +201,7 @@ static bool append_nested(NodeList *list, const NestedType *nested, Text name, b
            append_nested(list, value, text_of("value"), value->required);
 }
 
-static bool append_column(NodeList *list, const Field *field, const Node *input) {
+static bool append_column(NodeList *list, const Field *field) {
     const Node *origin = field_origin(field);
     size_t first = list->count;
     if (origin) {
@@ -197,11 +216,6 @@ static bool append_column(NodeList *list, const Field *field, const Node *input)
             make_leaf(field->type, list->arena, &list->nodes[first], list->error));
     }
     Node *node = &list->nodes[first];
-    const Node *replaced = origin ? NULL : replaced_leaf(field, input);
-    if (replaced) {
-        node->id = replaced->id;
-        node->has_bloom_filter = replaced->has_bloom_filter && node->physical != PHYSICAL_BOOLEAN;
-    }
     node->name = text_of(field->name);
     if (field->type.kind != TYPE_OPAQUE)
         node->categories =
@@ -219,11 +233,14 @@ Node *output_schema(const Schema *schema, const Node *root, Arena *arena, Error 
     list.nodes->name = root ? root->name : text_of("schema");
     list.nodes->children = (uint32_t)schema->count;
     for (size_t i = 0; i < schema->count; i++)
-        TRY(append_column(&list, &schema->fields[i], root));
+        TRY(append_column(&list, &schema->fields[i]));
     TRY(nodes_link(list.nodes, list.count, error));
     Node *node = list.nodes + 1;
     for (size_t i = 0; i < schema->count; node += node->size, i++) {
         const Field *field = &schema->fields[i];
+        const Node *replaced = field_origin(field) ? NULL : replaced_node(field, root);
+        if (replaced)
+            inherit(node, replaced);
         // An INT96 does not say in which unit it was read.
         if (node_is_flat(node) && node->form == FORM_INT96)
             node->type = field->type;

@@ -12,5 +12,5 @@ const Node *field_origin(const Field *field);
 // The same, or NULL if that is not in the schema of the input with this root.
 const Node *node_in_input(const Field *field, const Node *root);
 
-// For a field with new values: the leaf that it replaces in an input, whose root may be NULL.
-const Node *replaced_leaf(const Field *field, const Node *root);
+// For a field with new values: the column that it replaces in an input, whose root may be NULL.
+const Node *replaced_node(const Field *field, const Node *root);

@@ -8,3 +8,7 @@
 // is none, or if the file's writer is known to store only values that rows use.
 MUST_USE bool parquet_stored_entries(Reader *reader, const RowGroup *group, size_t column,
                                      Arena *arena, Vector *entries, Error *error);
+
+// Whether a column's dictionary in the part's row group has an entry that no row uses.
+MUST_USE bool parquet_has_unused_entries(const Part *part, size_t column, bool *found,
+                                         Error *error);

@@ -73,6 +73,14 @@ bool find_unused_entries(Part *group, size_t column, const Node *node, bool *fou
     return counted;
 }
 
+bool parquet_has_unused_entries(const Part *part, size_t column, bool *found, Error *error) {
+    const RowGroup *group = ((const ParquetPart *)part->state)->group;
+    Part whole = {part->reader, part->arena, (uint32_t)group->rows,
+                  .state = &(ParquetPart){.group = group}};
+    const Node *node = part_node(part, column);
+    return !node || find_unused_entries(&whole, column, node, found, error);
+}
+
 static bool load_dictionary(Part *group, const Node *leaf, Workspace *workspace, Vector *entries,
                             Error *error) {
     PageReader pages;

@@ -302,12 +302,12 @@ static bool choose_codecs(ParquetWriter *writer, const ParquetFile *input, Error
         return true;
     for (size_t column = 0; column < options->schema->count; column++, node += node->size) {
         const Node *origin = node_in_input(&options->schema->fields[column], input->footer.nodes);
-        if (!origin && node->size == 1)
-            origin = replaced_leaf(&options->schema->fields[column], input->footer.nodes);
+        const Node *model = replaced_node(&options->schema->fields[column], input->footer.nodes);
+        model = model && model->leaves ? model : input->footer.nodes;
         for (size_t i = 0; i < node->size; i++)
             if (node_is_leaf(node + i))
                 writer->codecs[node[i].first_leaf] =
-                    kept_codec(options, input, origin ? origin + i : input->footer.nodes);
+                    kept_codec(options, input, origin ? origin + i : model);
     }
     return true;
 }

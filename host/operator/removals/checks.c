@@ -63,7 +63,7 @@ static bool is_mentioned(const Query *query, const Step *added) {
 static bool fail_on_unused(const char *name, Error *error) {
     return FAIL(error,
                 "each file keeps its own columns, so \"%s\" would not be written, and no "
-                "condition uses it; -o FILE writes added columns",
+                "condition or --replace uses it; -o FILE writes added columns",
                 name);
 }
 

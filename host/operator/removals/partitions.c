@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "host/io/descriptor.h"
+#include "host/io/marks.h"
 #include "host/io/path.h"
 
 bool find_erased_folder(const Trial *trial, const Input *input, bool *found, Error *error) {
@@ -99,10 +100,11 @@ static bool sync_folder(const char *path, Error *error) {
     return folder_sync_entries(path, false) || FAIL_SYSTEM(error, "cannot write %s", path);
 }
 
-// What Spark and Hadoop leave beside their files.
+// What Spark, Hadoop and bitfilter leave beside their files.
 static bool is_marker(const char *name) {
     const char *dot = strrchr(name, '.');
-    return strcmp(name, "_SUCCESS") == 0 || (*name == '.' && strcmp(dot, ".crc") == 0);
+    return strcmp(name, "_SUCCESS") == 0 ||
+           (*name == '.' && (strcmp(dot, ".crc") == 0 || strcmp(dot, MARKS_SUFFIX) == 0));
 }
 
 // `*is_gone` stays false if it still has data. Hidden files alone would keep its name unnoticed.

@@ -8,6 +8,7 @@
 #include "host/operator/removals/orphans.h"
 #include "host/operator/removals/partitions.h"
 #include "host/operator/rows/row_labels.h"
+#include "host/query/names.h"
 #include "host/scan/batch.h"
 
 // Parts come in any order, so where each starts in its file is worked out at the end.
@@ -16,10 +17,18 @@ typedef struct PartRecord {
     size_t input;
     uint32_t rows;
     uint32_t removed;
-    uint64_t *kept; // NULL if it keeps all or none
+    uint64_t *kept;          // NULL if it keeps all or none
+    const ChangedRows *runs; // for each column that is replaced
 } PartRecord;
 
+// What an input's schema shows of a column that is replaced.
+typedef struct ColumnRecord {
+    PatchKind kind;
+    bool alters_schema;
+} ColumnRecord;
+
 typedef struct InputRecord {
+    ColumnRecord *columns;
     Replacement original;
     bool is_seen;
     bool has_erased_folder;
@@ -35,17 +44,36 @@ typedef struct RemovalsOperator {
     InputRecord *inputs;
     Clauses clauses;
     Suspects *suspects;
+    ValueStore store;
+    size_t *
+        unreached; // for each column that is replaced: the files that lack it, but would get values
     Removals removals;
 } RemovalsOperator;
 
 Replacement replacement_of(const Input *input) {
     return (Replacement){*source_status(input->source), input->reader->format,
-                         source_codec(input->source)};
+                         .codec = source_codec(input->source)};
+}
+
+static bool record_columns(RemovalsOperator *self, const Input *input, InputRecord *record,
+                           Error *error) {
+    const ColumnChanges *changes = &self->removals.changes;
+    Plan *plan = self->plan;
+    if (!changes->count || record->columns)
+        return true;
+    TRY(column_changes_check(plan, changes, input, error) &&
+        (record->columns = ARENA_ARRAY(&plan->arena, ColumnRecord, changes->replaced, error)));
+    for (size_t i = 0; i < changes->replaced; i++)
+        record->columns[i] =
+            (ColumnRecord){patch_kind(plan->dataset, &changes->items[i], input),
+                           change_alters_schema(plan->dataset, &changes->items[i], input)};
+    return true;
 }
 
 static bool record_input(RemovalsOperator *self, const Input *input, InputRecord *record,
                          CategoryChanges changes, Error *error) {
     TRY(!changes.has_erased || check_labels_stay(self->plan, input, error));
+    TRY(record_columns(self, input, record, error));
     record->original = replacement_of(input);
     record->categories.has_erased |= changes.has_erased;
     if (!changes.count)
@@ -86,7 +114,8 @@ static bool inspect_empty_input(RemovalsOperator *self, Scan *scan, size_t numbe
     return inspected;
 }
 
-static bool record_part(RemovalsOperator *self, const PartState *state, Error *error) {
+static bool record_part(RemovalsOperator *self, const PartState *state, const ChangedRows *runs,
+                        Error *error) {
     Arena *arena = &self->plan->arena;
     const Input *input = state->part.input;
     PartRecord record = {.number = state->part.part.number,
@@ -96,6 +125,8 @@ static bool record_part(RemovalsOperator *self, const PartState *state, Error *e
     TRY(!record.removed || check_labels_stay(self->plan, input, error));
     TRY(!record.removed || !state->selection.count ||
         (record.kept = row_set_copy(state->selection, record.rows, arena, error)));
+    TRY(!runs || (record.runs = plan_copy(self->plan, runs,
+                                          self->removals.changes.replaced * sizeof *runs, error)));
     TRY(ARENA_GROW(arena, self->parts, self->part_count, error));
     self->parts[self->part_count++] = record;
     return true;
@@ -110,10 +141,14 @@ static bool consume(Operator *base, Batch *batch, Error *error) {
                     &state->part.part, error) &&
             suspects_add(self->plan, self->suspects, &self->lock, state, error));
     }
+    const ColumnChanges *changes = &self->removals.changes;
+    const ChangedRows *runs = NULL;
+    TRY(!changes->replaced || (runs = changed_rows_find(&self->store, changes, batch, error)));
     bool recorded = true;
     pthread_mutex_lock(&self->lock);
     FOR_EACH_PART (state, batch) {
-        recorded = recorded && record_part(self, state, error);
+        recorded = recorded && record_part(self, state, runs, error);
+        runs = runs ? runs + changes->replaced : NULL;
     }
     pthread_mutex_unlock(&self->lock);
     return recorded;
@@ -122,6 +157,52 @@ static bool consume(Operator *base, Batch *batch, Error *error) {
 static int compare_parts(const void *a, const void *b) {
     uint64_t left = ((const PartRecord *)a)->number, right = ((const PartRecord *)b)->number;
     return (left > right) - (left < right);
+}
+
+// Of the replaced column with this number, from the file's parts.
+static bool gather_patch(RemovalsOperator *self, size_t number, const PartRecord *part,
+                         const PartRecord *end, FileRemoval *file, Error *error) {
+    Arena *arena = &self->plan->arena;
+    ColumnRecord column = self->inputs[file->input].columns[number];
+    Patch patch = {&self->removals.changes.items[number], .kind = column.kind};
+    bool differs = column.alters_schema;
+    for (uint64_t first_row = 0; part != end; first_row += part->rows, part++) {
+        ChangedRows run = part->runs[number];
+        run.first_row = first_row;
+        differs |= run.differs;
+        if (!run.count)
+            continue;
+        TRY(ARENA_GROW(arena, patch.runs, patch.run_count, error));
+        patch.runs[patch.run_count++] = run;
+    }
+    self->unreached[number] += differs && column.kind == PATCH_NONE;
+    if (!differs || column.kind == PATCH_NONE)
+        return true;
+    TRY(ARENA_GROW(arena, file->edit.patches, file->edit.patch_count, error));
+    file->edit.patches[file->edit.patch_count++] = patch;
+    return true;
+}
+
+static bool gather_edit(RemovalsOperator *self, const PartRecord *first, const PartRecord *end,
+                        FileRemoval *file, Error *error) {
+    Plan *plan = self->plan;
+    const ColumnChanges *changes = &self->removals.changes;
+    const Input *input = &plan->dataset->inputs[file->input];
+    FileEdit *edit = &file->edit;
+    edit->store = &self->store;
+    for (size_t i = 0; !input->is_passed_over && i < changes->count; i++) {
+        const ColumnChange *change = &changes->items[i];
+        const char *name = plan->schema.fields[change->column].name;
+        TRY(i >= changes->replaced || gather_patch(self, i, first, end, file, error));
+        if (input->columns[change->column] >= input->own_column_count)
+            continue;
+        TRY(!change->is_dropped || names_add(&edit->drop, name, &plan->arena, error));
+        if (!change->name)
+            continue;
+        TRY(ARENA_GROW(&plan->arena, edit->rename.items, edit->rename.count, error));
+        edit->rename.items[edit->rename.count++] = (NewName){name, change->name};
+    }
+    return true;
 }
 
 // Takes the parts of one file from `*next` on.
@@ -135,6 +216,7 @@ static bool gather_file(RemovalsOperator *self, size_t input, const PartRecord *
                         .original = record->original,
                         .categories = record->categories,
                         .has_erased_folder = record->has_erased_folder};
+    const PartRecord *first = *next;
     for (; *next != self->parts + self->part_count && (*next)->input == input; ++*next) {
         const PartRecord *part = *next;
         if (part->removed) {
@@ -144,6 +226,7 @@ static bool gather_file(RemovalsOperator *self, size_t input, const PartRecord *
         file.rows += part->rows;
         file.removed += part->removed;
     }
+    TRY(gather_edit(self, first, *next, &file, error));
     self->removals.files[input] = file;
     return true;
 }
@@ -156,16 +239,32 @@ static bool gather_files(RemovalsOperator *self, Scan *scan, Error *error) {
     const PartRecord *next = self->parts;
     for (size_t i = 0; i < count; i++) {
         bool is_empty = !self->inputs[i].is_seen && !plan->dataset->inputs[i].is_passed_over;
-        TRY((!is_empty || !self->clauses.count || inspect_empty_input(self, scan, i, error)) &&
+        TRY((!is_empty || !(self->clauses.count || removals->changes.count) ||
+             inspect_empty_input(self, scan, i, error)) &&
             gather_file(self, i, &next, error));
     }
     TRY(mark_files_with_orphans(plan, self->suspects, removals->files, error));
     for (const FileRemoval *file = removals->files; file < removals->files + count; file++)
-        if (file->removed || file->categories.has_erased ||
+        if (file->removed || file->categories.has_erased || !file_edit_is_empty(&file->edit) ||
             (file->has_erased_folder && !file->rows))
             removals->files[removals->count++] = *file;
     return choose_deleted_files(plan, self->clauses, removals, error) ||
            FAIL_AT(error, "--in-place");
+}
+
+static void note_surprises(const RemovalsOperator *self) {
+    const Plan *plan = self->plan;
+    const Notes *notes = &plan->context->notes;
+    for (size_t i = 0; i < self->removals.changes.replaced; i++) {
+        const ColumnChange *change = &self->removals.changes.items[i];
+        const Field *old = &plan->schema.fields[change->column];
+        if (self->unreached[i])
+            note(notes, "--replace: \"%s\" stays NULL in %zu file%s without that column", old->name,
+                 self->unreached[i], self->unreached[i] == 1 ? "" : "s");
+        if (change->changes_type && plan->dataset->typed_by[change->column] && !old->conflict)
+            note(notes, "--replace: \"%s\" was %s, and is now %s", old->name,
+                 field_type_name(old).text, field_type_name(&change->field).text);
+    }
 }
 
 enum { FILE_NAME, ROWS, REMOVED };
@@ -179,6 +278,7 @@ static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error)
     Cells cells;
     TRY(in_place_check_removals(plan, &self->removals, error) &&
         cells_new(&plan->result, self->removals.count, &plan->arena, &cells, error));
+    note_surprises(self);
     for (size_t row = 0; row < cells.rows; row++) {
         const FileRemoval *file = &self->removals.files[row];
         cells_set_text(&cells, row, FILE_NAME, text_of(file->path));
@@ -188,12 +288,20 @@ static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error)
     return cells_stream(&cells, &plan->arena, result, error);
 }
 
-static void explain(const Operator *self, const Notes *out) {
-    (void)self;
-    note(out, "replace: each file that loses rows, by copying it through a mask on the host");
+static void explain(const Operator *base, const Notes *out) {
+    const ColumnChanges *changes = &((const RemovalsOperator *)base)->removals.changes;
+    note(out, "replace: each file that %s, by copying it through a mask on the host",
+         changes->count ? "changes" : "loses rows");
+    if (changes->replaced)
+        note(out, "on host: comparing the new values with the old ones");
 }
 
-static const OperatorOps ops = {.consume = consume, .finish = finish, .explain = explain};
+static void close_operator(Operator *base) {
+    value_store_free(&((RemovalsOperator *)base)->store);
+}
+
+static const OperatorOps ops = {
+    .consume = consume, .finish = finish, .explain = explain, .close = close_operator};
 
 const Removals *removals_in(const Operator *chain) {
     while (chain->ops != &ops)
@@ -211,11 +319,17 @@ Operator *removals_bind(Plan *plan, Destinations *destinations, Error *error) {
         FAIL(error, "--in-place: --rest must be a file, to be on disk before any row is removed"));
     plan->workload.reads_selection = plan->workload.reads_selection_on_host = true;
     plan->workload.needs_every_part = true;
-    RemovalsOperator *self = PLAN_NEW(
-        plan,
-        ((RemovalsOperator){.base.ops = &ops, .plan = plan, .lock = PTHREAD_MUTEX_INITIALIZER}),
-        error);
-    TRY(self && in_place_check_inputs(plan, error) && clauses_find(plan, &self->clauses, error) &&
+    RemovalsOperator *self =
+        PLAN_NEW(plan,
+                 ((RemovalsOperator){.base.ops = &ops,
+                                     .plan = plan,
+                                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                                     .store = value_store_new(plan->arena.memory)}),
+                 error);
+    TRY(self && column_changes_bind(plan, &self->removals.changes, error) &&
+        (self->unreached =
+             ARENA_ZEROED(&plan->arena, size_t, self->removals.changes.replaced, error)) &&
+        in_place_check_inputs(plan, error) && clauses_find(plan, &self->clauses, error) &&
         (self->suspects =
              ARENA_ZEROED(&plan->arena, Suspects, plan->dataset->schema.count, error)) &&
         (self->inputs =

@@ -1,9 +1,11 @@
-// The first pass of --in-place. It records the rows that each file is to lose, and its result lists
-// those files. host/engine/in_place.c then copies each through its record, as a mask.
+// The first pass of --in-place. It records the rows that each file is to lose and the changes to
+// its columns, and its result lists those files. host/engine/in_place.c then copies each through
+// its record, as a mask.
 #pragma once
 
 #include "host/operator/operators.h"
 #include "host/operator/removals/categories.h"
+#include "host/operator/removals/patches.h"
 
 // A part that loses rows.
 typedef struct RemovalRange {
@@ -22,13 +24,15 @@ typedef struct FileRemoval {
     RemovalRange *ranges;
     size_t range_count;
     CategoryChanges categories;
+    FileEdit edit;
     bool has_erased_folder; // its path has a value that the conditions erase
     bool is_deleted;        // once it is empty
 } FileRemoval;
 
 typedef struct Removals {
-    FileRemoval *files; // those that lose rows or show an erased value, in input order
+    FileRemoval *files; // those that change or show an erased value, in input order
     size_t count;
+    ColumnChanges changes;
 } Removals;
 
 bool removals_are_wanted(const Query *query);

@@ -2,8 +2,8 @@
 
 #include "host/operator/rows/path_columns.h"
 #include "host/operator/rows/row_labels.h"
+#include "host/operator/rows/struct_fields.h"
 #include "host/operator/sort/order.h"
-#include "host/plan/shape.h"
 
 static bool project(Plan *plan, Projection *projection, Field field, Term term, Error *error) {
     TRY(ARENA_GROW(&plan->arena, projection->terms, projection->schema.count, error));
@@ -12,22 +12,12 @@ static bool project(Plan *plan, Projection *projection, Field field, Term term, 
     return schema_add(&projection->schema, field, &plan->arena, error);
 }
 
-// A struct is written whole, and would show what its leaf was to lose.
-static bool check_leaves(const Plan *plan, const ColumnShape *shapes, const Field *field,
-                         Error *error) {
-    if (field->type.kind != TYPE_OPAQUE || field->has_new_values ||
-        !query_changes_columns(plan->query))
-        return true;
-    for (size_t column = 0; column < plan->schema.count; column++) {
-        const Field *leaf = &plan->schema.fields[column];
-        if ((leaf->has_new_values || shapes[column].is_dropped) &&
-            field_is_leaf_of(leaf, field->name))
-            return FAIL(error,
-                        "\"%s\" is also written within the struct \"%s\", which cannot be changed; "
-                        "drop that, or name its leaves in --select",
-                        leaf->name, field->name);
-    }
-    return true;
+// Not through the binder, which refuses a column that it cannot compute on.
+static bool column_term(Plan *plan, size_t column, Term *term, Error *error) {
+    Expr plain = {.kind = EXPR_COLUMN, .type = plan->schema.fields[column].type, .column = column};
+    const Expr *expr =
+        plan->definitions[column] ? plan->definitions[column] : PLAN_NEW(plan, plain, error);
+    return expr && plan_term(plan, expr, term, error);
 }
 
 static bool project_column(Plan *plan, Projection *projection, const ColumnShape *shapes,
@@ -35,16 +25,10 @@ static bool project_column(Plan *plan, Projection *projection, const ColumnShape
     Field field = plan->schema.fields[column];
     if (field.conflict)
         return FAIL(error, "%s", field.conflict);
-    TRY(check_leaves(plan, shapes, &field, error));
-    field = field_renamed(field, shapes[column].name);
-    // Not through the binder, which refuses a column that it cannot compute on.
-    Expr *plain = ARENA_ARRAY(&plan->arena, Expr, 1, error);
-    TRY(plain);
-    *plain = (Expr){.kind = EXPR_COLUMN, .type = field.type, .column = column};
     Term term;
-    return plan_term(plan, plan->definitions[column] ? plan->definitions[column] : plain, &term,
-                     error) &&
-           project(plan, projection, field, term, error);
+    return column_term(plan, column, &term, error) &&
+           struct_fields_bind(plan, shapes, column, &field, &term, error) &&
+           project(plan, projection, field_renamed(field, shapes[column].name), term, error);
 }
 
 static bool check_unique(const Schema *schema, size_t column, const char *flag, Error *error) {
@@ -89,9 +73,27 @@ static bool bind_all(Plan *plan, const Destinations *destinations, const ColumnS
     return true;
 }
 
+// For a writer that edits members.
+static bool bind_members(Plan *plan, const ColumnShape *shapes, Projection *rows, Error *error) {
+    for (size_t column = 0; column < plan->dataset->stored_column_count; column++) {
+        size_t latest = schema_latest(&plan->schema, column);
+        const Field *field = &plan->schema.fields[latest];
+        const char *name = shapes[latest].name;
+        if (name && plan->schema.fields[column].hidden)
+            name = member_name(field->name, name);
+        Term term;
+        TRY(shapes[latest].is_dropped ||
+            (column_term(plan, latest, &term, error) &&
+             project(plan, rows, field_renamed(*field, name), term, error)));
+    }
+    return true;
+}
+
 static bool bind_rows(Plan *plan, Destinations *destinations, const ColumnShape *shapes,
                       const char *row_name, Projection *rows, Error *error) {
     const Query *query = plan->query;
+    if (destinations_edit_members(destinations))
+        return bind_members(plan, shapes, rows, error);
     rows->row_number = query->row_number;
     if (query->row_number)
         TRY(project(plan, rows,

@@ -1,6 +1,7 @@
 #include "host/operator/rows/slices.h"
 
 #include "host/backend/host_rows.h"
+#include "host/operator/rows/struct_fields.h"
 
 // What one output gets of a batch: a slice for each part.
 typedef struct OutputSlices {
@@ -55,6 +56,7 @@ static bool lay_out_slice(OutputSlices *out, const PartState *state, Slice *slic
     slice->chunk.count = written_count(out);
     slice->stored_columns = stored;
     slice->takes_unnamed_columns = !out->batch->scan->plan->query->select.count;
+    slice->changed_rows = route_of(state, out->role).changed_rows;
     slice->stored =
         (!out->sorted || out->sorted->sorts_lines) && output_takes_stored(out->output, slice);
     return slice->stored || !slice->takes_unnamed_columns ||
@@ -147,7 +149,8 @@ static bool evaluate_column(OutputSlices *out, size_t column, Vector *values, Er
     RowSet rows[BATCH_MAX_PARTS] = {0};
     for (size_t i = 0; i < out->batch->count; i++)
         rows[i] = lacks_vector(out, i, column) ? out->rows[i] : (RowSet){0};
-    TRY(batch_evaluate(out->batch, term, rows, values, error));
+    TRY(term->edited ? struct_fields_evaluate(out->batch, term->edited, rows, values, error)
+                     : batch_evaluate(out->batch, term, rows, values, error));
     for (size_t i = 0; i < out->batch->count; i++) {
         if (!rows[i].count)
             continue;

@@ -116,7 +116,9 @@ class Trial:
         """In place, and by an append of what that removed."""
         job = self.job(f"upkeep {number}")
         check_in_place(job, self.runner, cases.random_selection(job))
-        self.runner.counts["in place", "cases"] += 1
+        if number % 3 == 0:
+            shapes.check_changes_in_place(self.job(f"changes {number}"), self.runner)
+        self.runner.counts["in place", "cases"] += 1 + (number % 3 == 0)
 
     def check_overflow(self, number):
         job = self.job(f"overflow {number}")

@@ -10,6 +10,18 @@ from .tables import NOT_IN_PARQUET
 from .thinning import choose_key, firsts
 
 
+def copy_inputs(job, way):
+    """Gives the flags that the table's files need, and the copies' names."""
+    table = job.table
+    arguments = table.inputs(way.format)
+    types, originals = arguments[: -len(table.parts)], arguments[-len(table.parts) :]
+    folder = table.folder / job.name
+    folder.mkdir()
+    for original in originals:
+        shutil.copy(table.folder / original, folder)
+    return types, [f"{job.name}/{name}" for name in originals]
+
+
 def check_in_place(job, runner, chosen):
     """The files must keep the oracle's rows, and an append of --rest must bring back the others."""
     if not any(flag.startswith(("--pred", "--in=", "--not-in", "--max")) for flag in job.flags):
@@ -22,13 +34,7 @@ def check_in_place(job, runner, chosen):
         job.flags.append(f"--unique={key_names}")
         chosen = firsts(job, chosen, key, order)
     table, run, way = job.table, runner.command, runner.ways(job)[0]
-    arguments = table.inputs(way.format)
-    types, originals = arguments[: -len(table.parts)], arguments[-len(table.parts) :]
-    folder = table.folder / job.name
-    folder.mkdir()
-    files = [f"{job.name}/{name}" for name in originals]
-    for original in originals:
-        shutil.copy(table.folder / original, folder)
+    types, files = copy_inputs(job, way)
 
     names = job.rng.sample([name for name in table.columns if name != NOT_IN_PARQUET], 4)
     members = json_members({name: table.columns[name] for name in names})

@@ -1,0 +1,41 @@
+// What a file remembers of the changes to its columns. The marks lie in an extended attribute or,
+// on a file system without those, in `.NAME.changes`. They hold a checksum of the file, and so
+// lapse when another program writes it.
+#pragma once
+
+#include "host/base/memory.h"
+#include "host/io/renaming.h"
+
+#define MARKS_ATTRIBUTE "user.bitfilter.changes"
+#define MARKS_SUFFIX ".changes"
+
+// Hashes of one change, and of the whole job that made it.
+typedef struct FileMark {
+    uint64_t change;
+    uint64_t job;
+} FileMark;
+
+// ext4 has one block for all of a file's attributes.
+enum { MOST_MARKS = 64 };
+
+typedef struct FileMarks {
+    size_t count;
+    uint64_t contents;
+    FileMark items[MOST_MARKS]; // the latest is last
+} FileMarks;
+
+// They may have lapsed.
+MUST_USE bool marks_read(const char *path, FileMarks *marks, Error *error);
+
+// Leaves none if they have. If there are any, it reads the whole file.
+MUST_USE bool marks_verify(const char *path, FileMarks *marks, Memory *memory, Error *error);
+
+// The oldest makes way if there is no room.
+void marks_add(FileMarks *marks, FileMark mark);
+
+// Puts them on disk, for a finished file that is about to get its name.
+MUST_USE bool marks_attach(FileMarks marks, const Renaming *file, Temporaries *temporaries,
+                           Memory *memory, Error *error);
+
+// Of all a regular file's bytes.
+MUST_USE bool file_checksum(const char *path, Memory *memory, uint64_t *sum, Error *error);
