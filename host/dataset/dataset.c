@@ -33,8 +33,10 @@ static bool apply_declared_types(Dataset *dataset, Error *error) {
     for (size_t i = 0; i < dataset->options.declared_count; i++) {
         const DeclaredType *declared = &dataset->options.declared[i];
         size_t column = 0;
-        if (!schema_resolve(&dataset->schema, declared->column, &column, error) ||
-            !dataset_declare_type(dataset, column, declared->type, error))
+        bool is_known = schema_resolve(&dataset->schema, declared->column, &column, error);
+        // One file of a table that has been read may lack the column.
+        if (is_known ? !dataset_declare_type(dataset, column, declared->type, error)
+                     : !dataset->options.is_reopened)
             return FAIL_AT(error, "--type");
     }
     return true;

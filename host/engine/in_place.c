@@ -7,6 +7,7 @@
 
 #include "host/base/threads.h"
 #include "host/engine/rest_journal.h"
+#include "host/format/choice.h"
 #include "host/io/descriptor.h"
 #include "host/operator/removals/partitions.h"
 
@@ -25,6 +26,8 @@ typedef struct Rewriting {
     unsigned threads; // for each file
     size_t replaced;
     bool removes_rows; // which files have their turn
+    DeclaredType *strings;
+    size_t string_count;
 } Rewriting;
 
 static bool rewrite_file(void *shared, size_t index, unsigned thread, Error *error) {
@@ -55,6 +58,10 @@ static bool rewrite_file(void *shared, size_t index, unsigned thread, Error *err
                    .output = file->path,
                    .device = DEVICE_CPU};
     query.read.text.first_flag = NULL; // it was meant for the other files, if this one is not text
+    if (format_keeps_late_columns(file->original.format)) {
+        query.read.declared = rewriting->strings;
+        query.read.declared_count = rewriting->string_count;
+    }
     CategoryEraser eraser = category_eraser(&file->categories, first->context.memory);
     Context context = {.memory = first->context.memory,
                        .threads = rewriting->threads,
@@ -76,7 +83,17 @@ static bool rewrite_file(void *shared, size_t index, unsigned thread, Error *err
     return true;
 }
 
-static bool rewrite_files(const Run *run, const Removals *removals, Error *error) {
+// An object of JSON that --type keeps as text may have too many keys to be read in any other way.
+static bool find_declared_strings(Run *run, Rewriting *rewriting, Error *error) {
+    const ReadOptions *read = &run->read;
+    TRY(rewriting->strings = ARENA_ARRAY(&run->arena, DeclaredType, read->declared_count, error));
+    for (size_t i = 0; i < read->declared_count; i++)
+        if (read->declared[i].type.kind == TYPE_STRING)
+            rewriting->strings[rewriting->string_count++] = read->declared[i];
+    return true;
+}
+
+static bool rewrite_files(Run *run, const Removals *removals, Error *error) {
     if (!removals->count)
         return true;
     uint64_t bytes = 0;
@@ -85,7 +102,8 @@ static bool rewrite_files(const Run *run, const Removals *removals, Error *error
     progress_restart(run->context.progress, bytes);
     unsigned threads = run->context.threads;
     unsigned side_by_side = (unsigned)MIN(MIN(threads, descriptor_share()), removals->count);
-    Rewriting rewriting = {run, removals, threads / MAX(side_by_side, 1U), 0, false};
+    Rewriting rewriting = {run, removals, .threads = threads / MAX(side_by_side, 1U)};
+    TRY(find_declared_strings(run, &rewriting, error));
     // Files that only lose categories come first: a second run finds those by the rows to remove.
     bool are_clean = parallel_for(removals->count, side_by_side, rewrite_file, &rewriting, error);
     rewriting.removes_rows = true;

@@ -260,6 +260,18 @@ def test_an_object_whose_keys_are_data_can_stay_text(bitfilter):
     assert rows == [{"n": 7, "seen": '{"u7":1}'}]
 
 
+def test_such_a_file_can_change_in_place(bitfilter, tmp_path):
+    lines = [f'{{"n":{n},"seen":{{"u{n}":1}}}}\n' for n in range(17000)]
+    (tmp_path / "a.jsonl").write_text("".join(lines))
+    (tmp_path / "b.jsonl").write_text('{"n":0}\n{"n":1}\n')
+    job = ["a.jsonl", "b.jsonl", "--type=seen=string", "--in-place"]
+    bitfilter(*job, "-p", "n > 0")
+    assert (tmp_path / "a.jsonl").read_text() == "".join(lines[1:])
+    bitfilter(*job, "--drop=seen")
+    assert (tmp_path / "a.jsonl").read_text() == "".join(f'{{"n":{n}}}\n' for n in range(1, 17000))
+    assert (tmp_path / "b.jsonl").read_text() == '{"n":1}\n'
+
+
 def test_flags_of_delimited_text_are_refused(bitfilter, log):
     bitfilter.fails(log, "--skip=1", says="--skip describes delimited text")
 
