@@ -111,6 +111,7 @@ struct Searcher {
     pcre2_match_data *match;
     pcre2_match_context *context;
     pcre2_jit_stack *stack;
+    bool are_rows_valid; // so that each is one run
     uint32_t inner_ends; // PCRE2_NOTBOL and PCRE2_NOTEOL, for the ends of a run within its row
 };
 
@@ -130,7 +131,7 @@ ALWAYS_INLINE int search_valid(const Searcher *searcher, Code code, Text text, s
 // The valid bytes of a row from `at` on.
 static Text enter_run(Searcher *searcher, Text row, size_t at) {
     Text run = {row.data + at, row.size - at};
-    run.size = searcher->utf8->valid_prefix(run);
+    run.size = searcher->are_rows_valid ? run.size : searcher->utf8->valid_prefix(run);
     searcher->inner_ends = (at ? PCRE2_NOTBOL : 0) | (at + run.size < row.size ? PCRE2_NOTEOL : 0);
     return run;
 }
@@ -243,6 +244,14 @@ bool regex_search(const Regex *regex, const Vector *text, Arena *arena, Vector *
 }
 
 // ---- Rewriting
+
+void regex_prepare_rows(Searcher *searcher, const Vector *text) {
+    const uint64_t *offsets = text->data, start = offsets[0], end = offsets[text->rows];
+    searcher->are_rows_valid =
+        start < end &&
+        searcher->utf8->valid_prefix((Text){text->bytes + start, end - start}) == end - start &&
+        end_of_valid_rows(text, 0, end) == text->rows;
+}
 
 bool regex_check_replacement(const Regex *regex, Text replacement, Error *error) {
     uint32_t groups = 0;

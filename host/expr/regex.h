@@ -30,6 +30,9 @@ typedef enum RewriteMode {
     REWRITE_MATCH_ONLY, // the first, and the rest of the row is left out
 } RewriteMode;
 
+// Checks the UTF-8 of all the rows that will be rewritten, which is faster than each by itself.
+void regex_prepare_rows(Searcher *searcher, const Vector *text);
+
 // Appends the row with its matches replaced.
 MUST_USE bool regex_rewrite(Searcher *searcher, Text row, Text replacement, RewriteMode how,
                             Buffer *out, Error *error);

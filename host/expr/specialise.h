@@ -20,6 +20,11 @@ MUST_USE bool specialise_tests(const Expr *const *predicates, size_t count, cons
 MUST_USE bool specialise_value(const Expr *expr, const Chunk *chunk, const KnownValue *known,
                                Arena *arena, Program *program, Error *error);
 
+// The same, unless the host computes all of a text anyway, and no row fails. Then the program has
+// no instructions, and `*text` is the value of every row.
+MUST_USE bool specialise_or_compute(const Expr *expr, const Chunk *chunk, const KnownValue *known,
+                                    Arena *arena, Program *program, Vector *text, Error *error);
+
 // The one row of an expression that reads no column.
 MUST_USE bool evaluate_constant(const Expr *expr, Arena *arena, Vector *value, bool *overflowed,
                                 Error *error);

@@ -104,6 +104,8 @@ static bool emit_text_constant(Specialiser *specialiser, const Scalar *text) {
 // A row that failed is an overflow.
 static bool emit_host_values(Specialiser *specialiser, const HostValues *computed, ValueKind kind) {
     TRY(add_with_vector(specialiser, OP_LOAD, kind, &computed->values));
+    if (specialiser->computed)
+        *specialiser->computed = computed->values;
     Vector failed = {
         .type = type_of(TYPE_BOOL), .rows = computed->values.rows, .data = computed->failed};
     return !computed->failed ||
@@ -400,15 +402,27 @@ bool emit_value(Specialiser *specialiser, const Estimate *node, ValueKind *kind)
     return emit_afresh(specialiser, node, *kind);
 }
 
-bool specialise_value(const Expr *expr, const Chunk *chunk, const KnownValue *known, Arena *arena,
-                      Program *program, Error *error) {
+bool specialise_or_compute(const Expr *expr, const Chunk *chunk, const KnownValue *known,
+                           Arena *arena, Program *program, Vector *text, Error *error) {
+    Vector computed = {0};
     Specialiser specialiser;
     Estimate root;
     TRY((expr = node_within_type(&(Builder){arena, expr->source, error}, expr)) &&
         specialiser_start(&specialiser, chunk, NULL, arena, error));
     specialiser.known = known;
+    specialiser.computed = text ? &computed : NULL;
     TRY(specialiser_estimate(&specialiser, expr, &root) &&
         emit_value(&specialiser, &root, &specialiser.program.value_kind));
     *program = specialiser.program;
+    if (text && program->instruction_count == 1 && computed.type.kind == TYPE_STRING &&
+        expr->type.kind == TYPE_STRING) {
+        *text = computed;
+        program->instruction_count = 0;
+    }
     return true;
+}
+
+bool specialise_value(const Expr *expr, const Chunk *chunk, const KnownValue *known, Arena *arena,
+                      Program *program, Error *error) {
+    return specialise_or_compute(expr, chunk, known, arena, program, NULL, error);
 }

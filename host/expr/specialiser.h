@@ -23,6 +23,7 @@ typedef struct Specialiser {
     const Vector
         *stand_in; // if not NULL, it replaces every column: a dictionary, to test its entries
     const KnownValue *known;
+    Vector *computed;  // if not NULL, it is set to the host's values as they are loaded
     bool runs_on_host; // so that all of its columns' rows are there
     Program program;
     ValueState value;

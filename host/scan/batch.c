@@ -228,8 +228,9 @@ bool batch_prepare_term(Batch *batch, const Term *term, Error *error) {
     return batch_wait(batch, error);
 }
 
-bool batch_evaluate(Batch *batch, const Term *term, const RowSet *rows, Vector *values,
-                    Error *error) {
+// With `takes_host_text`, text that the host has computed is not copied, and keeps its dictionary.
+static bool evaluate(Batch *batch, const Term *term, const RowSet *rows, bool takes_host_text,
+                     Vector *values, Error *error) {
     const Expr *expr = term->expr;
     if (expr->kind == EXPR_COLUMN) {
         for (size_t i = 0; i < batch->count; i++)
@@ -249,14 +250,21 @@ bool batch_evaluate(Batch *batch, const Term *term, const RowSet *rows, Vector *
         tasks[count] = (ComputeTask){.within = row_set_filter(rows[i], state),
                                      .result = &values[i],
                                      .tally = &tallies[count]};
-        TRY(specialise_value(expr, &state->chunk, state->known, batch->arena,
-                             &tasks[count++].program, error));
+        TRY(specialise_or_compute(expr, &state->chunk, state->known, batch->arena,
+                                  &tasks[count].program, takes_host_text ? &values[i] : NULL,
+                                  error));
+        count += tasks[count].program.instruction_count > 0;
     }
     TRY(!count || (batch_ops(batch)->compute(batch->executor, tasks, count, error) &&
                    batch_wait(batch, error)));
     for (size_t i = 0; i < count; i++)
         TRY(check_overflow(&tallies[i], expr, expr->source, error));
     return true;
+}
+
+bool batch_evaluate(Batch *batch, const Term *term, const RowSet *rows, Vector *values,
+                    Error *error) {
+    return evaluate(batch, term, rows, false, values, error);
 }
 
 Vector *batch_evaluate_selected(Batch *batch, const Term *terms, size_t count, Error *error) {
@@ -268,7 +276,7 @@ Vector *batch_evaluate_selected(Batch *batch, const Term *terms, size_t count, E
     Vector *values = ARENA_ZEROED(batch->arena, Vector, batch->count, error);
     TRY(all && values && batch_load(batch, error));
     for (size_t term = 0; term < count; term++) {
-        TRY(batch_evaluate(batch, &terms[term], rows, values, error));
+        TRY(evaluate(batch, &terms[term], rows, !batch_ops(batch)->send, values, error));
         for (size_t i = 0; i < batch->count; i++)
             all[i * count + term] = values[i];
     }

@@ -110,6 +110,20 @@ def test_a_mistake_names_its_cause(bitfilter, text, says):
     bitfilter.fails(f"--add=v={text}", stdin=TRIPS, says=says)
 
 
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        "substr(concat({}), 1)",
+        "CASE WHEN n < 0 THEN s ELSE {} END",
+        "CAST(CAST({} AS blob) AS text)",
+    ],
+)
+def test_forms_nest_to_the_limit_and_no_further(bitfilter, wrapper):
+    before, after = wrapper.split("{}")
+    assert values_of(bitfilter, f"{before * 495}s{after * 495}") == [["x7"]]
+    bitfilter.fails(f"--add=v={before * 1001}s{after * 1001}", stdin=TRIPS, says="1000 deep")
+
+
 def test_the_new_words_are_still_names_of_columns(bitfilter):
     texts = "case - interval", "CASE WHEN case IN (5) THEN end ELSE cast END", "interval + when"
     rows = "case,interval,end,cast,when\n5,2,7,8,9\n"
@@ -118,6 +132,9 @@ def test_the_new_words_are_still_names_of_columns(bitfilter):
 
 def test_invalid_bytes_stay_and_match_nothing(bitfilter):
     table = pa.table({"s": pa.array([b"ab\xffcb"]).view(pa.string())})
+    halves = pa.table({"s": pa.array([b"a\xc3", b"\xa9b"]).view(pa.string())})
+    job = "--add=x=length(regexp_replace(s, '.', '', 'g'))", "-s", "x"
+    assert bitfilter(saved(bitfilter, halves), *job).lines[1:] == ["1", "0"]
     path = saved(bitfilter, table)
     added = "--add=x=regexp_replace(s, '^.|b$|b.c', '-', 'g')", "--add=y=regexp_extract(s, 'c.')"
     bitfilter(path, *added, "-o", "out.parquet")

@@ -126,6 +126,7 @@ bool write_rewritten(const HostCall *call, uint32_t row, Buffer *out) {
 
 bool rewrite_rows(HostCall *call, Vector *out) {
     TRY(call->state = regex_open(call->expr->regex, call->arena, call->error));
+    regex_prepare_rows(call->state, call->arguments);
     bool is_done = map_to_text(call, out);
     regex_close(call->state);
     return is_done;
