@@ -68,21 +68,33 @@ static bool add_amount(Interval *total, Text amount, Interval unit) {
     return true;
 }
 
+// Hours, minutes and perhaps seconds, with one sign for all.
+static bool add_clock(Interval *total, Text clock) {
+    Interval size = {0}, unit = {.nanoseconds = (Int128)NANOSECONDS_PER_HOUR};
+    bool is_negative = *clock.data == '-';
+    for (char mark = *clock.data == '+' || is_negative ? *clock.data : '\0'; clock.size;
+         mark = ':') {
+        TRY(unit.nanoseconds >= NANOSECONDS_PER_SECOND && (!mark || *clock.data == mark));
+        clock = (Text){clock.data + (mark != '\0'), clock.size - (mark != '\0')};
+        TRY(add_amount(&size, take_run(&clock, ".0123456789"), unit));
+        unit.nanoseconds /= 60;
+    }
+    total->nanoseconds += is_negative ? -size.nanoseconds : size.nanoseconds;
+    return true;
+}
+
 bool parse_interval(Text text, Interval *interval) {
     enum { MOST_PARTS = 16 }; // so that no total overflows
     *interval = (Interval){0};
     for (size_t part = 0; part < MOST_PARTS; part++) {
         Text amount = take_run(&text, "+-.:0123456789");
         Interval unit;
-        Scalar clock;
         if (!amount.size)
             return part && !text.size;
-        if (!memchr(amount.data, ':', amount.size)) {
+        if (memchr(amount.data, ':', amount.size))
+            TRY(add_clock(interval, amount));
+        else
             TRY(interval_of_unit(take_word(&text), &unit) && add_amount(interval, amount, unit));
-            continue;
-        }
-        TRY(parse_value((Type){.kind = TYPE_TIME, .scale = 9}, amount, &clock));
-        interval->nanoseconds += clock.integer;
     }
     return false;
 }

@@ -125,8 +125,10 @@ static bool bind_coalesce(Binder *binder, const Call *call, BoundTerm *result) {
 // Each branch is coalesce(value WHEN condition, the rest UNLESS condition).
 bool bind_case(Binder *binder, const BoundTerm *operands, BoundTerm *result) {
     Builder *nodes = &binder->nodes;
-    const BoundTerm *subject = result->syntax->kind == SYNTAX_CASE_OF ? operands++ : NULL;
-    size_t count = result->syntax->operand_count - (subject != NULL), branches = count / 2;
+    bool has_subject = result->syntax->kind == SYNTAX_CASE_OF;
+    const BoundTerm *subject = operands;
+    operands += has_subject;
+    size_t count = result->syntax->operand_count - has_subject, branches = count / 2;
     BoundTerm *values = ARENA_ARRAY(binder->scratch, BoundTerm, count - branches, binder->error);
     TRY(values);
     for (size_t i = 0; i < count - branches; i++)
@@ -135,8 +137,8 @@ bool bind_case(Binder *binder, const BoundTerm *operands, BoundTerm *result) {
     TRY(unify(binder, values, count - branches, "choose between", &choices));
     const Expr *rest = count % 2 ? choices.values[branches] : NULL;
     for (size_t i = branches; i--;) {
-        const Expr *condition = subject ? bind_sameness(binder, *subject, operands[2 * i])
-                                        : term_truth(binder, &operands[2 * i]);
+        const Expr *condition = has_subject ? bind_sameness(binder, *subject, operands[2 * i])
+                                            : term_truth(binder, &operands[2 * i]);
         const Expr *taken = node_or_null(nodes, EXPR_WHEN, choices.values[i], condition);
         TRY(taken);
         if (rest && choices.values[i]->kind != EXPR_CONSTANT)
