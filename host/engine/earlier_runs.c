@@ -7,7 +7,7 @@
 #include "host/base/threads.h"
 #include "host/engine/fingerprint.h"
 #include "host/engine/shard.h"
-#include "host/plan/shape.h"
+#include "host/operator/removals/removals.h"
 #include "host/query/column_names.h"
 
 #define ADVICE "to make them once more, give this run a --run-id"

@@ -4,7 +4,10 @@
 #pragma once
 
 #include "host/io/marks.h"
-#include "host/operator/removals/removals.h"
+#include "host/plan/plan.h"
+
+typedef struct FileEdit FileEdit; // in patches.h
+typedef struct Removals Removals; // in removals.h
 
 typedef struct EarlierRuns {
     InputFilter filter;

@@ -35,7 +35,7 @@ static bool rewrite_file(void *shared, size_t index, unsigned thread, Error *err
     Rewriting *rewriting = shared;
     const Run *first = rewriting->first_pass;
     FileRemoval *file = &rewriting->removals->files[index];
-    if ((file->removed > 0) != rewriting->removes_rows)
+    if ((file->removed > 0) != rewriting->removes_rows || file->is_replaced)
         return true;
     const FileEdit *edit = &file->edit;
     FileMarks marks;
@@ -74,7 +74,7 @@ static bool rewrite_file(void *shared, size_t index, unsigned thread, Error *err
                     run_scan(&run, error) && run_publish(&run, error);
     run_close(&run);
     arena_free(&eraser.arena);
-    TRY(replaced);
+    TRY(file->is_replaced = replaced);
     __atomic_add_fetch(&rewriting->replaced, 1, __ATOMIC_RELAXED);
     __atomic_add_fetch(&first->report->bytes_read, report.bytes_read, __ATOMIC_RELAXED);
     if (first->context.progress)
@@ -93,6 +93,20 @@ static bool find_declared_strings(Run *run, Rewriting *rewriting, Error *error) 
     return true;
 }
 
+// A long row group's new values are held whole, so several at once may not fit where one does.
+static bool rewrite_in_turn(Rewriting *rewriting, Error *error) {
+    size_t count = rewriting->removals->count;
+    unsigned threads = rewriting->first_pass->context.threads;
+    for (unsigned side_by_side = (unsigned)MIN(MIN(threads, descriptor_share()), count);;
+         side_by_side /= 2) {
+        rewriting->threads = threads / MAX(side_by_side, 1U);
+        if (parallel_for(count, side_by_side, rewrite_file, rewriting, error))
+            return true;
+        TRY(error->kind == ERROR_MEMORY && side_by_side > 1 &&
+            rewriting->removals->changes.replaced);
+    }
+}
+
 static bool rewrite_files(Run *run, const Removals *removals, Error *error) {
     if (!removals->count)
         return true;
@@ -100,14 +114,12 @@ static bool rewrite_files(Run *run, const Removals *removals, Error *error) {
     for (size_t i = 0; i < removals->count; i++)
         bytes += (uint64_t)removals->files[i].original.version.st_size;
     progress_restart(run->context.progress, bytes);
-    unsigned threads = run->context.threads;
-    unsigned side_by_side = (unsigned)MIN(MIN(threads, descriptor_share()), removals->count);
-    Rewriting rewriting = {run, removals, .threads = threads / MAX(side_by_side, 1U)};
+    Rewriting rewriting = {.first_pass = run, .removals = removals};
     TRY(find_declared_strings(run, &rewriting, error));
     // Files that only lose categories come first: a second run finds those by the rows to remove.
-    bool are_clean = parallel_for(removals->count, side_by_side, rewrite_file, &rewriting, error);
+    bool are_clean = rewrite_in_turn(&rewriting, error);
     rewriting.removes_rows = true;
-    if (are_clean && parallel_for(removals->count, side_by_side, rewrite_file, &rewriting, error))
+    if (are_clean && rewrite_in_turn(&rewriting, error))
         return true;
     if (rewriting.replaced)
         error_append(error, " (%zu of %zu files were replaced; a second run %s)",

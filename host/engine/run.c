@@ -319,7 +319,7 @@ static LateColumns late_columns_of(const Query *query) {
     if (query->describe || query->unique.is_whole_row)
         return LATE_COLUMNS_REFUSED;
     // Each file that has a column must be known.
-    if (query->in_place ? query_changes_columns(query) : query->edit != NULL)
+    if (query->in_place && query_changes_columns(query))
         return LATE_COLUMNS_SOUGHT;
     // A header that has been printed cannot gain a column.
     bool prints_header = query->action == ACTION_QUERY && query->to && !query->output &&

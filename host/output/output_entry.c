@@ -86,7 +86,11 @@ bool entry_to_slice(Entry *entry, Arena *scratch, Slice *slice, Error *error) {
                      .stored_columns = first->stored_columns,
                      .stored = first->part};
     TRY(first == entry || join_members(first, scratch, &slice->chunk, error));
-    if (!slice->stored)
-        pending_discard(&entry->members);
+    // The first member's part stands for the group.
+    Entry *kept = slice->stored ? entry->members.first : NULL;
+    pending_discard(&(PendingList){.first = kept ? kept->next : entry->members.first});
+    entry->members = (PendingList){0};
+    if (kept)
+        pending_append(&entry->members, kept);
     return true;
 }

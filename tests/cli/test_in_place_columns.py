@@ -292,7 +292,7 @@ def test_a_structs_fields_change_where_they_are(bitfilter, tmp_path, name):
 
 def test_json_lines_keep_every_other_byte(bitfilter, tmp_path):
     """The last line is past the first MiB, where a key can come late."""
-    filler = '{"n":0,"pad":"%s"}\n' % ("x" * 2000) * 600
+    filler = '{"n":0,"LATE":"\\ud800","pad":"%s"}\n' % ("x" * 2000) * 600
     lines = {
         '{ "pin": 1, "n" : 1.0, "req": {"\\u0069p": "a", "ms": 1.50, "k": [1]} }\r\n':
         '{ "m" : 1.0, "req": {"\\u0069p": "x", "took": 1.50, "k": [1]} }\r\n',
@@ -302,7 +302,7 @@ def test_json_lines_keep_every_other_byte(bitfilter, tmp_path):
         '{"late":"SECRET","req":null}\n': '{"req":null}\n',
     }  # fmt: skip
     (tmp_path / "a.jsonl").write_bytes("".join(lines).encode())
-    (tmp_path / "b.jsonl").write_text('{"late":"x","pad":""}\n')
+    (tmp_path / "b.jsonl").write_text('{"late":"x","LATE":""}\n')
     flags = ["--drop=pin,late", "--rename=n=m,req.ms=took", "--replace=req.ip='x'", "--in-place"]
     for _ in range(2):
         bitfilter("a.jsonl", "b.jsonl", *flags)

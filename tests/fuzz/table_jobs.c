@@ -1,6 +1,13 @@
 #include "tests/fuzz/table_jobs.h"
 
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "host/dataset/dataset.h"
+#include "host/io/descriptor.h"
+#include "host/io/marks.h"
 #include "host/table/nested/type.h"
 
 // A few sound bytes can stand for billions of rows, and reading those is no hang.
@@ -134,6 +141,43 @@ static void look_up_in_itself(Trial *trial, Subject *table) {
     trial_run(trial, query);
 }
 
+static void run_on_a_copy(Trial *trial, Query query) {
+    // Each file is synced, which takes no time in memory.
+    char *folder = TRIAL_FORMAT(trial, "%s/bitfilter-fuzz-XXXXXX", access("/dev/shm", W_OK) == 0 ? "/dev/shm" : P_tmpdir);
+    require(mkdtemp(folder), "cannot make a folder");
+    const char *path = TRIAL_FORMAT(trial, "%s/t", folder);
+    int file = open(path, O_CREAT | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    require(file >= 0 && descriptor_write(file, trial->bytes.data, trial->bytes.size),
+            "cannot write a file");
+    close(file);
+    query.inputs = (Names){&path, 1};
+    trial_run(trial, query);
+    (void)unlink(TRIAL_FORMAT(trial, "%s/.t" MARKS_SUFFIX, folder));
+    require(unlink(path) == 0 && rmdir(folder) == 0,
+            "a job in place left other files than its own");
+}
+
+// In place, text is edited where it stands.
+static void change_columns(Trial *trial, Subject *table) {
+    Step step = {.kind = STEP_REPLACE,
+                 .name = table->columns[table->count / 2].name,
+                 .text = trial->variation % 3 ? "NULL" : "' a,\"b'"};
+    Query query = query_on(table);
+    query.steps = &step;
+    query.step_count = 1;
+    query.drop = (Names){&table->columns[table->count - 1].name, table->count > 2};
+    query.rename = (NewNames){&(NewName){table->columns[0].name, "new;"}, 1};
+    query.in_place =
+        trial->format && !trial->format->is_binary && !query.read.text.sets_bad_rows_aside;
+    if (query.in_place) {
+        query.read.text.use = TEXT_REWRITTEN;
+        run_on_a_copy(trial, query);
+    } else {
+        query.to = trial_writer(trial);
+        trial_run(trial, query);
+    }
+}
+
 void try_table(Trial *trial, ReadOptions read) {
     Subject table = {.path = trial_file_path(trial), .read = read};
     bool opens = describe(trial, &table);
@@ -152,5 +196,7 @@ void try_table(Trial *trial, ReadOptions read) {
     if (!table.count)
         return;
     test_each_column(trial, &table);
+    if (trial->variation % 2 == 0 || trial->variation == 9)
+        change_columns(trial, &table);
     (trial->variation % 5 == 1 ? look_up_in_itself : count_groups)(trial, &table);
 }

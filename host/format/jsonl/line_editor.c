@@ -115,6 +115,9 @@ static bool put_object(const LineEdit *edit, Json object, Text place) {
         has_members |= !is_dropped;
         end = members.value.data + members.value.size;
     }
+    // A member that was passed over might keep what it is to lose.
+    TRY(!memchr(end, '"', (size_t)(object.data + object.size - end)) ||
+        FAIL(edit->error, "internal error: an object's members cannot be told apart"));
     return put_new_members(edit, place, has_members) && put(edit, end, object.data + object.size);
 }
 

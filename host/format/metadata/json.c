@@ -13,16 +13,13 @@ static bool is_among(char character, const char *set) {
     return character && strchr(set, character);
 }
 
-static size_t skip_all(Text *rest, const char *set) {
-    size_t size = 0;
-    while (size < rest->size && is_among(rest->data[size], set))
-        size++;
-    advance(rest, size);
-    return size;
+static bool is_digit(char byte) {
+    return byte >= '0' && byte <= '9';
 }
 
 static void skip_spaces(Text *rest) {
-    skip_all(rest, " \t\r\n");
+    while (rest->size && (uint8_t)*rest->data <= ' ' && is_among(*rest->data, " \t\r\n"))
+        advance(rest, 1);
 }
 
 static bool take_exactly(Text *rest, const char *expected) {
@@ -57,10 +54,14 @@ static bool skip_string(Text *rest) {
 
 static bool skip_scalar(Text *rest) {
     static const char *const words[] = {"null", "true", "false", "NaN", "Infinity", "-Infinity"};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
+    TRY(rest->size);
+    for (size_t i = 0; !is_digit(*rest->data) && i < COUNT_OF(words); i++)
         if (take_exactly(rest, words[i]))
             return true;
-    return rest->size && is_among(*rest->data, "-0123456789") && skip_all(rest, "+-.0123456789eE");
+    TRY(is_digit(*rest->data) || *rest->data == '-');
+    while (rest->size && (is_digit(*rest->data) || is_among(*rest->data, "+-.eE")))
+        advance(rest, 1);
+    return true;
 }
 
 static bool skip_value(Text *rest, unsigned depth) {

@@ -55,16 +55,23 @@ static bool convert(const ChangedRows *run, Vector *values, Type type, Arena *ar
                 type_name(type).text, type_name(values->type).text);
 }
 
-static const ChangedRows *first_run_after(const Patch *patch, uint64_t row) {
-    size_t first = 0;
-    for (size_t end = patch->run_count; first < end;) {
-        size_t middle = first + (end - first) / 2;
-        if (patch->runs[middle].first_row + patch->runs[middle].rows <= row)
-            first = middle + 1;
-        else
-            end = middle;
+// NULL if none overlaps the part.
+static const ChangedRows *first_run_in(const Patch *patch, const PartState *state) {
+    size_t ended = 0;
+    for (size_t left = patch->run_count; left;) {
+        const ChangedRows *middle = &patch->runs[ended + left / 2];
+        bool has_ended = middle->first_row + middle->rows <= state->first_row;
+        ended += has_ended ? left / 2 + 1 : 0;
+        left = has_ended ? left - left / 2 - 1 : left / 2;
     }
-    return patch->runs + first;
+    TRY(ended < patch->run_count &&
+        patch->runs[ended].first_row < state->first_row + state->chunk.rows);
+    return &patch->runs[ended];
+}
+
+static bool is_whole_run(const ChangedRows *run, const PartState *state) {
+    return run && run->first_row == state->first_row && run->rows == state->chunk.rows &&
+           run->count == run->rows;
 }
 
 typedef struct Mixture {
@@ -82,14 +89,30 @@ static bool add_source(Mixture *mixture, Vector source, Arena *arena, Error *err
     return true;
 }
 
+static bool read_run(const PatchesOperator *self, const PatchedColumn *column,
+                     const ChangedRows *run, Arena *arena, const uint64_t **rows, Vector *values,
+                     Error *error) {
+    return changed_rows_read(self->edit->store, run, column->patch->change->field.type, arena, rows,
+                             values, error) &&
+           convert(run, values, column->type, arena, error);
+}
+
+// Where a run has a value for each of the part's rows, and for no others.
+static bool take_whole_run(const PatchesOperator *self, const PatchedColumn *column,
+                           const ChangedRows *run, Arena *arena, const uint64_t **changed,
+                           Vector *out, Error *error) {
+    TRY(read_run(self, column, run, arena, changed, out, error));
+    Scalar value = run->stored ? vector_get(out, 0) : (Scalar){0};
+    return run->stored == run->rows ||
+           vector_constant(column->type, run->stored ? &value : NULL, run->rows, arena, out, error);
+}
+
 static bool add_run(const PatchesOperator *self, const PatchedColumn *column,
                     const ChangedRows *run, const PartState *state, Arena *arena, Mixture *mixture,
                     Error *error) {
     const uint64_t *rows = NULL;
     Vector values;
-    TRY(changed_rows_read(self->edit->store, run, column->patch->change->field.type, arena, &rows,
-                          &values, error) &&
-        convert(run, &values, column->type, arena, error));
+    TRY(read_run(self, column, run, arena, &rows, &values, error));
     for (uint32_t row = 0, pick = mixture->values; row < run->rows; row++) {
         if (!bitmap_get(rows, row))
             continue;
@@ -109,14 +132,16 @@ static bool patch_part(const PatchesOperator *self, const PatchedColumn *column,
     uint32_t rows = state->chunk.rows;
     Vector *out = &state->chunk.vectors[column->column];
     state->columns[column->column] = COLUMN_READY;
+    const ChangedRows *run = first_run_in(patch, state);
+    if (is_whole_run(run, state))
+        return take_whole_run(self, column, run, arena, changed, out, error);
     if (column->old_values.expr)
         *out = state->chunk.vectors[column->own];
     else
         TRY(vector_constant(column->type, NULL, rows, arena, out, error));
-    const ChangedRows *run = patch->run_count ? first_run_after(patch, state->first_row) : NULL;
-    const ChangedRows *end = run ? patch->runs + patch->run_count : NULL;
-    if (run == end || run->first_row >= state->first_row + rows)
+    if (!run)
         return true;
+    const ChangedRows *end = patch->runs + patch->run_count;
     Mixture mixture = {0};
     TRY((mixture.picks = ARENA_ARRAY(arena, uint32_t, rows, error)) &&
         (*changed = mixture.changed = bitmap_new(rows, false, arena, error)) &&
@@ -132,8 +157,12 @@ static bool patch_part(const PatchesOperator *self, const PatchedColumn *column,
 static bool consume(Operator *base, Batch *batch, Error *error) {
     const PatchesOperator *self = (const PatchesOperator *)base;
     const PatchedColumn *end = self->columns + self->edit->patch_count;
-    for (const PatchedColumn *column = self->columns; column < end; column++)
-        batch_want_in_selected(batch, &column->old_values, 1);
+    FOR_EACH_PART (state, batch) {
+        for (const PatchedColumn *column = self->columns; state->selection.count && column < end;
+             column++)
+            if (!is_whole_run(first_run_in(column->patch, state), state))
+                part_want(state, &column->old_values);
+    }
     TRY(batch_load(batch, error));
     FOR_EACH_PART (state, batch) {
         const uint64_t **changed =
@@ -149,13 +178,20 @@ static bool consume(Operator *base, Batch *batch, Error *error) {
     return true;
 }
 
+// A name in another letter case will not do: the right one may come late in JSON Lines.
+static bool find_exactly(const Dataset *dataset, const char *name, size_t *column, Error *error) {
+    if ((*column = schema_find(&dataset->schema, name)) != NO_COLUMN)
+        return true;
+    error_set(error, "%s has changed; run the job again", dataset->inputs->name);
+    error->kind = ERROR_UNKNOWN_COLUMN;
+    return false;
+}
+
 // Where every row that stays gets a new value, the old ones are not read.
 static bool bind_patch(Plan *plan, const Patch *patch, PatchedColumn *column, Error *error) {
     const ColumnChange *change = patch->change;
-    *column = (PatchedColumn){patch, schema_find(&plan->dataset->schema, change->field.name),
-                              .column = plan->schema.count};
-    TRY(column->own != NO_COLUMN ||
-        FAIL(error, "%s has changed; run the job again", plan->dataset->inputs->name));
+    *column = (PatchedColumn){patch, .column = plan->schema.count};
+    TRY(find_exactly(plan->dataset, change->field.name, &column->own, error));
     Field old = plan->schema.fields[column->own];
     bool keeps_type = patch->kind == PATCH_VALUES;
     column->type = keeps_type ? old.type : change->field.type;
@@ -178,7 +214,7 @@ bool file_edit_reads_times(const FileEdit *edit) {
 }
 
 bool patches_are_wanted(const Query *query) {
-    return query->edit && query->edit->patch_count;
+    return query->edit;
 }
 
 Operator *patches_bind(Plan *plan, Destinations *destinations, Error *error) {
@@ -188,6 +224,10 @@ Operator *patches_bind(Plan *plan, Destinations *destinations, Error *error) {
     PatchesOperator self = {
         {.ops = &ops}, edit, ARENA_ARRAY(&plan->arena, PatchedColumn, edit->patch_count, error)};
     TRY(self.columns);
+    for (size_t i = 0; i < edit->drop.count; i++)
+        TRY(find_exactly(plan->dataset, edit->drop.items[i], &(size_t){0}, error));
+    for (size_t i = 0; i < edit->rename.count; i++)
+        TRY(find_exactly(plan->dataset, edit->rename.items[i].column, &(size_t){0}, error));
     for (size_t i = 0; i < edit->patch_count; i++)
         TRY(bind_patch(plan, &edit->patches[i], &self.columns[i], error));
     plan->workload.numbers_rows = true;

@@ -26,6 +26,7 @@ typedef struct FileRemoval {
     CategoryChanges categories;
     FileEdit edit;
     bool has_erased_folder; // its path has a value that the conditions erase
+    bool is_replaced;
     bool is_deleted;        // once it is empty
 } FileRemoval;
 
