@@ -20,10 +20,17 @@ MUST_USE bool specialise_tests(const Expr *const *predicates, size_t count, cons
 MUST_USE bool specialise_value(const Expr *expr, const Chunk *chunk, const KnownValue *known,
                                Arena *arena, Program *program, Error *error);
 
-// The same, unless the host computes all of a text anyway, and no row fails. Then the program has
-// no instructions, and `*text` is the value of every row.
+// What the host may do, where it is the backend too.
+typedef struct HostShortcuts {
+    const uint64_t *within; // if not NULL, routines leave out the other rows
+    // If not NULL, and the host computes all of a text in which no row fails, that is put here.
+    // The program then has no instructions.
+    Vector *text;
+} HostShortcuts;
+
 MUST_USE bool specialise_or_compute(const Expr *expr, const Chunk *chunk, const KnownValue *known,
-                                    Arena *arena, Program *program, Vector *text, Error *error);
+                                    HostShortcuts shortcuts, Arena *arena, Program *program,
+                                    Error *error);
 
 // The one row of an expression that reads no column.
 MUST_USE bool evaluate_constant(const Expr *expr, Arena *arena, Vector *value, bool *overflowed,

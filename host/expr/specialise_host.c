@@ -55,6 +55,7 @@ static bool run_instructions(Specialiser *outer, const Estimate *node, HostValue
     uint32_t rows = outer->chunk->rows;
     TRY(specialiser_start(&inner, outer->chunk, outer->stand_in, outer->arena, outer->error));
     inner.runs_on_host = true;
+    inner.within = outer->within;
     TRY(emit_value(&inner, node, &kind));
     void *data = vector_allocate(type, rows, outer->arena, &out->values, outer->error);
     uint64_t *validity = data ? bitmap_new(rows, false, outer->arena, outer->error) : NULL;
@@ -105,6 +106,7 @@ static bool run_routine(Specialiser *specialiser, const Estimate *node, HostValu
     const Expr *expr = node->expr;
     HostCall call = {.expr = expr,
                      .rows = specialiser->chunk->rows,
+                     .within = specialiser->within,
                      .arena = specialiser->arena,
                      .error = specialiser->error};
     Vector *arguments = ARENA_ARRAY(call.arena, Vector, expr->operand_count, call.error);

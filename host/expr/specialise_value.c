@@ -403,20 +403,21 @@ bool emit_value(Specialiser *specialiser, const Estimate *node, ValueKind *kind)
 }
 
 bool specialise_or_compute(const Expr *expr, const Chunk *chunk, const KnownValue *known,
-                           Arena *arena, Program *program, Vector *text, Error *error) {
+                           HostShortcuts shortcuts, Arena *arena, Program *program, Error *error) {
     Vector computed = {0};
     Specialiser specialiser;
     Estimate root;
     TRY((expr = node_within_type(&(Builder){arena, expr->source, error}, expr)) &&
         specialiser_start(&specialiser, chunk, NULL, arena, error));
     specialiser.known = known;
-    specialiser.computed = text ? &computed : NULL;
+    specialiser.within = shortcuts.within;
+    specialiser.computed = &computed;
     TRY(specialiser_estimate(&specialiser, expr, &root) &&
         emit_value(&specialiser, &root, &specialiser.program.value_kind));
     *program = specialiser.program;
-    if (text && program->instruction_count == 1 && computed.type.kind == TYPE_STRING &&
+    if (shortcuts.text && program->instruction_count == 1 && computed.type.kind == TYPE_STRING &&
         expr->type.kind == TYPE_STRING) {
-        *text = computed;
+        *shortcuts.text = computed;
         program->instruction_count = 0;
     }
     return true;
@@ -424,5 +425,5 @@ bool specialise_or_compute(const Expr *expr, const Chunk *chunk, const KnownValu
 
 bool specialise_value(const Expr *expr, const Chunk *chunk, const KnownValue *known, Arena *arena,
                       Program *program, Error *error) {
-    return specialise_or_compute(expr, chunk, known, arena, program, NULL, error);
+    return specialise_or_compute(expr, chunk, known, (HostShortcuts){0}, arena, program, error);
 }

@@ -23,8 +23,9 @@ typedef struct Specialiser {
     const Vector
         *stand_in; // if not NULL, it replaces every column: a dictionary, to test its entries
     const KnownValue *known;
-    Vector *computed;  // if not NULL, it is set to the host's values as they are loaded
-    bool runs_on_host; // so that all of its columns' rows are there
+    const uint64_t *within; // the rows that routines must compute, or NULL for all
+    Vector *computed;       // if not NULL, it is set to the host's values as they are loaded
+    bool runs_on_host;      // so that all of its columns' rows are there
     Program program;
     ValueState value;
     uint32_t *column_operands; // for each column, its operand's number plus one, or 0

@@ -228,7 +228,7 @@ bool batch_prepare_term(Batch *batch, const Term *term, Error *error) {
     return batch_wait(batch, error);
 }
 
-// With `takes_host_text`, text that the host has computed is not copied, and keeps its dictionary.
+// With `takes_host_text`, the CPU leaves text as its routines made it, perhaps as a dictionary.
 static bool evaluate(Batch *batch, const Term *term, const RowSet *rows, bool takes_host_text,
                      Vector *values, Error *error) {
     const Expr *expr = term->expr;
@@ -250,9 +250,10 @@ static bool evaluate(Batch *batch, const Term *term, const RowSet *rows, bool ta
         tasks[count] = (ComputeTask){.within = row_set_filter(rows[i], state),
                                      .result = &values[i],
                                      .tally = &tallies[count]};
-        TRY(specialise_or_compute(expr, &state->chunk, state->known, batch->arena,
-                                  &tasks[count].program, takes_host_text ? &values[i] : NULL,
-                                  error));
+        HostShortcuts shortcuts = {tasks[count].within, takes_host_text ? &values[i] : NULL};
+        TRY(specialise_or_compute(expr, &state->chunk, state->known,
+                                  batch_ops(batch)->send ? (HostShortcuts){0} : shortcuts,
+                                  batch->arena, &tasks[count].program, error));
         count += tasks[count].program.instruction_count > 0;
     }
     TRY(!count || (batch_ops(batch)->compute(batch->executor, tasks, count, error) &&
@@ -276,7 +277,7 @@ Vector *batch_evaluate_selected(Batch *batch, const Term *terms, size_t count, E
     Vector *values = ARENA_ZEROED(batch->arena, Vector, batch->count, error);
     TRY(all && values && batch_load(batch, error));
     for (size_t term = 0; term < count; term++) {
-        TRY(evaluate(batch, &terms[term], rows, !batch_ops(batch)->send, values, error));
+        TRY(evaluate(batch, &terms[term], rows, true, values, error));
         for (size_t i = 0; i < batch->count; i++)
             all[i * count + term] = values[i];
     }

@@ -35,6 +35,16 @@ def test_a_row_fails_only_in_a_branch_that_it_takes(on_device):
     on_device.fails("--add", "v=TRY_CAST(n * n * n AS double)", stdin=rows, says="overflow")
 
 
+def test_routines_give_the_selected_rows_their_own_values(on_device):
+    n = np.arange(3000)
+    table = pa.table({"n": n, "s": [f"{i},x" for i in n]})
+    path = saved(on_device, table, use_dictionary=False)
+    job = path, "-p", "n % 3 = 1", "--add=v=concat(CAST(split_part(s, ',', 1) AS int) % 2, '!')"
+    assert on_device(*job, "--count-by", "v").lines[1:] == ["0!,500", "1!,500"]
+    assert on_device(*job, "-s", "v", "--rest", "rest.csv").lines[1:] == ["1!", "0!"] * 500
+    assert (on_device.folder / "rest.csv").read_text().split()[1:] == ["0!", "0!", "1!", "1!"] * 500
+
+
 def test_an_entry_that_no_selected_row_has_does_not_fail(on_device):
     words = pa.array(["1", "x", None, "3"] * 500).dictionary_encode()
     path = saved(on_device, pa.table({"s": words}))

@@ -6,7 +6,7 @@ static bool write_rows(const HostCall *call, uint64_t *validity, uint64_t *offse
     const Function *function = call->expr->function;
     size_t strict_count = function->takes_null ? 0 : call->expr->operand_count;
     for (uint32_t row = 0; row < call->rows; row++) {
-        bool is_valid = true;
+        bool is_valid = row_is_wanted(call, row);
         for (size_t i = 0; i < strict_count; i++)
             is_valid &= argument_is_valid(call, i, row);
         TRY(!is_valid || function->write_text(call, row, bytes));

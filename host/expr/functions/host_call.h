@@ -8,11 +8,16 @@ typedef struct HostCall {
     const Expr *expr;
     const Vector *arguments; // plain; after the first, a constant has one row
     uint32_t rows;
-    uint8_t *failed; // if the function `may_fail`: a zero for each row, to set where it does
-    void *state;     // the routine's own
+    const uint64_t *within; // if not NULL, the other rows may get any value
+    uint8_t *failed;        // if the function `may_fail`: a zero for each row, to set where it does
+    void *state;            // the routine's own
     Arena *arena;
     Error *error;
 } HostCall;
+
+static inline bool row_is_wanted(const HostCall *call, uint32_t row) {
+    return !call->within || bitmap_get(call->within, row);
+}
 
 static inline uint32_t argument_row(const HostCall *call, size_t index, uint32_t row) {
     return call->arguments[index].rows == 1 ? 0 : row;

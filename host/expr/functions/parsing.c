@@ -124,7 +124,7 @@ bool parse_values(HostCall *call, Vector *out) {
     for (uint32_t row = 0; row < call->rows; row++) {
         Scalar value = {0};
         bool is_read = false;
-        if (argument_is_valid(call, 0, row)) {
+        if (row_is_wanted(call, row) && argument_is_valid(call, 0, row)) {
             TRY(read_value(call, without_spaces(argument_text(call, 0, row)), &value, &is_read));
             is_read =
                 is_read &&
