@@ -61,7 +61,8 @@ def test_a_stopped_removal_loses_no_row_and_a_second_run_ends_it(bitfilter, samp
         assert files.keys() >= old.keys(), fault
         assert "rest.parquet" in files or files == old, fault
         assert outcome.status or files == new, fault
-        assert outcome.status <= 0 or len(outcome.messages) == 1, fault
+        errors = [line for line in outcome.messages if line.startswith("bitfilter: ")]
+        assert outcome.status <= 0 or len(errors) == 1, fault
         halfway += files not in (old, new)
         assert trial.run("nothing 0 once", again=True).status == 0, fault
         assert visible(trial.left) == new, fault

@@ -143,7 +143,8 @@ static void look_up_in_itself(Trial *trial, Subject *table) {
 
 static void run_on_a_copy(Trial *trial, Query query) {
     // Each file is synced, which takes no time in memory.
-    char *folder = TRIAL_FORMAT(trial, "%s/bitfilter-fuzz-XXXXXX", access("/dev/shm", W_OK) == 0 ? "/dev/shm" : P_tmpdir);
+    char *folder = TRIAL_FORMAT(trial, "%s/bitfilter-fuzz-XXXXXX",
+                                access("/dev/shm", W_OK) == 0 ? "/dev/shm" : P_tmpdir);
     require(mkdtemp(folder), "cannot make a folder");
     const char *path = TRIAL_FORMAT(trial, "%s/t", folder);
     int file = open(path, O_CREAT | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);

@@ -27,7 +27,7 @@ typedef struct FileRemoval {
     FileEdit edit;
     bool has_erased_folder; // its path has a value that the conditions erase
     bool is_replaced;
-    bool is_deleted;        // once it is empty
+    bool is_deleted; // once it is empty
 } FileRemoval;
 
 typedef struct Removals {
