@@ -20,7 +20,7 @@ __device__ __forceinline__ Value referred_value(const AccumulateTask *tasks, Wor
 }
 
 static __global__
-__launch_bounds__(block_threads, 2) void nominate_kernel(GpuTotals totals,
+__launch_bounds__(block_threads, 3) void nominate_kernel(GpuTotals totals,
                                                          const AccumulateTask *__restrict__ tasks) {
     const AccumulateTask &task = tasks[blockIdx.y];
     const Accumulation accumulation = totals.accumulations[task.accumulator];
@@ -42,7 +42,7 @@ __launch_bounds__(block_threads, 2) void nominate_kernel(GpuTotals totals,
 }
 
 // If the heap fills up, the host gives it another block and runs this again.
-static __global__ __launch_bounds__(block_threads, 2) void copy_nominees_kernel(
+static __global__ __launch_bounds__(block_threads, 4) void copy_nominees_kernel(
     GpuTotals totals, ValueHeap heap, const AccumulateTask *__restrict__ tasks) {
     const AccumulateTask &task = tasks[blockIdx.y];
     const bool is_text = totals.accumulations[task.accumulator].kind == VALUE_TEXT;
