@@ -105,7 +105,7 @@ def test_version_is_the_name_and_three_numbers(bitfilter):
         ("-d '\"'", "cannot separate"),
         ("--device tpu", "auto, cpu, gpu"),
         ("--device gpu:-1", "gpu:N"),
-        ("--from jsonl", "no input format"),
+        ("--from table", "no input format"),
         ("--to xlsx", "no output format; use one of "),
         ("--compress rar", "unknown codec"),
         ("--generate csh", "use one of man, bash, zsh, fish"),
