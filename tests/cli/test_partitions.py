@@ -168,7 +168,9 @@ def test_nested_columns_are_carried(bitfilter, tmp_path, to):
     bitfilter("out", "--to", to, "-o", "back")
     back = ds.dataset(tmp_path / "back", format=to).to_table()
     assert back.sort_by("row").to_pylist() == table.to_pylist()
-    bitfilter.fails("in", "--partition-by", "list", "-o", "no", says=["list", "computed"])
+    bitfilter.fails(
+        "in", "--partition-by", "list", "-o", "no", says=["list", "takes only len(list)"]
+    )
 
 
 @pytest.mark.parametrize("to", ["parquet", "arrow", "col", "csv"])
