@@ -49,6 +49,12 @@ static void tune_process(void) {
     struct rlimit addresses;
     if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY)
         mallopt(M_ARENA_MAX, (int)MIN(addresses.rlim_cur / (512 * MIB) + 1, 1024));
+    // Under `ulimit -s unlimited` a thread would get 2 MiB, too little for the deepest expressions.
+    struct rlimit stack;
+    pthread_attr_t threads;
+    if (getrlimit(RLIMIT_STACK, &stack) == 0 && stack.rlim_cur == RLIM_INFINITY &&
+        pthread_attr_init(&threads) == 0 && pthread_attr_setstacksize(&threads, 16 * MIB) == 0)
+        (void)pthread_setattr_default_np(&threads);
     // A message leaves in one write.
     (void)setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
 }

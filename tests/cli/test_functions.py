@@ -1,5 +1,6 @@
 """Functions and forms, where the random tests against DuckDB cannot tell."""
 
+import resource
 import time
 
 import numpy as np
@@ -130,9 +131,15 @@ def test_a_mistake_names_its_cause(bitfilter, text, says):
         "CAST(CAST({} AS blob) AS text)",
     ],
 )
+@pytest.mark.unserved
 def test_forms_nest_to_the_limit_and_no_further(bitfilter, wrapper):
     before, after = wrapper.split("{}")
-    assert values_of(bitfilter, f"{before * 495}s{after * 495}") == [["x7"]]
+    table = pa.table({"s": ["x7"] * 16, "n": [1] * 16, "padding": [bytes(2**16)] * 16})
+    pq.write_table(table, bitfilter.folder / "t", row_group_size=1, compression="none")
+    # Threads then have no limit to take their stacks' size from.
+    limits = {"STACK": resource.getrlimit(resource.RLIMIT_STACK)[1]}
+    job = "t", f"--add=v={before * 495}s{after * 495}", "--count-by=v", "-j4"
+    assert bitfilter(*job, limits=limits).lines[1:] == ["x7,16"]
     bitfilter.fails(f"--add=v={before * 1001}s{after * 1001}", stdin=TRIPS, says="1000 deep")
 
 
