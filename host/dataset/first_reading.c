@@ -121,12 +121,11 @@ static bool add_lost_columns(SchemaUnion *joined, const InputFilter *filter, Err
 
 bool read_schemas(Dataset *dataset, Error *error) {
     const Memory *memory = dataset->options.memory;
-    size_t count = dataset->input_count;
+    size_t count = dataset->input_count, used = __atomic_load_n(&memory->used, __ATOMIC_RELAXED);
     FirstReading reading = {.dataset = dataset,
                             .joined = {.arena = &dataset->arena},
                             .window = MIN(4 * dataset->options.threads, dataset->descriptors),
-                            .memory_limit =
-                                memory->used + MIN(KEPT_READER_BYTES, memory->limit / 8),
+                            .memory_limit = used + MIN(KEPT_READER_BYTES, memory->limit / 8),
                             .all_sized = true,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .advanced = PTHREAD_COND_INITIALIZER};

@@ -387,8 +387,8 @@ bool run_publish(Run *run, Error *error) {
         report->kernel_launches = last_backend(attempt)->launches;
     }
     close_files(run);
-    report->peak_memory = run->context.memory->peak;
-    report->spilled_bytes = run->context.memory->spilled;
+    report->peak_memory = __atomic_load_n(&run->context.memory->peak, __ATOMIC_RELAXED);
+    report->spilled_bytes = __atomic_load_n(&run->context.memory->spilled, __ATOMIC_RELAXED);
     run->has_succeeded = true;
     return true;
 }
