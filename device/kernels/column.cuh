@@ -32,8 +32,8 @@ __device__ __forceinline__ Value value_if_wanted(const Source &source, uint32_t 
 // Text leaves its sizes in place of its offsets, for a scan to add up. The launch bounds here and
 // below keep the registers of function_ops.h from costing every program its occupancy.
 template <typename Source>
-__global__ __launch_bounds__(block_threads,
-                             5) void values_kernel(const ColumnTask<Source> *__restrict__ tasks) {
+__global__ __launch_bounds__(block_threads, MIN(5U, most_resident_blocks)) void values_kernel(
+    const ColumnTask<Source> *__restrict__ tasks) {
     const Source &source = tasks[blockIdx.y].source;
     const ResultColumn &column = tasks[blockIdx.y].column;
     for_each_tile(column.rows, [&](uint32_t tile) {
@@ -59,8 +59,8 @@ __global__ __launch_bounds__(block_threads,
 
 // Copies text to its offsets.
 template <typename Source>
-__global__ __launch_bounds__(block_threads,
-                             6) void text_kernel(const ColumnTask<Source> *__restrict__ tasks) {
+__global__ __launch_bounds__(block_threads, most_resident_blocks) void text_kernel(
+    const ColumnTask<Source> *__restrict__ tasks) {
     const Source &source = tasks[blockIdx.y].source;
     const ResultColumn &column = tasks[blockIdx.y].column;
     const auto *offsets = static_cast<const uint64_t *>(column.values);

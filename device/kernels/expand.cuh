@@ -25,10 +25,8 @@ __device__ __forceinline__ bool expand_fragment(const Expansion &page, const Pro
                                           : Progression{page.in_size(), page.out_size});
 }
 
-static __global__ __launch_bounds__(block_threads,
-                                    6) void expand_kernel(Expansion *pages, uint32_t count,
-                                                          const Progression *__restrict__ starts,
-                                                          uint32_t fragments) {
+static __global__ __launch_bounds__(block_threads, most_resident_blocks) void expand_kernel(
+    Expansion *pages, uint32_t count, const Progression *__restrict__ starts, uint32_t fragments) {
     for_each_warp_item(fragments, [&](uint32_t fragment) {
         Expansion &page = page_having(pages, count, &Expansion::first_fragment, fragment);
         // Only an earlier kernel rejects a page that is split, so the lanes agree.

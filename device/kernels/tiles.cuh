@@ -10,6 +10,13 @@ namespace bitfilter {
 constexpr unsigned block_warps = 8;
 constexpr unsigned block_threads = block_warps * warp::warp_size;
 
+// The most that a launch bound may ask of a multiprocessor. Turing's hold only 1,024 threads.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+constexpr unsigned most_resident_blocks = 4;
+#else
+constexpr unsigned most_resident_blocks = 6;
+#endif
+
 template <typename Function>
 __device__ __forceinline__ void for_each_tile(uint32_t rows, Function function) {
     const auto tiles = static_cast<uint32_t>(tile_count(rows));
