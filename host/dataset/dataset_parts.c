@@ -77,7 +77,9 @@ static void fork_inputs(Dataset *fork, const Dataset *original, bool reads_all) 
 }
 
 Dataset *dataset_fork(Dataset *original, bool reads_all, Error *error) {
-    assert(original->repeatable && !original->parts_found);
+    assert(!original->parts_found);
+    // Pipes have been copied, unless one took a file's place since.
+    TRY(original->repeatable || FAIL(error, "an input changed into a pipe while the job started"));
     original->is_read_twice = true;
     Arena arena = {.memory = original->options.memory};
     Dataset *fork = ARENA_ARRAY(&arena, Dataset, 1, error);

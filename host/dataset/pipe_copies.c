@@ -6,11 +6,12 @@
 
 #define BLOCK_BYTES (256 * KIB)
 
-// What cannot be looked at is left for the dataset to complain of.
+// A path that cannot be looked at is left for the dataset to complain of.
 static bool is_pipe(const char *path) {
     struct stat status;
-    return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) == 0 &&
-           !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+    if (strcmp(path, "-") == 0)
+        return fstat(STDIN_FILENO, &status) != 0 || !S_ISREG(status.st_mode);
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
 static void close_copy(void *file) {

@@ -7,11 +7,13 @@ static const ArrowNode *arrow_node_of(const Field *field) {
     return field->origin.arrow_field;
 }
 
-bool storage_lists_values(const Field *field) {
+bool storage_suits_only_old_values(const Field *field) {
     const ArrowNode *node = arrow_node_of(field);
     while (node && node->layout == LAYOUT_RUNS)
         node = &node->children[1];
-    return field->categories || (node && node->layout == LAYOUT_DICTIONARY);
+    const Node *stored = field_origin(field);
+    return field->categories || (node && node->layout == LAYOUT_DICTIONARY) ||
+           (stored && stored->repetition == REPETITION_REPEATED);
 }
 
 static bool parquet_takes_any_value(const Node *leaf) {

@@ -3,8 +3,8 @@
 
 #include "host/table/schema.h"
 
-// Whether it has categories, which would keep the old values.
-bool storage_lists_values(const Field *field);
+// Categories would keep the old values, and a bare `repeated` field of Parquet cannot be NULL.
+bool storage_suits_only_old_values(const Field *field);
 
 // False for a UUID, JSON, bytes of a fixed length, half floats, geometries and extension types.
 bool storage_takes_any_value(const Field *field);

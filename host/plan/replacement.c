@@ -107,7 +107,8 @@ NewValues new_values_of(const Plan *plan, const Expr *expr, size_t column) {
 }
 
 bool storage_stays(const Field *old, NewValues values) {
-    return !storage_lists_values(old) && (values == VALUES_OWN || storage_takes_any_value(old));
+    return !storage_suits_only_old_values(old) &&
+           (values == VALUES_OWN || storage_takes_any_value(old));
 }
 
 Field field_with_new_values(const Field *old, Type type, Duration duration, NewValues values) {

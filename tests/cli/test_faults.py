@@ -79,7 +79,8 @@ def test_short_and_interrupted_calls_and_missing_threads_change_nothing(trial):
 def test_a_failed_call_beside_a_gpu(on_device, device, sample, name):
     if device != "emu":
         pytest.skip("only the emulator has a build with faults")
-    trial = Trial(on_device, JOBS[name], sample)
+    # The emulator would take many minutes over every allocation of a job that spills.
+    trial = Trial(on_device, JOBS[name], sample or (200 if JOBS[name].spills else None))
     # The emulator's own state comes from malloc, and its device memory from the heap.
     assert check_failures(trial, "heap,arena", "once", f"{MEMORY}|GPU")
     # The host reads again what could not be read for the GPU, so one failure may do no harm.

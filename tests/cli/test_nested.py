@@ -202,6 +202,8 @@ def test_legacy_layouts_follow_the_specification(bitfilter, layout):
     outermost = "map" if pa.types.is_map(field.type) else "list"
     assert bitfilter(path, "--schema").lines[1].startswith(f"x,parquet {outermost}<")
     assert_converts(bitfilter, rows_in_json(table), path)
+    bitfilter(path, "--replace", "x=NULL", "--in-place")
+    assert pq.read_table(path)["x"].to_pylist() == [None] * len(values)
 
 
 @pytest.mark.parametrize("other", [[1], [1, 2, 3], [], None])

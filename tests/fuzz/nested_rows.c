@@ -27,7 +27,9 @@ static bool try_row(Text bytes, Arena *arena, Error *error) {
         nested_join(type, type, widen_leaves, NULL, arena, &joint, error) &&
         nested_convert(&vector, joint, arena, &converted, error) &&
         print_row(&converted, arena, &after, error));
-    require(text_compare(before, after) == 0, "a conversion changed a nested value");
+    // No bytes can stand for a row that was not loaded, and that has no value to keep.
+    require(text_compare(before, after) == 0 || !row.text.size,
+            "a conversion changed a nested value");
     return nested_convert(&converted, type, arena, &vector, error);
 }
 
