@@ -182,11 +182,12 @@ static void set_needs_drain(Counter *counter, bool needs) {
 // What the table may still take. Draining it needs an executor, and siblings that each took all
 // that is left would leave nothing for the rows in hand.
 static bool spare_memory(const Counter *counter, size_t *bytes, Error *error) {
-    constexpr size_t executor_bytes = 11 * MIB;
+    constexpr size_t executor_bytes = 11 * MIB, ample_bytes = 4096 * MIB;
     size_t total = 0;
     TRY_CUDA(cudaMemGetInfo(bytes, &total));
     *bytes -= counter->drain_list ? 0 : MIN(*bytes, executor_bytes);
-    *bytes /= 1 + counter->shape->siblings;
+    // Few of them grow large, so on a large card an equal share would drain those for nothing.
+    *bytes = MAX(*bytes / (1 + counter->shape->siblings), (*bytes - MIN(*bytes, ample_bytes)) / 4);
     return true;
 }
 
