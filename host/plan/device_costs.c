@@ -24,6 +24,8 @@
 
 // The kernels do what one thread does about this many times as fast.
 #define GPU_THREADS 150.0
+// Nanoseconds of a GPU's time to count one of its groups again, which goes a chunk at a time.
+#define GPU_RECOUNT_COST 15.0
 
 // A set with fewer keys may well rule out most parts by their statistics.
 enum { FEW_KEYS = 1 << 15 };
@@ -157,5 +159,7 @@ DeviceCosts estimate_costs(const Plan *plan, const Sample *sample, unsigned thre
     double feeding = (on_host + costs.sent_bytes * SEND_COST) * 1e-9 / threads;
     costs.gpu_seconds =
         MAX(feeding, costs.sent_bytes / LINK_BYTES_PER_SECOND) + movable * 1e-9 / GPU_THREADS;
+    if (plan->workload.counts_groups_again)
+        costs.gpu_seconds += MIN(sample->groups, rows * sample->kept) * GPU_RECOUNT_COST * 1e-9;
     return costs;
 }
