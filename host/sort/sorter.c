@@ -16,7 +16,7 @@
 
 #define MOST_BLOCK_BYTES (16 * MIB)
 // What a thread is expected to need for the chunks that it has in hand.
-#define THREAD_BYTES (48 * MIB)
+#define THREAD_BYTES (64 * MIB)
 
 enum { MOST_ENTRIES = 1 << 15, MOST_RUNS_OF_A_BUDGET = 16, PAGES_OF_A_BUDGET = 2048 };
 
@@ -75,7 +75,7 @@ static size_t page_bytes(const Sorter *sorter) {
 static bool is_over_budget(const Sorter *sorter) {
     size_t held = sorter->cost + sorter->spilling, budget = budget_of(sorter);
     return held > budget || sorter->rows > MOST_SORTED_ROWS ||
-           (held > budget / 4 && memory_room(sorter->memory) < memory_capacity(sorter->memory) / 8);
+           (held > budget / 4 && memory_room(sorter->memory) < memory_capacity(sorter->memory) / 5);
 }
 
 // ---- Blocks, under the lock
