@@ -31,7 +31,8 @@ test-tsan:
 # ---- What runs in those builds
 
 # Expressions for pytest's -k. Dask's and the completions' tests exercise only Python and shells.
-FEASIBLE := not (2_to_the_32 or test_dask or test_completion)
+# The deepest forms overflow the stack with a sanitizer's larger frames.
+FEASIBLE := not (2_to_the_32 or test_dask or test_completion or forms_nest_to_the_limit)
 QUICK := not (any_number_of_shards or auto_finishes or auto_goes_by or differential or too_long_a_row)
 # Most other tests have too few rows to occupy a second thread.
 THREADED := (server or thread or blocks or in_parts or late_types or test_outputs or test_selection \
