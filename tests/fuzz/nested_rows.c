@@ -20,6 +20,9 @@ static bool try_row(Text bytes, Arena *arena, Error *error) {
     TRY(type.label);
     size_t start = MIN(strlen(type.label) + 1, bytes.size);
     Scalar row = {.text = {bytes.data + start, bytes.size - start}};
+    // A label can say what no type is, such as a zone without a name.
+    const NestedType *root = nested_type_of(type, arena, error);
+    TRY(root && nested_type_make(root, NULL, arena, &type, error));
     Vector vector, converted;
     Text before, after;
     TRY(vector_of_scalars(type, &row, 1, arena, &vector, error) &&
