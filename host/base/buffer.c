@@ -1,5 +1,17 @@
 #include "host/base/buffer.h"
 
+static void release_buffer(void *buffer) {
+    buffer_free(buffer);
+}
+
+Buffer *arena_buffer(Arena *arena, Error *error) {
+    Buffer *buffer = ARENA_ARRAY(arena, Buffer, 1, error);
+    TRY(buffer);
+    *buffer = (Buffer){.memory = arena->memory};
+    TRY(arena_adopt(arena, buffer, release_buffer, error) && buffer_reserve(buffer, 1, error));
+    return buffer;
+}
+
 char *buffer_reserve(Buffer *buffer, size_t extra, Error *error) {
     if (!buffer->data || extra > buffer->capacity - buffer->size) {
         size_t needed = extra > SIZE_MAX - buffer->size ? SIZE_MAX : buffer->size + extra;
@@ -22,6 +34,10 @@ bool buffer_append(Buffer *buffer, const void *data, size_t size, Error *error) 
         memcpy(end, data, size);
     buffer->size += size;
     return true;
+}
+
+bool buffer_append_string(Buffer *buffer, const char *string, Error *error) {
+    return buffer_append(buffer, string, strlen(string), error);
 }
 
 bool buffer_align(Buffer *buffer, size_t alignment, Error *error) {

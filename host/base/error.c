@@ -11,11 +11,16 @@ static void set_with_cause(Error *error, const char *cause, const char *format, 
         (void)snprintf(error->message + used, sizeof error->message - used, ": %s", cause);
 }
 
+static void start_anew(Error *error, bool suggests_flag) {
+    error->kind = ERROR_FINAL;
+    error->suggests_flag = suggests_flag;
+    error->unknown_name[0] = '\0';
+}
+
 void error_set(Error *error, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    error->kind = ERROR_FINAL;
-    error->suggests_flag = false;
+    start_anew(error, false);
     set_with_cause(error, NULL, format, arguments);
     va_end(arguments);
 }
@@ -23,8 +28,7 @@ void error_set(Error *error, const char *format, ...) {
 void error_set_with_flag(Error *error, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    error->kind = ERROR_FINAL;
-    error->suggests_flag = true;
+    start_anew(error, true);
     set_with_cause(error, NULL, format, arguments);
     va_end(arguments);
 }
@@ -33,8 +37,7 @@ void error_set_system(Error *error, const char *format, ...) {
     char cause[128];
     va_list arguments;
     va_start(arguments, format);
-    error->kind = ERROR_FINAL;
-    error->suggests_flag = false;
+    start_anew(error, false);
     set_with_cause(error, strerror_r(errno, cause, sizeof cause), format, arguments);
     va_end(arguments);
 }

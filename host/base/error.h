@@ -16,6 +16,7 @@ typedef struct Error {
     ErrorKind kind;
     bool suggests_flag; // the message advises a flag that changes how an input is read
     char message[1020];
+    char unknown_name[128]; // what a schema was asked for in vain, if that was the failure and fits
 } Error;
 
 void error_set(Error *error, const char *format, ...) PRINTF_LIKE(2);

@@ -38,14 +38,9 @@ static void suspect_late_column(const Plan *plan, Error *error) {
 }
 
 static void suspect_new_name(const Query *query, Error *error) {
-    static const char unknown[] = "no column '";
-    const char *name = strstr(error->message, unknown);
-    for (size_t i = 0; name && error->kind == ERROR_UNKNOWN_COLUMN && i < query->rename.count;
-         i++) {
+    for (size_t i = 0; error->kind == ERROR_UNKNOWN_COLUMN && i < query->rename.count; i++) {
         NewName rename = query->rename.items[i];
-        size_t size = strlen(rename.name);
-        if (strncmp(name + strlen(unknown), rename.name, size) == 0 &&
-            name[strlen(unknown) + size] == '\'' && !strstr(error->message, "--rename: ")) {
+        if (strcmp(error->unknown_name, rename.name) == 0) {
             error_set(error,
                       "--rename comes last, so the other options must say \"%s\", and not \"%s\"",
                       rename.column, rename.name);

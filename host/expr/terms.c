@@ -165,13 +165,8 @@ bool term_set(Binder *binder, BoundTerm *operand, const Expr *expr) {
                              binder->error);
 }
 
-static WalkStep stop_at_column(const Expr *node, void *context) {
-    (void)context;
-    return node->kind == EXPR_COLUMN ? WALK_STOP : WALK_ENTER;
-}
-
 const Expr *folded(Binder *binder, const Expr *expr) {
-    if (!expr || !expr->operand_count || expr_walk(expr, stop_at_column, NULL))
+    if (!expr || !expr->operand_count || expr_reads_columns(expr))
         return expr;
     Builder *nodes = &binder->nodes;
     const Expr *checked = node_within_type(nodes, expr);

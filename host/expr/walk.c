@@ -25,3 +25,12 @@ const Expr *expr_walk(const Expr *expr, WalkStep (*visit)(const Expr *node, void
         return visit(expr, context) == WALK_STOP ? expr : NULL;
     return walk_from(&(Walk){visit, context, {0}}, expr);
 }
+
+static WalkStep stop_at_column(const Expr *node, void *context) {
+    (void)context;
+    return node->kind == EXPR_COLUMN ? WALK_STOP : WALK_ENTER;
+}
+
+bool expr_reads_columns(const Expr *expr) {
+    return expr_walk(expr, stop_at_column, NULL);
+}

@@ -11,6 +11,8 @@ typedef enum WalkStep { WALK_ENTER, WALK_SKIP_OPERANDS, WALK_STOP } WalkStep;
 const Expr *expr_walk(const Expr *expr, WalkStep (*visit)(const Expr *node, void *context),
                       void *context);
 
+bool expr_reads_columns(const Expr *expr);
+
 // For tables of nodes: 32 bits from its address.
 static inline size_t expr_hash(const Expr *expr) {
     return (uintptr_t)expr * 0x9E3779B97F4A7C15 >> 32;

@@ -2,9 +2,9 @@
 
 #include <float.h>
 #include <math.h>
-#include <strings.h>
 
 #include "host/expr/nodes.h"
+#include "host/expr/syntax.h"
 #include "host/expr/walk.h"
 #include "host/format/storage.h"
 #include "host/query/names.h"
@@ -134,13 +134,6 @@ static bool is_exact_number(Type type) {
     return type_is_number(type) && type_domain(type) == DOMAIN_INTEGER && type.kind != TYPE_IPV4;
 }
 
-static bool is_cast(const char *text) {
-    text += strspn(text, " \t\n(");
-    text += strncasecmp(text, "try_", strlen("try_")) == 0 ? strlen("try_") : 0;
-    return strncasecmp(text, "cast", strlen("cast")) == 0 &&
-           *trim_spaces(text_of(text + strlen("cast"))).data == '(';
-}
-
 // A number in a column of numbers, or a string in one of bytes, times or addresses.
 static bool convert_constant(const Expr *constant, Type type, const Zone *zone, Scalar *value) {
     if (constant->type.kind == TYPE_STRING) {
@@ -218,9 +211,10 @@ bool plan_bind_replacement(Plan *plan, const Step *step, Error *error) {
     Field old = plan->schema.fields[column];
     Scope scope = plan_scope(plan);
     const Expr *expr = bind_value(step->text, &scope, NULL, error);
-    TRY(expr);
+    const Syntax *syntax = expr ? syntax_parse(step->text, NULL, &plan->arena, error) : NULL;
+    TRY(syntax);
     NewValues values = new_values_of(plan, expr, column);
-    TRY(old.conflict || is_cast(step->text) ||
+    TRY(old.conflict || syntax->kind == SYNTAX_CAST || syntax->kind == SYNTAX_TRY_CAST ||
         (expr = in_type_if_it_fits(plan, expr, column, error)));
     Field field = field_with_new_values(&old, expr->type, expr->duration, values);
     return withdraw_leaves(plan, old, error) &&

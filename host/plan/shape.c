@@ -27,8 +27,11 @@ ColumnShape *shape_bind(const Query *query, const Schema *schema, const char **r
         shapes[column].is_dropped = true;
     }
     for (size_t i = 0; i < query->rename.count; i++)
-        TRY(bind_rename(query->rename.items[i], schema, shapes, row_name, error) ||
-            FAIL_AT(error, "--rename"));
+        if (!bind_rename(query->rename.items[i], schema, shapes, row_name, error)) {
+            error_locate(error, "--rename");
+            error->unknown_name[0] = '\0'; // no other option has mistaken a new name for an old one
+            return NULL;
+        }
     return shapes;
 }
 

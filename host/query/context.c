@@ -2,11 +2,8 @@
 
 #include "host/base/threads.h"
 
-// What the process, and each of its threads, is expected to need.
-#define MEMORY_SHARE (64 * MIB)
-
 size_t context_affordable_threads(const Context *context) {
-    return MAX(context->memory->limit / MEMORY_SHARE, 2U) - 1;
+    return MAX(context->memory->limit / THREAD_BYTES, 2U) - 1;
 }
 
 Context context_for(const Query *query, Memory *memory) {

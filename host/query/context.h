@@ -8,6 +8,9 @@
 typedef struct LookupCache LookupCache;   // in lookup.h
 typedef struct WriterSource WriterSource; // in destinations.h
 
+// What the process, and each of its threads for the chunks in hand, is expected to need.
+#define THREAD_BYTES (64 * MIB)
+
 typedef struct Context {
     Memory *memory;
     unsigned threads;

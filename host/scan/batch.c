@@ -1,16 +1,7 @@
 // A batch's columns: loading them, computing them, and searching for them.
 #include "host/scan/batch.h"
 
-#include "host/backend/host_rows.h"
 #include "host/expr/specialise.h"
-
-bool batch_fetch(Batch *batch, const void *buffer, Error *error) {
-    return executor_fetch(batch->executor, buffer, error);
-}
-
-bool batch_wait(Batch *batch, Error *error) {
-    return executor_wait(batch->executor, error);
-}
 
 bool check_overflow(const Tally *tally, const Expr *expr, const char *source, Error *error) {
     return !tally->overflowed || expr_fail_overflow(expr, source, error);
@@ -221,11 +212,11 @@ bool batch_prepare_term(Batch *batch, const Term *term, Error *error) {
             size_t column = term->needs.items[i];
             const Vector *vector = &state->chunk.vectors[column];
             if (column >= stored && state->columns[column] == COLUMN_READY)
-                TRY(batch_fetch(batch, vector->data, error) &&
-                    batch_fetch(batch, vector->validity, error));
+                TRY(executor_fetch(batch->executor, vector->data, error) &&
+                    executor_fetch(batch->executor, vector->validity, error));
         }
     }
-    return batch_wait(batch, error);
+    return executor_wait(batch->executor, error);
 }
 
 // With `takes_host_text`, the CPU leaves text as its routines made it, perhaps as a dictionary.
@@ -257,7 +248,7 @@ static bool evaluate(Batch *batch, const Term *term, const RowSet *rows, bool ta
         count += tasks[count].program.instruction_count > 0;
     }
     TRY(!count || (batch_ops(batch)->compute(batch->executor, tasks, count, error) &&
-                   batch_wait(batch, error)));
+                   executor_wait(batch->executor, error)));
     for (size_t i = 0; i < count; i++)
         TRY(check_overflow(&tallies[i], expr, expr->source, error));
     return true;

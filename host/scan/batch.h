@@ -1,6 +1,7 @@
 // The parts that one thread has in hand, and that go to the backend together.
 #pragma once
 
+#include "host/backend/host_rows.h"
 #include "host/expr/specialise.h"
 #include "host/scan/scan.h"
 
@@ -104,9 +105,6 @@ MUST_USE bool batch_evaluate(Batch *batch, const Term *term, const RowSet *rows,
 // its terms.
 MUST_USE Vector *batch_evaluate_selected(Batch *batch, const Term *terms, size_t count,
                                          Error *error);
-
-MUST_USE bool batch_fetch(Batch *batch, const void *buffer, Error *error);
-MUST_USE bool batch_wait(Batch *batch, Error *error);
 
 // Fails if the tally reports an overflow.
 MUST_USE bool check_overflow(const Tally *tally, const Expr *expr, const char *source,

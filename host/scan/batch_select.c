@@ -158,8 +158,8 @@ static bool apply_filter(Batch *batch, const Term *filter, bool needs_bitmaps, E
     }
     TRY(batch_ops(batch)->select(batch->executor, tasks, count, error));
     for (task = tasks; host_reads_bitmaps(batch) && task < tasks + count; task++)
-        TRY(batch_fetch(batch, task->bitmaps, error));
-    TRY(batch_wait(batch, error));
+        TRY(executor_fetch(batch->executor, task->bitmaps, error));
+    TRY(executor_wait(batch->executor, error));
     task = tasks;
     FOR_EACH_PART (state, batch) {
         if (!is_open(state))

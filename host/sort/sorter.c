@@ -15,8 +15,6 @@
 #include "host/sort/sorted_stream.h"
 
 #define MOST_BLOCK_BYTES (16 * MIB)
-// What a thread is expected to need for the chunks that it has in hand.
-#define THREAD_BYTES (64 * MIB)
 
 enum { MOST_ENTRIES = 1 << 15, MOST_RUNS_OF_A_BUDGET = 16, PAGES_OF_A_BUDGET = 2048 };
 

@@ -236,5 +236,7 @@ bool schema_resolve(const Schema *schema, const char *name, size_t *column, Erro
         return true;
     explain_missing(schema, name, error);
     error->kind = ERROR_UNKNOWN_COLUMN;
+    if (strlen(name) < sizeof error->unknown_name)
+        memcpy(error->unknown_name, name, strlen(name) + 1);
     return false;
 }

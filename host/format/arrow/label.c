@@ -6,10 +6,6 @@
 #include "host/format/arrow/constants.h"
 #include "host/format/arrow/node.h"
 
-static bool put(Buffer *out, const char *text, Error *error) {
-    return buffer_append(out, text, strlen(text), error);
-}
-
 static bool put_leaf(Buffer *out, const ArrowNode *node, Error *error) {
     static const char *const units[] = {"s", "ms", "us", "ns"};
     static const char *const intervals[] = {"months", "days,ms", "months,days,ns"};
@@ -47,7 +43,7 @@ static bool put_leaf(Buffer *out, const ArrowNode *node, Error *error) {
     case ARROW_UNION:
     case ARROW_RUNS: break;
     }
-    return put(out, text, error);
+    return buffer_append_string(out, text, error);
 }
 
 static bool put_node(Buffer *out, const ArrowNode *node, Error *error);
@@ -56,34 +52,37 @@ static bool put_node(Buffer *out, const ArrowNode *node, Error *error);
 static bool put_children(Buffer *out, const ArrowNode *node, bool named, Error *error) {
     for (size_t i = 0; i < node->child_count; i++) {
         const ArrowNode *child = &node->children[i];
-        TRY(put(out, i ? "; " : "", error));
+        TRY(buffer_append_string(out, i ? "; " : "", error));
         if (named)
             TRY(buffer_append(out, child->name.data, child->name.size, error) &&
-                put(out, ": ", error));
-        TRY(put_node(out, child, error) && (child->nullable || put(out, " not null", error)));
+                buffer_append_string(out, ": ", error));
+        TRY(put_node(out, child, error) &&
+            (child->nullable || buffer_append_string(out, " not null", error)));
     }
-    return put(out, ">", error);
+    return buffer_append_string(out, ">", error);
 }
 
 static bool put_storage(Buffer *out, const ArrowNode *node, Error *error) {
     char opening[40] = "list<";
     if (node->id == ARROW_MAP && node->children->layout == LAYOUT_STRUCT)
-        return put(out, node->numbers[0] ? "sorted map<" : "map<", error) &&
+        return buffer_append_string(out, node->numbers[0] ? "sorted map<" : "map<", error) &&
                put_children(out, node->children, false, error);
     if (node->layout == LAYOUT_STRUCT || layout_is_union(node->layout))
-        return put(out, node->layout == LAYOUT_STRUCT ? "struct<" : "union<", error) &&
+        return buffer_append_string(out, node->layout == LAYOUT_STRUCT ? "struct<" : "union<",
+                                    error) &&
                put_children(out, node, true, error);
     if (!node->child_count)
         return put_leaf(out, node, error);
     if (node->layout == LAYOUT_FIXED_LIST)
         (void)snprintf(opening, sizeof opening, "list(%zu)<", node->width);
-    return put(out, opening, error) && put_children(out, node, false, error);
+    return buffer_append_string(out, opening, error) && put_children(out, node, false, error);
 }
 
 static bool put_node(Buffer *out, const ArrowNode *node, Error *error) {
     Text extension = arrow_extension(node);
     if (extension.size)
-        TRY(buffer_append(out, extension.data, extension.size, error) && put(out, " as ", error));
+        TRY(buffer_append(out, extension.data, extension.size, error) &&
+            buffer_append_string(out, " as ", error));
     return put_storage(out, arrow_values_node(node), error);
 }
 

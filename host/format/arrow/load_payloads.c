@@ -141,19 +141,12 @@ static bool put_payload(const Packer *packer, ArraySlice *slice, size_t row, boo
     UNREACHABLE();
 }
 
-static void release_buffer(void *buffer) {
-    buffer_free(buffer);
-}
-
 bool arrow_load_payloads(ArraySlice *slice, const uint64_t *selection, Arena *arena, Vector *vector,
                          Error *error) {
     uint64_t *offsets = vector_allocate(type_of(TYPE_BINARY), slice->rows, arena, vector, error);
     uint64_t *validity = bitmap_new(slice->rows, true, arena, error);
-    const Packer packer = {ARENA_ARRAY(arena, Buffer, 1, error), arena, error};
-    TRY(offsets && validity && packer.out);
-    *packer.out = (Buffer){.memory = arena->memory};
-    TRY(arena_adopt(arena, packer.out, release_buffer, error) &&
-        buffer_reserve(packer.out, slice->rows, error));
+    const Packer packer = {arena_buffer(arena, error), arena, error};
+    TRY(offsets && validity && packer.out && buffer_reserve(packer.out, slice->rows, error));
     for (size_t row = 0; row < slice->rows; row++) {
         bool is_null = false;
         if (!selection || bitmap_get(selection, row))

@@ -4,14 +4,10 @@
 
 #include <stdio.h>
 
-static bool put(Buffer *out, const char *text, Error *error) {
-    return buffer_append(out, text, strlen(text), error);
-}
-
 static bool put_number(Buffer *out, const char *before, int64_t number, Error *error) {
     char text[32];
     (void)snprintf(text, sizeof text, "%s%ld", before, number);
-    return put(out, text, error);
+    return buffer_append_string(out, text, error);
 }
 
 // An annotation that is not understood is told apart by its bytes.
@@ -35,15 +31,15 @@ static bool put_leaf(Buffer *out, const Node *leaf, Error *error) {
                                          "float32", "float64", "binary", "fixed"};
     bool is_known = leaf->type.kind != TYPE_OPAQUE;
     if (leaf->converted == CONVERTED_INTERVAL)
-        TRY(put(out, "interval as ", error));
+        TRY(buffer_append_string(out, "interval as ", error));
     if (is_known) {
-        TRY(put(out, type_name(leaf->type).text, error));
+        TRY(buffer_append_string(out, type_name(leaf->type).text, error));
         if (leaf->type.kind != TYPE_DECIMAL && leaf->type.kind != TYPE_NULL &&
             leaf->physical != PHYSICAL_FIXED && leaf->physical != PHYSICAL_INT96)
             return true;
-        TRY(put(out, " as ", error));
+        TRY(buffer_append_string(out, " as ", error));
     }
-    TRY(put(out, stored[leaf->physical], error));
+    TRY(buffer_append_string(out, stored[leaf->physical], error));
     TRY(leaf->physical != PHYSICAL_FIXED || put_number(out, "", leaf->length, error));
     return is_known || leaf->converted == CONVERTED_INTERVAL || put_annotation(out, leaf, error);
 }
@@ -52,14 +48,15 @@ static bool put_node(Buffer *out, const Node *node, Error *error);
 
 static bool put_children(Buffer *out, const Node *group, bool named, Error *error) {
     for (const Node *child = group + 1; child < group + group->size; child += child->size) {
-        TRY(put(out, child == group + 1 ? "" : "; ", error));
+        TRY(buffer_append_string(out, child == group + 1 ? "" : "; ", error));
         if (named)
             TRY(buffer_append(out, child->name.data, child->name.size, error) &&
-                put(out, ": ", error));
+                buffer_append_string(out, ": ", error));
         TRY(put_node(out, child, error));
-        TRY(child->repetition != REPETITION_REQUIRED || put(out, " not null", error));
+        TRY(child->repetition != REPETITION_REQUIRED ||
+            buffer_append_string(out, " not null", error));
     }
-    return put(out, ">", error);
+    return buffer_append_string(out, ">", error);
 }
 
 // Whether it wraps one repeated group of that many fields, whose names then mean nothing.
@@ -70,16 +67,18 @@ static bool is_wrapper(const Node *group, unsigned logical, int converted, uint3
 }
 
 static bool put_node(Buffer *out, const Node *node, Error *error) {
-    TRY(node->repetition != REPETITION_REPEATED || put(out, "repeated ", error));
+    TRY(node->repetition != REPETITION_REPEATED || buffer_append_string(out, "repeated ", error));
     if (node_is_leaf(node))
         return put_leaf(out, node, error);
     // Under any other name, a list's repeated group may itself be the element.
     if (is_wrapper(node, LOGICAL_LIST, CONVERTED_LIST, 1) &&
         text_compare(node[1].name, text_of("list")) == 0)
-        return put(out, "list<", error) && put_children(out, node + 1, false, error);
+        return buffer_append_string(out, "list<", error) &&
+               put_children(out, node + 1, false, error);
     if (is_wrapper(node, LOGICAL_MAP, CONVERTED_MAP, 2))
-        return put(out, "map<", error) && put_children(out, node + 1, false, error);
-    return put(out, "struct<", error) && put_children(out, node, true, error) &&
+        return buffer_append_string(out, "map<", error) &&
+               put_children(out, node + 1, false, error);
+    return buffer_append_string(out, "struct<", error) && put_children(out, node, true, error) &&
            put_annotation(out, node, error);
 }
 
@@ -87,7 +86,7 @@ const char *node_label(const Node *node, Arena *arena, Error *error) {
     Buffer out = {.memory = arena->memory};
     // The format's name comes first, since Arrow's opaque rows of the same type are encoded
     // otherwise.
-    bool built = put(&out, PARQUET_NAME " ", error) && put_node(&out, node, error);
+    bool built = buffer_append_string(&out, PARQUET_NAME " ", error) && put_node(&out, node, error);
     const char *label = built ? arena_copy(arena, (Text){out.data, out.size}, error) : NULL;
     buffer_free(&out);
     return label;

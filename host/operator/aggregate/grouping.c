@@ -179,7 +179,8 @@ bool grouping_consume(Grouping *grouping, Batch *batch, Error *error) {
         tasks[count].tally = &tallies[count];
         TRY(prepare_task(grouping, batch, &batch->states[i], &tasks[count++], error));
     }
-    TRY(grouping_count(grouping, batch->executor, tasks, count, error) && batch_wait(batch, error));
+    TRY(grouping_count(grouping, batch->executor, tasks, count, error) &&
+        executor_wait(batch->executor, error));
     for (size_t i = 0; i < count; i++)
         TRY((!tallies[i].overflowed || name_overflow(grouping, batch, error)) &&
             check_overflow(&tallies[i], NULL, "a measure", error));

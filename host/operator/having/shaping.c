@@ -1,7 +1,7 @@
 #include "host/operator/having/shaping.h"
 
-#include "host/expr/text_doubts.h"
 #include "host/operator/having/column_names.h"
+#include "host/operator/sort/order.h"
 #include "host/plan/shape.h"
 #include "host/scan/batch.h"
 
@@ -93,11 +93,8 @@ static bool bind_order(Shaping *shaping, Error *error) {
     for (size_t i = 0; i < query->sort.count; i++) {
         const SortKey *key = &query->sort.items[i];
         const char *text = quote_measures(key->text, scope.schema, scope.arena, error);
-        const Expr *expr = text ? bind_value(text, &scope, NULL, error) : NULL;
-        if (expr && expr->kind == EXPR_CONSTANT)
-            return FAIL(error, "%.200s is the same in every row; name a column", key->text);
-        TRY(expr && check_has_text_order(expr, scope.schema, error) &&
-            (expr = expr_widened(expr, scope.arena, error)) &&
+        const Expr *expr = text ? order_bind_key(text, &scope, error) : NULL;
+        TRY(expr && (expr = expr_widened(expr, scope.arena, error)) &&
             add_sort_key(shaping, expr, key->descends, error));
     }
     TRY(query->sort.count || !query->top.given ||

@@ -71,7 +71,8 @@ static uint64_t *run_clause(Batch *batch, const Term *term, Error *error) {
         (task->bitmaps = arena_allocate(batch->arena, bitmap_bytes(task->rows), 1, error)) &&
         specialise_tests(&term->expr, 1, &state->chunk, batch->arena, &task->program, error) &&
         batch_ops(batch)->select(batch->executor, task, 1, error) &&
-        batch_fetch(batch, task->bitmaps, error) && batch_wait(batch, error));
+        executor_fetch(batch->executor, task->bitmaps, error) &&
+        executor_wait(batch->executor, error));
     return task->bitmaps;
 }
 

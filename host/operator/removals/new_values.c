@@ -5,17 +5,17 @@
 #include "host/format/dictionaries.h"
 #include "host/output/row_runs.h"
 
-ValueStore value_store_new(Memory *memory) {
-    return (ValueStore){
+NewValueStore new_value_store_new(Memory *memory) {
+    return (NewValueStore){
         .lock = PTHREAD_MUTEX_INITIALIZER, .arena.memory = memory, .file.memory = memory};
 }
 
-void value_store_free(ValueStore *store) {
+void new_value_store_free(NewValueStore *store) {
     arena_free(&store->arena);
     spill_close(&store->file);
 }
 
-static bool keep_bytes(ValueStore *store, Text bytes, ChangedRows *run, Error *error) {
+static bool keep_bytes(NewValueStore *store, Text bytes, ChangedRows *run, Error *error) {
     const Memory *memory = store->arena.memory;
     run->extent.size = bytes.size;
     pthread_mutex_lock(&store->lock);
@@ -77,7 +77,7 @@ static uint32_t values_to_store(const Vector *values, const uint32_t *picks, uin
     return vector_is_valid(values, picks[0]);
 }
 
-static bool make_run(ValueStore *store, const PartState *state, Comparison *comparison,
+static bool make_run(NewValueStore *store, const PartState *state, Comparison *comparison,
                      bool takes_all, Arena *scratch, ChangedRows *run, Error *error) {
     uint32_t selected = state->selection.count;
     const uint64_t *selection = row_set_filter(state->selection, state);
@@ -110,8 +110,8 @@ static bool make_run(ValueStore *store, const PartState *state, Comparison *comp
 }
 
 // `vectors` has the old and the new values of the selected rows.
-static bool find_run(ValueStore *store, const ColumnChange *change, Batch *batch, PartState *state,
-                     const Vector vectors[2], ChangedRows *run, Error *error) {
+static bool find_run(NewValueStore *store, const ColumnChange *change, Batch *batch,
+                     PartState *state, const Vector vectors[2], ChangedRows *run, Error *error) {
     const Input *input = state->part.input;
     PatchKind kind = patch_kind(batch->scan->plan->dataset, change, input);
     const Vector *after = &vectors[1];
@@ -148,7 +148,7 @@ static Vector *fetch_values(const ColumnChanges *changes, Batch *batch, Error *e
     return bring_to_host(batch->executor, wanted, count, error) ? vectors : NULL;
 }
 
-ChangedRows *changed_rows_find(ValueStore *store, const ColumnChanges *changes, Batch *batch,
+ChangedRows *changed_rows_find(NewValueStore *store, const ColumnChanges *changes, Batch *batch,
                                Error *error) {
     ChangedRows *runs = ARENA_ZEROED(batch->arena, ChangedRows, batch->count * changes->replaced,
                                      error),
@@ -170,7 +170,7 @@ ChangedRows *changed_rows_find(ValueStore *store, const ColumnChanges *changes, 
 
 // ---- Reading
 
-bool changed_rows_read(const ValueStore *store, const ChangedRows *run, Type type, Arena *arena,
+bool changed_rows_read(const NewValueStore *store, const ChangedRows *run, Type type, Arena *arena,
                        const uint64_t **rows, Vector *values, Error *error) {
     const char *bytes = run->held ? run->held : "";
     if (!run->held && run->extent.size) {

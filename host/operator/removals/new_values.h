@@ -8,15 +8,15 @@
 #include "host/spill/spill_file.h"
 
 // What exceeds a quarter of the memory waits on disk. Any thread may use it.
-typedef struct ValueStore {
+typedef struct NewValueStore {
     pthread_mutex_t lock;
     Arena arena;
     size_t held;
     SpillFile file;
-} ValueStore;
+} NewValueStore;
 
-ValueStore value_store_new(Memory *memory);
-void value_store_free(ValueStore *store);
+NewValueStore new_value_store_new(Memory *memory);
+void new_value_store_free(NewValueStore *store);
 
 // One part's new values for one column.
 typedef struct ChangedRows {
@@ -30,9 +30,9 @@ typedef struct ChangedRows {
 } ChangedRows;
 
 // Gives the runs part by part, each with one for every column that is replaced.
-MUST_USE ChangedRows *changed_rows_find(ValueStore *store, const ColumnChanges *changes,
+MUST_USE ChangedRows *changed_rows_find(NewValueStore *store, const ColumnChanges *changes,
                                         Batch *batch, Error *error);
 
 // `*rows` is a bitmap of the part's rows that get a value, and `values` has the stored ones.
-MUST_USE bool changed_rows_read(const ValueStore *store, const ChangedRows *run, Type type,
+MUST_USE bool changed_rows_read(const NewValueStore *store, const ChangedRows *run, Type type,
                                 Arena *arena, const uint64_t **rows, Vector *values, Error *error);

@@ -17,7 +17,7 @@ typedef struct FileEdit {
     NewNames rename;
     Patch *patches;
     size_t patch_count;
-    const ValueStore *store;
+    const NewValueStore *store;
 } FileEdit;
 
 static inline bool file_edit_is_empty(const FileEdit *edit) {

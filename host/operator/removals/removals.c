@@ -44,7 +44,7 @@ typedef struct RemovalsOperator {
     InputRecord *inputs;
     Clauses clauses;
     Suspects *suspects;
-    ValueStore store;
+    NewValueStore store;
     size_t *
         unreached; // for each column that is replaced: the files that lack it, but would get values
     Removals removals;
@@ -297,7 +297,7 @@ static void explain(const Operator *base, const Notes *out) {
 }
 
 static void close_operator(Operator *base) {
-    value_store_free(&((RemovalsOperator *)base)->store);
+    new_value_store_free(&((RemovalsOperator *)base)->store);
 }
 
 static const OperatorOps ops = {
@@ -324,7 +324,7 @@ Operator *removals_bind(Plan *plan, Destinations *destinations, Error *error) {
                  ((RemovalsOperator){.base.ops = &ops,
                                      .plan = plan,
                                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                                     .store = value_store_new(plan->arena.memory)}),
+                                     .store = new_value_store_new(plan->arena.memory)}),
                  error);
     TRY(self && column_changes_bind(plan, &self->removals.changes, error) &&
         (self->unreached =

@@ -133,8 +133,8 @@ static bool consume(Operator *base, Batch *batch, Error *error) {
     }
     TRY(!count || batch_ops(batch)->select(batch->executor, tasks, count, error));
     for (size_t i = 0; i < count; i++)
-        TRY(batch_fetch(batch, tasks[i].bitmaps, error));
-    TRY(batch_wait(batch, error));
+        TRY(executor_fetch(batch->executor, tasks[i].bitmaps, error));
+    TRY(executor_wait(batch->executor, error));
     FOR_EACH_PART (state, batch) {
         if (state->selection.count)
             TRY(tally_rules(self->tests, batch, state, tasks++, error));

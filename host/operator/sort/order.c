@@ -1,5 +1,6 @@
 #include "host/operator/sort/order.h"
 
+#include "host/expr/syntax.h"
 #include "host/expr/text_doubts.h"
 #include "host/expr/walk.h"
 
@@ -7,9 +8,26 @@ static const char *key_column_name(Plan *plan, size_t key, Error *error) {
     return arena_format(&plan->arena, error, "bitfilter.sort.%zu", key + 1);
 }
 
-static WalkStep stop_at_column(const Expr *node, void *context) {
-    (void)context;
-    return node->kind == EXPR_COLUMN ? WALK_STOP : WALK_ENTER;
+static bool starts_with_literal(const Syntax *syntax) {
+    while (syntax->operand_count && syntax->kind != SYNTAX_CALL && syntax->kind != SYNTAX_CAST &&
+           syntax->kind != SYNTAX_TRY_CAST && syntax->kind != SYNTAX_INTERVAL &&
+           syntax->kind != SYNTAX_CASE && syntax->kind != SYNTAX_CASE_OF)
+        syntax = syntax->operands[0];
+    return syntax->kind == SYNTAX_NUMBER || syntax->kind == SYNTAX_STRING;
+}
+
+const Expr *order_bind_key(const char *text, const Scope *scope, Error *error) {
+    const Expr *expr = bind_value(text, scope, NULL, error);
+    TRY(expr && check_has_text_order(expr, scope->schema, error));
+    if (expr_reads_columns(expr))
+        return expr;
+    const Syntax *syntax = syntax_parse(text, NULL, scope->arena, error);
+    TRY(syntax && (!starts_with_literal(syntax) ||
+                   FAIL(error,
+                        "%.200s is the same in every row; name a column, in double quotes if it "
+                        "needs any",
+                        text)));
+    return expr;
 }
 
 static const Expr *bind_key(Plan *plan, size_t key, Error *error) {
@@ -21,15 +39,7 @@ static const Expr *bind_key(Plan *plan, size_t key, Error *error) {
         plan->schema.fields[own].hidden = true;
         return bind_column(own, &scope, error);
     }
-    const Expr *expr = bind_value(text, &scope, NULL, error);
-    TRY(expr && check_has_text_order(expr, &plan->schema, error));
-    char first = text[strspn(text, "+-.( ")];
-    bool is_literal = strchr("0123456789'", first) && !expr_walk(expr, stop_at_column, NULL);
-    TRY(!is_literal || FAIL(error,
-                            "%.200s is the same in every row; name a column, in double quotes if "
-                            "it needs any",
-                            text));
-    return expr;
+    return order_bind_key(text, &scope, error);
 }
 
 OrderKey *order_bind(Plan *plan, Error *error) {

@@ -9,6 +9,9 @@ typedef struct OrderKey {
     bool descends;
 } OrderKey;
 
+// A literal is refused, since it was meant as a column's number or name.
+MUST_USE const Expr *order_bind_key(const char *text, const Scope *scope, Error *error);
+
 // A key for each of the query's. A merge takes them from the shards' columns, and hides those that
 // are there only for that.
 MUST_USE OrderKey *order_bind(Plan *plan, Error *error);

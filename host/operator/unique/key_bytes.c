@@ -99,25 +99,18 @@ static bool make_column(const KeyBytes *key, const Vector *values, PartState *st
 
 // Part by part, each with all its values.
 static Vector *values_on_host(const KeyBytes *key, Batch *batch, Error *error) {
-    Vector *all = ARENA_ARRAY(batch->arena, Vector, batch->count * key->count, error);
-    Vector *values = ARENA_ARRAY(batch->arena, Vector, batch->count, error);
+    Term *terms = ARENA_ARRAY(batch->arena, Term, key->count, error);
     HostRows *wanted = ARENA_ARRAY(batch->arena, HostRows, batch->count * key->count, error);
-    RowSet rows[BATCH_MAX_PARTS] = {0};
-    for (size_t i = 0; i < batch->count; i++)
-        rows[i] = batch->states[i].selection;
+    TRY(terms && wanted);
     for (size_t part = 0; part < key->count; part++)
-        batch_want_in_selected(batch, &key->parts[part].term, 1);
-    TRY(all && values && wanted && batch_load(batch, error));
+        terms[part] = key->parts[part].term;
+    Vector *all = batch_evaluate_selected(batch, terms, key->count, error);
+    TRY(all);
     size_t count = 0;
-    for (size_t part = 0; part < key->count; part++) {
-        TRY(batch_evaluate(batch, &key->parts[part].term, rows, values, error));
-        for (size_t i = 0; i < batch->count; i++) {
-            if (!rows[i].count)
-                continue;
-            all[i * key->count + part] = values[i];
-            wanted[count++] =
-                (HostRows){&all[i * key->count + part], rows[i].bitmap, rows[i].count};
-        }
+    for (size_t i = 0; i < batch->count; i++) {
+        RowSet rows = batch->states[i].selection;
+        for (size_t part = 0; rows.count && part < key->count; part++)
+            wanted[count++] = (HostRows){&all[i * key->count + part], rows.bitmap, rows.count};
     }
     return bring_to_host(batch->executor, wanted, count, error) ? all : NULL;
 }

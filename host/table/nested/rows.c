@@ -2,18 +2,6 @@
 
 #include "host/table/nested/levels.h"
 
-static void release_buffer(void *buffer) {
-    buffer_free(buffer);
-}
-
-Buffer *arena_buffer(Arena *arena, Error *error) {
-    Buffer *buffer = ARENA_ARRAY(arena, Buffer, 1, error);
-    TRY(buffer);
-    *buffer = (Buffer){.memory = arena->memory};
-    TRY(arena_adopt(arena, buffer, release_buffer, error) && buffer_reserve(buffer, 1, error));
-    return buffer;
-}
-
 bool nested_reader_open(NestedReader *reader, const Vector *vector, Arena *arena, Error *error) {
     return (reader->root = nested_type_of(vector->type, arena, error)) &&
            (reader->payload = arena_buffer(arena, error)) &&

@@ -4,9 +4,6 @@
 #include "host/table/nested/items.h"
 #include "host/table/vector.h"
 
-// An empty buffer that the arena frees. Its `data` is not NULL.
-MUST_USE Buffer *arena_buffer(Arena *arena, Error *error);
-
 // It gives any vector's rows as items, and lives in the arena that it was opened with.
 typedef struct NestedReader {
     const NestedType *root;

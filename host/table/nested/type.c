@@ -29,10 +29,6 @@ enum { WIDEST_NUMBER = 32 };
 
 // ---- Writing labels
 
-static bool put(Buffer *out, const char *text, Error *error) {
-    return buffer_append(out, text, strlen(text), error);
-}
-
 static bool put_text_word(Buffer *out, Text text, Error *error) {
     char *start = buffer_reserve(out, 2 * text.size + 1, error);
     TRY(start);
@@ -67,7 +63,7 @@ static bool put_node(Buffer *out, const NestedType *node, const NestedType *pare
     for (size_t i = 0; i < NUMBER_WORDS; i++) {
         char word[VALUE_TEXT_MAX];
         (void)snprintf(word, sizeof word, "%zu ", numbers[i]);
-        TRY(put(out, word, error));
+        TRY(buffer_append_string(out, word, error));
     }
     TRY(put_text_word(out, is_named ? node->name : text_of(""), error) &&
         put_text_word(out, text_of(node->type.label ? node->type.label : ""), error) &&
@@ -82,28 +78,30 @@ static bool put_description(Buffer *out, const NestedType *node, Error *error) {
     static const char *const openings[] = {
         [NESTED_LIST] = "list<", [NESTED_MAP] = "map<", [NESTED_STRUCT] = "struct<"};
     if (node->kind == NESTED_LEAF)
-        return put(out,
-                   field_type_name(&(Field){.type = node->type, .duration = node->duration}).text,
-                   error);
-    TRY(put(out, openings[node->kind], error));
+        return buffer_append_string(
+            out, field_type_name(&(Field){.type = node->type, .duration = node->duration}).text,
+            error);
+    TRY(buffer_append_string(out, openings[node->kind], error));
     const NestedType *parent = node->kind == NESTED_MAP ? node->children : node;
     for (size_t i = 0; i < parent->child_count; i++) {
         const NestedType *child = &parent->children[i];
-        TRY(put(out, i ? "; " : "", error));
+        TRY(buffer_append_string(out, i ? "; " : "", error));
         if (node->kind == NESTED_STRUCT)
             TRY(buffer_append(out, child->name.data, child->name.size, error) &&
-                put(out, ": ", error));
+                buffer_append_string(out, ": ", error));
         TRY(put_description(out, child, error));
     }
-    return put(out, ">", error);
+    return buffer_append_string(out, ">", error);
 }
 
 bool nested_type_make(const NestedType *root, const char *description, Arena *arena, Type *type,
                       Error *error) {
     Buffer out = {.memory = arena->memory};
-    bool built = put(&out, LABEL_MARK, error) && put_node(&out, root, NULL, false, 1, error) &&
-                 put(&out, "\n", error) &&
-                 (description ? put(&out, description, error) : put_description(&out, root, error));
+    bool built = buffer_append_string(&out, LABEL_MARK, error) &&
+                 put_node(&out, root, NULL, false, 1, error) &&
+                 buffer_append_string(&out, "\n", error) &&
+                 (description ? buffer_append_string(&out, description, error)
+                              : put_description(&out, root, error));
     *type = (Type){.kind = TYPE_OPAQUE,
                    .label = built ? arena_copy(arena, (Text){out.data, out.size}, error) : NULL};
     buffer_free(&out);
