@@ -293,12 +293,12 @@ $(BUILD)/tidy/%.cu.ok: %.cu
 # ---- Set-up
 
 LIBRARY_PACKAGES := libdeflate-dev libzstd-dev liblz4-dev libsnappy-dev libbrotli-dev libxxhash-dev \
-    libpcre2-dev libutf8proc-dev libmd-dev
+    libpcre2-dev libutf8proc-dev libmd-dev libcurl4-openssl-dev
 BUILD_PACKAGES := gcc g++ $(LIBRARY_PACKAGES)
 TEST_PACKAGES := pkg-config python3-venv check git ccache dpkg-dev tzdata zlib1g-dev
 TEST_GOALS := $(filter test% lint% fuzz bench% soak sanitize-gpu setup-%,$(MAKECMDGOALS))
 
-.PHONY: setup setup-test setup-lint
+.PHONY: setup setup-test setup-lint setup-minio
 
 # It installs what the goals beside it need.
 setup:
@@ -314,6 +314,11 @@ setup-test: setup
 
 setup-lint: setup
 	@.ci/setup $(CLANG_FORMAT) $(CLANG_TIDY) -- $(VENV) tests/requirements-lint.txt
+
+# An S3 server that checks signatures, which Debian and PyPI lack. Without it the tests use moto.
+setup-minio: setup
+	test -x $(VENV)/minio/bin/minio || micromamba create --quiet --yes --prefix $(abspath $(VENV))/minio \
+	    --override-channels --channel conda-forge minio-server=2025.01.20.14.49.07
 
 # Set-up that is named beside other goals comes first, also with -j.
 $(call objects,$(ALL_SOURCES)) $(call emulated,$(filter %.cu,$(ALL_SOURCES))) $(TIDY_STAMPS) \

@@ -15,6 +15,8 @@ from sanitizers import OPTIONS as SANITIZER_OPTIONS
 from sanitizers import no_reports, report_folder  # noqa: F401
 from servers import serving, settle, with_own_socket
 
+pytest_plugins = ["stores"]
+
 ROOT = Path(__file__).resolve().parents[2]
 DEVICES = {
     "cpu": ("bitfilter", "cpu"),
