@@ -293,8 +293,9 @@ $(BUILD)/tidy/%.cu.ok: %.cu
 # ---- Set-up
 
 LIBRARY_PACKAGES := libdeflate-dev libzstd-dev liblz4-dev libsnappy-dev libbrotli-dev libxxhash-dev \
-    libpcre2-dev libutf8proc-dev libmd-dev libcurl4-openssl-dev
-BUILD_PACKAGES := gcc g++ $(LIBRARY_PACKAGES)
+    libpcre2-dev libutf8proc-dev libmd-dev
+# libcurl is not linked in: the build needs only its headers.
+BUILD_PACKAGES := gcc g++ $(LIBRARY_PACKAGES) libcurl4-openssl-dev
 TEST_PACKAGES := pkg-config python3-venv check git ccache dpkg-dev tzdata zlib1g-dev
 TEST_GOALS := $(filter test% lint% fuzz bench% soak sanitize-gpu setup-%,$(MAKECMDGOALS))
 
