@@ -73,7 +73,7 @@ CUDA_STAMP := $(BUILD)/cuda-$(CUDA)$(subst $() ,,$(CUDA_ARCHS:%=-%))$(if $(QUICK
 # Static libraries halve the start-up time, and leave a binary that needs only libc. Debian 13's
 # LZ4 does not bring its own xxHash.
 STATIC_LIBS := deflate zstd lz4 xxhash snappy brotlienc brotlidec brotlicommon pcre2-8 utf8proc md
-LIBS := -Wl,-Bstatic $(STATIC_LIBS:%=-l%) -Wl,-Bdynamic -lm
+LIBS := -Wl,-Bstatic $(STATIC_LIBS:%=-l%) -Wl,-Bdynamic -lm -ldl
 CUDA_LIBS = -L$(CUDA_HOME)/lib64 -lcudart_static -ldl -lrt
 CHECK_LIBS = -Wl,-Bstatic $(filter-out -lm -lrt,$(shell pkg-config --static --libs check)) -Wl,-Bdynamic
 # A server and its clients know each other by the build id.

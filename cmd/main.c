@@ -14,6 +14,7 @@
 #include "cmd/signals.h"
 #include "cmd/stats.h"
 #include "cmd/terminal.h"
+#include "cmd/url_secrets.h"
 #include "host/base/footprint.h"
 #include "host/base/threads.h"
 #include "host/engine/engine.h"
@@ -122,7 +123,7 @@ static Context context_of_command(const CommandLine *line, Memory *memory, char 
     return context;
 }
 
-static Status run_query(const CommandLine *line, Temporaries *temporaries) {
+static Status run_query(const CommandLine *line, Network *network, Temporaries *temporaries) {
     double started = clock_seconds();
     // This halves the time that CUDA takes to make a context. A server would rather have the
     // queues.
@@ -133,6 +134,8 @@ static Status run_query(const CommandLine *line, Temporaries *temporaries) {
     Context context = context_of_command(line, &memory, folder);
     Footprint footprint = {.limit = memory.limit};
     memory.footprint = TIDIES_UP ? NULL : &footprint;
+    network->memory = &memory;
+    use_network(network);
     ProgressBar bar = {0};
     context.progress = &bar.progress;
     context.temporaries = temporaries;
@@ -144,6 +147,7 @@ static Status run_query(const CommandLine *line, Temporaries *temporaries) {
     bool succeeded = query_has(query, OPTION_NO_SERVER)
                          ? engine_run(query, &context, &report, &error)
                          : client_run(&client, query, &context, &report, &error);
+    network_close(network);
     progress_bar_stop(&bar);
     if (succeeded && report.bad_rows)
         note(&context.notes, "--bad-rows: set %" PRIu64 " row%s aside", report.bad_rows,
@@ -180,12 +184,14 @@ static bool shows_table_on_terminal(const Query *query) {
            (!query->to || query->to == format_for_terminal());
 }
 
-static Status run(CommandLine *line, int count, char **arguments) {
+static Status run(CommandLine *line, Network *network, int count, char **arguments) {
     Temporaries *temporaries = handle_signals();
     Error error, bad_variable;
     bool has_sound_variables = read_variables(&line->variables, &bad_variable);
-    if (!command_line_parse(line, count, arguments, &error))
+    if (!command_line_parse(line, count, arguments, &error)) {
+        blot_out_secrets(error.message);
         return report_error(&error);
+    }
     if (line->document)
         return print_about(line->document);
     if (query_has(&line->query, OPTION_PARSE_ONLY))
@@ -199,21 +205,25 @@ static Status run(CommandLine *line, int count, char **arguments) {
         print_hint(stderr);
         return STATUS_ERROR;
     }
+    network->settings = line->variables.network;
     bool ready = (inputs->count || names_add(inputs, "-", &line->arena, &error)) &&
+                 hide_url_secrets(&line->query, network, arguments, &error) &&
                  query_check(&line->query, &error) && command_line_draw_seed(line, &error) &&
                  command_line_fix_now(line, &error);
     if (!ready)
         return report_error(&error);
     line->query.read.text.use = text_use_of(&line->query);
     line->query.draws_histograms = shows_table_on_terminal(&line->query);
-    return run_query(line, temporaries);
+    return run_query(line, network, temporaries);
 }
 
 int main(int count, char **arguments) {
     reserve_standard_descriptors();
     tune_process();
     CommandLine line = {0};
-    Status status = run(&line, count, arguments);
+    Network network = {0};
+    Status status = run(&line, &network, count, arguments);
+    arena_free(&network.arena);
     arena_free(&line.arena);
     (void)fflush(stderr);
     if (!TIDIES_UP)

@@ -10,6 +10,9 @@
 // The coarsest clock of a common file system.
 #define SETTLE_SECONDS 2.0
 
+#define STALL_SECONDS 30.0
+enum { ATTEMPTS = 8 };
+
 static Environment process;
 
 const Environment *environment(void) {
@@ -64,6 +67,39 @@ static void read_socket(const char *temporary, char path[PATH_MAX]) {
         (void)snprintf(path, PATH_MAX, "%s/bitfilter-%u/socket", temporary, geteuid());
 }
 
+static const char *either_variable(const char *name, const char *other) {
+    return variable(name) ? variable(name) : variable(other);
+}
+
+static bool read_number(const char *name, double least, double most, double *number, Error *error) {
+    const char *text = variable(name);
+    char *end = NULL;
+    return !text || ((*number = strtod(text, &end)) >= least && *number <= most && !*end) ||
+           FAIL(error, "%s must be a number from %g to %g", name, least, most);
+}
+
+static bool read_network(NetworkSettings *network, Error *error) {
+    *network = (NetworkSettings){
+        .aws = {{variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY"),
+                 variable("AWS_SESSION_TOKEN"), either_variable("AWS_REGION", "AWS_DEFAULT_REGION"),
+                 either_variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")},
+                variable("AWS_PROFILE"),
+                variable("AWS_SHARED_CREDENTIALS_FILE"),
+                variable("AWS_CONFIG_FILE"),
+                variable("HOME")},
+        .certificates = either_variable("AWS_CA_BUNDLE", "SSL_CERT_FILE"),
+        .stall_seconds = STALL_SECONDS};
+    // Other programs read this one too, so a local job must not fail for it.
+    const char *attempts = variable("AWS_MAX_ATTEMPTS");
+    long asked = attempts ? strtol(attempts, NULL, 10) : 0;
+    network->attempts = asked > 0 ? (unsigned)MIN(asked, 1000) : ATTEMPTS;
+    return read_number("BITFILTER_STALL_SECONDS", 0.1, 3600, &network->stall_seconds, error);
+}
+
+void use_network(Network *network) {
+    process.network = network;
+}
+
 bool read_variables(Variables *variables, Error *error) {
     const char *scratch = variable("TMPDIR"), *zones = variable("TZDIR"), *kind = getenv("TERM");
     process.scratch_folder = scratch ? scratch : default_scratch_folder();
@@ -74,7 +110,8 @@ bool read_variables(Variables *variables, Error *error) {
     read_socket(scratch ? scratch : P_tmpdir, variables->socket);
     return read_isa(&process.isa, error) && read_skipping(&variables->skips, error) &&
            read_switch("BITFILTER_SHARING", &variables->always_shares, error) &&
-           read_switch("BITFILTER_SPILL", &variables->always_spills, error);
+           read_switch("BITFILTER_SPILL", &variables->always_spills, error) &&
+           read_network(&variables->network, error);
 }
 
 bool read_server_variables(ServerSettings *server, Error *error) {

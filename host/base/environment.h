@@ -7,6 +7,7 @@ typedef enum Isa { ISA_SCALAR, ISA_AVX2, ISA_AVX512 } Isa;
 typedef struct Environment {
     Isa isa;
     const char *scratch_folder; // for temporary files
+    struct Network *network;    // NULL unless URLs may be opened
 } Environment;
 
 // Each program defines this, and settles it before it starts a thread.

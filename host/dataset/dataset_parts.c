@@ -162,6 +162,7 @@ static bool begin_input(Dataset *dataset, Input *input, Error *error) {
     take_over_input(dataset, input);
     TRY(reopen_input(dataset, input, error) && late_columns_add(dataset, input, error));
     source_use_threads(input->source, dataset->options.threads);
+    source_expect_scan(input->source);
     Reader *reader = input->reader;
     for (size_t column = 0; reader_is_text(reader) && column < dataset->schema.count; column++) {
         size_t own = input->columns[column];

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "host/format/choice.h"
+#include "host/io/url.h"
 
 // A slow pipe's header and first row may be shorter than a magic number, which has no two lines.
 static bool peek_at_start(Source *source, Text *start, Error *error) {
@@ -29,9 +30,10 @@ static const Format *find_format(Input *input, const ReadOptions *options, Error
     return format_of_input(options->format, start, input->path, error);
 }
 
-static Reader *open_reader(Input *input, const ReadOptions *options, Error *error) {
-    const Format *format = find_format(input, options, error);
-    TRY(format);
+// `format` is NULL if it is still to be found.
+static Reader *open_reader(Input *input, const Format *format, const ReadOptions *options,
+                           Error *error) {
+    TRY(format || (format = find_format(input, options, error)));
     ReaderCache *cache = options->cache;
     return cache ? cache->open_reader(cache, format, input->source, options, error)
                  : format->open_reader(input->source, options, error);
@@ -40,7 +42,7 @@ static Reader *open_reader(Input *input, const ReadOptions *options, Error *erro
 // What may have been meant by a path that names nothing.
 static const char *advice_on_missing(const char *path, bool is_key_file) {
     if (strstr(path, "://"))
-        return "; only local files are read, so download it or pipe it in";
+        return "; of URLs, only s3://, http:// and https:// are read";
     if (*path == '~')
         return "; the shell did not expand the ~, so write $HOME";
     if (strchr(path, '*'))
@@ -57,14 +59,36 @@ static Source *open_source(const Input *input, const ReadOptions *options, Error
     const GivenFiles *given = is_copied ? &options->copies : options->given;
     Source *source =
         format_open_source(options->format, input->path, given, options->memory, error);
-    if (!source && !given && access(input->path, F_OK) != 0 && errno == ENOENT)
+    if (!source && !given && !is_url(input->path) && access(input->path, F_OK) != 0 &&
+        errno == ENOENT)
         error_append(error, "%s", advice_on_missing(input->path, options->key_names));
     return source;
 }
 
+// An object that ends as its name promises is spared a request for its first bytes. Any other is
+// left closed.
+static bool open_at_footer(Input *input, const ReadOptions *options, const Format **format,
+                           Error *error) {
+    const Format *expected = format_with_footer(options->format, input->path);
+    if (!expected || options->given || !is_url(input->path))
+        return true;
+    TRY(input->source = source_open_at_footer(input->path, options->memory, error));
+    char end[FORMAT_MAGIC_BYTES] = {0};
+    size_t size = strlen(expected->closing_magic);
+    uint64_t length = source_size(input->source);
+    TRY(length < size || source_read_at(input->source, length - size, end, size, error));
+    if (memcmp(end, expected->closing_magic, size) == 0)
+        return (*format = expected);
+    source_close(input->source);
+    input->source = NULL;
+    return true;
+}
+
 bool input_open(Input *input, const ReadOptions *options, Error *error) {
-    return ((input->source = open_source(input, options, error)) &&
-            (input->reader = open_reader(input, options, error))) ||
+    const Format *format = NULL;
+    return (open_at_footer(input, options, &format, error) &&
+            (format || (input->source = open_source(input, options, error))) &&
+            (input->reader = open_reader(input, format, options, error))) ||
            FAIL_AT(error, "%s", input->name);
 }
 

@@ -23,6 +23,12 @@ const Format *format_of_input(const Format *asked, Text start, const char *path,
     return format;
 }
 
+const Format *format_with_footer(const Format *asked, const char *path) {
+    Codec whole_file;
+    const Format *named = format_of_path(path, &whole_file), *format = asked ? asked : named;
+    return format && format->closing_magic && whole_file == CODEC_NONE ? format : NULL;
+}
+
 const Format *format_of_mask(const Format *named, Text start, Error *error) {
     const Format *format = named ? named : format_with_magic(start);
     // A sparse bitmap can start as an old Arrow stream does, with a small number.

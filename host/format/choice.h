@@ -39,3 +39,6 @@ bool format_edits_members(const Format *format);
 
 // Whether it has a place for each row of the input, selected or not.
 bool format_covers_every_row(const Format *format);
+
+// The format that an input probably has, if that is one with a footer; or NULL.
+const Format *format_with_footer(const Format *asked, const char *path);

@@ -20,6 +20,7 @@ enum { FORMAT_MAGIC_BYTES = 8 };
 struct Format {
     const char *name;
     const char *const *extensions; // without the dot, up to a NULL
+    const char *closing_magic;     // if its files end in this, and are read from their footer on
     bool is_binary;
     bool has_codecs;    // --compress applies within it, not to the file as a whole
     bool has_metadata;  // it carries on what other programs say of a table, as pandas of its index

@@ -13,6 +13,8 @@
 #include "host/codec/decompressor.h"
 #include "host/io/descriptor.h"
 #include "host/io/mapped_writes.h"
+#include "host/io/remote/range_cache.h"
+#include "host/io/url.h"
 
 #define BLOCK_BYTES (256 * KIB)
 enum { FOREVER = -1 };
@@ -26,6 +28,10 @@ struct Source {
     bool is_standard;
     bool is_spooled;
     struct stat opened;
+
+    RemoteObject *object; // in place of the descriptor
+    Lease *scan;          // `lease`, once it is read in order
+    Lease lease;
 
     // A regular file is read by offset, so standard input can be read again from where it stood.
     uint64_t start;
@@ -177,6 +183,20 @@ static bool open_descriptor(Source *source, Error *error) {
     return source->interruption >= 0 || FAIL_SYSTEM(error, "cannot open");
 }
 
+static bool open_object(Source *source, bool from_end, Error *error) {
+    TRY((source->object = object_find(source->name, error)) &&
+        object_open(source->object, from_end, error));
+    source->opened = object_status(source->object);
+    source->size = source->object->size;
+    source->repeatable = true;
+    return true;
+}
+
+// An object whose server knows no ranges has been copied to a file.
+static RemoteObject *cached_object(const Source *source) {
+    return source->object && source->object->copy < 0 ? source->object : NULL;
+}
+
 static bool detect_compression(Source *source, Error *error) {
     Text start;
     TRY(source_peek(source, STREAM_MAGIC_BYTES, &start, error));
@@ -190,14 +210,14 @@ static bool detect_compression(Source *source, Error *error) {
     return (source->decompressor = decompressor_open(codec, source->memory, error));
 }
 
-Source *source_open_given(const char *path, int descriptor, bool decompresses, Memory *memory,
-                          Error *error) {
+static Source *new_source(const char *path, int descriptor, Memory *memory, Error *error) {
     bool is_standard = descriptor < 0 && strcmp(path, "-") == 0;
     const char *name = source_name_of(path);
     size_t name_size = strlen(name) + 1;
     Source *source = memory_allocate(memory, sizeof *source + name_size, error);
     TRY(source);
     *source = (Source){.memory = memory,
+                       .descriptor = -1,
                        .given = descriptor,
                        .interruption = -1,
                        .codec = CODEC_NONE,
@@ -205,10 +225,30 @@ Source *source_open_given(const char *path, int descriptor, bool decompresses, M
                        .compressed = {.memory = memory},
                        .ahead = {.memory = memory}};
     memcpy(source->name, name, name_size);
-    if (open_descriptor(source, error) && (!decompresses || detect_compression(source, error)))
+    return source;
+}
+
+Source *source_open_given(const char *path, int descriptor, bool decompresses, Memory *memory,
+                          Error *error) {
+    Source *source = new_source(path, descriptor, memory, error);
+    TRY(source);
+    if ((descriptor < 0 && is_url(path) ? open_object(source, false, error)
+                                        : open_descriptor(source, error)) &&
+        (!decompresses || detect_compression(source, error)))
         return source;
     source_close(source);
     return NULL;
+}
+
+Source *source_open_at_footer(const char *url, Memory *memory, Error *error) {
+    Source *source = new_source(url, -1, memory, error);
+    if (!source || !open_object(source, true, error)) {
+        source_close(source);
+        return NULL;
+    }
+    if (cached_object(source))
+        range_cache_prefetch_footer(source->object, &source->lease);
+    return source;
 }
 
 Source *source_open(const char *path, Memory *memory, Error *error) {
@@ -217,8 +257,11 @@ Source *source_open(const char *path, Memory *memory, Error *error) {
 
 Source *source_open_again(const Source *source, Error *error) {
     assert(source->repeatable);
-    return source_open_given(source->is_standard ? "-" : source->name, source->given, true,
-                             source->memory, error);
+    Source *second = source_open_given(source->is_standard ? "-" : source->name, source->given,
+                                       true, source->memory, error);
+    if (second)
+        source_expect_scan(second);
+    return second;
 }
 
 void source_use_threads(Source *source, unsigned threads) {
@@ -242,6 +285,7 @@ static void release_stream(Source *source) {
         close(source->descriptor);
     if (source->interruption >= 0)
         close(source->interruption);
+    lease_end(&source->lease);
     decompressor_close(source->decompressor);
     buffer_free(&source->compressed);
     buffer_free(&source->ahead);
@@ -255,7 +299,9 @@ void source_close(Source *source) {
 }
 
 void source_suspend(Source *source) {
-    if (!is_regular(source) || source->is_standard || source->is_spooled)
+    lease_end(&source->lease);
+    source->scan = NULL;
+    if (!is_regular(source) || source->is_standard || source->is_spooled || source->object)
         return;
     close(source->descriptor);
     source->descriptor = -1;
@@ -275,7 +321,7 @@ static bool check_unchanged(const Source *source, Error *error) {
 }
 
 bool source_resume(Source *source, Error *error) {
-    if (!source_is_suspended(source))
+    if (!source_is_suspended(source) || source->object)
         return true;
     source->descriptor = new_descriptor(source);
     if (source->descriptor < 0)
@@ -310,6 +356,42 @@ const struct stat *source_status(const Source *source) {
     return &source->opened;
 }
 
+bool source_is_remote(const Source *source) {
+    return source->object;
+}
+
+const char *source_version(const Source *source) {
+    return source->object ? source->object->version : "";
+}
+
+static void end_lease(void *lease) {
+    lease_end(lease);
+}
+
+void source_prefetch(const Source *source, ByteRange *ranges, size_t count, Arena *owner) {
+    Error ignored;
+    Lease *lease = count && cached_object(source) ? ARENA_ZEROED(owner, Lease, 1, &ignored) : NULL;
+    if (lease && arena_adopt(owner, lease, end_lease, &ignored))
+        range_cache_prefetch(source->object, ranges, count, lease);
+}
+
+bool source_prefetches_enough(const Source *source) {
+    return source->object && range_cache_is_full(source->object->network->cache);
+}
+
+void source_expect_scan(Source *source) {
+    if (!cached_object(source) || source->scan)
+        return;
+    lease_end(&source->lease);
+    source->scan = &source->lease;
+    range_cache_stream(source->object, source->decompressor ? source->position : 0, source->scan);
+}
+
+void source_note_footer(const Source *source, uint64_t size) {
+    if (source->object)
+        range_cache_note_footer(source->object, size);
+}
+
 Codec source_codec(const Source *source) {
     return source->codec;
 }
@@ -326,6 +408,7 @@ bool source_read_ahead(const Source *source, uint64_t offset, uint64_t size,
                        const bool *is_enough) {
     // Linux fetches no more for one call than its usual window.
     const uint64_t step = 128 * KIB;
+    TRY(!source->object);
     for (uint64_t done = 0; done < size; done += step) {
         TRY(!__atomic_load_n(is_enough, __ATOMIC_RELAXED));
         (void)posix_fadvise(source->descriptor, (off_t)(source->start + offset + done),
@@ -340,9 +423,14 @@ bool source_read_at(const Source *source, uint64_t offset, void *out, size_t siz
                     "the file is truncated or damaged: it has %" PRIu64
                     " bytes, but %zu are needed at offset %" PRIu64,
                     source->size, size, offset);
+    if (source->scan)
+        range_cache_stream(source->object, offset, source->scan);
+    if (cached_object(source))
+        return range_cache_read(source->object, (ByteRange){offset, size}, out, error);
+    int descriptor = source->object ? source->object->copy : source->descriptor;
+    offset += source->object ? source->object->copy_offset : source->start;
     for (size_t done = 0; done < size;) {
-        ssize_t count = pread(source->descriptor, (char *)out + done, size - done,
-                              (off_t)(source->start + offset + done));
+        ssize_t count = pread(descriptor, (char *)out + done, size - done, (off_t)(offset + done));
         if (count > 0)
             done += (size_t)count;
         else if (count == 0)
@@ -351,7 +439,7 @@ bool source_read_at(const Source *source, uint64_t offset, void *out, size_t siz
             return FAIL_SYSTEM(error, "cannot read");
     }
     // A write updates the file's time before its bytes, so a read that saw any new byte fails here.
-    return source->is_spooled || check_unchanged(source, error);
+    return source->is_spooled || source->object || check_unchanged(source, error);
 }
 
 bool source_peek(Source *source, size_t size, Text *bytes, Error *error) {
@@ -413,12 +501,15 @@ bool source_spool(Source *source, Error *error) {
     int copy;
     TRY(descriptor_open_scratch(&copy, error));
     uint64_t size = 0;
+    source_expect_scan(source);
     if (!copy_stream(source, copy, &size, error)) {
         close(copy);
         return false;
     }
     release_stream(source);
     source->descriptor = copy;
+    source->object = NULL;
+    source->scan = NULL;
     source->is_spooled = true;
     source->interruption = -1;
     source->decompressor = NULL;

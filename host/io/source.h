@@ -1,21 +1,27 @@
-// The bytes of one input: a file that threads read at offsets, or a stream that is read once.
+// The bytes of one input: a file or an object that threads read at offsets, or a stream that is
+// read once.
 // The errors here do not name the input: the dataset that opened it does.
 #pragma once
 
 #include <sys/stat.h>
 
+#include "host/base/arena.h"
 #include "host/codec/codec.h"
+#include "host/io/byte_range.h"
 
 typedef struct Source Source;
 
-// "-" is standard input. Gzip and zstd are known by their magic and expanded: such a source is
-// a stream.
+// "-" is standard input, and a URL an object. Gzip and zstd are known by their magic and expanded:
+// such a source is a stream.
 MUST_USE Source *source_open(const char *path, Memory *memory, Error *error);
 
 // The same, on a copy of a regular file's descriptor, which outlives it; with -1, on the path.
 // `decompresses` is false for bytes that may look like that magic by chance.
 MUST_USE Source *source_open_given(const char *path, int descriptor, bool decompresses,
                                    Memory *memory, Error *error);
+
+// For an object that is read from its footer on: nothing else is fetched, and nothing expanded.
+MUST_USE Source *source_open_at_footer(const char *url, Memory *memory, Error *error);
 
 // A second source of the same bytes, if the first is repeatable.
 MUST_USE Source *source_open_again(const Source *source, Error *error);
@@ -49,6 +55,29 @@ uint64_t source_size(const Source *source);
 
 // Of a repeatable source: its file, as that was when it was opened.
 const struct stat *source_status(const Source *source);
+
+// ---- Objects. Each read that was not foreseen waits for the network. With a file, these do
+// nothing.
+
+bool source_is_remote(const Source *source);
+
+// The ETag of the version that is read, with its quotes; empty if there is none.
+const char *source_version(const Source *source);
+
+// These ranges are about to be read, from any thread. They are kept until `owner` is reset. They
+// may be any, and are reordered.
+void source_prefetch(const Source *source, ByteRange *ranges, size_t count, Arena *owner);
+
+// Whether more is being prefetched, of any objects, than there is memory for.
+bool source_prefetches_enough(const Source *source);
+
+// All of it is about to be read, roughly in order.
+void source_expect_scan(Source *source);
+
+// Its footer takes this many bytes at its end, and so may those of the objects to come.
+void source_note_footer(const Source *source, uint64_t size);
+
+// ---- Reading
 
 // What the input as a whole is compressed with, or CODEC_NONE.
 Codec source_codec(const Source *source);

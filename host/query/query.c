@@ -1,5 +1,7 @@
 #include "host/query/query.h"
 
+#include "host/io/url.h"
+
 bool query_has_counters(const Query *query) {
     return query->count || query->count_by.count || query->aggregate_count;
 }
@@ -82,6 +84,20 @@ const char *query_output_path(const Query *query, Role role) {
     case ROLE_COUNT: break;
     }
     UNREACHABLE();
+}
+
+static bool has_url(Names paths) {
+    for (size_t i = 0; i < paths.count; i++)
+        if (is_url(paths.items[i]))
+            return true;
+    return false;
+}
+
+bool query_reads_urls(const Query *query) {
+    for (size_t i = 0; i < query->step_count; i++)
+        if (query->steps[i].path && is_url(query->steps[i].path))
+            return true;
+    return has_url(query->inputs) || has_url(query->masks);
 }
 
 Names query_output_paths(const Query *query, const char *room[ROLE_COUNT]) {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "host/io/url.h"
 #include "host/query/names.h"
 
 static bool parse_keys(Step *step, Text keys, Arena *arena, Error *error) {
@@ -22,12 +23,19 @@ static bool file_exists(const QueryBuilder *builder, const char *path) {
                           : access(path, F_OK) == 0;
 }
 
+// A URL has colons of its own: before its port, and perhaps in its folders or its query.
+static bool is_colon_of_url(Text before, Text after) {
+    return url_split(before.data).path.data >= before.data + before.size ||
+           (*after.data != '"' && strpbrk(after.data, "/&=?"));
+}
+
 static bool parse_key_file(const QueryBuilder *builder, Step *step, const char *text,
                            Error *error) {
     Arena *arena = builder->arena;
     step->path = text;
     Text path = text_of(text), keys;
-    if (file_exists(builder, text) || !cut_at_last(&path, ":", &keys))
+    if (file_exists(builder, text) || !cut_at_last(&path, ":", &keys) ||
+        (is_url(text) && is_colon_of_url(path, keys)))
         return true;
     if (!path.size)
         return FAIL(error, "FILE is missing before '%.200s'", text);
@@ -92,6 +100,9 @@ bool add_step(QueryBuilder *builder, Step **steps, const char *value, Error *err
     Text left;
     const char *right;
     size_t *count = &builder->query->step_count;
+    // Its query may have an = of its own.
+    TRY(!is_url(value) ||
+        FAIL(error, "the URL should come in the form %s", option_table[option].argument));
     TRY(cut_assignment(value, option_table[option].argument, &left, &right, error) &&
         parse_step(builder, &step, left, right, error) &&
         ARENA_GROW(builder->arena, *steps, *count, error));

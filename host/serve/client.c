@@ -77,6 +77,7 @@ static bool check_unchanged(const GivenFiles *files, Error *error) {
 static bool consult(Client *client, int connection, const Run *run, Error *error) {
     const Query *query = run->query;
     TRY(has_work_for_server(query) || FAIL(error, "the job has nothing to select or count"));
+    TRY(!query_reads_urls(query) || FAIL(error, "a server reads no URLs"));
     allow_many_descriptors();
     TRY(query_files_open(query, &client->arena, &client->files, error));
     Request request = request_of(run, client->files);

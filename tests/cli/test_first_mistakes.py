@@ -14,7 +14,7 @@ def table(tmp_path):
     ("arguments", "fix"),
     [
         (["x>1"], "needs -p"),
-        (["s3://bucket/a.parquet"], "only local files"),
+        (["gs://bucket/a.parquet"], "only s3://, http:// and https://"),
         (["logs/*.csv"], "only the shell expands"),
         (["--in", "x=1,2"], "COL IN (...)"),
         (["--in", "x=~/keys"], "$HOME"),

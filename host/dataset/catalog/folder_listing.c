@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/dataset/catalog/bucket_listing.h"
 #include "host/dataset/catalog/logged_tables.h"
 #include "host/dataset/stray_files.h"
 #include "host/io/folder.h"
@@ -33,12 +34,15 @@ typedef struct Listing {
     Names underscored; // its partitions whose keys start with _
     Names folders;     // in the order of reading
     void *visited;     // a search tree of their identities
+    Names output_paths;
     Identity *outputs;
     size_t output_count;
     const char *found_output;
 } Listing;
 
 bool is_folder(const char *path) {
+    if (is_url(path))
+        return is_prefix(path);
     struct stat status;
     return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
@@ -90,14 +94,14 @@ static bool note_append(Listing *listing, const char *name, Error *error) {
     return stem && append_path(&listing->append_stems, stem, listing->arena, error);
 }
 
-static bool is_hidden(const char *name) {
+bool name_is_hidden(const char *name) {
     return name[0] == '.' || (name[0] == '_' && name[strcspn(name, "=/")] != '=');
 }
 
 static bool add_entry(Listing *listing, const char *folder, const struct dirent *entry,
                       Error *error) {
     TRY(refuse_logged_table(folder, entry->d_name, error));
-    if (is_hidden(entry->d_name))
+    if (name_is_hidden(entry->d_name))
         return note_append(listing, entry->d_name, error);
     const char *joint = folder[strlen(folder) - 1] == '/' ? "" : "/";
     const char *path = arena_format(listing->arena, error, "%s%s%s", folder, joint, entry->d_name);
@@ -121,15 +125,19 @@ static bool add_entry(Listing *listing, const char *folder, const struct dirent 
     return add_file(listing, path, &status, is_link, error);
 }
 
+bool refuse_partition_beside_files(Text folder, Error *error) {
+    return FAIL(error,
+                "%.*s is a partition, but lies beside files that are in none; start its name with "
+                ". to leave it out, or move them",
+                (int)folder.size, folder.data);
+}
+
 // Spark's `_c0=a` is a partition, but `_month=01` beside `month=02` has been put aside.
 static bool settle_underscored(Listing *listing, bool has_folders, bool has_files, Error *error) {
     Names found = listing->underscored;
     listing->underscored = (Names){0};
     if (found.count && has_files && !has_folders)
-        return FAIL(error,
-                    "%s is a partition, but lies beside files that are in none; start its name "
-                    "with . to leave it out, or move them",
-                    found.items[0]);
+        return refuse_partition_beside_files(text_of(found.items[0]), error);
     for (size_t i = 0; !has_folders && i < found.count; i++)
         TRY(append_path(&listing->folders, found.items[i], listing->arena, error));
     return true;
@@ -268,14 +276,37 @@ static bool collect_files(Listing *listing, Names *files, Names *unfinished, Err
     return true;
 }
 
-static bool list_files(Listing *listing, const char *folder, Names *files, Names *unfinished,
-                       Error *error) {
-    size_t first = files->count;
+static bool collect_objects(Listing *listing, const char *folder, Names *files, Names *unfinished,
+                            Error *error) {
+    Names objects = {0}, markers = {0};
+    TRY(list_prefix(folder, listing->arena, &objects, &markers, error));
+    for (size_t i = 0; i < markers.count; i++)
+        TRY(note_append(listing, strrchr(markers.items[i], '/') + 1, error));
+    for (size_t i = 0; i < objects.count; i++) {
+        const char *path = objects.items[i];
+        for (size_t output = 0; output < listing->output_paths.count; output++)
+            if (strcmp(path, listing->output_paths.items[output]) == 0)
+                listing->found_output = path;
+        TRY(append_path(is_being_appended(listing, path) ? unfinished : files, path, listing->arena,
+                        error));
+    }
+    return true;
+}
+
+static bool collect_local_files(Listing *listing, const char *folder, Names *files,
+                                Names *unfinished, Error *error) {
     bool walked = refuse_part_of_logged_table(folder, error) &&
                   append_path(&listing->folders, folder, listing->arena, error) &&
                   walk(listing, error);
     tdestroy(listing->visited, leave_in_arena);
-    TRY(walked && collect_files(listing, files, unfinished, error));
+    return walked && collect_files(listing, files, unfinished, error);
+}
+
+static bool list_files(Listing *listing, const char *folder, Names *files, Names *unfinished,
+                       Error *error) {
+    size_t first = files->count;
+    TRY((is_url(folder) ? collect_objects : collect_local_files)(listing, folder, files, unfinished,
+                                                                 error));
     if (files->count == first)
         return true;
     Names found = {files->items + first, files->count - first};
@@ -289,7 +320,7 @@ bool list_folder_with_appends(const char *folder, Arena *arena, Names *files, Na
 }
 
 bool list_folder(const char *folder, Names outputs, Arena *arena, Names *files, Error *error) {
-    Listing listing = {.arena = arena};
+    Listing listing = {.arena = arena, .output_paths = outputs};
     size_t first = files->count;
     TRY(identify_outputs(&listing, outputs, error) &&
         list_files(&listing, folder, files, &(Names){0}, error));
@@ -328,6 +359,6 @@ bool folder_would_list(const char *folder, const char *path) {
     size_t size = strlen(outer.text);
     TRY(strncmp(inner.text, outer.text, size) == 0 && inner.text[size] == '/');
     for (const char *slash = inner.text + size; slash; slash = strchr(slash + 1, '/'))
-        TRY(!is_hidden(slash + 1));
+        TRY(!name_is_hidden(slash + 1));
     return true;
 }

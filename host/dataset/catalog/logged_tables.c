@@ -47,12 +47,29 @@ static const LoggedTable *find_log(const char *folder, const char *entry) {
     return NULL;
 }
 
+static bool refuse(Text folder, const LoggedTable *table, Error *error) {
+    return FAIL(error,
+                "%.*s is %s, whose files also hold %s rows; export it with a tool that reads its "
+                "log, or name the files to read",
+                (int)folder.size, folder.data, table->kind, table->extra_rows);
+}
+
 bool refuse_logged_table(const char *folder, const char *entry, Error *error) {
     const LoggedTable *table = find_log(folder, entry);
-    return !table || FAIL(error,
-                          "%s is %s, whose files also hold %s rows; export it with a tool that "
-                          "reads its log, or name the files to read",
-                          folder, table->kind, table->extra_rows);
+    return !table || refuse(text_of(folder), table, error);
+}
+
+bool refuse_logged_key(const char *url, size_t start, Error *error) {
+    Text name = {url + start, strcspn(url + start, "/")};
+    for (const LoggedTable *table = logged_tables; table < logged_tables + COUNT_OF(logged_tables);
+         table++) {
+        if (text_compare(name, text_of(table->log)) != 0)
+            continue;
+        const char *match = table->ending ? strstr(name.data, table->ending) : NULL;
+        if (!table->ending || (match && strcmp(match, table->ending) == 0))
+            return refuse((Text){url, start - 1}, table, error);
+    }
+    return true;
 }
 
 // Shortens a resolved path by one folder, if that may lie within a table.

@@ -6,6 +6,9 @@
 // Fails if `folder` has such a log. `entry` is a name in it, or NULL to look for every kind.
 MUST_USE bool refuse_logged_table(const char *folder, const char *entry, Error *error);
 
+// The same by an object's URL alone, for the folder whose path is its first `start` bytes.
+MUST_USE bool refuse_logged_key(const char *url, size_t start, Error *error);
+
 // The same for the folders above, if this may be a table's data folder or one of its partitions.
 MUST_USE bool refuse_part_of_logged_table(const char *folder, Error *error);
 

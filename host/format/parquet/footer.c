@@ -18,6 +18,7 @@ static bool read_bytes(const Source *source, Arena *arena, Footer *footer, Error
     uint32_t length = load_32(tail);
     if (length > size - PARQUET_MAGIC_BYTES - TAIL_BYTES)
         return DAMAGED(error, "its footer is longer than the file");
+    source_note_footer(source, length + TAIL_BYTES);
     char *bytes = arena_allocate(arena, length, 1, error);
     TRY(bytes);
     footer->bytes = (Text){bytes, length};

@@ -19,6 +19,7 @@ const Format format_parquet = {
     .name = PARQUET_NAME,
     .extensions = (const char *const[]){"parquet", "parq", "pq", NULL},
     .is_binary = true,
+    .closing_magic = PARQUET_MAGIC,
     .has_codecs = true,
     .has_metadata = true,
     .has_magic = has_magic,

@@ -1,0 +1,56 @@
+#include "cmd/url_secrets.h"
+
+#include "host/io/url.h"
+
+// All but the @ or the ? that sets it apart.
+static void blot_out_url(char *url, size_t size) {
+    UrlParts parts = url_split(url);
+    size_t user = parts.scheme.size, query = (size_t)(parts.query.data - url) + 1;
+    if (parts.user.size && user + parts.user.size <= size)
+        memset(url + user, '*', parts.user.size - 1);
+    if (query < size)
+        memset(url + query, '*', size - query);
+}
+
+void blot_out_secrets(char *message) {
+    for (char *at = message; *at; at++)
+        if (is_url(at))
+            blot_out_url(at, strcspn(at, "' "));
+}
+
+static bool name_url(const char **path, Network *network, Error *error) {
+    return !*path || (*path = network_name_url(network, *path, error));
+}
+
+// Paths point into the arguments, so this comes once all are named. One URL may start another.
+static void blot_out_argument(char *argument, const Network *network) {
+    char *start = NULL;
+    size_t size = 0;
+    for (size_t i = 0; i < network->named_count; i++) {
+        const char *url = network->named[i].url;
+        char *found = strstr(argument, url);
+        if (found && strlen(url) > size) {
+            start = found;
+            size = strlen(url);
+        }
+    }
+    // In an expression, it is the user's text.
+    if (start && (start == argument || start[-1] == '=' || start == argument + strlen("-o")))
+        blot_out_url(start, size);
+}
+
+bool hide_url_secrets(Query *query, Network *network, char **arguments, Error *error) {
+    const char **outputs[] = {&query->output, &query->rest, &query->passed, &query->failed,
+                              &query->bad_rows};
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
+        TRY(name_url(outputs[i], network, error));
+    for (size_t i = 0; i < query->inputs.count; i++)
+        TRY(name_url(&query->inputs.items[i], network, error));
+    for (size_t i = 0; i < query->masks.count; i++)
+        TRY(name_url(&query->masks.items[i], network, error));
+    for (size_t i = 0; i < query->step_count; i++)
+        TRY(name_url(&query->steps[i].path, network, error));
+    for (; network->named_count && *arguments; arguments++)
+        blot_out_argument(*arguments, network);
+    return true;
+}

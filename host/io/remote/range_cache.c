@@ -1,0 +1,542 @@
+// An object's cached bytes are segments, which do not overlap and each take one request. Leases and
+// reads are a segment's users.
+//
+//   wanted ──▶ fetching ──▶ ready ──▶ idle, once it has no user ──▶ freed, the oldest first
+//
+// Wanted segments have no memory yet, and start in order while those in use fit the window. A read
+// starts what it needs at once, so prefetching can be too slow but never in the way. Idle segments
+// serve a second look at the same bytes, such as a job's next pass.
+#include "host/io/remote/range_cache.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "host/io/url.h"
+
+// At 30 ms for a request, this window is enough for 2 GB a second.
+#define WINDOW_MAX_BYTES (96 * MIB)
+#define WINDOW_MIN_BYTES (1 * MIB)
+#define SEGMENT_MAX_BYTES (4 * MIB)
+#define MISS_MIN_BYTES (4 * KIB)
+#define SMALL_OBJECT_BYTES (64 * KIB)
+
+// Ranges become one if the gap is this small, or a small share of what is needed.
+#define FREE_GAP_BYTES 256
+enum { GAP_SHARE = 8 };
+
+typedef enum SegmentState {
+    SEGMENT_WANTED,
+    SEGMENT_FETCHING,
+    SEGMENT_READY,
+    SEGMENT_FAILED
+} SegmentState;
+
+typedef struct CacheSegment CacheSegment;
+typedef struct SegmentLinks {
+    CacheSegment *previous;
+    CacheSegment *next;
+} SegmentLinks;
+
+struct CacheSegment {
+    RemoteObject *object;
+    ByteRange range;
+    SegmentState state;
+    size_t users; // its request is one
+    char *bytes;
+    pthread_cond_t arrived;
+    SegmentLinks neighbours; // in the object, by offset
+    SegmentLinks queued;     // among the wanted or the idle
+};
+
+typedef struct SegmentQueue {
+    CacheSegment *first;
+    CacheSegment *last;
+    size_t bytes;
+} SegmentQueue;
+
+struct RangeCache {
+    Memory *memory;
+    size_t window;
+    size_t segment_bytes; // at most
+
+    pthread_mutex_t lock;
+    SegmentQueue wanted;
+    SegmentQueue idle;
+    size_t allocated;
+    uint64_t footer_bytes; // 0 until one is noted
+    bool has_stopped;
+    Arena failures;
+};
+
+static uint64_t end_of(ByteRange range) {
+    return range.offset + range.size;
+}
+
+static RangeCache *lock_cache_of(const RemoteObject *object) {
+    RangeCache *cache = object->network->cache;
+    pthread_mutex_lock(&cache->lock);
+    return cache;
+}
+
+// ---- Segments. All of this runs under the lock.
+
+static void enqueue(SegmentQueue *queue, CacheSegment *segment) {
+    segment->queued = (SegmentLinks){queue->last, NULL};
+    *(queue->last ? &queue->last->queued.next : &queue->first) = segment;
+    queue->last = segment;
+    queue->bytes += segment->range.size;
+}
+
+static void dequeue(SegmentQueue *queue, CacheSegment *segment) {
+    SegmentLinks links = segment->queued;
+    *(links.previous ? &links.previous->queued.next : &queue->first) = links.next;
+    *(links.next ? &links.next->queued.previous : &queue->last) = links.previous;
+    queue->bytes -= segment->range.size;
+}
+
+// The last that starts at or before `offset`, or NULL. Reads are mostly near each other.
+static CacheSegment *segment_before(RemoteObject *object, uint64_t offset) {
+    CacheSegment *segment = object->last_found ? object->last_found : object->segments;
+    while (segment && segment->range.offset > offset)
+        segment = segment->neighbours.previous;
+    while (segment && segment->neighbours.next && segment->neighbours.next->range.offset <= offset)
+        segment = segment->neighbours.next;
+    return object->last_found = segment;
+}
+
+static CacheSegment *segment_after(const RemoteObject *object, const CacheSegment *before) {
+    return before ? before->neighbours.next : object->segments;
+}
+
+static CacheSegment *add_segment(RangeCache *cache, RemoteObject *object, CacheSegment *before,
+                                 ByteRange range, Error *error) {
+    CacheSegment *segment = memory_allocate(cache->memory, sizeof *segment, error);
+    TRY(segment);
+    CacheSegment *after = segment_after(object, before);
+    *segment = (CacheSegment){object, range, .users = 1, .arrived = PTHREAD_COND_INITIALIZER,
+                              .neighbours = {before, after}};
+    *(before ? &before->neighbours.next : &object->segments) = segment;
+    if (after)
+        after->neighbours.previous = segment;
+    enqueue(&cache->wanted, segment);
+    return segment;
+}
+
+static void free_segment(RangeCache *cache, CacheSegment *segment) {
+    RemoteObject *object = segment->object;
+    SegmentLinks links = segment->neighbours;
+    *(links.previous ? &links.previous->neighbours.next : &object->segments) = links.next;
+    if (links.next)
+        links.next->neighbours.previous = links.previous;
+    object->last_found = links.previous;
+    cache->allocated -= segment->bytes ? segment->range.size : 0;
+    memory_free(cache->memory, segment->bytes, segment->range.size);
+    memory_free(cache->memory, segment, sizeof *segment);
+}
+
+static void trim_idle(RangeCache *cache, size_t bytes) {
+    while (cache->idle.bytes > bytes) {
+        CacheSegment *oldest = cache->idle.first;
+        dequeue(&cache->idle, oldest);
+        free_segment(cache, oldest);
+    }
+}
+
+// The job's own needs come first.
+static bool has_spare_memory(const RangeCache *cache) {
+    return memory_room(cache->memory) >= 2 * cache->window;
+}
+
+static void release(RangeCache *cache, CacheSegment *segment) {
+    if (--segment->users)
+        return;
+    if (segment->state == SEGMENT_READY) {
+        enqueue(&cache->idle, segment);
+        trim_idle(cache, has_spare_memory(cache) ? cache->window / 2 : 2 * cache->segment_bytes);
+        return;
+    }
+    if (segment->state == SEGMENT_WANTED)
+        dequeue(&cache->wanted, segment);
+    free_segment(cache, segment);
+}
+
+// The segment that has the first byte of `range`. A new one takes as much of the range as it can.
+static CacheSegment *acquire(RangeCache *cache, RemoteObject *object, ByteRange range,
+                             Error *error) {
+    CacheSegment *before = segment_before(object, range.offset);
+    if (before && end_of(before->range) > range.offset) {
+        if (!before->users++)
+            dequeue(&cache->idle, before);
+        return before;
+    }
+    const CacheSegment *after = segment_after(object, before);
+    uint64_t size = after ? MIN(range.size, after->range.offset - range.offset) : range.size;
+    range.size = divide_up(size, divide_up(size, cache->segment_bytes));
+    return add_segment(cache, object, before, range, error);
+}
+
+static bool give_memory(RangeCache *cache, CacheSegment *segment, Error *error) {
+    if (!(segment->bytes = memory_allocate(cache->memory, segment->range.size, error))) {
+        trim_idle(cache, 0);
+        TRY(segment->bytes = memory_allocate(cache->memory, segment->range.size, error));
+    }
+    cache->allocated += segment->range.size;
+    dequeue(&cache->wanted, segment);
+    return true;
+}
+
+static void record_failure(RangeCache *cache, RemoteObject *object, const Error *error) {
+    static const Error out_of_memory = {.message = "out of memory"};
+    if (object->failure)
+        return;
+    Error ignored, *copy = ARENA_ARRAY(&cache->failures, Error, 1, &ignored);
+    object->failure = copy ? memcpy(copy, error, sizeof *copy) : &out_of_memory;
+}
+
+static bool check_failure(const RemoteObject *object, Error *error) {
+    if (object->failure)
+        *error = *object->failure;
+    return !object->failure;
+}
+
+// ---- Fetching
+
+typedef struct SegmentFetch {
+    HttpRequest request;
+    CacheSegment *segment;
+    ByteRange sent;
+    HttpField headers[2];
+    char range[64];
+} SegmentFetch;
+
+// A server may send more than the range, even if it took one before.
+static Reception receive_segment(HttpRequest *request, uint64_t offset, Text bytes, Error *error) {
+    SegmentFetch *fetch = (SegmentFetch *)request;
+    const CacheSegment *segment = fetch->segment;
+    if (offset == 0 && !object_check_response(segment->object, request, &fetch->sent, error))
+        return RECEPTION_FAILED;
+    uint64_t start = fetch->sent.offset + offset, end = end_of(segment->range);
+    uint64_t from = MAX(start, segment->range.offset), to = MIN(start + bytes.size, end);
+    if (from < to)
+        memcpy(segment->bytes + (from - segment->range.offset), bytes.data + (from - start),
+               to - from);
+    return start + bytes.size > end ? RECEPTION_IS_ENOUGH : RECEPTION_GOES_ON;
+}
+
+static bool check_fetched(const SegmentFetch *fetch, Error *error) {
+    const HttpRequest *request = &fetch->request;
+    if (request->status == 404 || request->status == 416)
+        return FAIL(error, "it %s while the job ran; run the job again",
+                    request->status == 404 ? "was removed" : "changed");
+    ByteRange range = fetch->segment->range;
+    return http_check(request, error) &&
+           ((fetch->sent.offset <= range.offset &&
+             fetch->sent.offset + request->received >= end_of(range)) ||
+            FAIL(error, "the server sent other bytes than were asked for"));
+}
+
+static void start_wanted(RangeCache *cache);
+
+static void on_fetched(HttpRequest *request) {
+    SegmentFetch *fetch = (SegmentFetch *)request;
+    CacheSegment *segment = fetch->segment;
+    Error error;
+    bool is_fetched = check_fetched(fetch, &error);
+    http_free(request);
+    memory_free(NULL, fetch, sizeof *fetch);
+    RangeCache *cache = lock_cache_of(segment->object);
+    if (!is_fetched)
+        record_failure(cache, segment->object, &error);
+    segment->state = is_fetched ? SEGMENT_READY : SEGMENT_FAILED;
+    pthread_cond_broadcast(&segment->arrived);
+    release(cache, segment);
+    start_wanted(cache);
+    pthread_mutex_unlock(&cache->lock);
+}
+
+// False if there is no memory, and it is then still wanted.
+static bool start_fetch(RangeCache *cache, CacheSegment *segment, bool can_wait, Error *error) {
+    RemoteObject *object = segment->object;
+    SegmentFetch *fetch = memory_allocate(NULL, sizeof *fetch, error);
+    if (!fetch || !give_memory(cache, segment, error)) {
+        memory_free(NULL, fetch, sizeof *fetch);
+        return false;
+    }
+    // Behind a web server's redirect the ETag may be another's, so there it is only compared.
+    bool is_conditional = scheme_of(object->url) == SCHEME_S3 && *object->version;
+    *fetch =
+        (SegmentFetch){.request = {.transfer.can_wait = can_wait,
+                                   .message = {.url = object->url,
+                                               .headers = {fetch->headers, 1U + is_conditional}},
+                                   .receive = receive_segment,
+                                   .done = on_fetched},
+                       .segment = segment,
+                       .headers = {{"range", fetch->range}, {"if-match", object->version}}};
+    (void)snprintf(fetch->range, sizeof fetch->range, "bytes=%" PRIu64 "-%" PRIu64,
+                   segment->range.offset, end_of(segment->range) - 1);
+    if (check_failure(object, error) && http_start(&fetch->request, error)) {
+        segment->state = SEGMENT_FETCHING;
+        segment->users++;
+        return true;
+    }
+    record_failure(cache, object, error);
+    segment->state = SEGMENT_FAILED;
+    memory_free(NULL, fetch, sizeof *fetch);
+    return true;
+}
+
+static void start_wanted(RangeCache *cache) {
+    Error ignored;
+    for (CacheSegment *next; !cache->has_stopped && (next = cache->wanted.first);) {
+        size_t room = has_spare_memory(cache) ? cache->window : 2 * cache->segment_bytes;
+        if (cache->allocated - cache->idle.bytes + next->range.size > room ||
+            !start_fetch(cache, next, true, &ignored))
+            return;
+    }
+}
+
+// ---- Leases
+
+static CacheSegment **segments_of(const Lease *lease, size_t *count) {
+    *count = lease->segments.size / sizeof(CacheSegment *);
+    return (CacheSegment **)lease->segments.data;
+}
+
+// It covers `range`, and a new segment at its end may reach on to `reach`.
+static bool lease_range(RangeCache *cache, RemoteObject *object, ByteRange range, uint64_t reach,
+                        Lease *lease, Error *error) {
+    lease->cache = cache;
+    for (uint64_t at = range.offset; at < end_of(range);) {
+        CacheSegment **slot =
+            (CacheSegment **)buffer_reserve(&lease->segments, sizeof *slot, error);
+        TRY(slot && (*slot = acquire(cache, object, (ByteRange){at, reach - at}, error)));
+        lease->segments.size += sizeof *slot;
+        at = end_of((*slot)->range);
+    }
+    return true;
+}
+
+static void release_first(Lease *lease, size_t released) {
+    size_t count;
+    CacheSegment **segments = segments_of(lease, &count);
+    for (size_t i = 0; i < released; i++)
+        release(lease->cache, segments[i]);
+    lease->segments.size -= released * sizeof *segments;
+    if (released)
+        memmove(segments, segments + released, lease->segments.size);
+}
+
+void lease_end(Lease *lease) {
+    if (lease->segments.size) {
+        pthread_mutex_lock(&lease->cache->lock);
+        release_first(lease, lease->segments.size / sizeof(CacheSegment *));
+        start_wanted(lease->cache);
+        pthread_mutex_unlock(&lease->cache->lock);
+    }
+    buffer_free(&lease->segments);
+}
+
+static int compare_offsets(const void *a, const void *b) {
+    uint64_t left = ((const ByteRange *)a)->offset, right = ((const ByteRange *)b)->offset;
+    return (left > right) - (left < right);
+}
+
+// Returns how many are left.
+static size_t merge_ranges(ByteRange *ranges, size_t count, uint64_t object_size) {
+    size_t merged = 0;
+    uint64_t needed = 0, gaps = 0; // in the last that is merged
+    qsort(ranges, count, sizeof *ranges, compare_offsets);
+    for (size_t i = 0; i < count && ranges[i].offset < object_size; i++) {
+        ByteRange next = {ranges[i].offset, MIN(ranges[i].size, object_size - ranges[i].offset)};
+        uint64_t end = merged ? end_of(ranges[merged - 1]) : 0,
+                 gap = next.offset - MIN(end, next.offset);
+        if (!next.size)
+            continue;
+        if (merged && (gap <= FREE_GAP_BYTES || (gap <= SEGMENT_MAX_BYTES / GAP_SHARE &&
+                                                 gaps + gap <= (needed + next.size) / GAP_SHARE))) {
+            ranges[merged - 1].size = MAX(end, end_of(next)) - ranges[merged - 1].offset;
+            gaps += gap;
+        } else {
+            ranges[merged++] = next;
+            gaps = 0;
+        }
+        needed = ranges[merged - 1].size - gaps;
+    }
+    return merged;
+}
+
+void range_cache_prefetch(RemoteObject *object, ByteRange *ranges, size_t count, Lease *lease) {
+    if (!count)
+        return;
+    count = merge_ranges(ranges, count, object->size);
+    RangeCache *cache = lock_cache_of(object);
+    Error ignored;
+    for (size_t i = 0; i < count; i++)
+        if (!lease_range(cache, object, ranges[i], end_of(ranges[i]), lease, &ignored))
+            break;
+    start_wanted(cache);
+    pthread_mutex_unlock(&cache->lock);
+}
+
+// The distance ahead grows with that behind, so a job that soon has enough wastes little.
+void range_cache_stream(RemoteObject *object, uint64_t offset, Lease *lease) {
+    enum { GROWTH = 8 };
+    RangeCache *cache = lock_cache_of(object);
+    size_t count, passed = 0;
+    CacheSegment **segments = segments_of(lease, &count);
+    bool starts_again = count && offset + cache->window / 2 < segments[0]->range.offset;
+    while (passed < count && (starts_again || end_of(segments[passed]->range) <= offset))
+        passed++;
+    uint64_t start = passed < count ? end_of(segments[count - 1]->range) : offset;
+    release_first(lease, passed);
+    uint64_t ahead = MIN(MAX(MIN(offset, cache->window) * GROWTH, 2 * MIB), cache->window * 3 / 4);
+    uint64_t end = MIN(offset + ahead, object->size);
+    uint64_t reach = MIN(MAX(end, start + MIN(ahead, cache->segment_bytes)), object->size);
+    Error ignored;
+    if (start < end)
+        (void)lease_range(cache, object, (ByteRange){start, end - start}, reach, lease, &ignored);
+    start_wanted(cache);
+    pthread_mutex_unlock(&cache->lock);
+}
+
+bool range_cache_is_full(RangeCache *cache) {
+    pthread_mutex_lock(&cache->lock);
+    bool is_full = cache->wanted.first;
+    pthread_mutex_unlock(&cache->lock);
+    return is_full;
+}
+
+void range_cache_note_footer(RemoteObject *object, uint64_t size) {
+    RangeCache *cache = lock_cache_of(object);
+    // A table's footers differ a little. One that is far longer is soon forgotten.
+    uint64_t old = cache->footer_bytes;
+    cache->footer_bytes = MAX(size + size / 32, old - old / (size < old / 2 ? 4 : 256));
+    pthread_mutex_unlock(&cache->lock);
+}
+
+void range_cache_prefetch_footer(RemoteObject *object, Lease *lease) {
+    RangeCache *cache = lock_cache_of(object);
+    uint64_t size = cache->footer_bytes ? cache->footer_bytes
+                                        : MIN(MAX(object->size / 1024, 16 * KIB), 512 * KIB);
+    const CacheSegment *last = segment_before(object, object->size);
+    bool has_end = last && end_of(last->range) == object->size;
+    pthread_mutex_unlock(&cache->lock);
+    size = MIN(size, object->size);
+    range_cache_prefetch(object, &(ByteRange){object->size - size, size}, !has_end, lease);
+}
+
+// ---- Reading
+
+// Where a read that nobody foresaw may fetch up to. Each that follows on the last gets twice as
+// much.
+static uint64_t reach_of_miss(const RangeCache *cache, RemoteObject *object, ByteRange range) {
+    uint64_t at = range.offset;
+    for (const CacheSegment *segment = segment_before(object, at);
+         segment && segment->range.offset <= at && at < end_of(range);
+         segment = segment->neighbours.next)
+        at = MAX(at, end_of(segment->range));
+    if (at >= end_of(range))
+        return end_of(range);
+    ByteRange last = object->last_miss;
+    uint64_t size = at == end_of(last) ? MIN(2 * last.size, cache->segment_bytes) : 0;
+    if (at == 0 && object->size <= SMALL_OBJECT_BYTES)
+        size = object->size;
+    size = MAX(MAX(size, MISS_MIN_BYTES), end_of(range) - at);
+    object->last_miss = (ByteRange){at, MIN(size, object->size - at)};
+    return end_of(object->last_miss);
+}
+
+static bool await_range(RangeCache *cache, RemoteObject *object, ByteRange range, Lease *lease,
+                        Error *error) {
+    TRY(lease_range(cache, object, range, reach_of_miss(cache, object, range), lease, error));
+    size_t count;
+    CacheSegment **segments = segments_of(lease, &count);
+    for (size_t i = 0; i < count; i++)
+        TRY(segments[i]->state != SEGMENT_WANTED || start_fetch(cache, segments[i], false, error));
+    for (size_t i = 0; i < count; i++) {
+        while (segments[i]->state == SEGMENT_FETCHING)
+            pthread_cond_wait(&segments[i]->arrived, &cache->lock);
+        TRY(segments[i]->state == SEGMENT_READY || check_failure(object, error));
+    }
+    return true;
+}
+
+static bool read_piece(RemoteObject *object, ByteRange range, char *out, Error *error) {
+    Lease lease = {0};
+    RangeCache *cache = lock_cache_of(object);
+    bool has_arrived = await_range(cache, object, range, &lease, error);
+    pthread_mutex_unlock(&cache->lock);
+    size_t count;
+    CacheSegment **segments = segments_of(&lease, &count);
+    for (size_t i = 0; has_arrived && i < count; i++) {
+        ByteRange held = segments[i]->range;
+        uint64_t from = MAX(held.offset, range.offset), to = MIN(end_of(held), end_of(range));
+        memcpy(out + (from - range.offset), segments[i]->bytes + (from - held.offset), to - from);
+    }
+    lease_end(&lease);
+    return has_arrived;
+}
+
+bool range_cache_read(RemoteObject *object, ByteRange range, void *out, Error *error) {
+    size_t step = object->network->cache->window / 4;
+    for (uint64_t done = 0; done < range.size; done += step)
+        TRY(read_piece(object, (ByteRange){range.offset + done, MIN(step, range.size - done)},
+                       (char *)out + done, error));
+    return true;
+}
+
+// ---- The rest
+
+void range_cache_put(RemoteObject *object, uint64_t offset, Text bytes) {
+    RangeCache *cache = lock_cache_of(object);
+    assert(!object->segments);
+    Error ignored;
+    CacheSegment *segment =
+        add_segment(cache, object, NULL, (ByteRange){offset, bytes.size}, &ignored);
+    if (segment && give_memory(cache, segment, &ignored)) {
+        memcpy(segment->bytes, bytes.data, bytes.size);
+        segment->state = SEGMENT_READY;
+    }
+    if (segment)
+        release(cache, segment);
+    pthread_mutex_unlock(&cache->lock);
+}
+
+void range_cache_fail(RemoteObject *object, const Error *error) {
+    RangeCache *cache = lock_cache_of(object);
+    record_failure(cache, object, error);
+    pthread_mutex_unlock(&cache->lock);
+}
+
+bool range_cache_check(RemoteObject *object, Error *error) {
+    RangeCache *cache = lock_cache_of(object);
+    bool is_sound = check_failure(object, error);
+    pthread_mutex_unlock(&cache->lock);
+    return is_sound;
+}
+
+RangeCache *range_cache_open(Memory *memory, Error *error) {
+    RangeCache *cache = memory_allocate(NULL, sizeof *cache, error);
+    TRY(cache);
+    size_t window = MAX(MIN(memory_capacity(memory) / 16, WINDOW_MAX_BYTES), WINDOW_MIN_BYTES);
+    *cache = (RangeCache){memory, window, MIN(window / 8, SEGMENT_MAX_BYTES),
+                          .lock = PTHREAD_MUTEX_INITIALIZER};
+    return cache;
+}
+
+void range_cache_stop(RangeCache *cache) {
+    if (!cache)
+        return;
+    pthread_mutex_lock(&cache->lock);
+    cache->has_stopped = true;
+    pthread_mutex_unlock(&cache->lock);
+}
+
+void range_cache_close(RangeCache *cache) {
+    if (!cache)
+        return;
+    trim_idle(cache, 0);
+    arena_free(&cache->failures);
+    memory_free(NULL, cache, sizeof *cache);
+}

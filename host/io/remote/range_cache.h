@@ -1,0 +1,47 @@
+// The bytes of objects that have been fetched or soon will be, within a share of the job's memory.
+// Any thread may call these, for objects that are pinned.
+#pragma once
+
+#include "host/io/remote/object.h"
+
+typedef struct RangeCache RangeCache;
+
+// Keeps some ranges in the cache. Zero holds none.
+typedef struct Lease {
+    RangeCache *cache;
+    Buffer segments;
+} Lease;
+
+MUST_USE RangeCache *range_cache_open(Memory *memory, Error *error);
+
+// The first comes before the transport closes, and the second after. Both take NULL.
+void range_cache_stop(RangeCache *cache);
+void range_cache_close(RangeCache *cache);
+
+// The range lies within the object. It waits for what is not there yet.
+MUST_USE bool range_cache_read(RemoteObject *object, ByteRange range, void *out, Error *error);
+
+// Adds ranges to a lease, which are fetched in their turn as room comes free, and as one where they
+// are near. They may be any, and are reordered. A failure is left for the read to find.
+void range_cache_prefetch(RemoteObject *object, ByteRange *ranges, size_t count, Lease *lease);
+
+// For a reader that goes from start to end, and is now at `offset`: moves the lease along.
+void range_cache_stream(RemoteObject *object, uint64_t offset, Lease *lease);
+
+// Whether more is leased than there is room for.
+bool range_cache_is_full(RangeCache *cache);
+
+// Leaves it empty and usable.
+void lease_end(Lease *lease);
+
+// Fetches as much of the object's end as its footer is likely to take, by those noted so far.
+void range_cache_prefetch_footer(RemoteObject *object, Lease *lease);
+void range_cache_note_footer(RemoteObject *object, uint64_t size);
+
+// ---- For an object's first request
+
+void range_cache_put(RemoteObject *object, uint64_t offset, Text bytes);
+
+// Each later request for the object is to fail so, without its attempts. The second tells of that.
+void range_cache_fail(RemoteObject *object, const Error *error);
+MUST_USE bool range_cache_check(RemoteObject *object, Error *error);
