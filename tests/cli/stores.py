@@ -13,7 +13,7 @@ from urllib.parse import quote, urlencode
 
 import pytest
 import s3_server
-from http_servers import FileServer, Proxy, Request, error_reply, make_certificate
+from http_servers import OTHER_HOST, FileServer, Proxy, Request, error_reply, make_certificate
 from s3_server import ACCESS_KEY, HOST, REGION, SECRET_KEY
 
 RUN_FOLDER = "BITFILTER_TEST_RUN"
@@ -36,9 +36,11 @@ def pytest_configure(config):
     lock = os.open(folder, os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
     os.environ[RUN_FOLDER] = str(folder)
-    # A stray s3:// must not reach Amazon.
+    # A stray URL, as in an example of the manual, must not leave this machine.
     closed = s3_server.reserve_port()
-    s3_server.isolate_environment(f"http://{HOST}:{closed.getsockname()[1]}")
+    nowhere = f"http://{HOST}:{closed.getsockname()[1]}"
+    s3_server.isolate_environment(nowhere)
+    os.environ.update(all_proxy=nowhere, no_proxy=f"{HOST},{OTHER_HOST},localhost")
     config.add_cleanup(closed.close)
     config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
     config.add_cleanup(lambda: os.close(lock))
