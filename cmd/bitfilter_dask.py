@@ -56,6 +56,7 @@ class Request:
     options: list[str]
     inputs: list[str]
     typed: list[str]  # the outputs whose names tell their format
+    versions: list[str]  # of the Delta tables that --at-version does not hold still
 
     def only(self, *names: str) -> list[str]:
         return [option for option in self.options if option.partition("=")[0] in names]
@@ -129,7 +130,12 @@ def parse_request(program: str, arguments: list[str]) -> Request:
         texts["option"][1:],
         texts["input"],
         texts["typed"],
+        texts["key version"],
     )
+    if len(texts["version"]) == len(request.inputs) and len(set(texts["version"])) == 1:
+        request.options.append(f"--at-version={texts['version'][0]}")
+    else:
+        request.versions.extend(texts["version"])
     if not request.only("--now"):
         request.options.append(f"--now={datetime.now(timezone.utc).isoformat()}")
     if request.only("--shard"):
@@ -476,6 +482,13 @@ def merge(request: Request, summaries: Path, has_rows: bool) -> int:
     return 128 - status if status < 0 else status
 
 
+def check_versions(request: Request) -> None:
+    """Shards that had read different versions would have lost some rows, and repeated others."""
+    arguments = [*request.options, *request.counters, *request.order, "--", *request.inputs]
+    if request.versions and parse_request(request.program, arguments).versions != request.versions:
+        raise Failure("a Delta table got a new version while the job ran; run the job again")
+
+
 def relay(stderr: str, said: set[str]) -> None:
     """Every shard has the same notes on the inputs' first lines, and one copy is enough."""
     for line in stderr.splitlines():
@@ -541,6 +554,7 @@ def run(own: argparse.Namespace, request: Request, stack: ExitStack) -> int:
             (folder.staging / "_SUCCESS").touch()
         print_changes(reports, not request.only("--no-output-header"))
         return 0
+    check_versions(request)
     wholes = [gather_parts(request, folder, tries) for folder in folders]
     status = merge(request, summaries, bool(folders)) if request.counters else 0
     if status < STATUS_ERROR:

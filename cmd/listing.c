@@ -1,5 +1,9 @@
 #include "cmd/listing.h"
 
+#include <inttypes.h>
+
+#include "host/dataset/catalog/catalog.h"
+
 static void print_paths(FILE *out, const char *kind, const char *const *paths, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (paths[i])
@@ -12,6 +16,26 @@ static void print_typed_outputs(FILE *out, const Query *query) {
     Codec codec;
     for (size_t i = 0; i < outputs.count; i++)
         print_paths(out, "typed", &room[i], format_of_path(room[i], &codec) != NULL);
+}
+
+// A log that cannot be read is for the job to report.
+static void print_table_version(FILE *out, const char *kind, const char *path,
+                                const ReadOptions *read) {
+    const Snapshot *table = NULL;
+    if (path && catalog_find(path, read, &table, &(Error){0}) && table)
+        (void)fprintf(out, "%s%c%" PRIu64 "%c", kind, '\0', table->version, '\0');
+}
+
+// Shards start at different times, and must all read the same versions of Delta tables.
+static void print_versions(FILE *out, const Query *query) {
+    Catalog catalog;
+    ReadOptions read = {.zones = query->read.zones, .threads = 1, .catalog = &catalog};
+    catalog_init(&catalog, NULL);
+    for (size_t i = 0; !query->at_version.given && i < query->inputs.count; i++)
+        print_table_version(out, "version", query->inputs.items[i], &read);
+    for (size_t i = 0; i < query->step_count; i++)
+        print_table_version(out, "key version", query->steps[i].path, &read);
+    catalog_free(&catalog);
 }
 
 static const char *kind_of(const Query *query, OptionId id) {
@@ -38,4 +62,6 @@ void print_listing(FILE *out, const CommandLine *line) {
     print_paths(out, "file", query->masks.items, query->masks.count);
     print_paths(out, "input", query->inputs.items, query->inputs.count);
     print_typed_outputs(out, query);
+    if (query->shard.count)
+        print_versions(out, query);
 }

@@ -3,6 +3,7 @@
 #include "host/dataset/catalog/folder_listing.h"
 #include "host/dataset/first_reading.h"
 #include "host/dataset/late_columns.h"
+#include "host/dataset/logged_input.h"
 #include "host/dataset/path_columns.h"
 #include "host/dataset/schema_union.h"
 #include "host/dataset/stored_text.h"
@@ -17,6 +18,12 @@ static bool add_input(Dataset *dataset, const char *path, bool is_listed, Error 
 }
 
 static bool add_path(Dataset *dataset, const char *path, Names outputs, Error *error) {
+    const Snapshot *snapshot = NULL;
+    TRY(catalog_find(path, &dataset->options, &snapshot, error));
+    if (snapshot)
+        return logged_inputs_add(dataset, snapshot, error);
+    if (dataset->options.version)
+        return FAIL(error, "--at-version: %s is no Delta table", source_name_of(path));
     const GivenFile *given = NULL;
     TRY(!dataset->options.given || (given = given_files_find(dataset->options.given, path, error)));
     if (given ? given->descriptor >= 0 : !is_folder(path))
@@ -81,6 +88,8 @@ Dataset *dataset_open(Names paths, Names outputs, const ReadOptions *options, Er
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .opened = PTHREAD_COND_INITIALIZER,
                          .arena = arena};
+    if (!options->catalog)
+        catalog_init(dataset->options.catalog = &dataset->own_catalog, options->memory);
     if (start_dataset(dataset, paths, outputs, error))
         return dataset;
     dataset_close(dataset);
@@ -92,6 +101,7 @@ void dataset_close(Dataset *dataset) {
         return;
     for (size_t i = 0; i < dataset->input_count; i++)
         input_close(&dataset->inputs[i], &dataset->bytes_read);
+    catalog_free(&dataset->own_catalog);
     Arena arena = dataset->arena;
     arena_free(&arena);
 }
@@ -127,6 +137,11 @@ void dataset_pass_over(Dataset *dataset, Input *input) {
     dataset_reduce_totals(dataset, input->rows, input->bytes);
     if (!input->keeps_reader)
         input_close(input, &dataset->bytes_read);
+}
+
+const Reader *dataset_model(const Dataset *dataset) {
+    const Input *input = &dataset->inputs[dataset->model];
+    return input->keeps_reader ? input->reader : input_outline(input);
 }
 
 void dataset_interrupt(Dataset *dataset) {

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "host/dataset/catalog/catalog.h"
 #include "host/dataset/input.h"
 
 // Takes inputs out of a table as they are first opened.
@@ -21,8 +22,9 @@ struct InputFilter {
 typedef struct Dataset {
     Schema schema;
     size_t stored_column_count; // the others, after them, come from paths alone
-    Input *inputs;              // the first keeps its reader
+    Input *inputs;
     size_t input_count;
+    size_t model;         // the input that stands for all, and keeps its reader: see dataset_model
     bool repeatable;      // every input can be read again
     bool is_read_twice;   // so an input must be the file that it was, whenever it is opened
     bool has_text;        // some input's types were inferred
@@ -46,6 +48,7 @@ typedef struct Dataset {
     pthread_cond_t opened;
     size_t unclaimed;
     size_t opened_ahead;
+    Catalog own_catalog; // if the options came without one
     Arena arena;
 } Dataset;
 
@@ -68,6 +71,11 @@ void dataset_reduce_totals(Dataset *dataset, uint64_t rows, uint64_t bytes);
 
 // Before the first part: the input gives none, and leaves the totals.
 void dataset_pass_over(Dataset *dataset, Input *input);
+
+// The reader of the first input. Of a table with a log, that is an outline until dataset_open_model
+// has opened the first file that the job needs.
+const Reader *dataset_model(const Dataset *dataset);
+MUST_USE bool dataset_open_model(Dataset *dataset, Error *error);
 
 // Opens the next few inputs, so that dataset_next_part need not. Threads call it side by side.
 void dataset_open_ahead(Dataset *dataset);
@@ -99,7 +107,17 @@ typedef struct TablePart {
     Input *input;
     uint64_t file_bytes; // its share of the input as that lies on disk, for progress
     bool is_foreign;     // it is another shard's, and only the number of its rows may be used
+
+    // Only where deleted rows are left out of `part`: see deleted_rows.h.
+    Part *stored;              // as its reader knows it
+    const uint64_t *live;      // a bit for each of those rows
+    const uint32_t *live_rows; // their numbers, once they are needed
 } TablePart;
+
+// What its reader's operations take.
+static inline Part *table_part_stored(const TablePart *part) {
+    return part->stored ? part->stored : (Part *)&part->part;
+}
 
 // One thread at a time. Each part found needs table_part_open at once, and table_part_close.
 MUST_USE bool dataset_next_part(Dataset *dataset, Arena *arena, TablePart *part, bool *found,
@@ -124,7 +142,7 @@ void table_part_close(TablePart *part);
 // A copy in `arena` of a part that was cut from a group. It needs a table_part_close of its own.
 MUST_USE TablePart *table_part_keep(const TablePart *part, Arena *arena, Error *error);
 
-// The part's own column, if it has the table's type; else NO_COLUMN.
+// The part's own column, if it has the table's type and rows; else NO_COLUMN.
 size_t table_part_stored_column(const TablePart *part, size_t column);
 
 // Whether the backend has the vectors that the job computes on already, whatever the selection.

@@ -1,7 +1,9 @@
 // Going through the inputs' parts in order, with a bounded number of files open.
 #include "host/dataset/dataset.h"
 
+#include "host/dataset/deleted_rows.h"
 #include "host/dataset/late_columns.h"
+#include "host/dataset/logged_input.h"
 #include "host/dataset/schema_union.h"
 #include "host/dataset/stored_text.h"
 #include "host/io/descriptor.h"
@@ -31,7 +33,9 @@ static bool fits_table(const Dataset *dataset, const Input *input) {
     return true;
 }
 
-static bool check_same_input(const Dataset *dataset, const Input *input, Error *error) {
+static bool check_same_input(const Dataset *dataset, Input *input, Error *error) {
+    if (input->logged)
+        return logged_input_find_columns(input, &dataset->schema, error);
     if (dataset->is_read_twice && !file_is_unchanged(&input->status, source_status(input->source)))
         return FAIL(error, "%s: it changed while the job ran; run the job again", input->name);
     return fits_table(dataset, input) ||
@@ -40,11 +44,25 @@ static bool check_same_input(const Dataset *dataset, const Input *input, Error *
 
 static bool reopen_input(Dataset *dataset, Input *input, Error *error) {
     if (input->reader)
-        return source_resume(input->source, error) || FAIL_AT(error, "%s", input->name);
+        return (source_resume(input->source, error) || FAIL_AT(error, "%s", input->name)) &&
+               (!input->logged || logged_input_find_columns(input, &dataset->schema, error));
     if (input_open(input, &dataset->reopening, error) && check_same_input(dataset, input, error))
         return true;
     input_close(input, &dataset->bytes_read);
     return false;
+}
+
+bool dataset_open_model(Dataset *dataset, Error *error) {
+    for (size_t i = 0; dataset->inputs->logged && i < dataset->input_count; i++) {
+        Input *input = &dataset->inputs[i];
+        if (input->is_passed_over || input->is_ruled_out)
+            continue;
+        TRY(reopen_input(dataset, input, error));
+        input->keeps_reader = true;
+        dataset->model = i;
+        break;
+    }
+    return true;
 }
 
 // Parsing a long footer again would hold up every thread.
@@ -64,13 +82,15 @@ static void fork_inputs(Dataset *fork, const Dataset *original, bool reads_all) 
         *input = original->inputs[i];
         input->source = NULL;
         input->reader = NULL;
-        input->keeps_reader = i == 0;
-        if (i == 0 && original->inputs->reader->ops->rewind)
-            borrow_reader(input, original->inputs);
+        input->keeps_reader &= i == fork->model;
+        if (input->keeps_reader && !input->logged && original->inputs[i].reader->ops->rewind)
+            borrow_reader(input, &original->inputs[i]);
+        input->is_passed_over &= !reads_all;
+        if (input->logged)
+            logged_input_fork(input);
         if (!reads_all)
             continue;
         input->range = (ShardRange){0};
-        input->is_passed_over = false;
         fork->total_rows += input->rows;
         fork->total_bytes += original->total_bytes ? input->bytes : 0;
     }
@@ -91,11 +111,12 @@ Dataset *dataset_fork(Dataset *original, bool reads_all, Error *error) {
     *fork = *original;
     fork->inputs = inputs;
     fork->bytes_read = 0;
+    fork->own_catalog = (Catalog){0};
     fork->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     fork->opened = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     fork->arena = arena;
     fork_inputs(fork, original, reads_all);
-    if (reopen_input(fork, inputs, error))
+    if (!inputs[fork->model].keeps_reader || reopen_input(fork, &inputs[fork->model], error))
         return fork;
     dataset_close(fork);
     return NULL;
@@ -176,6 +197,7 @@ static bool begin_input(Dataset *dataset, Input *input, Error *error) {
     }
     if (reader->ops->expect && dataset->computed)
         announce_columns(dataset, input);
+    input->converts |= input->logged && input->logged->deleted_rows;
     input->users = 1;
     __atomic_add_fetch(&dataset->inputs_in_use, 1, __ATOMIC_RELAXED);
     return true;
@@ -213,6 +235,11 @@ static uint64_t take_file_bytes(Input *input, const Part *part) {
     return input->packed_bytes_found - before;
 }
 
+static void close_stored_part(TablePart *part) {
+    if (part->part.reader->ops->close_part)
+        part->part.reader->ops->close_part(table_part_stored(part));
+}
+
 bool dataset_next_part(Dataset *dataset, Arena *arena, TablePart *part, bool *found, Error *error) {
     for (*found = false; dataset->current < dataset->input_count; dataset->current++) {
         Input *input = &dataset->inputs[dataset->current];
@@ -224,6 +251,12 @@ bool dataset_next_part(Dataset *dataset, Arena *arena, TablePart *part, bool *fo
             .part = {.reader = input->reader, .arena = arena}, .dataset = dataset, .input = input};
         if (!input->reader->ops->next_part(input->reader, &part->part, found, error))
             return FAIL_AT(error, "%s", input->name);
+        if (*found && input->logged && input->logged->deleted_rows &&
+            !deleted_rows_take_out(part, error)) {
+            *found = false;
+            close_stored_part(part);
+            return FAIL_AT(error, "%s", input->name);
+        }
         if (*found) {
             part->file_bytes = take_file_bytes(input, &part->part);
             part->is_foreign = !input_range_takes(input, &part->part);
@@ -237,7 +270,6 @@ bool dataset_next_part(Dataset *dataset, Arena *arena, TablePart *part, bool *fo
 }
 
 void table_part_close(TablePart *part) {
-    if (part->part.reader->ops->close_part)
-        part->part.reader->ops->close_part(&part->part);
+    close_stored_part(part);
     release_input(part->dataset, part->input);
 }

@@ -26,6 +26,11 @@ typedef struct FirstReading {
 
 static void take_measure(FirstReading *reading, Input *input) {
     Dataset *dataset = reading->dataset;
+    if (input->logged) {
+        dataset->total_rows += input->rows;
+        dataset->total_bytes += reading->all_sized ? input->bytes : 0;
+        return;
+    }
     bool repeatable = source_is_repeatable(input->source);
     bool is_sized = source_is_seekable(input->source);
     input->keeps_reader |= !repeatable;
@@ -49,10 +54,12 @@ static void take_measure(FirstReading *reading, Input *input) {
 static bool join_input(FirstReading *reading, Input *input, Error *error) {
     Dataset *dataset = reading->dataset;
     take_measure(reading, input);
-    TRY(!dataset->options.text.shows_types || shard_label_take(input, &dataset->arena, error));
+    TRY(!dataset->options.text.shows_types || input->logged ||
+        shard_label_take(input, &dataset->arena, error));
     TRY(schema_union_add(&reading->joined, input, error));
     size_t used = __atomic_load_n(&dataset->options.memory->used, __ATOMIC_RELAXED);
-    if (!input->keeps_reader &&
+    input->keeps_reader &= !input->logged;
+    if (!input->keeps_reader && input->source &&
         (used > reading->memory_limit || !source_is_suspended(input->source)))
         input_close(input, &dataset->bytes_read);
     return true;
@@ -76,9 +83,11 @@ static bool read_schema(void *context, size_t index, unsigned thread, Error *err
         return true;
     InputFilter *filter = dataset->options.filter;
     Input *input = &dataset->inputs[index];
-    bool succeeded = filter ? filter->open(filter, dataset, input, error)
-                            : input_open(input, &dataset->options, error);
-    if (succeeded && index)
+    // A log has told the rest, and mostly the number of rows.
+    bool succeeded = (input->logged && input->has_rows) ||
+                     (filter ? filter->open(filter, dataset, input, error)
+                             : input_open(input, &dataset->options, error));
+    if (succeeded && index && input->source)
         source_suspend(input->source);
     pthread_mutex_lock(&reading->lock);
     reading->is_open[index] = succeeded;

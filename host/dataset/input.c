@@ -4,6 +4,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "host/dataset/logged_input.h"
 #include "host/format/choice.h"
 #include "host/io/url.h"
 
@@ -61,7 +62,9 @@ static Source *open_source(const Input *input, const ReadOptions *options, Error
         format_open_source(options->format, input->path, given, options->memory, error);
     if (!source && !given && !is_url(input->path) && access(input->path, F_OK) != 0 &&
         errno == ENOENT)
-        error_append(error, "%s", advice_on_missing(input->path, options->key_names));
+        error_append(error, "%s",
+                     input->logged ? "; its table's log lists it, so VACUUM may have removed it"
+                                   : advice_on_missing(input->path, options->key_names));
     return source;
 }
 
@@ -86,9 +89,11 @@ static bool open_at_footer(Input *input, const ReadOptions *options, const Forma
 
 bool input_open(Input *input, const ReadOptions *options, Error *error) {
     const Format *format = NULL;
-    return (open_at_footer(input, options, &format, error) &&
+    return ((!input->logged || logged_input_begin(input, &options, error)) &&
+            open_at_footer(input, options, &format, error) &&
             (format || (input->source = open_source(input, options, error))) &&
-            (input->reader = open_reader(input, format, options, error))) ||
+            (input->reader = open_reader(input, format, options, error)) &&
+            (!input->logged || logged_input_complete(input, error))) ||
            FAIL_AT(error, "%s", input->name);
 }
 
@@ -103,6 +108,7 @@ void input_close(Input *input, uint64_t *bytes_read) {
         source_close(input->source);
     input->reader = NULL;
     input->source = NULL;
+    logged_input_end(input);
 }
 
 uint64_t input_length(const Input *input) {

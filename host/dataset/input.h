@@ -1,8 +1,9 @@
 // One file or stream of a table. Errors from here name it.
 #pragma once
 
-#include "host/dataset/catalog/hive.h"
-#include "host/query/query.h"
+#include "host/dataset/catalog/snapshot.h"
+
+typedef struct OpenLoggedFile OpenLoggedFile;
 
 // A shard's share of an input, in the unit of input_length.
 typedef struct ShardRange {
@@ -18,6 +19,8 @@ typedef struct Input {
     bool is_listed; // it was found in a folder
     PathValue *path_values;
     size_t path_value_count;
+    const SnapshotFile *logged;  // if it is a file of a table with a log: see logged_input.h
+    OpenLoggedFile *open_logged; // while such a one is open
 
     Source *source; // with the reader, NULL while it is closed
     Reader *reader;
@@ -42,13 +45,18 @@ typedef struct Input {
     ShardRange range;
     const char *shard_label; // if it is a summary to merge, and has one
 
-    bool is_ruled_out;           // its path shows that the predicate holds for none of its rows
-    bool is_passed_over;         // and nothing else needs them
-    bool converts;               // a column that the job computes on has another type in the table
-    bool is_opening;             // some thread is at it
+    bool is_ruled_out;   // its path shows that the predicate holds for none of its rows
+    bool is_passed_over; // and nothing else needs them
+    bool converts;   // it has deleted rows, or a column that the job computes on has another type
+    bool is_opening; // some thread is at it
     uint64_t packed_bytes_found; // how many of those its parts have come from
     unsigned users;              // its open parts, and the dataset until it has found the last
 } Input;
+
+// The reader whose schema it brings to the table.
+static inline const Reader *input_outline(const Input *input) {
+    return input->logged ? &input->logged->snapshot->outline : input->reader;
+}
 
 // On failure too, it needs input_close.
 MUST_USE bool input_open(Input *input, const ReadOptions *options, Error *error);

@@ -224,7 +224,7 @@ bool schema_union_check_case(SchemaUnion *joined, const bool *claimed, size_t kn
 // Fills `columns` with the table's column for each of the input's.
 static bool join_columns(SchemaUnion *joined, Input *input, size_t *columns, bool *claimed,
                          Error *error) {
-    const Schema *own = &input->reader->schema;
+    const Schema *own = &input_outline(input)->schema;
     size_t known = joined->schema.count;
     for (size_t i = 0; i < own->count; i++) {
         columns[i] =
@@ -251,9 +251,9 @@ static bool join_columns(SchemaUnion *joined, Input *input, size_t *columns, boo
 // before, and share them.
 static bool keep_columns(SchemaUnion *joined, Input *input, const size_t *columns, Error *error) {
     const Input *previous = joined->previous;
-    size_t count = input->own_column_count = input->reader->schema.count;
+    size_t count = input->own_column_count = input_outline(input)->schema.count;
     joined->previous = input;
-    if (previous && previous->own_column_count == count &&
+    if (previous && previous->own_column_count == count && !previous->logged && !input->logged &&
         memcmp(previous->columns, columns, count * sizeof *columns) == 0) {
         input->columns = previous->columns;
         return true;
@@ -265,17 +265,24 @@ static bool keep_columns(SchemaUnion *joined, Input *input, const size_t *column
 }
 
 bool schema_union_add(SchemaUnion *joined, Input *input, Error *error) {
-    if (joined->previous)
-        metadata_dispute(joined->metadata, input->reader->metadata);
+    const Input *previous = joined->previous;
+    const Reader *outline = input_outline(input);
+    if (previous && input->logged && input_outline(previous) == outline) {
+        input->columns = previous->columns;
+        input->own_column_count = previous->own_column_count;
+        return true;
+    }
+    if (previous)
+        metadata_dispute(joined->metadata, outline->metadata);
     else
-        joined->metadata = input->reader->metadata;
+        joined->metadata = outline->metadata;
     Arena scratch = {.memory = joined->arena->memory};
     bool *claimed = ARENA_ZEROED(&scratch, bool, joined->schema.count, error);
-    size_t *columns = ARENA_ARRAY(&scratch, size_t, input->reader->schema.count, error);
+    size_t *columns = ARENA_ARRAY(&scratch, size_t, outline->schema.count, error);
     bool added = claimed && columns && join_columns(joined, input, columns, claimed, error) &&
                  keep_columns(joined, input, columns, error);
     arena_free(&scratch);
-    return added && path_columns_find(input, joined->arena, error);
+    return added && (input->logged || path_columns_find(input, joined->arena, error));
 }
 
 // Columns match by name, so the rows of a file without a header would get columns of their own.
@@ -299,6 +306,9 @@ static const size_t *turn_map(SchemaUnion *joined, const Input *input, Error *er
         own_columns[column] = NO_COLUMN;
     for (size_t own = 0; own < input->own_column_count; own++)
         own_columns[input->columns[own]] = own;
+    // A log's schema has its partition columns too, whose values only the log gives.
+    for (size_t i = 0; input->logged && i < input->path_value_count; i++)
+        own_columns[input->path_values[i].column] = NO_COLUMN;
     for (size_t column = 0; column < joined->schema.count; column++)
         joined->schema.fields[column].required &= own_columns[column] != NO_COLUMN;
     return check_guessed_names(joined, input, own_columns, error) ? own_columns : NULL;

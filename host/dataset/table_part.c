@@ -1,7 +1,7 @@
 // Between the table's columns and types, and those of one input.
 #include <stdlib.h>
 
-#include "host/dataset/dataset.h"
+#include "host/dataset/deleted_rows.h"
 #include "host/dataset/stored_text.h"
 #include "host/table/nested/convert.h"
 
@@ -17,11 +17,15 @@ static Type own_type(const TablePart *part, size_t own) {
     return part->part.reader->schema.fields[own].type;
 }
 
-size_t table_part_stored_column(const TablePart *part, size_t column) {
+static size_t column_of_same_type(const TablePart *part, size_t column) {
     size_t own = part->input->columns[column];
     return own != NO_COLUMN && type_equal(own_type(part, own), table_type(part, column))
                ? own
                : NO_COLUMN;
+}
+
+size_t table_part_stored_column(const TablePart *part, size_t column) {
+    return part->stored ? NO_COLUMN : column_of_same_type(part, column);
 }
 
 bool table_part_is_text(const TablePart *part) {
@@ -49,11 +53,12 @@ bool table_part_may_mismatch(const TablePart *part, size_t column) {
 bool table_part_open(TablePart *part, Error *error) {
     if (part->is_foreign && part->part.reader->counts_rows_ahead)
         return true;
-    return ops_of(part)->open_part(&part->part, error) || FAIL_AT(error, "%s", part->input->name);
+    return ops_of(part)->open_part(table_part_stored(part), error) ||
+           FAIL_AT(error, "%s", part->input->name);
 }
 
 bool table_part_verify(TablePart *part, Error *error) {
-    return !ops_of(part)->verify || ops_of(part)->verify(&part->part, error) ||
+    return !ops_of(part)->verify || ops_of(part)->verify(table_part_stored(part), error) ||
            FAIL_AT(error, "%s", part->input->name);
 }
 
@@ -64,6 +69,7 @@ bool table_part_check_columns(const TablePart *part, const uint64_t *selection, 
 }
 
 TablePart *table_part_keep(const TablePart *part, Arena *arena, Error *error) {
+    assert(!part->stored);
     TablePart *copy = ARENA_ARRAY(arena, TablePart, 1, error);
     TRY(copy);
     *copy = *part;
@@ -138,7 +144,8 @@ static bool load_columns(TablePart *part, const LoadRequest *request, Vector *ve
             columns[own.count++] = part->input->columns[request->columns[i]];
     qsort(columns, own.count, sizeof *columns, compare_columns);
     if (own.count)
-        TRY(ops_of(part)->load(&part->part, &own, loaded, error));
+        TRY(part->stored ? live_rows_load(part, &own, loaded, error)
+                         : ops_of(part)->load(&part->part, &own, loaded, error));
 
     for (size_t i = 0; i < request->count; i++) {
         const Field *field = &part->dataset->schema.fields[request->columns[i]];
@@ -173,32 +180,33 @@ static size_t encoded_column(const Dataset *dataset, const Input *input, const R
 
 void dataset_read_ahead(const Dataset *dataset, const bool *is_enough) {
     enum { MOST_COLUMNS = 64 };
-    const Input *input = dataset->inputs;
+    const Input *input = &dataset->inputs[dataset->model];
     size_t columns[MOST_COLUMNS], count = 0;
     for (size_t i = 0; i < dataset->schema.count && count < MOST_COLUMNS; i++)
         if (dataset->computed[i] && input->columns[i] != NO_COLUMN)
             columns[count++] = input->columns[i];
-    if (input->reader->ops->read_ahead && !input->is_ruled_out && !input->is_passed_over &&
+    if (dataset_model(dataset)->ops->read_ahead && !input->is_ruled_out && !input->is_passed_over &&
         !input->range.is_set)
         input->reader->ops->read_ahead(input->reader, columns, count, is_enough);
 }
 
 bool dataset_encoded_size(const Dataset *dataset, size_t column, EncodedSize *size) {
-    const Reader *reader = dataset->inputs->reader;
-    size_t own = encoded_column(dataset, dataset->inputs, reader, column);
+    const Reader *reader = dataset_model(dataset);
+    size_t own = encoded_column(dataset, &dataset->inputs[dataset->model], reader, column);
     return own != NO_COLUMN && reader->ops->encoded_size(reader, NULL, own, size);
 }
 
 bool table_part_encoded_size(const TablePart *part, size_t column, EncodedSize *size) {
     size_t own = encoded_column(part->dataset, part->input, part->part.reader, column);
-    return own != NO_COLUMN &&
+    return own != NO_COLUMN && !part->stored &&
            ops_of(part)->encoded_size(part->part.reader, &part->part, own, size);
 }
 
 bool table_part_describe_pages(TablePart *part, size_t column, const PageRequest *request,
                                EncodedColumn *encoded) {
     size_t own = encoded_column(part->dataset, part->input, part->part.reader, column);
-    return own != NO_COLUMN && ops_of(part)->describe_pages(&part->part, own, request, encoded);
+    return own != NO_COLUMN && !part->stored &&
+           ops_of(part)->describe_pages(&part->part, own, request, encoded);
 }
 
 static Statistics as_table_statistics(const TablePart *part, size_t column, Statistics statistics) {
@@ -218,13 +226,15 @@ Statistics table_part_statistics(const TablePart *part, size_t column) {
                                          part->part.rows);
     if (!ops_of(part)->statistics)
         return (Statistics){0};
-    return as_table_statistics(part, column, ops_of(part)->statistics(&part->part, own));
+    Statistics stored = ops_of(part)->statistics(table_part_stored(part), own);
+    return as_table_statistics(part, column,
+                               part->stored ? live_rows_statistics(part, stored) : stored);
 }
 
 bool table_part_may_contain(TablePart *part, size_t column, Scalar value) {
-    size_t own = table_part_stored_column(part, column);
+    size_t own = column_of_same_type(part, column);
     return own == NO_COLUMN || !ops_of(part)->may_contain ||
-           ops_of(part)->may_contain(&part->part, own, value);
+           ops_of(part)->may_contain(table_part_stored(part), own, value);
 }
 
 typedef struct Translation {
@@ -257,6 +267,7 @@ bool table_part_prune(TablePart *part, const Pruner *pruner, uint64_t **candidat
     for (size_t i = 0; i < pruner->count; i++)
         if (part->input->columns[pruner->columns[i]] != NO_COLUMN)
             columns[own.count++] = part->input->columns[pruner->columns[i]];
-    return ops_of(part)->prune(&part->part, &own, candidates, error) ||
+    return (ops_of(part)->prune(table_part_stored(part), &own, candidates, error) &&
+            (!part->stored || !*candidates || live_rows_compact(part, candidates, error))) ||
            FAIL_AT(error, "%s", part->input->name);
 }

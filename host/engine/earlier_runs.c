@@ -142,12 +142,12 @@ static bool asks_the_time(const Query *query) {
     return false;
 }
 
-bool earlier_runs_open(EarlierRuns *runs, const Query *query, const Context *context, Arena *arena,
+bool earlier_runs_open(EarlierRuns *runs, const Query *query, const ReadOptions *read, Arena *arena,
                        Error *error) {
-    *runs = (EarlierRuns){{open_input, next_lost_column}, query, .memory = context->memory};
+    *runs = (EarlierRuns){{open_input, next_lost_column}, query, .memory = read->memory};
     TRY((runs->were_made =
              ARENA_ZEROED(arena, bool, query->drop.count + query->rename.count, error)) &&
-        hash_upkeep(query, context, arena, &runs->job, error));
+        hash_upkeep(query, read, arena, &runs->job, error));
     runs->job_now = asks_the_time(query) ? add_text(runs->job, query->now) : runs->job;
     return true;
 }

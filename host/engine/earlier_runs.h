@@ -21,7 +21,7 @@ typedef struct EarlierRuns {
 } EarlierRuns;
 
 // For a query that changes columns in place. Its dataset is to be opened with `filter`.
-MUST_USE bool earlier_runs_open(EarlierRuns *runs, const Query *query, const Context *context,
+MUST_USE bool earlier_runs_open(EarlierRuns *runs, const Query *query, const ReadOptions *read,
                                 Arena *arena, Error *error);
 
 // After the first pass.

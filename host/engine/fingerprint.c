@@ -11,6 +11,7 @@
 #include "host/base/checksum.h"
 #include "host/base/threads.h"
 #include "host/base/version.h"
+#include "host/dataset/catalog/catalog.h"
 #include "host/dataset/catalog/folder_listing.h"
 #include "host/dataset/shard_label.h"
 #include "host/io/marks.h"
@@ -65,20 +66,34 @@ static bool hash_file(void *context, size_t index, unsigned thread, Error *error
     return is_read || FAIL_AT(error, "%s", path);
 }
 
+// Adds to `*hash`, if `path` is a table with a log.
+static bool hash_snapshot(const char *path, const ReadOptions *read, uint64_t *hash, bool *has_log,
+                          Error *error) {
+    const Snapshot *snapshot = NULL;
+    TRY(catalog_find(path, read, &snapshot, error));
+    if ((*has_log = snapshot))
+        *hash = checksum(&snapshot->checksum, sizeof snapshot->checksum, *hash);
+    return true;
+}
+
 // Adds to `total`. A folder counts as its files.
-static bool hash_paths(const Query *query, unsigned threads, Names paths, Arena *arena,
+static bool hash_paths(const Query *query, const ReadOptions *read, Names paths, Arena *arena,
                        FileHashes *total, Error *error) {
     const char *outputs[ROLE_COUNT];
     Sampling sampling = {0};
     Names *files = &sampling.paths;
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.items[i];
+        bool has_log = false;
+        TRY(hash_snapshot(path, read, &total->contents, &has_log, error));
+        if (has_log)
+            continue;
         TRY(is_folder(path)
                 ? list_folder(path, query_output_paths(query, outputs), arena, files, error)
                 : names_add(files, path, arena, error));
     }
     TRY((sampling.hashes = ARENA_ZEROED(arena, FileHashes, files->count, error)) &&
-        parallel_for(files->count, threads, hash_file, &sampling, error));
+        parallel_for(files->count, read->threads, hash_file, &sampling, error));
     for (const FileHashes *file = sampling.hashes; file != sampling.hashes + files->count; file++)
         *total = (FileHashes){checksum(&file->contents, sizeof file->contents, total->contents),
                               checksum(&file->copy, sizeof file->copy, total->copy)};
@@ -145,8 +160,12 @@ static bool hash_options(const Query *query, const Context *context, uint64_t *h
 }
 
 // `*is_known` becomes false for a pipe.
-static bool add_key_files(const Query *query, const char *path, Memory *memory, Arena *arena,
-                          uint64_t *hash, bool *is_known, Error *error) {
+static bool add_key_files(const Query *query, const char *path, const ReadOptions *read,
+                          Arena *arena, uint64_t *hash, bool *is_known, Error *error) {
+    bool has_log = false;
+    TRY(hash_snapshot(path, read, hash, &has_log, error));
+    if (has_log)
+        return true;
     const char *outputs[ROLE_COUNT];
     Names files = {0};
     TRY(is_folder(path)
@@ -159,14 +178,14 @@ static bool add_key_files(const Query *query, const char *path, Memory *memory, 
         TRY(strcmp(files.items[i], "-") == 0 || stat(files.items[i], &status) == 0 ||
             errno == ENOENT || FAIL_SYSTEM(error, "%s: cannot open", files.items[i]));
         *is_known &= S_ISREG(status.st_mode);
-        TRY(!*is_known || file_checksum(files.items[i], memory, &contents, error) ||
+        TRY(!*is_known || file_checksum(files.items[i], read->memory, &contents, error) ||
             FAIL_AT(error, "%s", files.items[i]));
         *hash = checksum(&contents, sizeof contents, *hash);
     }
     return true;
 }
 
-bool hash_upkeep(const Query *query, const Context *context, Arena *arena, uint64_t *hash,
+bool hash_upkeep(const Query *query, const ReadOptions *read, Arena *arena, uint64_t *hash,
                  Error *error) {
     Buffer bytes = {0};
     OptionSet own = OPTION_BIT(OPTION_DROP) | OPTION_BIT(OPTION_RENAME) | OPTION_BIT(OPTION_RUN_ID);
@@ -175,8 +194,8 @@ bool hash_upkeep(const Query *query, const Context *context, Arena *arena, uint6
     buffer_free(&bytes);
     TRY(is_spelled);
     for (size_t i = 0; i < query->step_count; i++)
-        TRY(!query->steps[i].path || add_key_files(query, query->steps[i].path, context->memory,
-                                                   arena, hash, &is_known, error));
+        TRY(!query->steps[i].path ||
+            add_key_files(query, query->steps[i].path, read, arena, hash, &is_known, error));
     if (!is_known)
         *hash = checksum(&(double){clock_seconds()}, sizeof(double), *hash);
     return true;
@@ -197,18 +216,19 @@ static bool write_label(Shard shard, Fingerprint fingerprint, Arena *arena, Pair
     return true;
 }
 
-bool label_shard(const Query *query, const Context *context, Arena *arena, Pair *label,
-                 Pair *rows_label, Error *error) {
+bool label_shard(const Query *query, const Context *context, const ReadOptions *read, Arena *arena,
+                 Pair *label, Pair *rows_label, Error *error) {
     if (!query_has_summary(query) && !query_sorts_rows(query))
         return true;
     FileHashes inputs = {0}, rest = {0};
+    ReadOptions latest = *read;
+    latest.version = NULL;
     TRY(hash_options(query, context, &rest.contents, error) &&
-        hash_paths(query, context->threads, query->inputs, arena, &inputs, error) &&
-        hash_paths(query, context->threads, query->masks, arena, &rest, error));
+        hash_paths(query, read, query->inputs, arena, &inputs, error) &&
+        hash_paths(query, &latest, query->masks, arena, &rest, error));
     for (size_t i = 0; i < query->step_count; i++)
         TRY(!query->steps[i].path ||
-            hash_paths(query, context->threads, (Names){&query->steps[i].path, 1}, arena, &rest,
-                       error));
+            hash_paths(query, &latest, (Names){&query->steps[i].path, 1}, arena, &rest, error));
     Fingerprint fingerprint = {rest.contents, inputs.contents, inputs.copy, 0};
     TRY(write_label(query->shard, fingerprint, arena, label, error));
     fingerprint.order = hash_row_order(query);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "host/dataset/catalog/logged_tables.h"
 #include "host/dataset/pipe_copies.h"
 #include "host/engine/fingerprint.h"
 #include "host/engine/passes.h"
@@ -92,7 +93,8 @@ static bool narrow_input(Run *run, Error *error) {
     return prune_files(&run->attempt.plan, NULL, keeps_ruled_out_files(run), run->report, error) &&
            (!dataset->has_total_rows ||
             masks_check_length(&run->masks, dataset->total_rows, error)) &&
-           shard_divide(dataset, run->query, counts_every_row(run), error);
+           shard_divide(dataset, run->query, counts_every_row(run), error) &&
+           dataset_open_model(dataset, error);
 }
 
 static unsigned useful_threads(const Plan *plan) {
@@ -324,13 +326,29 @@ static LateColumns late_columns_of(const Query *query) {
                                                                             : LATE_COLUMNS_AWAITED;
 }
 
+static bool refuse_to_change_tables(const Query *query, const ReadOptions *read, Error *error) {
+    for (size_t i = 0; query->in_place && i < query->inputs.count; i++) {
+        const Snapshot *table = NULL;
+        TRY(catalog_find(query->inputs.items[i], read, &table, error));
+        TRY(!table || fail_on_changing_delta_table(table->folder, error) ||
+            FAIL_AT(error, "--in-place"));
+        TRY(!read->version ||
+            FAIL(error, "--at-version goes with a Delta table, and --in-place with none"));
+    }
+    const char *room[ROLE_COUNT];
+    Names outputs = query_output_paths(query, room);
+    for (size_t i = 0; i < outputs.count; i++)
+        TRY(refuse_output_in_delta_table(outputs.items[i], error));
+    return true;
+}
+
 bool run_open(Run *run, const Query *query, const Context *context, const InPlaceCopy *in_place,
               Report *report, Error *error) {
     *run = (Run){.query = query,
                  .context = *context,
                  .report = report,
                  .arena = {.memory = context->memory},
-                 .read = query->read};
+                 .read = query_read_options(query)};
     *report = (Report){0};
     note_filter_init(&run->notes, &context->notes);
     run->context.notes = run->notes.notes;
@@ -340,12 +358,15 @@ bool run_open(Run *run, const Query *query, const Context *context, const InPlac
     read->notes = &run->context.notes;
     read->given = context->files;
     read->cache = context->readers;
+    catalog_init(read->catalog = &run->catalog, context->memory);
+
     read->late_columns = late_columns_of(query);
     if (query->merge)
         read->text = (TextOptions){.has_skip = true, .shows_types = true};
     read->text.sets_bad_rows_aside |= query->bad_rows != NULL;
+    TRY(context->writers || in_place || refuse_to_change_tables(query, read, error));
     if (query->in_place && query_changes_columns(query)) {
-        TRY(earlier_runs_open(&run->earlier, query, context, &run->arena, error));
+        TRY(earlier_runs_open(&run->earlier, query, read, &run->arena, error));
         read->filter = &run->earlier.filter;
         run->earlier.for_other_shards = *read;
         run->earlier.for_other_shards.late_columns = LATE_COLUMNS_AWAITED;
@@ -357,7 +378,7 @@ bool run_open(Run *run, const Query *query, const Context *context, const InPlac
                           error));
     return !query->shard.count || context->writers ||
            (shard_check_outputs(destinations, error) &&
-            label_shard(query, context, &run->arena, &destinations->label,
+            label_shard(query, context, read, &run->arena, &destinations->label,
                         &destinations->rows_label, error));
 }
 
@@ -396,6 +417,8 @@ void run_close(Run *run) {
         backend->ops->abandon(backend);
     destinations_close(&run->destinations);
     masks_close(&run->masks);
+    if (!run->has_succeeded || !run->context.ends_process)
+        catalog_free(&run->catalog);
     note_filter_free(&run->notes);
     arena_free(&run->arena);
 }

@@ -35,6 +35,7 @@ typedef struct Run {
     NoteFilter notes;
     Arena arena;
     ReadOptions read;
+    Catalog catalog;
     EarlierRuns earlier; // if it changes columns in place
     Masks masks;
     Destinations destinations;

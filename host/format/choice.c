@@ -2,6 +2,7 @@
 
 #include "host/format/foreign.h"
 #include "host/format/jsonl/jsonl.h"
+#include "host/format/roaring/roaring.h"
 #include "host/format/table/table.h"
 
 static bool is(const Format *format, const char *name) {
@@ -42,6 +43,14 @@ const Format *format_of_mask(const Format *named, Text start, Error *error) {
 
 const Format *format_for_pipe(const Reader *first_input) {
     return first_input && reader_is_text(first_input) ? first_input->format : format_named("csv");
+}
+
+const Format *format_of_table_files(void) {
+    return format_named("parquet");
+}
+
+Mask *format_open_row_numbers(Text bytes, bool wide, Memory *memory, Error *error) {
+    return roaring_mask_of_bytes(bytes, memory, wide, error);
 }
 
 const Format *format_for_terminal(void) {

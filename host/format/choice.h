@@ -16,6 +16,12 @@ const Format *format_for_pipe(const Reader *first_input);
 const Format *format_for_terminal(void);
 const Format *format_for_partitions(void);
 
+// What the files and the checkpoints of a Delta table are in.
+const Format *format_of_table_files(void);
+
+// The mask of a portable Roaring bitmap, whose bytes outlive it. `wide` is the 64-bit form.
+MUST_USE Mask *format_open_row_numbers(Text bytes, bool wide, Memory *memory, Error *error);
+
 // How many rows a terminal is shown in this format, which may be NULL for the default; 0 for all.
 uint32_t format_rows_on_terminal(const Format *format);
 

@@ -82,10 +82,13 @@ typedef struct ReadOptions {
     unsigned threads;
     Memory *memory;
     const Notes *notes;
-    const GivenFiles *given;    // optional: then no path is opened, and no folder listed
-    GivenFiles copies;          // of pipes, which stand in for their paths
-    ReaderCache *cache;         // optional
-    struct InputFilter *filter; // optional; see dataset.h
+    const GivenFiles *given;            // optional: then no path is opened, and no folder listed
+    GivenFiles copies;                  // of pipes, which stand in for their paths
+    ReaderCache *cache;                 // optional
+    struct InputFilter *filter;         // optional; see dataset.h
+    struct Catalog *catalog;            // optional: the tables whose logs the job has read
+    const uint64_t *version;            // of such tables; NULL for the current one
+    const struct ColumnMap *column_map; // only for their files
 } ReadOptions;
 
 // Opens readers in the formats' place, to spare them what it has from earlier jobs.

@@ -206,7 +206,8 @@ static bool open_key_file(Lookup *lookup, const Step *step, const Field *needles
                        .threads = options->threads,
                        .memory = options->memory,
                        .notes = options->notes,
-                       .given = options->given};
+                       .given = options->given,
+                       .catalog = options->catalog};
     lookup->path = step->path;
     TRY((lookup->dataset = dataset_open((Names){&lookup->path, 1}, (Names){0}, &own, error)) ||
         lookup_fail_reading(lookup, error));

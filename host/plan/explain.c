@@ -5,19 +5,40 @@
 
 #include "host/expr/walk.h"
 
+// A line for each table with a log.
+static void explain_logs(const Dataset *dataset, const Notes *out) {
+    for (size_t i = 0; i < dataset->input_count; i++) {
+        const SnapshotFile *file = dataset->inputs[i].logged;
+        const Snapshot *table = file ? file->snapshot : NULL;
+        if (!table || (table->file_count && file != table->files))
+            continue;
+        uint64_t deleted = 0;
+        for (size_t j = 0; j < table->file_count; j++)
+            deleted += table->files[j].deleted_rows;
+        note(out, "log:     %s (%s) at version %" PRIu64 ", with %zu file%s", table->folder,
+             table->outline.format->name, table->version, table->file_count,
+             table->file_count == 1 ? "" : "s");
+        if (deleted)
+            note(out, "on host: decoding the row groups that hold its %" PRIu64 " deleted rows",
+                 deleted);
+    }
+}
+
 static void explain_inputs(const Plan *plan, const Notes *out) {
     const Dataset *dataset = plan->dataset;
     const Input *first = &dataset->inputs[0];
+    const char *format = input_outline(first)->format->name;
     if (dataset->input_count == 1)
-        note(out, "input:   %s (%s)", first->name, first->reader->format->name);
+        note(out, "input:   %s (%s)", first->name, format);
     else
-        note(out, "input:   %s (%s) and %zu more", first->name, first->reader->format->name,
-             dataset->input_count - 1);
+        note(out, "input:   %s (%s) and %zu more", first->name, format, dataset->input_count - 1);
+    explain_logs(dataset, out);
     size_t ruled_out = 0;
     for (size_t i = 0; i < dataset->input_count; i++)
         ruled_out += dataset->inputs[i].is_ruled_out;
     if (ruled_out)
-        note(out, "skip:    %zu of them, by their paths", ruled_out);
+        note(out, "skip:    %zu of them, by %s", ruled_out,
+             first->logged ? "what the log says of them" : "their paths");
     Shard shard = plan->query->shard;
     if (shard.count)
         note(out, "shard:   %" PRIu32 " of %" PRIu32 ", by %s", shard.number, shard.count,
@@ -91,9 +112,10 @@ static void explain_pages(const Plan *plan, size_t column, const Notes *out) {
 
 static void explain_host_work(const Plan *plan, bool has_gpu, const Notes *out) {
     const Dataset *dataset = plan->dataset;
-    bool sends_pages = has_gpu && dataset->inputs->reader->ops->describe_pages;
+    bool sends_pages = has_gpu && dataset_model(dataset)->ops->describe_pages;
     for (size_t column = 0; sends_pages && column < dataset->schema.count; column++)
-        if (plan_loads_column(plan, column) && input_has_column(dataset->inputs, column))
+        if (plan_loads_column(plan, column) &&
+            input_has_column(&dataset->inputs[dataset->model], column))
             explain_pages(plan, column, out);
     note(out, "on host: reading, %s, tests of a dictionary's entries, writing",
          sends_pages ? "small dictionaries" : "checksums, decompression, decoding");

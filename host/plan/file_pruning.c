@@ -1,5 +1,6 @@
 #include "host/plan/file_pruning.h"
 
+#include "host/dataset/logged_input.h"
 #include "host/expr/extent.h"
 #include "host/expr/walk.h"
 #include "host/plan/path_search.h"
@@ -8,6 +9,8 @@ typedef struct Candidate {
     const Plan *plan;
     const uint64_t **found; // as from search_paths; or NULL
     const Input *input;
+    bool has_keys; // the lookups are built
+    Arena *scratch;
 } Candidate;
 
 // Whether the column has one value in all the input's rows. If so, these are its statistics.
@@ -35,9 +38,20 @@ static bool is_constant_column(const Candidate *candidate, size_t column, Statis
 
 static Extent column_extent(void *context, size_t column) {
     const Candidate *candidate = context;
+    const Plan *plan = candidate->plan;
+    Type type = plan->schema.fields[column].type;
     Statistics statistics = {0};
-    (void)is_constant_column(candidate, column, &statistics);
-    return extent_of_statistics(candidate->plan->schema.fields[column].type, &statistics, 1);
+    if (is_constant_column(candidate, column, &statistics) || !candidate->input->logged)
+        return extent_of_statistics(type, &statistics, 1);
+    if (column >= plan->dataset->schema.count) {
+        Evidence evidence = {column_extent, NULL, context};
+        if (candidate->has_keys && plan_search_finds_nothing(plan, column, &evidence))
+            return (Extent){.may_be_null = true};
+    } else if (!logged_input_statistics(candidate->input, column, type, candidate->scratch,
+                                        &statistics, &(Error){0})) {
+        statistics = (Statistics){0};
+    }
+    return extent_of_statistics(type, &statistics, 1);
 }
 
 static WalkStep stop_at_varying_column(const Expr *node, void *candidate) {
@@ -58,12 +72,23 @@ static bool is_never_true(Candidate *candidate, const Estimate *test) {
     return expr->kind == EXPR_AND ? count > 0 : count == expr->operand_count;
 }
 
-static bool rule_out(Candidate *candidate, Arena *scratch, bool *is_ruled_out, Error *error) {
+// Whether a log has given the types of all that the predicate reads, and no --type.
+static bool is_fully_typed(const Candidate *candidate) {
+    const Dataset *dataset = candidate->plan->dataset;
+    ColumnList needs = candidate->plan->predicate.needs;
+    for (size_t i = 0; i < needs.count; i++)
+        TRY(needs.items[i] >= dataset->schema.count || !dataset->declared[needs.items[i]]);
+    return candidate->input->logged;
+}
+
+static bool rule_out(Candidate *candidate, bool *is_ruled_out, Error *error) {
+    Arena *scratch = candidate->scratch;
     ArenaMark mark = arena_mark(scratch);
     Estimate root;
     TRY(estimate(candidate->plan->predicate.expr, &(Evidence){column_extent, NULL, candidate},
                  scratch, &root, error));
-    *is_ruled_out = extent_is_never_true(&root.extent) && is_never_true(candidate, &root);
+    *is_ruled_out = extent_is_never_true(&root.extent) &&
+                    (is_fully_typed(candidate) || is_never_true(candidate, &root));
     arena_rewind(scratch, mark);
     return true;
 }
@@ -72,7 +97,7 @@ bool path_rules_out(const Plan *plan, const Input *input, Arena *scratch, bool *
                     Error *error) {
     *is_ruled_out = false;
     return !plan->predicate.expr ||
-           rule_out(&(Candidate){plan, NULL, input}, scratch, is_ruled_out, error);
+           rule_out(&(Candidate){plan, NULL, input, false, scratch}, is_ruled_out, error);
 }
 
 static bool prune(const Plan *plan, Backend *backend, bool keeps_files, Arena *scratch,
@@ -81,9 +106,11 @@ static bool prune(const Plan *plan, Backend *backend, bool keeps_files, Arena *s
     const uint64_t **found = ARENA_ZEROED(scratch, const uint64_t *, plan->search_count, error);
     TRY(found && (!backend || search_paths(plan, backend, scratch, found, error)));
     for (Input *input = dataset->inputs; input < dataset->inputs + dataset->input_count; input++) {
-        if (!input->path_value_count || input->is_ruled_out || input->is_passed_over)
+        if (!(input->path_value_count || input->logged) || input->is_ruled_out ||
+            input->is_passed_over)
             continue;
-        TRY(rule_out(&(Candidate){plan, found, input}, scratch, &input->is_ruled_out, error));
+        TRY(rule_out(&(Candidate){plan, found, input, backend != NULL, scratch},
+                     &input->is_ruled_out, error));
         report->skipped_files += input->is_ruled_out;
         if (!input->is_ruled_out || keeps_files)
             continue;

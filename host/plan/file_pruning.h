@@ -1,4 +1,4 @@
-// Ruling out whole files by the values in their paths.
+// Ruling out whole files by the values in their paths, or by what their table's log says of them.
 #pragma once
 
 #include "host/plan/plan.h"

@@ -8,6 +8,19 @@ bool search_is_constant(const Plan *plan, const Search *search, const Input *inp
     return true;
 }
 
+bool plan_search_finds_nothing(const Plan *plan, size_t column, const Evidence *evidence) {
+    const Search *search = plan_search_of(plan, column);
+    for (size_t key = 0; search && key < search->needle_count; key++) {
+        const Expr *needle = search->needles[key].expr;
+        if (needle->kind != EXPR_COLUMN || needle->column >= plan->dataset->schema.count)
+            continue;
+        Extent extent = evidence->column(evidence->context, needle->column);
+        if (!key_bounds_may_match(&search->lookup->bounds, key, &extent, evidence, needle->column))
+            return true;
+    }
+    return false;
+}
+
 static bool is_worth_running(const Plan *plan, const Search *search) {
     const Dataset *dataset = plan->dataset;
     for (size_t i = 0; search->used && i < dataset->input_count; i++)

@@ -56,6 +56,12 @@ Limit query_sorted_rows_needed(const Query *query) {
     return (Limit){query->top.given, query->top.given ? skipped + query->top.value : 0};
 }
 
+ReadOptions query_read_options(const Query *query) {
+    ReadOptions options = query->read;
+    options.version = query->at_version.given ? &query->at_version.value : NULL;
+    return options;
+}
+
 bool query_writes_rows(const Query *query) {
     bool result_is_rows = !(query_has_summary(query) || query->quiet || query->in_place);
     return query->action == ACTION_QUERY &&

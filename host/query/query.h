@@ -116,6 +116,7 @@ typedef struct Query {
     Step *steps;
     size_t step_count;
     bool nulls_equal;
+    Limit at_version;
     Names predicates;
     Names masks;
     bool invert;
@@ -204,6 +205,9 @@ bool query_selects_by_rank(const Query *query);
 
 // How many of the first sorted rows there must be for --offset and --top.
 Limit query_sorted_rows_needed(const Query *query);
+
+// Its `read`, with --at-version.
+ReadOptions query_read_options(const Query *query);
 
 // Whether any output gets rows of the input.
 bool query_writes_rows(const Query *query);

@@ -2,6 +2,7 @@
 // else an earlier pass has chosen them.
 #include "host/expr/extent.h"
 #include "host/expr/specialise.h"
+#include "host/plan/path_search.h"
 #include "host/scan/batch.h"
 
 // The metadata of a part, or of some of its rows if one column's statistics are finer.
@@ -30,15 +31,9 @@ static Extent column_extent(void *context, size_t column) {
     const Plan *plan = metadata->batch->scan->plan;
     size_t stored = plan->dataset->schema.count;
     const Search *search = column < stored ? NULL : plan_search_of(plan, column);
-    for (size_t key = 0; search && key < search->needle_count; key++) {
-        const Expr *needle = search->needles[key].expr;
-        if (needle->kind != EXPR_COLUMN || needle->column >= stored)
-            continue;
-        Extent extent = column_extent(context, needle->column);
-        Evidence evidence = {column_extent, column_may_contain, context};
-        if (!key_bounds_may_match(&search->lookup->bounds, key, &extent, &evidence, needle->column))
-            return (Extent){.may_be_null = true};
-    }
+    Evidence evidence = {column_extent, column_may_contain, context};
+    if (search && plan_search_finds_nothing(plan, column, &evidence))
+        return (Extent){.may_be_null = true};
     Statistics statistics = search ? (Statistics){0} : stored_statistics(metadata, column);
     uint32_t rows =
         column == metadata->finer_column ? metadata->finer_rows : metadata->state->chunk.rows;

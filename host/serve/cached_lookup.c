@@ -16,6 +16,17 @@ static void write_zone(Wire *wire, const Zone *zone) {
     wire_bytes(wire, (void *)shifts.amounts, shifts.count * sizeof *shifts.amounts);
 }
 
+// A log may delete rows, or rename columns, of files that stay as they are.
+static void write_logged(Wire *wire, const Dataset *dataset, const SnapshotFile *logged) {
+    uint64_t table = logged->snapshot->checksum;
+    WIRE_VALUE(wire, table);
+    const char *path = logged->deletions_path;
+    const GivenFile *file =
+        path ? given_files_find(dataset->options.given, path, &(Error){0}) : NULL;
+    FileIdentity deletions = file ? file->identity : (FileIdentity){0};
+    WIRE_VALUE(wire, deletions);
+}
+
 // All that lookup_build depends on. Paths are in it, since they can give columns and a format.
 static void write_key(Wire *wire, Lookup *lookup) {
     Dataset *dataset = lookup->dataset;
@@ -25,6 +36,8 @@ static void write_key(Wire *wire, Lookup *lookup) {
         GivenFile file = *file_of(lookup, i);
         WIRE_VALUE(wire, file.identity);
         wire_string(wire, &file.path);
+        if (dataset->inputs[i].logged)
+            write_logged(wire, dataset, dataset->inputs[i].logged);
     }
     wire_strings(wire, (const char ***)&dataset->options.key_names,
                  &dataset->options.key_name_count);
@@ -115,6 +128,10 @@ static CacheItem *add_lookup(CacheUse *use, const Lookup *lookup, const Buffer *
 
 bool cached_lookup_build(LookupCache *cache, Lookup *lookup, Error *error) {
     CacheUse *use = (CacheUse *)((char *)cache - offsetof(CacheUse, lookups));
+    // A log names its files without their having been opened.
+    for (size_t i = 0; i < lookup->dataset->input_count; i++)
+        TRY(given_files_find(lookup->dataset->options.given, lookup->dataset->inputs[i].path,
+                             error));
     Buffer key = {0};
     Wire wire = wire_to(&key, error);
     write_key(&wire, lookup);

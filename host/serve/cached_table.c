@@ -4,6 +4,7 @@
 
 #include "host/base/checksum.h"
 #include "host/format/choice.h"
+#include "host/format/column_map.h"
 #include "host/serve/column_reading.h"
 #include "host/serve/request.h"
 
@@ -103,6 +104,8 @@ void cached_table_find(TableUse *table, const Source *source) {
                                                                 : LATE_COLUMNS_AWAITED;
     WIRE_VALUE(&wire, late);
     wire_optional_string(&wire, &(const char *){table->options->zones.folder});
+    uint64_t mapping = table->options->column_map ? table->options->column_map->checksum : 0;
+    WIRE_VALUE(&wire, mapping);
     // The options of these two sections decide the values that a reader gives.
     wire.failed |= !query_spell_settings(
         table->use->query, options_of(SECTION_INPUTS) | options_of(SECTION_TEXT), &key, wire.error);

@@ -79,7 +79,7 @@ static bool consult(Client *client, int connection, const Run *run, Error *error
     TRY(has_work_for_server(query) || FAIL(error, "the job has nothing to select or count"));
     TRY(!query_reads_urls(query) || FAIL(error, "a server reads no URLs"));
     allow_many_descriptors();
-    TRY(query_files_open(query, &client->arena, &client->files, error));
+    TRY(query_files_open(query, &run->read, &client->arena, &client->files, error));
     Request request = request_of(run, client->files);
     Buffer received = {0};
     bool answered = send_request(connection, &request, &client->arena, error) &&

@@ -4,10 +4,12 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "host/dataset/catalog/catalog.h"
 #include "host/dataset/catalog/folder_listing.h"
 #include "host/io/descriptor.h"
 
 typedef struct Opening {
+    ReadOptions read;
     Arena *arena;
     GivenFiles *files;
     size_t most; // the job itself needs descriptors too
@@ -34,11 +36,7 @@ static bool add_file(Opening *opening, const char *path, Error *error) {
     return given_file_identify(file, error);
 }
 
-static bool add_path(Opening *opening, const char *path, Names outputs, Error *error) {
-    if (!is_folder(path))
-        return add_file(opening, path, error);
-    Names members = {0};
-    TRY(list_folder(path, outputs, opening->arena, &members, error));
+static bool add_folder(Opening *opening, const char *path, Names members, Error *error) {
     GivenFile *folder = add_entry(opening, path, error);
     TRY(folder);
     folder->members = members.items;
@@ -46,6 +44,32 @@ static bool add_path(Opening *opening, const char *path, Names outputs, Error *e
     for (size_t i = 0; i < members.count; i++)
         TRY(add_file(opening, members.items[i], error));
     return true;
+}
+
+// The server gets just those files of the log that the client has read, and so finds the same
+// version.
+static bool add_snapshot(Opening *opening, const char *path, const Snapshot *snapshot,
+                         Error *error) {
+    const char *name = catalog_given_name(path, &opening->read, opening->arena, error);
+    TRY(name && add_folder(opening, name, snapshot->log_files, error));
+    for (size_t i = 0; i < snapshot->file_count; i++) {
+        const SnapshotFile *file = &snapshot->files[i];
+        TRY(add_file(opening, file->path, error) &&
+            (!file->deletions_path || add_file(opening, file->deletions_path, error)));
+    }
+    return true;
+}
+
+static bool add_path(Opening *opening, const char *path, Names outputs, Error *error) {
+    const Snapshot *snapshot = NULL;
+    TRY(catalog_find(path, &opening->read, &snapshot, error));
+    if (snapshot)
+        return add_snapshot(opening, path, snapshot, error);
+    if (!is_folder(path))
+        return add_file(opening, path, error);
+    Names members = {0};
+    return list_folder(path, outputs, opening->arena, &members, error) &&
+           add_folder(opening, path, members, error);
 }
 
 // As an input a folder is listed without the outputs, and for keys with them.
@@ -56,12 +80,14 @@ static bool check_listings_agree(const GivenFiles *files, Error *error) {
     return true;
 }
 
-bool query_files_open(const Query *query, Arena *arena, GivenFiles *files, Error *error) {
+bool query_files_open(const Query *query, const ReadOptions *read, Arena *arena, GivenFiles *files,
+                      Error *error) {
     *files = (GivenFiles){0};
-    Opening opening = {arena, files, (size_t)(DESCRIPTOR_USES - 1) * descriptor_share()};
+    Opening opening = {*read, arena, files, (size_t)(DESCRIPTOR_USES - 1) * descriptor_share()};
     const char *outputs[ROLE_COUNT];
     for (size_t i = 0; i < query->inputs.count; i++)
         TRY(add_path(&opening, query->inputs.items[i], query_output_paths(query, outputs), error));
+    opening.read.version = NULL;
     for (size_t i = 0; i < query->step_count; i++)
         TRY(!query->steps[i].path || add_path(&opening, query->steps[i].path, (Names){0}, error));
     for (size_t i = 0; i < query->masks.count; i++)

@@ -218,17 +218,23 @@ bool service_load(Service *service, const Query *query, Error *error) {
     Request request = {.query = {.action = ACTION_VERIFY,
                                  .inputs = query->inputs,
                                  .read = query->read,
+                                 .at_version = query->at_version,
                                  .settings = query->settings,
                                  .setting_count = query->setting_count,
                                  .given = query->given,
                                  .threads = service->threads}};
     Connection connection = {.service = service, .socket = -1};
     Arena arena = {0};
-    bool loaded = query_files_open(&request.query, &arena, &request.files, &connection.failure);
+    Catalog catalog;
+    ReadOptions read = query_read_options(query);
+    catalog_init(read.catalog = &catalog, NULL);
+    bool loaded =
+        query_files_open(&request.query, &read, &arena, &request.files, &connection.failure);
     if (loaded)
         wait_until_settled(service, &request.files);
     loaded = loaded && run_job(&connection, &request);
     given_files_close(&request.files);
+    catalog_free(&catalog);
     arena_free(&arena);
     *error = connection.failure;
     return loaded;

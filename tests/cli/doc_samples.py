@@ -5,6 +5,7 @@ import shutil
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from delta_support import DeltaLog
 
 EVENTS = """\
 at,usr,mode,x,qty,price,discount,comment,unit price
@@ -54,6 +55,10 @@ def write_samples(bitfilter, data):
         bitfilter("-o", name, stdin=text)
     baskets = {"id": [1], "items": [["tea"]], "buyer": [{"country": "NO", "tags": ["new"]}]}
     pq.write_table(pa.table(baskets), folder / "baskets.parquet")
+    orders = pa.table({"id": [1, 2, 3], "usr": [1, 2, 2], "price": [10.5, 4.25, 99.0]})
+    log = DeltaLog(folder / "orders", orders.schema)
+    log.commit(first := log.add("a.parquet", orders))
+    log.commit(*log.delete(first, [1]))
     (folder / "events.csv.gz").write_bytes(gzip.compress(EVENTS.encode()))
     (folder / "log.jsonl.gz").write_bytes(gzip.compress(LOG.encode()))
     (folder / "prices.bin").write_bytes(b"\x00\x00\x20\x41" * 3)

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from delta_support import DeltaLog
 
 SCRIPT = Path(__file__).parents[2] / "cmd" / "bitfilter_dask.py"
 ROWS = 1200
@@ -298,3 +299,21 @@ def test_the_shards_draw_one_sample_and_keep_one_row_of_a_key(dask, bitfilter, a
     assert dask(*job, "--sample", 600, "--count-distinct", "id").lines[1] == "600,600"
     dask(*job, "--unique", "k", "-o", "firsts")
     assert bitfilter("firsts", "-sid").lines[1:] == list(map(str, range(11)))
+
+
+def test_all_shards_read_one_version_of_a_delta_table(dask, bitfilter, address, tmp_path):
+    rows = pq.read_table(tmp_path / "t.parquet")
+    log = DeltaLog(tmp_path / "d", rows.schema)
+    log.commit(add := log.add("a.parquet", rows, row_group_size=100))
+    log.commit(*log.delete(add, [5]))
+    log.commit(log.remove(log.live["a.parquet"]))
+    # The last commit arrives once the shards start.
+    arrive = f"case $1 in --shard=*) cp late.json {log.path_of(2)};; esac"
+    job = ["--scheduler", address, "--shards", 2]
+    log.path_of(2).rename(tmp_path / "late.json")
+    dask(*job, "d", "-o", "out", before=arrive)
+    assert bitfilter("out", "-c").lines == [f"{ROWS - 1}"]
+    log.path_of(2).unlink()
+    result = dask(*job, "t.parquet", "--in=id=d", "-o", "kept", before=arrive, status=2)
+    assert "new version" in result.stderr
+    assert not (tmp_path / "kept").exists()

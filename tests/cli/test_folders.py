@@ -115,7 +115,6 @@ def test_a_link_that_loops_or_repeats_a_folder_is_an_error(bitfilter, put, tmp_p
 @pytest.mark.parametrize(
     ("kind", "log", "data"),
     [
-        ("Delta", "_delta_log/00000000000000000000.json", "day=1"),
         ("Iceberg", "metadata/00001-a.metadata.json", "data/day=1"),
         ("Hudi", ".hoodie/hoodie.properties", "day=1"),
     ],

@@ -6,6 +6,7 @@ import gzip
 import io
 import itertools
 import json
+import struct
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -251,6 +252,49 @@ def tzif(_command: Path) -> Seeds:
         yield (Path("/usr/share/zoneinfo") / zone).read_bytes()
 
 
+def delta(_command: Path) -> Seeds:
+    def field(number: int, name: str, kind: Any) -> Any:
+        mapping = {"delta.columnMapping.id": number, "delta.columnMapping.physicalName": name}
+        return {"name": name, "type": kind, "metadata": mapping}
+
+    listed = {"type": "array", "elementType": {"type": "struct", "fields": [field(9, "v", "date")]}}
+    pairs = {"type": "map", "keyType": "string", "valueType": "variant"}
+    kinds = {"n": "long", "line": "string", "d": "decimal(9,2)", "t": "timestamp", "p": "binary"}
+    kinds |= {"f": "float", "l": listed, "m": pairs}  # type: ignore[dict-item]
+    schema = {"fields": [field(number, *each) for number, each in enumerate(kinds.items())]}
+    bounds = {"n": 1, "line": "line\x7f", "d": 1.25, "t": "2024-03-01T00:00:00.000+01:00", "f": 0.5}
+    stats = {"numRecords": 40, "minValues": bounds, "maxValues": bounds, "nullCount": {"n": 0}}
+    deleted = {"storageType": "i", "sizeInBytes": 40, "cardinality": 6}
+    deleted["pathOrInlineDv"] = "wi5b=000010000siXQKl0rr91000f55c8Xg0@@D72lkbi5=-{L"
+    add = {"path": "%7Astd.parquet", "size": 9, "partitionValues": {"p": "\\u0001"}}
+    metadata = {"schemaString": json.dumps(schema), "partitionColumns": ["p"]}
+    actions = [
+        {"protocol": {"minReaderVersion": 3, "readerFeatures": ["columnMapping"]}},
+        {"metaData": {**metadata, "configuration": {"delta.columnMapping.mode": "name"}}},
+        {"add": {**add, "stats": json.dumps(stats), "deletionVector": deleted}},
+        {"remove": {"path": "zstd.parquet"}},
+        {"sidecar": {"path": "side.parquet"}},
+    ]
+    yield "\n".join(map(json.dumps, actions)).encode()
+    yield "\n".join(map(json.dumps, [*actions[:2], {"add": add}])).encode()
+    out = io.BytesIO()
+    rows = [
+        {"protocol": {"minReaderVersion": 1}, "metaData": metadata, "add": None},
+        {"add": {**add, "stats_parsed": stats, "deletionVector": deleted}},
+    ]
+    pq.write_table(pa.Table.from_pylist(rows), out, store_schema=False, write_statistics=False)
+    yield out.getvalue()
+    yield b"%020d.json\n%020d.checkpoint.%010d.%010d.parquet\n" % (0, 1, 1, 2) + b"%020d.json" % 1
+
+
+def deletions(_command: Path) -> Seeds:
+    array = struct.pack("<IIHHI3H", 12346, 1, 0, 2, 16, 3, 4, 29)
+    runs = struct.pack("<IBHHHHH", 12347, 1, 0, 2, 1, 7, 2)
+    for bitmap in array, runs:
+        yield struct.pack("<IQI", 1681511377, 1, 0) + bitmap
+    yield struct.pack("<III", 1681511376, 1, len(array)) + array
+
+
 def labels(_command: Path) -> Seeds:
     yield b"1/1-00000000000a-00000000000b-00000000000c"
     yield b"2/2-a-b-c\n1/2-a-b-d\n1/2-a-b-c\n2/2-a-b-e\n1/1-f-b-c"
@@ -290,6 +334,8 @@ MAKERS = {
         tzif,
         metadata,
         server,
+        delta,
+        deletions,
         labels,
         stream,
         snappy,

@@ -6,6 +6,7 @@
 #include "host/query/sort_keys.h"
 #include "host/query/values.h"
 #include "tests/environment.h"
+#include "tests/fuzz/delta_logs.h"
 #include "tests/fuzz/gpu_pages.h"
 #include "tests/fuzz/mend_col.h"
 #include "tests/fuzz/metadata.h"
@@ -130,6 +131,8 @@ static const Target targets[] = {
     {"tzif", try_zone_file, NULL},
     {"metadata", try_metadata, NULL},
     {"server", try_messages, NULL},
+    {"delta", try_delta_log, NULL},
+    {"deletions", try_deletion_vector, NULL},
     {"labels", try_labels, NULL},
     {"stream", try_stream, NULL},
     {"snappy", try_snappy_block, NULL},

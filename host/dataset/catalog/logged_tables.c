@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "host/base/threads.h"
+#include "host/dataset/catalog/delta/log_names.h"
 #include "host/io/path.h"
+#include "host/io/store.h"
 
 typedef struct LoggedTable {
     const char *kind;
@@ -13,8 +16,9 @@ typedef struct LoggedTable {
     const char *extra_rows;
 } LoggedTable;
 
+// The first is read if it is named itself.
 static const LoggedTable logged_tables[] = {
-    {"a Delta table", "_delta_log", NULL, "deleted and replaced"},
+    {"a Delta table", DELTA_LOG, NULL, "deleted and replaced"},
     {"an Iceberg table", "metadata", ".metadata.json", "deleted and replaced"},
     {"a Hudi table", ".hoodie", NULL, "deleted and replaced"},
     {"part of a Hudi table", ".hoodie_partition_metadata", NULL, "deleted and replaced"},
@@ -48,10 +52,11 @@ static const LoggedTable *find_log(const char *folder, const char *entry) {
 }
 
 static bool refuse(Text folder, const LoggedTable *table, Error *error) {
-    return FAIL(error,
-                "%.*s is %s, whose files also hold %s rows; export it with a tool that reads its "
-                "log, or name the files to read",
-                (int)folder.size, folder.data, table->kind, table->extra_rows);
+    return FAIL(error, "%.*s is %s, whose files also hold %s rows; %s", (int)folder.size,
+                folder.data, table->kind, table->extra_rows,
+                table == logged_tables
+                    ? "name that folder itself, and choose its partitions with -p"
+                    : "export it with a tool that reads its log, or name the files to read");
 }
 
 bool refuse_logged_table(const char *folder, const char *entry, Error *error) {
@@ -86,6 +91,65 @@ bool refuse_part_of_logged_table(const char *folder, Error *error) {
         return FAIL_SYSTEM(error, "%s: cannot open", folder);
     while (climb_within_table(&path))
         TRY(refuse_logged_table(path.text, NULL, error));
+    return true;
+}
+
+bool fail_on_changing_delta_table(const char *folder, Error *error) {
+    return FAIL(error, "%s is a Delta table, which only a tool that writes its log can change",
+                folder);
+}
+
+// The longest start of the path that exists, with its links followed.
+static bool resolve_existing(const char *path, Path *resolved) {
+    Path start;
+    if (!path_resolve(path, &start))
+        TRY(path_format(&start, "%s%s", *path == '/' ? "" : "./", path));
+    for (char *slash; !realpath(start.text, resolved->text); *slash = '\0')
+        TRY((slash = strrchr(start.text, '/')));
+    return true;
+}
+
+// Number 0 is the bucket, and the last is the whole URL. Keys are often allowed to list only their
+// own prefix.
+static bool refuse_delta_prefix(void *url, size_t number, unsigned thread, Error *error) {
+    (void)thread;
+    const char *end = url_split(url).path.data;
+    while (number--)
+        end += 1 + strcspn(end + 1, "/");
+    Arena arena = {0};
+    StoreEntries found = {0};
+    const char *prefix = arena_copy(&arena, (Text){url, (size_t)(end - (char *)url)}, error);
+    ListOptions options = {.start = DELTA_LOG "/",
+                           .descends = true,
+                           .enough = 1,
+                           .is_remembered = true,
+                           .may_be_refused = true};
+    bool is_plain = prefix && store_list(prefix, options, &arena, &found, error) &&
+                    (!found.count || fail_on_changing_delta_table(prefix, error));
+    arena_free(&arena);
+    return is_plain;
+}
+
+static bool refuse_delta_prefixes(const char *url, Error *error) {
+    size_t count = 1;
+    for (const char *at = url_split(url).path.data; *at; at++)
+        count += *at == '/' && at[1];
+    return parallel_for(count, store_waiting_threads(url, 1), refuse_delta_prefix, (char *)url,
+                        error) ||
+           FAIL_AT(error, "cannot write %s", url);
+}
+
+bool refuse_output_in_delta_table(const char *path, Error *error) {
+    if (is_url(path))
+        return scheme_of(path) != SCHEME_S3 || refuse_delta_prefixes(path, error);
+    Path folder, log;
+    // Whatever else is wrong with the path shows when it is opened.
+    if (strcmp(path, "-") == 0 || !resolve_existing(path, &folder))
+        return true;
+    for (char *slash; (slash = strrchr(folder.text, '/')); *slash = '\0')
+        if (path_format(&log, "%s/" DELTA_LOG "/", folder.text) && access(log.text, F_OK) == 0)
+            return fail_on_changing_delta_table(folder.text, error) ||
+                   FAIL_AT(error, "cannot write %s", path);
     return true;
 }
 

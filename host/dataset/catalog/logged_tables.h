@@ -12,6 +12,13 @@ MUST_USE bool refuse_logged_key(const char *url, size_t start, Error *error);
 // The same for the folders above, if this may be a table's data folder or one of its partitions.
 MUST_USE bool refuse_part_of_logged_table(const char *folder, Error *error);
 
+// Fails if an output would lie anywhere in the folder of a Delta table, or would replace that.
+// Readers of the table would not see it, and VACUUM would remove it.
+MUST_USE bool refuse_output_in_delta_table(const char *path, Error *error);
+
+// Returns false.
+bool fail_on_changing_delta_table(const char *folder, Error *error);
+
 // Before files in `folder` are replaced or added: fails if a log, or Parquet's `_metadata`, would
 // no longer be true of them.
 MUST_USE bool refuse_to_change_listed_files(const char *folder, Error *error);

@@ -47,9 +47,15 @@ static size_t take_character(Text *rest, char bytes[4]) {
 static bool skip_string(Text *rest) {
     char bytes[4];
     TRY(take(rest, "\""));
-    while (!take_exactly(rest, "\""))
+    for (;;) {
+        size_t plain = 0;
+        while (plain < rest->size && rest->data[plain] != '"' && rest->data[plain] != '\\')
+            plain++;
+        advance(rest, plain);
+        if (take_exactly(rest, "\""))
+            return true;
         TRY(take_character(rest, bytes));
-    return true;
+    }
 }
 
 static bool skip_scalar(Text *rest) {
@@ -142,13 +148,21 @@ bool json_differs_only_in_spaces(Json a, Json b) {
     return !json_next(&theirs);
 }
 
-const char *json_content(Json string, Arena *arena, Error *error) {
+bool json_text(Json string, Arena *arena, Text *text, Error *error) {
+    *text = text_of("");
     if (!json_is_string(string))
-        return "";
+        return true;
     char *content = arena_allocate(arena, string.size, 1, error);
     TRY(content);
-    *json_unescape((Text){string.data + 1, string.size - 2}, content) = '\0';
-    return content;
+    char *end = json_unescape((Text){string.data + 1, string.size - 2}, content);
+    *end = '\0';
+    *text = (Text){content, (size_t)(end - content)};
+    return true;
+}
+
+const char *json_content(Json string, Arena *arena, Error *error) {
+    Text text;
+    return json_text(string, arena, &text, error) ? text.data : NULL;
 }
 
 bool json_integer(Json number, int64_t *integer) {

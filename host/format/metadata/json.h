@@ -50,6 +50,9 @@ bool json_differs_only_in_spaces(Json a, Json b);
 // A string's content without its escapes. Empty for any other value.
 MUST_USE const char *json_content(Json string, Arena *arena, Error *error);
 
+// The same with its size, for content that may hold a NUL. One follows it too.
+MUST_USE bool json_text(Json string, Arena *arena, Text *text, Error *error);
+
 // False unless it is an integer that fits.
 MUST_USE bool json_integer(Json number, int64_t *integer);
 

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "host/format/parquet/calendar.h"
+#include "host/format/parquet/column_mapping.h"
 #include "host/format/parquet/input_metadata.h"
 #include "host/format/parquet/nested_type.h"
 
@@ -16,6 +17,8 @@ static const char *dotted_name(const Node *node, Arena *arena, Error *error) {
 
 // No int64 has both the range and the precision of an INT96. Spark only ever stores microseconds.
 static uint8_t int96_scale(const Footer *footer, const ReadOptions *options, const char *name) {
+    if (options->column_map)
+        return 6;
     for (size_t i = 0; i < options->declared_count; i++) {
         Type type = options->declared[i].type;
         if (strcasecmp(options->declared[i].column, name) == 0 && type.kind == TYPE_TIMESTAMP)
@@ -84,9 +87,11 @@ bool fields_of_file(ParquetFile *file, const ReadOptions *options, Error *error)
     file->is_only_copied = options->is_only_copied;
     TRY(options->is_only_copied ||
         calendar_mark_leaves(footer, options->zones, &file->arena, error));
+    TRY(!options->column_map || nodes_apply_map(root, options->column_map, &file->arena, error));
     for (Node *node = root + 1; node < end; node += node->size)
         TRY(add_field(node, footer, options, &file->arena, schema, error));
-    TRY(apply_metadata(file, options, error));
+    // What a file says of its columns may be outdated, and its table has the last word.
+    TRY(options->column_map || apply_metadata(file, options, error));
     for (Node *node = root + 1; node < end; node++)
         if (is_member(node))
             TRY(add_field(node, footer, options, &file->arena, schema, error));

@@ -48,7 +48,7 @@ static void read_leaf(const GroupWalk *walk, const Node *node, NestedType *leaf)
         leaf->foreign = text_of(foreign_name(node));
 }
 
-static bool is_list(const Node *node) {
+bool node_is_list(const Node *node) {
     return node_logical_type(node) == LOGICAL_LIST || node->converted == CONVERTED_LIST;
 }
 
@@ -65,8 +65,7 @@ static bool is_named_as_tuple(const Node *repeated, Text list) {
                 0);
 }
 
-// Whether a list's repeated field is itself the element.
-static bool has_two_levels(const Node *list) {
+bool list_has_two_levels(const Node *list) {
     const Node *repeated = list + 1;
     return repeated->children != 1 || repeated[1].repetition == REPETITION_REPEATED ||
            is_named_as_tuple(repeated, list->name);
@@ -99,14 +98,15 @@ static bool read_value(GroupWalk *walk, const Node *node, unsigned depth, Nested
         return true;
     }
     const Node *repeated = node + 1;
-    bool is_wrapper = node->children == 1 && repeated->repetition == REPETITION_REPEATED;
+    bool is_wrapper = node_wraps_repeated(node);
     walk->is_legacy |=
         is_wrapper &&
-        (is_list(node) ? has_two_levels(node) || text_compare(repeated->name, text_of("list")) != 0
-                       : node->converted == CONVERTED_MAP_KEY_VALUE || repeated->children != 2);
-    if (is_wrapper && is_list(node))
+        (node_is_list(node)
+             ? list_has_two_levels(node) || text_compare(repeated->name, text_of("list")) != 0
+             : node->converted == CONVERTED_MAP_KEY_VALUE || repeated->children != 2);
+    if (is_wrapper && node_is_list(node))
         return branch(walk, nested, NESTED_LIST, 1, depth) &&
-               read_value(walk, repeated + !has_two_levels(node), depth + 1, nested->children);
+               read_value(walk, repeated + !list_has_two_levels(node), depth + 1, nested->children);
     // A map without values is a list of its keys.
     if (is_wrapper && is_map(node) && repeated->children == 1)
         return branch(walk, nested, NESTED_LIST, 1, depth) &&
@@ -116,7 +116,7 @@ static bool read_value(GroupWalk *walk, const Node *node, unsigned depth, Nested
         nested->children->required = true;
         return read_struct(walk, repeated, depth + 1, nested->children);
     }
-    if (node->logical.type && !is_list(node) && !is_map(node))
+    if (node->logical.type && !node_is_list(node) && !is_map(node))
         nested->foreign = text_of(foreign_name(node));
     return read_struct(walk, node, depth, nested);
 }

@@ -7,7 +7,8 @@
 typedef struct RoaringMask {
     Mask base;
     Arena arena;
-    const Source *source;
+    const Source *source; // NULL if it is all in `bytes`
+    Text bytes;
     Container *containers; // ascending
     size_t count;
     uint64_t last_row; // if there is any container
@@ -17,10 +18,20 @@ static bool damaged(const char *fault, uint64_t offset, Error *error) {
     return FAIL(error, "the Roaring bitmap is damaged: %s, at byte %" PRIu64, fault, offset);
 }
 
+static bool read_at(const RoaringMask *mask, uint64_t offset, void *out, size_t size,
+                    Error *error) {
+    if (mask->source)
+        return source_read_at(mask->source, offset, out, size, error);
+    if (offset + size > mask->bytes.size)
+        return damaged("it ends too soon", mask->bytes.size, error);
+    memcpy(out, mask->bytes.data + offset, size);
+    return true;
+}
+
 static bool read_window(const RoaringMask *mask, const Container *container, Buffer *scratch,
                         uint64_t *window, Error *error) {
     void *stored = buffer_reserve(scratch, container->size, error);
-    TRY(stored && source_read_at(mask->source, container->offset, stored, container->size, error));
+    TRY(stored && read_at(mask, container->offset, stored, container->size, error));
     return container_decode(container, stored, window) ||
            damaged("a container's values are out of order, out of range or miscounted",
                    container->offset, error);
@@ -37,7 +48,7 @@ typedef struct RoaringParser {
 
 static bool take(RoaringParser *parser, void *out, size_t size, Error *error) {
     parser->offset += size;
-    return source_read_at(parser->mask->source, parser->offset - size, out, size, error);
+    return read_at(parser->mask, parser->offset - size, out, size, error);
 }
 
 // Reads the container that starts at the parser's offset, given what the header says of it.
@@ -73,6 +84,8 @@ static bool take_cookie(RoaringParser *parser, bool *has_runs, uint32_t *count, 
     *count = (cookie >> 16) + 1;
     if (*has_runs)
         return true;
+    if (cookie != COOKIE_WITHOUT_RUNS && !parser->mask->source)
+        return damaged("it lacks its cookie", start, error);
     if (cookie != COOKIE_WITHOUT_RUNS)
         return FAIL(error,
                     "no Roaring bitmap starts at byte %" PRIu64 "; the portable 32-bit form is "
@@ -125,8 +138,9 @@ static bool list_containers(RoaringMask *mask, bool wide, Error *error) {
     bool parsed = wide ? take_buckets(&parser, error) : take_bucket(&parser, 0, error);
     buffer_free(&parser.header);
     buffer_free(&parser.scratch);
-    return parsed && (parser.offset == source_size(mask->source) ||
-                      damaged("more follows its last container", parser.offset, error));
+    return parsed &&
+           (parser.offset == (mask->source ? source_size(mask->source) : mask->bytes.size) ||
+            damaged("more follows its last container", parser.offset, error));
 }
 
 // ---- Using
@@ -178,15 +192,25 @@ static void close_mask(Mask *base) {
     arena_free(&arena);
 }
 
-Mask *roaring_open_mask(Source *source, Memory *memory, bool wide, Error *error) {
-    TRY(source_spool(source, error));
+static Mask *open_mask(const Source *source, Text bytes, Memory *memory, bool wide, Error *error) {
     Arena arena = {.memory = memory};
     RoaringMask *mask = ARENA_ARRAY(&arena, RoaringMask, 1, error);
     TRY(mask);
-    *mask = (RoaringMask){
-        .base = {read_mask, check_length, close_mask}, .arena = arena, .source = source};
+    *mask = (RoaringMask){.base = {read_mask, check_length, close_mask},
+                          .arena = arena,
+                          .source = source,
+                          .bytes = bytes};
     if (list_containers(mask, wide, error))
         return &mask->base;
     close_mask(&mask->base);
     return NULL;
+}
+
+Mask *roaring_open_mask(Source *source, Memory *memory, bool wide, Error *error) {
+    TRY(source_spool(source, error));
+    return open_mask(source, (Text){0}, memory, wide, error);
+}
+
+Mask *roaring_mask_of_bytes(Text bytes, Memory *memory, bool wide, Error *error) {
+    return open_mask(NULL, bytes, memory, wide, error);
 }

@@ -40,7 +40,7 @@ static bool open_output(RowsOperator *self, Scan *scan, Role role, Error *error)
     if (sorts)
         *schema = (Schema){.fields = schema->fields,
                            .count = schema->count - projection->unwritten_count};
-    TRY(destination_begin(self->destinations, role, schema, plan->dataset->inputs[0].reader,
+    TRY(destination_begin(self->destinations, role, schema, dataset_model(plan->dataset),
                           scan->backend->threads, error));
     self->output_count++;
     if (!sorts) {

@@ -1,0 +1,17 @@
+// A file's deleted rows are taken out as its parts are read. So nothing above counts them, numbers
+// them or copies them, and -v and --rest do not bring them back.
+#pragma once
+
+#include "host/dataset/dataset.h"
+
+// For each part of an input that has deleted rows, in order, as soon as it is found. If its group
+// has any, this sets `stored` and `live`, and takes them out of its `rows`.
+MUST_USE bool deleted_rows_take_out(TablePart *part, Error *error);
+
+// These are for a part with `stored`, and do for its live rows what its reader does for them all.
+MUST_USE bool live_rows_load(TablePart *part, const LoadRequest *request, Vector *vectors,
+                             Error *error);
+Statistics live_rows_statistics(const TablePart *part, Statistics stored);
+
+// Leaves only the bits of the live rows in a bitmap of the stored ones.
+MUST_USE bool live_rows_compact(TablePart *part, uint64_t **bitmap, Error *error);
