@@ -9,6 +9,7 @@
 #include "host/dataset/stored_text.h"
 #include "host/dataset/stray_files.h"
 #include "host/io/descriptor.h"
+#include "host/io/url.h"
 
 static bool add_input(Dataset *dataset, const char *path, bool is_listed, Error *error) {
     TRY(ARENA_GROW(&dataset->arena, dataset->inputs, dataset->input_count, error));
@@ -69,6 +70,8 @@ static bool start_dataset(Dataset *dataset, Names paths, Names outputs, Error *e
     dataset->options.threads = MIN(dataset->options.threads, dataset->descriptors);
     for (size_t i = 0; i < paths.count; i++)
         TRY(add_path(dataset, paths.items[i], outputs, error));
+    for (size_t i = 0; i < dataset->input_count; i++)
+        dataset->has_objects |= is_url(dataset->inputs[i].path);
     TRY(read_schemas(dataset, error) && refuse_other_tables(dataset, error) &&
         late_columns_number(dataset, error));
     dataset->reopening = dataset->options;

@@ -19,6 +19,9 @@ struct InputFilter {
     bool (*next_lost_column)(const InputFilter *filter, size_t *next, Field *field);
 };
 
+typedef struct Lookahead Lookahead; // see lookahead.h
+typedef struct ForeseenPart ForeseenPart;
+
 typedef struct Dataset {
     Schema schema;
     size_t stored_column_count; // the others, after them, come from paths alone
@@ -27,6 +30,7 @@ typedef struct Dataset {
     size_t model;         // the input that stands for all, and keeps its reader: see dataset_model
     bool repeatable;      // every input can be read again
     bool is_read_twice;   // so an input must be the file that it was, whenever it is opened
+    bool has_objects;     // some input is a URL
     bool has_text;        // some input's types were inferred
     bool has_open_schema; // some input may have more columns than it has shown
     bool has_total_rows;  // every input's metadata tells
@@ -48,7 +52,9 @@ typedef struct Dataset {
     pthread_cond_t opened;
     size_t unclaimed;
     size_t opened_ahead;
-    Catalog own_catalog; // if the options came without one
+    Catalog own_catalog;  // if the options came without one
+    uint64_t bytes_ahead; // of those
+    Lookahead *lookahead; // or NULL
     Arena arena;
 } Dataset;
 
@@ -105,8 +111,10 @@ typedef struct TablePart {
     Part part;
     Dataset *dataset;
     Input *input;
-    uint64_t file_bytes; // its share of the input as that lies on disk, for progress
-    bool is_foreign;     // it is another shard's, and only the number of its rows may be used
+    ForeseenPart *foreseen; // if a lookahead found it
+    bool is_open;           // and has opened it
+    uint64_t file_bytes;    // its share of the input as that lies on disk, for progress
+    bool is_foreign;        // it is another shard's, and only the number of its rows may be used
 
     // Only where deleted rows are left out of `part`: see deleted_rows.h.
     Part *stored;              // as its reader knows it
@@ -138,6 +146,15 @@ MUST_USE bool table_part_verify(TablePart *part, Error *error);
 MUST_USE bool table_part_check_columns(const TablePart *part, const uint64_t *selection,
                                        Error *error);
 void table_part_close(TablePart *part);
+
+// For an object, and by the table's columns. The second has them fetched now, and leaves a failure
+// for the loading to find.
+MUST_USE bool table_part_list_ranges(TablePart *part, RangeRequest request, Buffer *ranges,
+                                     Error *error);
+void table_part_prefetch(TablePart *part, RangeRequest request);
+
+// What it allocates from now on comes from `arena`.
+void table_part_move(TablePart *part, Arena *arena);
 
 // A copy in `arena` of a part that was cut from a group. It needs a table_part_close of its own.
 MUST_USE TablePart *table_part_keep(const TablePart *part, Arena *arena, Error *error);

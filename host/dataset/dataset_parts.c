@@ -1,9 +1,10 @@
 // Going through the inputs' parts in order, with a bounded number of files open.
-#include "host/dataset/dataset.h"
+#include "host/dataset/dataset_parts.h"
 
 #include "host/dataset/deleted_rows.h"
 #include "host/dataset/late_columns.h"
 #include "host/dataset/logged_input.h"
+#include "host/dataset/lookahead.h"
 #include "host/dataset/schema_union.h"
 #include "host/dataset/stored_text.h"
 #include "host/io/descriptor.h"
@@ -122,16 +123,25 @@ Dataset *dataset_fork(Dataset *original, bool reads_all, Error *error) {
     return NULL;
 }
 
-// The next input that nobody has opened, if it is near enough. Under the lock.
-static Input *claim_input(Dataset *dataset) {
-    size_t most = MIN(2 * (dataset->options.threads - 1), dataset->descriptors);
+static Input *claim_input(Dataset *dataset, size_t most, uint64_t room) {
     while (dataset->unclaimed < dataset->input_count &&
            dataset->inputs[dataset->unclaimed].is_passed_over)
         dataset->unclaimed++;
     TRY(dataset->unclaimed < dataset->input_count && dataset->opened_ahead < most);
-    Input *input = &dataset->inputs[dataset->unclaimed++];
+    Input *input = &dataset->inputs[dataset->unclaimed];
+    uint64_t start = input->is_sequential ? MIN((uint64_t)input->status.st_size, room / 2) : 0;
+    TRY(!start || dataset->bytes_ahead + start <= room);
+    dataset->bytes_ahead += input->bytes_ahead = start;
     input->is_opening = true;
+    dataset->unclaimed++;
     dataset->opened_ahead++;
+    return input;
+}
+
+Input *dataset_claim_input(Dataset *dataset, size_t most, uint64_t room) {
+    pthread_mutex_lock(&dataset->lock);
+    Input *input = claim_input(dataset, MIN(most, dataset->descriptors), room);
+    pthread_mutex_unlock(&dataset->lock);
     return input;
 }
 
@@ -141,19 +151,23 @@ static size_t room_ahead(const Dataset *dataset) {
     return MIN(limit / 16 / (2 * dataset->options.threads), 8 * MIB);
 }
 
-void dataset_open_ahead(Dataset *dataset) {
+void dataset_open_claimed(Dataset *dataset, Input *input, bool expands) {
+    Error ignored;
+    bool is_open = reopen_input(dataset, input, &ignored);
+    if (is_open && input->bytes_ahead)
+        source_prefetch_start(input->source, input->bytes_ahead);
+    if (is_open && expands && input != dataset->inputs)
+        source_expand_ahead(input->source, room_ahead(dataset));
     pthread_mutex_lock(&dataset->lock);
-    for (Input *input; (input = claim_input(dataset));) {
-        pthread_mutex_unlock(&dataset->lock);
-        // A failure comes again when the input's turn does.
-        Error ignored;
-        if (reopen_input(dataset, input, &ignored) && input != dataset->inputs)
-            source_expand_ahead(input->source, room_ahead(dataset));
-        pthread_mutex_lock(&dataset->lock);
-        input->is_opening = false;
-        pthread_cond_broadcast(&dataset->opened);
-    }
+    input->is_opening = false;
+    pthread_cond_broadcast(&dataset->opened);
     pthread_mutex_unlock(&dataset->lock);
+}
+
+void dataset_open_ahead(Dataset *dataset) {
+    size_t most = 2 * (dataset->options.threads - 1);
+    for (Input *input; !dataset->lookahead && (input = dataset_claim_input(dataset, most, 0));)
+        dataset_open_claimed(dataset, input, true);
 }
 
 static void take_over_input(Dataset *dataset, const Input *input) {
@@ -162,6 +176,7 @@ static void take_over_input(Dataset *dataset, const Input *input) {
         dataset->opened_ahead--;
     else
         dataset->unclaimed = dataset->current + 1;
+    dataset->bytes_ahead -= input->bytes_ahead;
     while (input->is_opening)
         pthread_cond_wait(&dataset->opened, &dataset->lock);
     pthread_mutex_unlock(&dataset->lock);
@@ -183,7 +198,8 @@ static bool begin_input(Dataset *dataset, Input *input, Error *error) {
     take_over_input(dataset, input);
     TRY(reopen_input(dataset, input, error) && late_columns_add(dataset, input, error));
     source_use_threads(input->source, dataset->options.threads);
-    source_expect_scan(input->source);
+    if (input->is_sequential)
+        source_expect_scan(input->source);
     Reader *reader = input->reader;
     for (size_t column = 0; reader_is_text(reader) && column < dataset->schema.count; column++) {
         size_t own = input->columns[column];
@@ -240,7 +256,7 @@ static void close_stored_part(TablePart *part) {
         part->part.reader->ops->close_part(table_part_stored(part));
 }
 
-bool dataset_next_part(Dataset *dataset, Arena *arena, TablePart *part, bool *found, Error *error) {
+bool dataset_find_part(Dataset *dataset, Arena *arena, TablePart *part, bool *found, Error *error) {
     for (*found = false; dataset->current < dataset->input_count; dataset->current++) {
         Input *input = &dataset->inputs[dataset->current];
         if (input->is_passed_over)
@@ -267,6 +283,11 @@ bool dataset_next_part(Dataset *dataset, Arena *arena, TablePart *part, bool *fo
         release_input(dataset, input);
     }
     return true;
+}
+
+bool dataset_next_part(Dataset *dataset, Arena *arena, TablePart *part, bool *found, Error *error) {
+    return dataset->lookahead ? lookahead_next_part(dataset->lookahead, arena, part, found, error)
+                              : dataset_find_part(dataset, arena, part, found, error);
 }
 
 void table_part_close(TablePart *part) {

@@ -4,10 +4,13 @@
 #include "host/dataset/late_columns.h"
 #include "host/dataset/path_columns.h"
 #include "host/dataset/shard_label.h"
+#include "host/format/choice.h"
+#include "host/io/store.h"
 
 // Readers are kept, without their descriptors, until they take this much. The others are closed,
 // and opened again when their turn comes.
 #define KEPT_READER_BYTES (32 * MIB)
+#define KEPT_REMOTE_READER_BYTES (512 * MIB) // opening an object again may take a request
 
 // Inputs are opened in any order, and join the table in theirs.
 typedef struct FirstReading {
@@ -16,6 +19,7 @@ typedef struct FirstReading {
     size_t window;       // how far opening may run ahead of joining
     size_t memory_limit; // for keeping a reader
     bool all_sized;
+    size_t read_alone; // the first input, or none
 
     pthread_mutex_t lock;
     pthread_cond_t advanced;
@@ -35,6 +39,8 @@ static void take_measure(FirstReading *reading, Input *input) {
     bool is_sized = source_is_seekable(input->source);
     input->keeps_reader |= !repeatable;
     input->is_text = reader_is_text(input->reader);
+    input->is_sequential =
+        !is_sized || !input->reader->ops->list_ranges || input->reader->reads_in_order;
     input->is_repeatable = repeatable;
     input->has_rows = input->reader->has_total_rows;
     input->status = *source_status(input->source);
@@ -79,6 +85,7 @@ static bool read_schema(void *context, size_t index, unsigned thread, Error *err
     (void)thread;
     FirstReading *reading = context;
     Dataset *dataset = reading->dataset;
+    index += reading->read_alone;
     if (!wait_for_room(reading, index))
         return true;
     InputFilter *filter = dataset->options.filter;
@@ -128,19 +135,49 @@ static bool add_lost_columns(SchemaUnion *joined, const InputFilter *filter, Err
     return true;
 }
 
+// Objects are waited for on more threads than compute. Of many, the first shows how long the
+// others' footers are likely to be.
+static unsigned reading_threads(const Dataset *dataset, bool *first_is_alone) {
+    enum { FEW_OBJECTS = 8 };
+    unsigned objects = 0;
+    const char *url = "";
+    for (const Input *input = dataset->inputs; input < dataset->inputs + dataset->input_count;
+         input++) {
+        if (is_url(input->path) && !input->has_rows) {
+            url = input->path;
+            objects++;
+        }
+    }
+    *first_is_alone = objects > FEW_OBJECTS && format_with_footer(dataset->options.format, url);
+    unsigned threads = dataset->options.threads;
+    return MAX(MIN(MIN(store_waiting_threads(url, threads), dataset->descriptors), objects),
+               threads);
+}
+
+static bool open_inputs(FirstReading *reading, unsigned threads, bool first_is_alone,
+                        Error *error) {
+    TRY(!first_is_alone || read_schema(reading, 0, 0, error));
+    reading->read_alone = first_is_alone;
+    return parallel_for(reading->dataset->input_count - first_is_alone, threads, read_schema,
+                        reading, error);
+}
+
 bool read_schemas(Dataset *dataset, Error *error) {
+    bool first_is_alone;
+    unsigned threads = reading_threads(dataset, &first_is_alone);
+    size_t kept_bytes = dataset->has_objects ? KEPT_REMOTE_READER_BYTES : KEPT_READER_BYTES;
     const Memory *memory = dataset->options.memory;
     size_t count = dataset->input_count, used = __atomic_load_n(&memory->used, __ATOMIC_RELAXED);
     FirstReading reading = {.dataset = dataset,
                             .joined = {.arena = &dataset->arena},
-                            .window = MIN(4 * dataset->options.threads, dataset->descriptors),
-                            .memory_limit = used + MIN(KEPT_READER_BYTES, memory->limit / 8),
+                            .window = MIN(4 * threads, dataset->descriptors),
+                            .memory_limit = used + MIN(kept_bytes, memory->limit / 8),
                             .all_sized = true,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .advanced = PTHREAD_COND_INITIALIZER};
     dataset->inputs[0].keeps_reader = true;
     TRY((reading.is_open = ARENA_ZEROED(&dataset->arena, bool, count + 1, error)) &&
-        parallel_for(count, dataset->options.threads, read_schema, &reading, error));
+        open_inputs(&reading, threads, first_is_alone, error));
     const char *flag = dataset->options.text.first_flag;
     if (flag && !dataset->has_text)
         return FAIL(error,

@@ -35,6 +35,7 @@ typedef struct Input {
     bool takes_late_columns;     // its reader has add_column
     size_t first_assumed_column; // from here on, the table's are only named by --type
     bool is_text;
+    bool is_sequential; // its reader takes all its bytes in order
     bool is_repeatable;
     bool has_rows;
     uint64_t rows;         // 0 if its metadata does not tell
@@ -49,6 +50,7 @@ typedef struct Input {
     bool is_passed_over; // and nothing else needs them
     bool converts;   // it has deleted rows, or a column that the job computes on has another type
     bool is_opening; // some thread is at it
+    uint64_t bytes_ahead;        // of its start, which are prefetched while it waits for its turn
     uint64_t packed_bytes_found; // how many of those its parts have come from
     unsigned users;              // its open parts, and the dataset until it has found the last
 } Input;

@@ -4,6 +4,7 @@
 
 #include "host/backend/search.h"
 #include "host/base/threads.h"
+#include "host/dataset/lookahead.h"
 
 enum { SEEN_BITS = 4 * MOST_DISTINCT_VALUES, LEAST_ENTRIES_TO_MARK = 1 << 10 };
 
@@ -242,9 +243,16 @@ bool dataset_read_all(Dataset *dataset, const size_t *columns, bool *encoded, si
                        .thread_arenas = arenas->items,
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .failed_part = SIZE_MAX};
+    bool *is_read = NULL;
     TRY((reading.seen = ARENA_ZEROED(arena, SeenValues, column_count, error)) &&
-        arena_adopt(arena, arenas, free_thread_arenas, error) &&
-        parallel_for(threads, threads, read_parts, &reading, error));
+        (is_read = ARENA_ZEROED(arena, bool, dataset->schema.count, error)) &&
+        arena_adopt(arena, arenas, free_thread_arenas, error));
+    for (size_t i = 0; i < column_count; i++)
+        is_read[columns[i]] = true;
+    lookahead_start(dataset, forecaster_of_columns(is_read));
+    bool has_run = parallel_for(threads, threads, read_parts, &reading, error);
+    lookahead_stop(dataset);
+    TRY(has_run);
     if (reading.failed_part != SIZE_MAX) {
         *error = reading.error;
         guess_size(&reading, whole);

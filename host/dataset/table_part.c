@@ -51,7 +51,7 @@ bool table_part_may_mismatch(const TablePart *part, size_t column) {
 }
 
 bool table_part_open(TablePart *part, Error *error) {
-    if (part->is_foreign && part->part.reader->counts_rows_ahead)
+    if (part->is_open || (part->is_foreign && part->part.reader->counts_rows_ahead))
         return true;
     return ops_of(part)->open_part(table_part_stored(part), error) ||
            FAIL_AT(error, "%s", part->input->name);
@@ -74,9 +74,38 @@ TablePart *table_part_keep(const TablePart *part, Arena *arena, Error *error) {
     TRY(copy);
     *copy = *part;
     copy->part.arena = arena;
+    copy->foreseen = NULL;
     TRY(ops_of(part)->keep_part(&copy->part, error));
     __atomic_add_fetch(&part->input->users, 1, __ATOMIC_RELAXED);
     return copy;
+}
+
+void table_part_move(TablePart *part, Arena *arena) {
+    part->part.arena = table_part_stored(part)->arena = arena;
+}
+
+bool table_part_list_ranges(TablePart *part, RangeRequest request, Buffer *ranges, Error *error) {
+    const Input *input = part->input;
+    if (!request.count || input->is_sequential || !source_is_remote(input->source))
+        return true;
+    size_t *columns = ARENA_ARRAY(part->part.arena, size_t, request.count, error), count = 0;
+    TRY(columns);
+    for (size_t i = 0; i < request.count; i++)
+        if (input->columns[request.columns[i]] != NO_COLUMN)
+            columns[count++] = input->columns[request.columns[i]];
+    request.columns = columns;
+    request.count = count;
+    if (part->stored)
+        request.selection = NULL;
+    return ops_of(part)->list_ranges(table_part_stored(part), &request, ranges, error);
+}
+
+void table_part_prefetch(TablePart *part, RangeRequest request) {
+    Buffer ranges = {.memory = part->part.arena->memory};
+    if (table_part_list_ranges(part, request, &ranges, &(Error){0}))
+        source_prefetch(part->input->source, (ByteRange *)ranges.data,
+                        ranges.size / sizeof(ByteRange), true, part->part.arena);
+    buffer_free(&ranges);
 }
 
 static int compare_columns(const void *a, const void *b) {

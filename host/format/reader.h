@@ -138,6 +138,14 @@ typedef struct LoadRequest {
     SiftedColumn sifted;
 } LoadRequest;
 
+// For the bytes of an object that loading some columns would read.
+typedef struct RangeRequest {
+    const size_t *columns;
+    size_t count;
+    const uint64_t *selection; // the rows whose values matter, or NULL for all
+    bool may_be_copied;        // as they are stored, with their indexes
+} RangeRequest;
+
 // The bytes that a column's pages take for each row, if the metadata is to be believed.
 typedef struct EncodedSize {
     double stored;
@@ -186,6 +194,10 @@ typedef struct ReaderOps {
     // `*is_enough`, which is atomic.
     void (*read_ahead)(const Reader *reader, const size_t *columns, size_t count,
                        const bool *is_enough);
+
+    // Optional, for a reader that `counts_rows_ahead`, whose parts may then be found and opened
+    // long before their turn. Appends a ByteRange for each piece that it expects to read.
+    bool (*list_ranges)(Part *part, const RangeRequest *request, Buffer *ranges, Error *error);
 
     // Optional. What the metadata of an open part knows of a column.
     Statistics (*statistics)(const Part *part, size_t column);
@@ -236,6 +248,7 @@ struct Reader {
     Metadata metadata;      // of the whole table; it lives as long as the reader
     bool counts_rows_ahead; // next_part sets `rows`; otherwise open_part does
     bool is_resident;       // the backend has its vectors already, and they need no selection
+    bool reads_in_order;    // all its bytes, so it has no use for list_ranges
     bool has_open_schema;   // later rows may show more columns
     bool has_total_rows;
     uint64_t total_rows;

@@ -368,23 +368,29 @@ static void end_lease(void *lease) {
     lease_end(lease);
 }
 
-void source_prefetch(const Source *source, ByteRange *ranges, size_t count, Arena *owner) {
+void source_prefetch(const Source *source, ByteRange *ranges, size_t count, bool is_due,
+                     Arena *owner) {
     Error ignored;
     Lease *lease = count && cached_object(source) ? ARENA_ZEROED(owner, Lease, 1, &ignored) : NULL;
     if (lease && arena_adopt(owner, lease, end_lease, &ignored))
-        range_cache_prefetch(source->object, ranges, count, lease);
+        range_cache_prefetch(source->object, ranges, count, is_due, lease);
 }
 
-bool source_prefetches_enough(const Source *source) {
-    return source->object && range_cache_is_full(source->object->network->cache);
+size_t source_prefetch_window(void) {
+    return range_cache_window(environment()->network->memory);
 }
 
-void source_expect_scan(Source *source) {
+void source_prefetch_start(Source *source, uint64_t size) {
     if (!cached_object(source) || source->scan)
         return;
     lease_end(&source->lease);
     source->scan = &source->lease;
-    range_cache_stream(source->object, source->decompressor ? source->position : 0, source->scan);
+    ByteRange start = {source->decompressor ? source->position : 0, size};
+    range_cache_prefetch(source->object, &start, 1, false, source->scan);
+}
+
+void source_expect_scan(Source *source) {
+    source_prefetch_start(source, 0);
 }
 
 void source_note_footer(const Source *source, uint64_t size) {

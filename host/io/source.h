@@ -64,15 +64,19 @@ bool source_is_remote(const Source *source);
 // The ETag of the version that is read, with its quotes; empty if there is none.
 const char *source_version(const Source *source);
 
-// These ranges are about to be read, from any thread. They are kept until `owner` is reset. They
-// may be any, and are reordered.
-void source_prefetch(const Source *source, ByteRange *ranges, size_t count, Arena *owner);
+// From any thread: these ranges will be read, at once if that `is_due`. They are kept until `owner`
+// is reset. They may be any, and are reordered.
+void source_prefetch(const Source *source, ByteRange *ranges, size_t count, bool is_due,
+                     Arena *owner);
 
-// Whether more is being prefetched, of any objects, than there is memory for.
-bool source_prefetches_enough(const Source *source);
+// How many bytes of all the objects may be prefetched before they are due.
+size_t source_prefetch_window(void);
 
 // All of it is about to be read, roughly in order.
 void source_expect_scan(Source *source);
+
+// The same for later, and so many of its first bytes are to be there by then.
+void source_prefetch_start(Source *source, uint64_t size);
 
 // Its footer takes this many bytes at its end, and so may those of the objects to come.
 void source_note_footer(const Source *source, uint64_t size);

@@ -94,6 +94,8 @@ static bool sample_part(Sampler *sampler, TablePart *part, Error *error) {
         bitmap_fill(in_windows, (size_t)window * share, size, true);
     LoadRequest request = {sampler->columns, sampler->column_count, in_windows,
                            .selected = windows * size};
+    table_part_prefetch(part,
+                        (RangeRequest){request.columns, request.count, .selection = in_windows});
     Vector *loaded = ARENA_ARRAY(arena, Vector, request.count, error);
     TRY(loaded && (chunk.vectors = ARENA_ZEROED(arena, Vector, chunk.count, error)) &&
         (!request.count || table_part_load(part, &request, loaded, error)));

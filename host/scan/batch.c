@@ -2,6 +2,7 @@
 #include "host/scan/batch.h"
 
 #include "host/expr/specialise.h"
+#include "host/scan/forecast.h"
 
 bool check_overflow(const Tally *tally, const Expr *expr, const char *source, Error *error) {
     return !tally->overflowed || expr_fail_overflow(expr, source, error);
@@ -185,6 +186,7 @@ static bool run_search(Batch *batch, const Search *search, Error *error) {
 }
 
 bool batch_load_written(Batch *batch, bool may_compact, Error *error) {
+    forecast_load(batch);
     TRY(batch_decode(batch, true, error));
     FOR_EACH_PART (state, batch) {
         TRY(load_stored(batch, state, may_compact, error));
@@ -194,6 +196,7 @@ bool batch_load_written(Batch *batch, bool may_compact, Error *error) {
 
 bool batch_load(Batch *batch, Error *error) {
     const Plan *plan = batch->scan->plan;
+    forecast_load(batch);
     TRY(batch_decode(batch, false, error));
     FOR_EACH_PART (state, batch) {
         TRY(load_stored(batch, state, false, error));

@@ -70,6 +70,9 @@ MUST_USE bool batch_begin(Batch *batch, Error *error);
 MUST_USE bool batch_select(Batch *batch, Error *error);
 MUST_USE bool batch_end(Batch *batch, Error *error);
 
+// The first steps of batch_select, which need no column, for a part that is in no batch.
+MUST_USE bool part_preselect(const Scan *scan, PartState *state, Error *error);
+
 // ---- For operators
 
 // Leaves selected only the rows where a further condition is true. The host reads their bitmaps.

@@ -7,7 +7,8 @@
 
 // The metadata of a part, or of some of its rows if one column's statistics are finer.
 typedef struct PartFacts {
-    Batch *batch;
+    const Plan *plan;
+    Arena *scratch;
     PartState *state;
     const Expr *condition;
     size_t finer_column;
@@ -22,13 +23,13 @@ static Statistics stored_statistics(const PartFacts *metadata, size_t column) {
 
 static bool column_may_contain(void *context, size_t column, Scalar value) {
     const PartFacts *metadata = context;
-    return metadata->finer || column >= metadata->batch->scan->plan->dataset->schema.count ||
+    return metadata->finer || column >= metadata->plan->dataset->schema.count ||
            table_part_may_contain(&metadata->state->part, column, value);
 }
 
 static Extent column_extent(void *context, size_t column) {
     const PartFacts *metadata = context;
-    const Plan *plan = metadata->batch->scan->plan;
+    const Plan *plan = metadata->plan;
     size_t stored = plan->dataset->schema.count;
     const Search *search = column < stored ? NULL : plan_search_of(plan, column);
     Evidence evidence = {column_extent, column_may_contain, context};
@@ -41,7 +42,7 @@ static Extent column_extent(void *context, size_t column) {
 }
 
 static bool predicate_extent(PartFacts *metadata, Extent *extent, Error *error) {
-    Arena *scratch = &metadata->batch->scratch;
+    Arena *scratch = metadata->scratch;
     ArenaMark mark = arena_mark(scratch);
     Evidence evidence = {column_extent, column_may_contain, metadata};
     Estimate root;
@@ -76,14 +77,13 @@ static bool may_mismatch(const PartState *state, const Term *term) {
     return false;
 }
 
-static bool consult_statistics(Batch *batch, PartState *state, const Term *condition,
-                               Error *error) {
-    const Plan *plan = batch->scan->plan;
+static bool consult_statistics(const Plan *plan, PartState *state, const Term *condition,
+                               Arena *scratch, Error *error) {
     // What the types of text rule out, a later row may yet hold.
     if (!condition->expr || !plan->context->skips || table_part_is_text(&state->part) ||
         may_mismatch(state, condition))
         return true;
-    PartFacts metadata = {batch, state, condition->expr, NO_COLUMN, NULL, 0};
+    PartFacts metadata = {plan, scratch, state, condition->expr, NO_COLUMN, NULL, 0};
     Extent extent;
     TRY(predicate_extent(&metadata, &extent, error));
     state->skipped = state->settled =
@@ -104,10 +104,9 @@ static bool consult_statistics(Batch *batch, PartState *state, const Term *condi
     return true;
 }
 
-static bool apply_masks(Batch *batch, PartState *state, Error *error) {
-    const Masks *masks = batch->scan->masks;
+static bool apply_masks(const Masks *masks, PartState *state, Error *error) {
     for (size_t i = 0; state->selection.count && i < masks->count; i++) {
-        uint64_t *bitmap = bitmap_new(state->chunk.rows, false, batch->arena, error);
+        uint64_t *bitmap = bitmap_new(state->chunk.rows, false, state->part.part.arena, error);
         TRY(bitmap && masks_read(masks, i, state->first_row, state->chunk.rows, bitmap, error));
         narrow_to(state, bitmap);
     }
@@ -222,16 +221,21 @@ static bool load_possible_mismatchs(Batch *batch, Error *error) {
     return batch_load(batch, error);
 }
 
+static bool apply_metadata(const Scan *scan, PartState *state, Arena *scratch, Error *error) {
+    if (state->chunk.rows && state->part.input->is_ruled_out) {
+        state->skipped = state->settled = true;
+        state->selection.count = 0;
+    }
+    return !state->selection.count ||
+           (consult_statistics(scan->plan, state, &scan->plan->predicate, scratch, error) &&
+            apply_masks(scan->masks, state, error));
+}
+
 static bool apply_conditions(Batch *batch, Error *error) {
     const Scan *scan = batch->scan;
     const Plan *plan = scan->plan;
     FOR_EACH_PART (state, batch) {
-        if (state->chunk.rows && state->part.input->is_ruled_out) {
-            state->skipped = state->settled = true;
-            state->selection.count = 0;
-        }
-        TRY(!state->selection.count || (consult_statistics(batch, state, &plan->predicate, error) &&
-                                        apply_masks(batch, state, error)));
+        TRY(apply_metadata(scan, state, &batch->scratch, error));
     }
     for (size_t i = 0; i < plan->filter_count; i++) {
         bool needs_bitmaps = scan->needs_bitmaps || i + 1 < plan->filter_count;
@@ -244,24 +248,38 @@ static bool apply_conditions(Batch *batch, Error *error) {
     return true;
 }
 
+static bool apply_chosen_to_part(const Scan *scan, PartState *state, Error *error) {
+    if (!state->chunk.rows)
+        return true;
+    uint64_t *bitmap = row_mask_read(scan->chosen, state->first_row, state->chunk.rows,
+                                     state->part.part.arena, error);
+    TRY(bitmap);
+    narrow_to(state, bitmap);
+    state->skipped =
+        scan->plan->context->skips && !state->selection.count && !table_part_is_text(&state->part);
+    return true;
+}
+
 static bool apply_chosen(Batch *batch, Error *error) {
     FOR_EACH_PART (state, batch) {
-        if (!state->chunk.rows)
-            continue;
-        uint64_t *bitmap = row_mask_read(batch->scan->chosen, state->first_row, state->chunk.rows,
-                                         batch->arena, error);
-        TRY(bitmap);
-        narrow_to(state, bitmap);
-        state->skipped = batch->scan->plan->context->skips && !state->selection.count &&
-                         !table_part_is_text(&state->part);
+        TRY(apply_chosen_to_part(batch->scan, state, error));
     }
     return true;
+}
+
+bool part_preselect(const Scan *scan, PartState *state, Error *error) {
+    Arena scratch = {.memory = state->part.part.arena->memory};
+    bool succeeded = scan->chosen ? apply_chosen_to_part(scan, state, error)
+                                  : apply_metadata(scan, state, &scratch, error);
+    arena_free(&scratch);
+    return succeeded;
 }
 
 bool batch_narrow(Batch *batch, const Term *condition, Error *error) {
     FOR_EACH_PART (state, batch) {
         state->settled = false;
-        TRY(!state->selection.count || consult_statistics(batch, state, condition, error));
+        TRY(!state->selection.count ||
+            consult_statistics(batch->scan->plan, state, condition, &batch->scratch, error));
     }
     return apply_filter(batch, condition, true, error);
 }

@@ -1,6 +1,7 @@
 #include "host/scan/scan.h"
 
-#include "host/scan/batch.h"
+#include "host/dataset/lookahead.h"
+#include "host/scan/forecast.h"
 
 #define NO_END UINT64_MAX
 
@@ -49,7 +50,7 @@ static bool may_follow(const Batch *batch, const TablePart *last, double *filled
     const Scan *scan = batch->scan;
     TRY(batch->executor->backend->batch_bytes && !scan->limit.given);
     double share = batch_share(&scan->limits, last);
-    *filled += share;
+    *filled += MAX(share, lookahead_share(last) * scan->backend->threads);
     return *filled < (last->part.rows_after && scan->limits.encoded.count && share < 1 ? 2 : 1) &&
            dataset_has_spare_descriptors(scan->plan->dataset);
 }
@@ -132,8 +133,10 @@ static void add_to_report(Scan *scan, const Batch *batch) {
 static bool work_on_batch(Scan *scan, Batch *batch, Error *error) {
     bool is_selected_elsewhere = scan->operators && scan->operators->ops->selects;
     TRY(batch_begin(batch, error) && (is_selected_elsewhere || batch_select(batch, error)));
+    forecast_note_selected(batch);
     for (Operator *next = scan->operators; next; next = next->next)
         TRY(!next->ops->consume || next->ops->consume(next, batch, error));
+    forecast_note_consumed(batch);
     add_to_report(scan, batch);
     return true;
 }
@@ -245,7 +248,9 @@ bool scan_run(Scan *scan, Error *error) {
     bool has_run = (!scan->backend->batch_bytes ||
                     batch_limits_settle(&scan->limits, plan, scan->backend,
                                         plan->dataset->total_rows, &scan->arena, error)) &&
+                   forecast_start(scan, error) &&
                    parallel_for(threads, threads, run_thread, scan, error);
+    lookahead_stop(plan->dataset);
     scan->limits = (BatchLimits){0};
     arena_free(&scan->arena);
     TRY(has_run);

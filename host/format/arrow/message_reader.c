@@ -90,15 +90,22 @@ static bool next_in_stream(MessageReader *messages, Message *message, Error *err
                        "separate arguments");
 }
 
-static bool next_in_file(MessageReader *messages, Message *message, Error *error) {
-    size_t number = messages->cursor.block++, dictionaries = messages->dictionary_blocks.count;
+// The dictionaries come first.
+static FooterBlock footer_block(const MessageReader *messages, size_t number) {
+    size_t dictionaries = messages->dictionary_blocks.count;
     FooterBlock block;
     if (number < dictionaries)
         FLAT_ITEM(messages->dictionary_blocks, number, block);
-    else if (number - dictionaries < messages->record_blocks.count)
-        FLAT_ITEM(messages->record_blocks, number - dictionaries, block);
     else
+        FLAT_ITEM(messages->record_blocks, number - dictionaries, block);
+    return block;
+}
+
+static bool next_in_file(MessageReader *messages, Message *message, Error *error) {
+    size_t number = messages->cursor.block++, dictionaries = messages->dictionary_blocks.count;
+    if (number >= dictionaries + messages->record_blocks.count)
         return true;
+    FooterBlock block = footer_block(messages, number);
     messages->cursor.position = (uint64_t)block.offset;
     TRY(read_message(messages, message, error));
     return (message->kind == (number < dictionaries ? KIND_DICTIONARY : KIND_RECORD) &&
@@ -112,6 +119,23 @@ bool message_reader_next(MessageReader *messages, Message *message, Error *error
         TRY(messages->is_file ? next_in_file(messages, message, error)
                               : next_in_stream(messages, message, error));
     messages->cursor.ended = message->kind == KIND_END;
+    return true;
+}
+
+bool message_reader_prefetch(const MessageReader *messages, Arena *arena) {
+    enum { FEW_BATCHES = 16, MOST_BATCHES = 1 << 14 };
+    const uint64_t least_batch_bytes = 256 * KIB;
+    size_t dictionaries = messages->dictionary_blocks.count,
+           batches = messages->record_blocks.count;
+    TRY(messages->is_file && dictionaries + batches <= MOST_BATCHES &&
+        (batches <= FEW_BATCHES || source_size(messages->source) / batches >= least_batch_bytes));
+    ByteRange *ranges = ARENA_ARRAY(arena, ByteRange, dictionaries + batches, &(Error){0});
+    TRY(ranges);
+    for (size_t i = 0; i < dictionaries + batches; i++) {
+        FooterBlock block = footer_block(messages, i);
+        ranges[i] = (ByteRange){(uint64_t)block.offset, (uint32_t)block.header_size};
+    }
+    source_prefetch(messages->source, ranges, dictionaries + batches, true, arena);
     return true;
 }
 

@@ -47,3 +47,7 @@ MUST_USE bool message_reader_next(MessageReader *messages, Message *message, Err
 // From any thread if the source is seekable. Otherwise these must be the next bytes.
 MUST_USE bool message_reader_read(const MessageReader *messages, uint64_t offset, void *out,
                                   size_t size, Error *error);
+
+// For an object: has every message's header fetched, and kept as long as `arena`. False for a
+// stream or for many small batches, which are sooner read whole.
+bool message_reader_prefetch(const MessageReader *messages, Arena *arena);

@@ -246,6 +246,16 @@ static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error 
     return true;
 }
 
+static bool list_ranges(Part *part, const RangeRequest *request, Buffer *ranges, Error *error) {
+    const ArrowPart *place = part->state;
+    for (size_t i = 0; part->rows && i < request->count; i++) {
+        const ArrowNode *node = column_node(part, request->columns[i]);
+        TRY(!node ||
+            record_list_ranges(place->record, node, place->first_row, part->rows, ranges, error));
+    }
+    return true;
+}
+
 // ---- Opening
 
 // Arrow's writers do not check that a column which is declared to hold no NULL holds none.
@@ -264,7 +274,9 @@ static void notice_nulls(ArrowReader *reader, FlatTable header) {
 
 static bool count_rows(ArrowReader *reader, Error *error) {
     MessageReader *messages = &reader->messages;
-    if (!source_is_seekable(messages->source) ||
+    reader->base.reads_in_order =
+        source_is_remote(messages->source) && !message_reader_prefetch(messages, &reader->arena);
+    if (!source_is_seekable(messages->source) || reader->base.reads_in_order ||
         messages->record_blocks.count > MOST_COUNTED_BATCHES)
         return true;
     MessageCursor start = messages->cursor;
@@ -361,6 +373,7 @@ Reader *arrow_open_reader(Source *source, const ReadOptions *options, Error *err
     static const ReaderOps ops = {.next_part = next_part,
                                   .open_part = open_part,
                                   .load = load,
+                                  .list_ranges = list_ranges,
                                   .statistics = statistics,
                                   .close = close_reader};
     Arena arena = {.memory = options->memory};

@@ -51,6 +51,11 @@ MUST_USE bool record_share(RecordBatch *record, Arena *arena, Error *error);
 MUST_USE bool record_decompress_ahead(const RecordBatch *record, const ArrowNode *node,
                                       Error *error);
 
+// Appends a ByteRange for each piece of the input that some of a column's rows are expected to
+// take.
+MUST_USE bool record_list_ranges(const RecordBatch *record, const ArrowNode *node,
+                                 uint64_t first_row, uint32_t rows, Buffer *ranges, Error *error);
+
 // Some items of one of an array's buffers, of which the validity bitmap is number 0.
 typedef struct BufferSpan {
     size_t buffer;

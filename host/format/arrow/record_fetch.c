@@ -118,6 +118,32 @@ bool record_decompress_ahead(const RecordBatch *record, const ArrowNode *node, E
     return true;
 }
 
+// Values of varying length lie only roughly where their share of the rows would.
+static ByteRange share_of_buffer(const RecordBatch *record, BufferPlace place, uint64_t first_row,
+                                 uint32_t rows) {
+    uint64_t size = (uint64_t)place.size, offset = record->body_offset + (uint64_t)place.offset;
+    if (record->codec != CODEC_NONE)
+        return (ByteRange){offset, first_row ? 0 : size};
+    uint64_t from = (uint64_t)((Uint128)size * first_row / record->rows);
+    uint64_t to = (uint64_t)((Uint128)size * (first_row + rows) / record->rows);
+    uint64_t margin = (to - from) / 4 + sizeof(StringView);
+    from -= MIN(from, margin);
+    return (ByteRange){offset + from, MIN(to + margin, size) - from};
+}
+
+bool record_list_ranges(const RecordBatch *record, const ArrowNode *node, uint64_t first_row,
+                        uint32_t rows, Buffer *ranges, Error *error) {
+    const BatchArray *array = &record->arrays[node->array];
+    for (size_t i = 0; i < array->buffer_count; i++) {
+        ByteRange range =
+            share_of_buffer(record, record->buffers[array->first_buffer + i], first_row, rows);
+        TRY(buffer_append(ranges, &range, sizeof range, error));
+    }
+    for (size_t i = 0; node->layout != LAYOUT_DICTIONARY && i < node->child_count; i++)
+        TRY(record_list_ranges(record, &node->children[i], first_row, rows, ranges, error));
+    return true;
+}
+
 // String views may point anywhere, so each part may ask for most of a buffer. After four times its
 // size has been asked for, it is read once and shared.
 static bool is_read_again_and_again(const RecordBatch *record, size_t buffer, size_t size) {

@@ -283,6 +283,17 @@ static bool load(Part *part, const LoadRequest *request, Vector *vectors, Error 
     return true;
 }
 
+static bool list_ranges(Part *part, const RangeRequest *request, Buffer *ranges, Error *error) {
+    const ColGroup *group = part->state;
+    uint64_t start = col_index_entry(&reader_of(part)->index, group->number).offset;
+    for (const size_t *column = request->columns; column < request->columns + request->count;
+         column++) {
+        ByteRange block = {start + group->offsets[*column], block_bytes(group, *column)};
+        TRY(buffer_append(ranges, &block, sizeof block, error));
+    }
+    return true;
+}
+
 static bool verify(Part *part, Error *error) {
     for (size_t column = 0; column < part->reader->schema.count; column++) {
         ArenaMark mark = arena_mark(part->arena);
@@ -363,6 +374,7 @@ Reader *col_open_reader(Source *source, const ReadOptions *options, Error *error
     static const ReaderOps ops = {.next_part = next_part,
                                   .open_part = open_part,
                                   .load = load,
+                                  .list_ranges = list_ranges,
                                   .statistics = statistics,
                                   .verify = verify,
                                   .close = close_reader};

@@ -17,6 +17,8 @@ enum { STANDARD_KIND = 1 };
 // A filter has at least this many, for about one false positive in 750.
 enum { BITS_PER_VALUE = 16 };
 
+enum { PROBES_BEFORE_PREFETCH = 3 };
+
 // Arrow's reader takes no more.
 #define LARGEST_FILTER (128 * MIB)
 
@@ -40,7 +42,7 @@ static bool find_filter(Part *part, const Node *leaf, Buffer *buffer, BloomFilte
     if (!part_chunk(part, leaf, &chunk, error) || chunk.bloom_offset == 0 ||
         chunk.bloom_offset >= end)
         return true;
-    FileRange header = {chunk.bloom_offset, MIN(LONGEST_HEADER, end - chunk.bloom_offset)};
+    ByteRange header = {chunk.bloom_offset, MIN(LONGEST_HEADER, end - chunk.bloom_offset)};
     TRY(file_read(file, header, buffer, error));
     ByteCursor cursor = cursor_of((Text){buffer->data, buffer->size});
     ThriftValue fields[BLOOM_FIELDS];
@@ -61,7 +63,7 @@ static bool filter_may_hold(Part *part, BloomFilter filter, Scalar value, Buffer
     if (!scalar_to_stored(filter.leaf, value, buffer, &stored, &ignored))
         return true;
     uint64_t hash = XXH64(stored.data, stored.size, 0);
-    FileRange block = {filter.offset + block_offset(hash, filter.blocks), BLOCK_BYTES};
+    ByteRange block = {filter.offset + block_offset(hash, filter.blocks), BLOCK_BYTES};
     if (!file_read(part_file(part), block, buffer, &ignored))
         return true;
     for (size_t i = 0; i < BLOCK_WORDS; i++)
@@ -89,6 +91,11 @@ bool part_may_contain(Part *part, size_t column, Scalar value) {
     Error ignored;
     if (filter->leaf != leaf)
         (void)find_filter(part, leaf, &buffer, filter, &ignored);
+    // In an object, each block that is asked for by itself takes a request.
+    if (++filter->probes == PROBES_BEFORE_PREFETCH)
+        source_prefetch(part_file(part)->source,
+                        &(ByteRange){filter->offset, filter->blocks * BLOCK_BYTES}, 1, true,
+                        part->arena);
     bool may = filter->blocks == 0 || filter_may_hold(part, *filter, value, &buffer) ||
                (is_real && value.real == 0 &&
                 filter_may_hold(part, *filter, (Scalar){.real = -value.real}, &buffer));
@@ -119,7 +126,7 @@ bool bloom_copy(Part *part, const Node *leaf, Buffer *temporary, Buffer *out, Er
     TRY(find_filter(part, leaf, temporary, &filter, error));
     if (!filter.blocks)
         return true;
-    FileRange whole = {filter.header_offset,
+    ByteRange whole = {filter.header_offset,
                        filter.offset + filter.blocks * BLOCK_BYTES - filter.header_offset};
     return file_read(part_file(part), whole, temporary, error) &&
            buffer_append(out, temporary->data, temporary->size, error);

@@ -124,7 +124,8 @@ static bool list_data_pages(Description *description, const uint64_t *selection,
     EncodedColumn *column = description->column;
     uint64_t first = ((const ParquetPart *)reader->part->state)->first_row, page_first;
     uint64_t end = first + column->rows, listed_rows = 0;
-    TRY(pages_seek_part(reader, &page_first, error));
+    TRY(pages_seek_part(reader, &page_first, error) &&
+        pages_skip_unselected(reader, selection, column->rows, error));
     for (Page page; page_first < end; page_first += page.entries) {
         TRY(pages_next_data(reader, &page, error));
         uint64_t from = MAX(first, page_first), to = MIN(end, page_first + page.entries);

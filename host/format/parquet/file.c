@@ -17,7 +17,7 @@ bool part_locate_error(const Part *part, size_t column, Error *error) {
                    place->group - part_file(part)->footer.groups);
 }
 
-bool file_read(ParquetFile *file, FileRange range, Buffer *buffer, Error *error) {
+bool file_read(ParquetFile *file, ByteRange range, Buffer *buffer, Error *error) {
     uint64_t end = file->footer.offset;
     buffer->size = 0;
     if (range.offset > end || range.size > end - range.offset)

@@ -22,6 +22,7 @@ typedef struct BloomFilter {
     uint64_t header_offset;
     uint64_t offset;
     uint64_t blocks; // 0 if the leaf has no filter that can be used
+    unsigned probes;
 } BloomFilter;
 
 // Where a part lies. It is the Part's `state`.
@@ -68,7 +69,7 @@ MUST_USE bool part_chunk(const Part *part, const Node *leaf, ColumnChunk *chunk,
 bool part_locate_error(const Part *part, size_t column, Error *error);
 
 // Reads bytes that must lie before the footer into `buffer`, in place of what it held.
-MUST_USE bool file_read(ParquetFile *file, FileRange range, Buffer *buffer, Error *error);
+MUST_USE bool file_read(ParquetFile *file, ByteRange range, Buffer *buffer, Error *error);
 
 MUST_USE Workspace *workspace_borrow(ParquetFile *file, Error *error);
 void workspace_return(ParquetFile *file, Workspace *workspace);

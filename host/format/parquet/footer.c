@@ -131,8 +131,8 @@ bool footer_read(const Source *source, Arena *arena, Footer *footer, Error *erro
     return read_orders(fields[FILE_ORDERS], arena, footer, error);
 }
 
-static FileRange range_of(ThriftValue offset, ThriftValue size) {
-    return (FileRange){(uint64_t)offset.integer, (uint64_t)size.integer};
+static ByteRange range_of(ThriftValue offset, ThriftValue size) {
+    return (ByteRange){(uint64_t)offset.integer, (uint64_t)size.integer};
 }
 
 bool footer_chunk(const Footer *footer, const RowGroup *group, const Node *leaf, ColumnChunk *chunk,
@@ -162,6 +162,7 @@ bool footer_chunk(const Footer *footer, const RowGroup *group, const Node *leaf,
         .offset_index = range_of(outer[CHUNK_OFFSET_INDEX], outer[CHUNK_OFFSET_INDEX_SIZE]),
         .column_index = range_of(outer[CHUNK_COLUMN_INDEX], outer[CHUNK_COLUMN_INDEX_SIZE]),
         .bloom_offset = (uint64_t)inner[COLUMN_BLOOM_OFFSET].integer,
+        .bloom_size = (uint64_t)inner[COLUMN_BLOOM_SIZE].integer,
         .encodings = inner[COLUMN_ENCODINGS],
         .statistics = inner[COLUMN_STATISTICS],
         .metadata = inner[COLUMN_METADATA],

@@ -25,22 +25,18 @@ typedef struct Footer {
     int64_t version;
 } Footer;
 
-typedef struct FileRange {
-    uint64_t offset;
-    uint64_t size;
-} FileRange;
-
 // One leaf in one row group. Offsets are unchecked, and 0 for what the file lacks.
 typedef struct ColumnChunk {
     int64_t codec;
     uint64_t entries;   // pairs of levels: values, NULLs and empty lists
     uint64_t size;      // uncompressed
     uint64_t text_size; // of its byte arrays once decoded, or 0 if that is not stated
-    FileRange pages;
+    ByteRange pages;
     uint64_t dictionary_size; // as stored, if the footer shows it
-    FileRange offset_index;
-    FileRange column_index;
+    ByteRange offset_index;
+    ByteRange column_index;
     uint64_t bloom_offset;
+    uint64_t bloom_size; // older writers do not state it
     ThriftValue encodings;
     ThriftValue statistics;
     ThriftValue metadata;

@@ -188,7 +188,8 @@ static bool load_page(Loader *loader, const Page *page, Overlap overlap, Error *
 static bool load_pages(Loader *loader, Error *error) {
     const Part *part = loader->pages.part;
     uint64_t first = ((const ParquetPart *)part->state)->first_row, page_first;
-    TRY(pages_seek_part(&loader->pages, &page_first, error));
+    TRY(pages_seek_part(&loader->pages, &page_first, error) &&
+        pages_skip_unselected(&loader->pages, loader->wanted->selection, part->rows, error));
     ArenaMark mark = arena_mark(loader->scratch);
     for (Page page; loader->rows < loader->wanted->count; page_first += page.entries) {
         TRY(pages_next_data(&loader->pages, &page, error));

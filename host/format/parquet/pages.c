@@ -7,6 +7,7 @@
 #include "host/format/parquet/pages.h"
 
 #include "host/format/parquet/hadoop_lz4.h"
+#include "host/format/parquet/offset_index.h"
 #include "host/format/parquet/split_group.h"
 #include "host/format/parquet/values.h"
 
@@ -50,7 +51,7 @@ static bool move_window(PageReader *pages, uint64_t offset, uint64_t needed, uin
     uint64_t end = MIN(pages->chunk.pages.offset + pages->chunk.pages.size, file->footer.offset);
     wanted = MIN(wanted, end - MIN(offset, end));
     pages->window_offset = offset;
-    return file_read(file, (FileRange){offset, MAX(needed, wanted)}, &pages->workspace->window,
+    return file_read(file, (ByteRange){offset, MAX(needed, wanted)}, &pages->workspace->window,
                      error);
 }
 
@@ -121,7 +122,47 @@ static bool read_header(PageReader *pages, uint64_t offset, Page *page, Error *e
     return true;
 }
 
+bool pages_skip_unselected(PageReader *pages, const uint64_t *selection, uint32_t rows,
+                           Error *error) {
+    if (!selection || !source_is_remote(part_file(pages->part)->source) ||
+        pages->chunk.pages.size <= 2 * LEAST_READ)
+        return true;
+    Arena *scratch = &pages->workspace->scratch;
+    Buffer index = {.memory = scratch->memory};
+    bool is_read = offset_index_read(pages->part, &pages->chunk, &index, error) &&
+                   (pages->indexed = (const PageStart *)arena_copy(
+                        scratch, (Text){index.data, index.size}, error));
+    pages->indexed_count = is_read ? index.size / sizeof(PageStart) : 0;
+    pages->selection = selection;
+    pages->selection_rows = rows;
+    buffer_free(&index);
+    return is_read;
+}
+
+// The index is believed while it agrees with the headers that have been read.
+static bool pass_unselected_page(PageReader *pages, Page *page) {
+    for (; pages->indexed_count && pages->indexed->offset < pages->next; pages->indexed_count--)
+        pages->indexed++;
+    const PageStart *start = pages->indexed;
+    TRY(pages->indexed_count && start->offset == pages->next &&
+        start->entries_left == pages->entries_left);
+    bool is_last = pages->indexed_count == 1;
+    uint64_t end = is_last ? pages->chunk.entries : start[1].first_row;
+    uint64_t first = pages->part->rows_before, entries = end - start->first_row;
+    uint64_t from = MAX(first, start->first_row), to = MIN(first + pages->selection_rows, end);
+    TRY(entries <= INT32_MAX &&
+        (to <= from || !bitmap_any(pages->selection, from - first, to - from)));
+    *page = (Page){.offset = pages->next, .kind = PAGE_DATA, .entries = (uint32_t)entries};
+    pages->next = is_last ? pages->chunk.pages.offset + pages->chunk.pages.size : start[1].offset;
+    pages->entries_left -= entries;
+    pages->indexed++;
+    pages->indexed_count--;
+    return true;
+}
+
 bool pages_next(PageReader *pages, Page *page, Error *error) {
+    if (pass_unselected_page(pages, page))
+        return true;
     TRY(read_header(pages, pages->next, page, error));
     pages->next += (uint64_t)page->header_size + page->stored_size;
     if (pages->next > part_file(pages->part)->footer.offset)
@@ -145,8 +186,9 @@ bool pages_next_data(PageReader *pages, Page *page, Error *error) {
 
 bool page_stored(PageReader *pages, const Page *page, Text *bytes, Error *error) {
     size_t size = (size_t)page->header_size + page->stored_size;
+    size_t least = pages->indexed_count ? 0 : LEAST_READ;
     if (window_from(pages, page->offset).size < size)
-        TRY(move_window(pages, page->offset, size, MAX(size + USUAL_HEADER, LEAST_READ), error));
+        TRY(move_window(pages, page->offset, size, MAX(size + USUAL_HEADER, least), error));
     *bytes = (Text){window_from(pages, page->offset).data, size};
     if (page->crc.type &&
         (uint32_t)page->crc.integer !=

@@ -43,12 +43,24 @@ typedef struct PageReader {
     uint64_t window_offset;
     SharedPage *held;
     const Vector *dictionary; // once it is loaded
+
+    // From pages_skip_unselected.
+    const struct PageStart *indexed; // the pages that are still to come
+    size_t indexed_count;
+    const uint64_t *selection;
+    uint32_t selection_rows;
 } PageReader;
 
 // Starts at the chunk's first page.
 MUST_USE bool pages_open(PageReader *pages, Part *part, const Node *leaf, Workspace *workspace,
                          Error *error);
 void pages_close(PageReader *pages);
+
+// For a flat leaf of an object, where even a header costs a request: the offset index stands in for
+// those of the pages without a selected row, which have only `entries` and must not be read. The
+// selection, which may be NULL, starts at the part's first row.
+MUST_USE bool pages_skip_unselected(PageReader *pages, const uint64_t *selection, uint32_t rows,
+                                    Error *error);
 
 // Reads the header of the next page, of any kind, and steps past the page.
 MUST_USE bool pages_next(PageReader *pages, Page *page, Error *error);

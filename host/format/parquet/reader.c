@@ -7,6 +7,7 @@
 #include "host/format/parquet/load.h"
 #include "host/format/parquet/parquet.h"
 #include "host/format/parquet/part_size.h"
+#include "host/format/parquet/ranges.h"
 #include "host/format/parquet/scatter.h"
 #include "host/format/parquet/skipping.h"
 #include "host/format/parquet/split_group.h"
@@ -168,6 +169,7 @@ static const ReaderOps operations = {
     .encoded_size = encoded_size,
     .describe_pages = describe_pages,
     .read_ahead = read_ahead,
+    .list_ranges = part_list_ranges,
     .statistics = part_statistics,
     .may_contain = part_may_contain,
     .prune = part_prune,

@@ -4,6 +4,7 @@
 
 #include "host/format/parquet/column_index.h"
 #include "host/format/parquet/offset_index.h"
+#include "host/format/parquet/ranges.h"
 #include "host/format/parquet/split_group.h"
 #include "host/format/parquet/statistics.h"
 
@@ -130,6 +131,7 @@ static bool prune_column(Pruning *pruning, Workspace *workspace, Error *error) {
     if (chunk.column_index.size == 0 || chunk.offset_index.size == 0) {
         PageReader pages;
         return !headers_are_worth_reading(leaf, &chunk) ||
+               source_is_remote(part_file(part)->source) ||
                (pages_open(&pages, part, leaf, workspace, error) &&
                 prune_by_headers(pruning, &pages, error));
     }
@@ -144,6 +146,7 @@ static bool prune_column(Pruning *pruning, Workspace *workspace, Error *error) {
 bool part_prune(Part *part, const Pruner *pruner, uint64_t **candidates, Error *error) {
     Workspace *workspace = workspace_borrow(part_file(part), error);
     TRY(workspace);
+    part_prefetch_indexes(part, pruner->columns, pruner->count, true);
     bool pruned = true;
     for (size_t i = 0; pruned && i < pruner->count; i++)
         pruned = prune_column(&(Pruning){part, pruner, pruner->columns[i], candidates, false},

@@ -4,15 +4,24 @@
 
 #define COPIED_AT_ONCE (512 * KIB)
 
-static bool copy_from_input(const ChunkRecord *record, Buffer *block, Sink *sink, Error *error) {
+static bool copy_blocks(const ChunkRecord *record, Buffer *block, Sink *sink, Error *error) {
     for (uint64_t done = 0; done < record->stored_size; done += block->size) {
-        FileRange range = {record->input_offset + done,
+        ByteRange range = {record->input_offset + done,
                            MIN(record->stored_size - done, COPIED_AT_ONCE)};
         TRY(file_read(record->input, range, block, error) ||
             FAIL_AT(error, "%s", source_name(record->input->source)));
         TRY(sink_write(sink, block->data, block->size, error));
     }
     return true;
+}
+
+static bool copy_from_input(const ChunkRecord *record, Buffer *block, Sink *sink, Error *error) {
+    Arena prefetched = {.memory = block->memory};
+    source_prefetch(record->input->source, &(ByteRange){record->input_offset, record->stored_size},
+                    1, true, &prefetched);
+    bool is_copied = copy_blocks(record, block, sink, error);
+    arena_free(&prefetched);
+    return is_copied;
 }
 
 // `held` is the rest of the piece's bytes. Adjacent chunks among them go in one write.

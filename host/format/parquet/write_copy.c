@@ -54,7 +54,7 @@ typedef struct CopiedIndex {
     bool has_failed; // there is a page that no index can describe
 } CopiedIndex;
 
-static bool read_index_part(PageReader *pages, FileRange range, Buffer *buffer, Text *bytes,
+static bool read_index_part(PageReader *pages, ByteRange range, Buffer *buffer, Text *bytes,
                             Error *error) {
     ParquetFile *file = part_file(pages->part);
     *bytes = text_of("");

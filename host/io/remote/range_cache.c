@@ -3,22 +3,25 @@
 //
 //   wanted ──▶ fetching ──▶ ready ──▶ idle, once it has no user ──▶ freed, the oldest first
 //
-// Wanted segments have no memory yet, and start in order while those in use fit the window. A read
-// starts what it needs at once, so prefetching can be too slow but never in the way. Idle segments
-// serve a second look at the same bytes, such as a job's next pass.
+// Wanted segments have no memory yet, and start in order while there is room. A read starts what it
+// needs at once, so prefetching can be too slow but is never in the way. Idle segments serve a
+// second look at the same bytes, such as a job's next pass. When memory is short, a segment that
+// has been read loses its bytes even while it is leased, and another read would fetch them again.
 #include "host/io/remote/range_cache.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "host/base/threads.h"
 #include "host/io/url.h"
 
-// At 30 ms for a request, this window is enough for 2 GB a second.
-#define WINDOW_MAX_BYTES (96 * MIB)
+// Enough to keep a core busy while requests take up to a tenth of a second.
+#define WINDOW_BYTES_PER_CORE (32 * MIB)
+#define WINDOW_MAX_BYTES (256 * MIB)
 #define WINDOW_MIN_BYTES (1 * MIB)
 #define SEGMENT_MAX_BYTES (4 * MIB)
-#define MISS_MIN_BYTES (4 * KIB)
+#define MISS_MIN_BYTES 1024
 #define SMALL_OBJECT_BYTES (64 * KIB)
 
 // Ranges become one if the gap is this small, or a small share of what is needed.
@@ -29,6 +32,7 @@ typedef enum SegmentState {
     SEGMENT_WANTED,
     SEGMENT_FETCHING,
     SEGMENT_READY,
+    SEGMENT_DROPPED,
     SEGMENT_FAILED
 } SegmentState;
 
@@ -43,10 +47,12 @@ struct CacheSegment {
     ByteRange range;
     SegmentState state;
     size_t users; // its request is one
+    size_t readers;
     char *bytes;
     pthread_cond_t arrived;
     SegmentLinks neighbours; // in the object, by offset
-    SegmentLinks queued;     // among the wanted or the idle
+    SegmentLinks queued;
+    struct SegmentQueue *queue; // or NULL
 };
 
 typedef struct SegmentQueue {
@@ -62,6 +68,7 @@ struct RangeCache {
 
     pthread_mutex_t lock;
     SegmentQueue wanted;
+    SegmentQueue spent; // read, and still leased
     SegmentQueue idle;
     size_t allocated;
     uint64_t footer_bytes; // 0 until one is noted
@@ -71,6 +78,12 @@ struct RangeCache {
 
 static uint64_t end_of(ByteRange range) {
     return range.offset + range.size;
+}
+
+static void copy_overlap(ByteRange from, const char *bytes, ByteRange to, char *out) {
+    uint64_t start = MAX(from.offset, to.offset), end = MIN(end_of(from), end_of(to));
+    if (start < end)
+        memcpy(out + (start - to.offset), bytes + (start - from.offset), end - start);
 }
 
 static RangeCache *lock_cache_of(const RemoteObject *object) {
@@ -85,10 +98,15 @@ static void enqueue(SegmentQueue *queue, CacheSegment *segment) {
     segment->queued = (SegmentLinks){queue->last, NULL};
     *(queue->last ? &queue->last->queued.next : &queue->first) = segment;
     queue->last = segment;
+    segment->queue = queue;
     queue->bytes += segment->range.size;
 }
 
-static void dequeue(SegmentQueue *queue, CacheSegment *segment) {
+static void dequeue(CacheSegment *segment) {
+    SegmentQueue *queue = segment->queue;
+    if (!queue)
+        return;
+    segment->queue = NULL;
     SegmentLinks links = segment->queued;
     *(links.previous ? &links.previous->queued.next : &queue->first) = links.next;
     *(links.next ? &links.next->queued.previous : &queue->last) = links.previous;
@@ -123,6 +141,14 @@ static CacheSegment *add_segment(RangeCache *cache, RemoteObject *object, CacheS
     return segment;
 }
 
+static void free_bytes(RangeCache *cache, CacheSegment *segment) {
+    dequeue(segment);
+    cache->allocated -= segment->bytes ? segment->range.size : 0;
+    memory_free(cache->memory, segment->bytes, segment->range.size);
+    segment->bytes = NULL;
+    segment->state = SEGMENT_DROPPED;
+}
+
 static void free_segment(RangeCache *cache, CacheSegment *segment) {
     RemoteObject *object = segment->object;
     SegmentLinks links = segment->neighbours;
@@ -130,35 +156,40 @@ static void free_segment(RangeCache *cache, CacheSegment *segment) {
     if (links.next)
         links.next->neighbours.previous = links.previous;
     object->last_found = links.previous;
-    cache->allocated -= segment->bytes ? segment->range.size : 0;
-    memory_free(cache->memory, segment->bytes, segment->range.size);
+    free_bytes(cache, segment);
     memory_free(cache->memory, segment, sizeof *segment);
 }
 
 static void trim_idle(RangeCache *cache, size_t bytes) {
-    while (cache->idle.bytes > bytes) {
-        CacheSegment *oldest = cache->idle.first;
-        dequeue(&cache->idle, oldest);
-        free_segment(cache, oldest);
-    }
+    while (cache->idle.bytes > bytes)
+        free_segment(cache, cache->idle.first);
 }
 
 // The job's own needs come first.
 static bool has_spare_memory(const RangeCache *cache) {
-    return memory_room(cache->memory) >= 2 * cache->window;
+    return memory_room(cache->memory) >= 4 * cache->window;
+}
+
+// For the segments that have users.
+static bool has_room(const RangeCache *cache, size_t more, bool is_due) {
+    size_t windows = !has_spare_memory(cache) ? 1 : is_due ? 4 : 2;
+    return cache->allocated - cache->idle.bytes + more <= windows * cache->window;
+}
+
+static void trim(RangeCache *cache) {
+    trim_idle(cache, has_spare_memory(cache) ? cache->window / 2 : cache->segment_bytes);
+    while (cache->spent.bytes > cache->window / 2 && !has_room(cache, cache->window / 2, true))
+        free_bytes(cache, cache->spent.first);
 }
 
 static void release(RangeCache *cache, CacheSegment *segment) {
     if (--segment->users)
         return;
-    if (segment->state == SEGMENT_READY) {
+    dequeue(segment);
+    if (segment->state == SEGMENT_READY)
         enqueue(&cache->idle, segment);
-        trim_idle(cache, has_spare_memory(cache) ? cache->window / 2 : 2 * cache->segment_bytes);
-        return;
-    }
-    if (segment->state == SEGMENT_WANTED)
-        dequeue(&cache->wanted, segment);
-    free_segment(cache, segment);
+    else
+        free_segment(cache, segment);
 }
 
 // The segment that has the first byte of `range`. A new one takes as much of the range as it can.
@@ -167,7 +198,7 @@ static CacheSegment *acquire(RangeCache *cache, RemoteObject *object, ByteRange 
     CacheSegment *before = segment_before(object, range.offset);
     if (before && end_of(before->range) > range.offset) {
         if (!before->users++)
-            dequeue(&cache->idle, before);
+            dequeue(before);
         return before;
     }
     const CacheSegment *after = segment_after(object, before);
@@ -179,10 +210,12 @@ static CacheSegment *acquire(RangeCache *cache, RemoteObject *object, ByteRange 
 static bool give_memory(RangeCache *cache, CacheSegment *segment, Error *error) {
     if (!(segment->bytes = memory_allocate(cache->memory, segment->range.size, error))) {
         trim_idle(cache, 0);
+        while (cache->spent.first)
+            free_bytes(cache, cache->spent.first);
         TRY(segment->bytes = memory_allocate(cache->memory, segment->range.size, error));
     }
     cache->allocated += segment->range.size;
-    dequeue(&cache->wanted, segment);
+    dequeue(segment);
     return true;
 }
 
@@ -216,12 +249,9 @@ static Reception receive_segment(HttpRequest *request, uint64_t offset, Text byt
     const CacheSegment *segment = fetch->segment;
     if (offset == 0 && !object_check_response(segment->object, request, &fetch->sent, error))
         return RECEPTION_FAILED;
-    uint64_t start = fetch->sent.offset + offset, end = end_of(segment->range);
-    uint64_t from = MAX(start, segment->range.offset), to = MIN(start + bytes.size, end);
-    if (from < to)
-        memcpy(segment->bytes + (from - segment->range.offset), bytes.data + (from - start),
-               to - from);
-    return start + bytes.size > end ? RECEPTION_IS_ENOUGH : RECEPTION_GOES_ON;
+    ByteRange arrived = {fetch->sent.offset + offset, bytes.size};
+    copy_overlap(arrived, bytes.data, segment->range, segment->bytes);
+    return end_of(arrived) > end_of(segment->range) ? RECEPTION_IS_ENOUGH : RECEPTION_GOES_ON;
 }
 
 static bool check_fetched(const SegmentFetch *fetch, Error *error) {
@@ -255,7 +285,7 @@ static void on_fetched(HttpRequest *request) {
     pthread_mutex_unlock(&cache->lock);
 }
 
-// False if there is no memory, and it is then still wanted.
+// False if there is no memory.
 static bool start_fetch(RangeCache *cache, CacheSegment *segment, bool can_wait, Error *error) {
     RemoteObject *object = segment->object;
     SegmentFetch *fetch = memory_allocate(NULL, sizeof *fetch, error);
@@ -286,14 +316,17 @@ static bool start_fetch(RangeCache *cache, CacheSegment *segment, bool can_wait,
     return true;
 }
 
+// After anything that may have made or needed room.
 static void start_wanted(RangeCache *cache) {
+    trim(cache);
     Error ignored;
-    for (CacheSegment *next; !cache->has_stopped && (next = cache->wanted.first);) {
-        size_t room = has_spare_memory(cache) ? cache->window : 2 * cache->segment_bytes;
-        if (cache->allocated - cache->idle.bytes + next->range.size > room ||
-            !start_fetch(cache, next, true, &ignored))
+    for (CacheSegment *next; !cache->has_stopped && (next = cache->wanted.first);)
+        if (!has_room(cache, next->range.size, false) || !start_fetch(cache, next, true, &ignored))
             return;
-    }
+}
+
+static bool is_absent(const CacheSegment *segment) {
+    return segment->state == SEGMENT_WANTED || segment->state == SEGMENT_DROPPED;
 }
 
 // ---- Leases
@@ -366,7 +399,8 @@ static size_t merge_ranges(ByteRange *ranges, size_t count, uint64_t object_size
     return merged;
 }
 
-void range_cache_prefetch(RemoteObject *object, ByteRange *ranges, size_t count, Lease *lease) {
+void range_cache_prefetch(RemoteObject *object, ByteRange *ranges, size_t count, bool is_due,
+                          Lease *lease) {
     if (!count)
         return;
     count = merge_ranges(ranges, count, object->size);
@@ -375,6 +409,10 @@ void range_cache_prefetch(RemoteObject *object, ByteRange *ranges, size_t count,
     for (size_t i = 0; i < count; i++)
         if (!lease_range(cache, object, ranges[i], end_of(ranges[i]), lease, &ignored))
             break;
+    CacheSegment **segments = segments_of(lease, &count);
+    for (size_t i = 0; is_due && i < count; i++)
+        if (is_absent(segments[i]) && has_room(cache, segments[i]->range.size, true))
+            (void)start_fetch(cache, segments[i], false, &ignored);
     start_wanted(cache);
     pthread_mutex_unlock(&cache->lock);
 }
@@ -390,7 +428,7 @@ void range_cache_stream(RemoteObject *object, uint64_t offset, Lease *lease) {
         passed++;
     uint64_t start = passed < count ? end_of(segments[count - 1]->range) : offset;
     release_first(lease, passed);
-    uint64_t ahead = MIN(MAX(MIN(offset, cache->window) * GROWTH, 2 * MIB), cache->window * 3 / 4);
+    uint64_t ahead = MIN(MAX(MIN(offset, cache->window) * GROWTH, 2 * MIB), cache->window);
     uint64_t end = MIN(offset + ahead, object->size);
     uint64_t reach = MIN(MAX(end, start + MIN(ahead, cache->segment_bytes)), object->size);
     Error ignored;
@@ -398,13 +436,6 @@ void range_cache_stream(RemoteObject *object, uint64_t offset, Lease *lease) {
         (void)lease_range(cache, object, (ByteRange){start, end - start}, reach, lease, &ignored);
     start_wanted(cache);
     pthread_mutex_unlock(&cache->lock);
-}
-
-bool range_cache_is_full(RangeCache *cache) {
-    pthread_mutex_lock(&cache->lock);
-    bool is_full = cache->wanted.first;
-    pthread_mutex_unlock(&cache->lock);
-    return is_full;
 }
 
 void range_cache_note_footer(RemoteObject *object, uint64_t size) {
@@ -423,7 +454,7 @@ void range_cache_prefetch_footer(RemoteObject *object, Lease *lease) {
     bool has_end = last && end_of(last->range) == object->size;
     pthread_mutex_unlock(&cache->lock);
     size = MIN(size, object->size);
-    range_cache_prefetch(object, &(ByteRange){object->size - size, size}, !has_end, lease);
+    range_cache_prefetch(object, &(ByteRange){object->size - size, size}, !has_end, true, lease);
 }
 
 // ---- Reading
@@ -447,17 +478,13 @@ static uint64_t reach_of_miss(const RangeCache *cache, RemoteObject *object, Byt
     return end_of(object->last_miss);
 }
 
-static bool await_range(RangeCache *cache, RemoteObject *object, ByteRange range, Lease *lease,
-                        Error *error) {
-    TRY(lease_range(cache, object, range, reach_of_miss(cache, object, range), lease, error));
-    size_t count;
-    CacheSegment **segments = segments_of(lease, &count);
+static bool await_segments(RangeCache *cache, CacheSegment **segments, size_t count, Error *error) {
     for (size_t i = 0; i < count; i++)
-        TRY(segments[i]->state != SEGMENT_WANTED || start_fetch(cache, segments[i], false, error));
+        TRY(!is_absent(segments[i]) || start_fetch(cache, segments[i], false, error));
     for (size_t i = 0; i < count; i++) {
         while (segments[i]->state == SEGMENT_FETCHING)
             pthread_cond_wait(&segments[i]->arrived, &cache->lock);
-        TRY(segments[i]->state == SEGMENT_READY || check_failure(object, error));
+        TRY(segments[i]->state == SEGMENT_READY || check_failure(segments[i]->object, error));
     }
     return true;
 }
@@ -465,17 +492,28 @@ static bool await_range(RangeCache *cache, RemoteObject *object, ByteRange range
 static bool read_piece(RemoteObject *object, ByteRange range, char *out, Error *error) {
     Lease lease = {0};
     RangeCache *cache = lock_cache_of(object);
-    bool has_arrived = await_range(cache, object, range, &lease, error);
-    pthread_mutex_unlock(&cache->lock);
+    bool is_read =
+        lease_range(cache, object, range, reach_of_miss(cache, object, range), &lease, error);
     size_t count;
     CacheSegment **segments = segments_of(&lease, &count);
-    for (size_t i = 0; has_arrived && i < count; i++) {
-        ByteRange held = segments[i]->range;
-        uint64_t from = MAX(held.offset, range.offset), to = MIN(end_of(held), end_of(range));
-        memcpy(out + (from - range.offset), segments[i]->bytes + (from - held.offset), to - from);
+    for (size_t i = 0; i < count; i++) {
+        segments[i]->readers++;
+        if (segments[i]->queue == &cache->spent)
+            dequeue(segments[i]);
     }
+    is_read = is_read && await_segments(cache, segments, count, error);
+    pthread_mutex_unlock(&cache->lock);
+    for (size_t i = 0; is_read && i < count; i++)
+        copy_overlap(segments[i]->range, segments[i]->bytes, range, out);
+    pthread_mutex_lock(&cache->lock);
+    for (size_t i = 0; i < count; i++)
+        if (!--segments[i]->readers && segments[i]->state == SEGMENT_READY)
+            enqueue(&cache->spent, segments[i]);
+    release_first(&lease, count);
+    start_wanted(cache);
+    pthread_mutex_unlock(&cache->lock);
     lease_end(&lease);
-    return has_arrived;
+    return is_read;
 }
 
 bool range_cache_read(RemoteObject *object, ByteRange range, void *out, Error *error) {
@@ -500,6 +538,7 @@ void range_cache_put(RemoteObject *object, uint64_t offset, Text bytes) {
     }
     if (segment)
         release(cache, segment);
+    trim(cache);
     pthread_mutex_unlock(&cache->lock);
 }
 
@@ -516,11 +555,16 @@ bool range_cache_check(RemoteObject *object, Error *error) {
     return is_sound;
 }
 
+size_t range_cache_window(const Memory *memory) {
+    size_t useful = MIN(MAX(available_cores(), 2) * WINDOW_BYTES_PER_CORE, WINDOW_MAX_BYTES);
+    return MAX(MIN(memory_capacity(memory) / 32, useful), WINDOW_MIN_BYTES);
+}
+
 RangeCache *range_cache_open(Memory *memory, Error *error) {
     RangeCache *cache = memory_allocate(NULL, sizeof *cache, error);
     TRY(cache);
-    size_t window = MAX(MIN(memory_capacity(memory) / 16, WINDOW_MAX_BYTES), WINDOW_MIN_BYTES);
-    *cache = (RangeCache){memory, window, MIN(window / 8, SEGMENT_MAX_BYTES),
+    size_t window = range_cache_window(memory);
+    *cache = (RangeCache){memory, window, MIN(window / 4, SEGMENT_MAX_BYTES),
                           .lock = PTHREAD_MUTEX_INITIALIZER};
     return cache;
 }

@@ -12,6 +12,9 @@ typedef struct Lease {
     Buffer segments;
 } Lease;
 
+// How much is worth leasing ahead. The cache has room for as much again, for what is being read.
+size_t range_cache_window(const Memory *memory);
+
 MUST_USE RangeCache *range_cache_open(Memory *memory, Error *error);
 
 // The first comes before the transport closes, and the second after. Both take NULL.
@@ -21,15 +24,13 @@ void range_cache_close(RangeCache *cache);
 // The range lies within the object. It waits for what is not there yet.
 MUST_USE bool range_cache_read(RemoteObject *object, ByteRange range, void *out, Error *error);
 
-// Adds ranges to a lease, which are fetched in their turn as room comes free, and as one where they
-// are near. They may be any, and are reordered. A failure is left for the read to find.
-void range_cache_prefetch(RemoteObject *object, ByteRange *ranges, size_t count, Lease *lease);
+// Adds ranges to a lease. They are fetched as one where they are near, and in their turn unless
+// that `is_due`. They may be any, and are reordered. A failure is left for the read to find.
+void range_cache_prefetch(RemoteObject *object, ByteRange *ranges, size_t count, bool is_due,
+                          Lease *lease);
 
 // For a reader that goes from start to end, and is now at `offset`: moves the lease along.
 void range_cache_stream(RemoteObject *object, uint64_t offset, Lease *lease);
-
-// Whether more is leased than there is room for.
-bool range_cache_is_full(RangeCache *cache);
 
 // Leaves it empty and usable.
 void lease_end(Lease *lease);

@@ -1,5 +1,6 @@
 #include "host/operator/schema/schema.h"
 
+#include "host/dataset/lookahead.h"
 #include "host/operator/cells.h"
 #include "host/scan/scan.h"
 #include "host/table/nested/type.h"
@@ -52,6 +53,7 @@ static bool gather_facts(Dataset *dataset, Facts *facts, uint64_t *rows, Arena *
                          Error *error) {
     Arena scratch = {.memory = arena->memory};
     bool found = true, succeeded = true;
+    lookahead_start(dataset, forecaster_of_columns(NULL));
     while (found && succeeded) {
         TablePart part;
         succeeded = dataset_next_part(dataset, &scratch, &part, &found, error);
@@ -61,6 +63,7 @@ static bool gather_facts(Dataset *dataset, Facts *facts, uint64_t *rows, Arena *
         }
         arena_reset(&scratch);
     }
+    lookahead_stop(dataset);
     arena_free(&scratch);
     return succeeded;
 }
