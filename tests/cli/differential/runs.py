@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import pytest
 
 from .jobs import STDOUT
-from .tables import NOT_IN_PARQUET, TEXT_FORMATS
+from .tables import DELTA, NOT_IN_PARQUET, TEXT_FORMATS
 
 ISAS = ["scalar", "avx2", "avx512"]
 THREADS = [1, 2, 3, 8]
@@ -52,10 +52,10 @@ class Runner:
         assert result.status == 0 or "this processor has up to" in result.stderr
         return result.status == 0
 
-    def ways(self, job):
+    def ways(self, job, in_place=False):
         """Each instruction set, with its own format and thread count. One does not skip."""
         rng, count = job.rng, 3 if self.command.device == "cpu" else 2
-        formats = job.table.formats
+        formats = job.table.formats if in_place else (*job.table.formats, DELTA)
         if any(NOT_IN_PARQUET in flag for flag in job.flags):
             formats = [name for name in formats if name not in ("parquet", "mixed")]
         # A server leaves it to the command to pick rows of text.

@@ -49,7 +49,7 @@ def check_changes_in_place(job, runner):
     job.flags += [f"--add=hit={condition.text}", f"--drop={dropped}", f"--rename={renamed}=fresh"]
     shown = {"fresh": job.columns[renamed]}
     shown[masked] = Column(job.columns[masked].type, [None if hit else v for hit, v in pairs])
-    way = runner.ways(job)[0]
+    way = runner.ways(job, in_place=True)[0]
     if way.format == "col":
         name = replace_a_column(job, spared=[masked, "ip"])
         shown[name] = job.columns[name]

@@ -10,7 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from random_tables import TYPE_FLAGS, TYPES, csv_text, random_rows
+from delta_support import CHECKPOINTS, PRIMITIVES, DeltaLog
+from random_tables import TYPE_FLAGS, TYPE_NAMES, TYPES, csv_text, random_rows
+from values import value_text
 
 from .columns import Column, arrow_array, jsonl_text
 
@@ -18,6 +20,7 @@ COL_GROUP, PARQUET_GROUP = 1 << 17, 1 << 18
 
 
 TEXT_FORMATS = ("csv", "jsonl")
+DELTA = "delta"  # no format of a file, but one table of them all
 
 
 def around(*lengths):
@@ -67,7 +70,9 @@ def with_categories(rng, table, names):
     for i, field in enumerate(table.schema):
         if field.name in names and field.type in (pa.string(), pa.binary()) and rng.random() < 0.5:
             kind = pa.dictionary(pa.int32(), field.type, rng.random() < 0.5)
-            table = table.set_column(i, field.name, table[i].dictionary_encode().cast(kind))
+            table = table.set_column(
+                i, field.with_type(kind), table[i].dictionary_encode().cast(kind)
+            )
     return table
 
 
@@ -103,6 +108,33 @@ def write_arrow(rng, table, path):
         writer.write_table(table, piece_length(rng, table))
 
 
+def is_in_delta(field):
+    return field.type in PRIMITIVES or pa.types.is_decimal(field.type)
+
+
+def write_delta(rng, pool, parts, folder):
+    """Each part is a file, mostly with other rows that are then deleted."""
+    log = DeltaLog(folder, pool.schema, mapping=rng.choice([None, "name", "id"]))
+    numbers = np.random.default_rng(rng.getrandbits(64))
+
+    def add(name, picks):
+        table, stats = pool.take(picks), rng.random() < 0.8
+        return log.add(name, table, stats=stats, write=lambda *to: write_parquet(rng, *to))
+
+    log.commit(removed := add("removed.parquet", np.arange(len(pool))))
+    checkpoint_after = rng.randrange(len(parts) + 1)
+    for number, picks in enumerate(parts):
+        count = rng.choice([0, 1, len(picks) // 50, len(picks) // 2 + 2])
+        places = np.sort(numbers.integers(0, len(picks) + 1, count))
+        stored = np.insert(picks, places, numbers.integers(0, len(pool), count))
+        log.commit(action := add(f"{number}.parquet", stored))
+        if count:
+            log.commit(*log.delete(action, (places + np.arange(count)).tolist(), rng.choice("uip")))
+        if number == checkpoint_after:
+            log.checkpoint(rng.choice(CHECKPOINTS))
+    log.commit(log.remove(removed))
+
+
 class Table:
     """`picks` has each row's place in `pool`. `columns` has a value for each row of the pool."""
 
@@ -132,11 +164,26 @@ class Table:
 
     def inputs(self, format_):
         """The arguments that read the table from that format. Files are written on first use."""
+        if format_ == DELTA:
+            return self.delta_inputs()
         rng = random.Random(f"mixed {self.seed}")
         formats = [rng.choice(self.formats[:-1]) for _ in self.parts]
         formats = formats if format_ == "mixed" else [format_] * len(self.parts)
         paths = [self.file(number, each) for number, each in enumerate(formats)]
         return [*(TYPE_FLAGS if set(formats) & set(TEXT_FORMATS) else ["--type=ip=ipv4"]), *paths]
+
+    def delta_inputs(self):
+        """A column of a type that Delta lacks is stored as text, for --type to parse."""
+        foreign = [field.name for field in self.arrow.schema if not is_in_delta(field)]
+        if not (self.folder / DELTA).exists():
+            columns = dict(zip(self.arrow.column_names, self.arrow.columns, strict=True))
+            for name in foreign:
+                values = self.columns[name].values
+                texts = [None if v is None else value_text(TYPES[name], v) for v in values]
+                columns[name] = pa.array(texts, pa.string())
+            rng = random.Random(f"delta {self.seed}")
+            write_delta(rng, pa.table(columns), self.parts, self.folder / DELTA)
+        return [*(f"--type={name}={TYPE_NAMES[name]}" for name in foreign), DELTA]
 
     def file(self, number, format_):
         path = self.folder / f"{number}.{format_}"

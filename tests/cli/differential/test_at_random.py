@@ -17,7 +17,7 @@ from . import cases, ordering, shapes, thinning
 from .jobs import Job
 from .peer import Peer
 from .runs import Runner
-from .tables import LONG, SHORT, VARIED, Table
+from .tables import DELTA, LONG, SHORT, VARIED, Table
 from .upkeep import check_in_place
 
 # About fifty cases. For each kind: what makes its job, the cases in one job, and the jobs.
@@ -151,7 +151,7 @@ def test_every_way_gives_the_oracles_bytes(runner, bitfilter, device, seed, reco
         shape, batches = SHORT if shape is LONG else shape, 1
     table = Table(bitfilter, seed, shape)
     if runner.servers:
-        for format_ in table.formats:
+        for format_ in (*table.formats, DELTA):
             table.inputs(format_)
         settle(table.folder)
     Trial(table, runner).check(batches)

@@ -33,7 +33,7 @@ def check_in_place(job, runner, chosen):
         key_names, key = choose_key(job)
         job.flags.append(f"--unique={key_names}")
         chosen = firsts(job, chosen, key, order)
-    table, run, way = job.table, runner.command, runner.ways(job)[0]
+    table, run, way = job.table, runner.command, runner.ways(job, in_place=True)[0]
     types, files = copy_inputs(job, way)
 
     names = job.rng.sample([name for name in table.columns if name != NOT_IN_PARQUET], 4)
