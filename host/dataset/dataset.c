@@ -30,7 +30,8 @@ static bool add_path(Dataset *dataset, const char *path, Names outputs, Error *e
     if (given ? given->descriptor >= 0 : !is_folder(path))
         return add_input(dataset, path, false, error);
     Names files = given ? (Names){given->members, given->member_count} : (Names){0};
-    TRY(given || list_folder(path, outputs, &dataset->arena, &files, error));
+    TRY(given || list_folder_filtered(path, outputs, dataset->options.partitions, &dataset->arena,
+                                      &files, error));
     for (size_t i = 0; i < files.count; i++)
         TRY(add_input(dataset, files.items[i], true, error));
     return true;

@@ -207,16 +207,34 @@ static bool scan_rows(Run *run, double started, Error *error) {
     return !scan_was_whole(scan) || masks_check_length(&run->masks, scan->rows.total, error);
 }
 
-static bool make_attempt(Run *run, Error *error) {
+static bool open_and_bind(Run *run, Error *error) {
     Attempt *attempt = &run->attempt;
-    double started = clock_seconds();
-    *run->report = (Report){0};
     const char *outputs[ROLE_COUNT];
     TRY(attempt->dataset = dataset_open(run->query->inputs, query_output_paths(run->query, outputs),
                                         &run->read, error));
     TRY(shard_arrange_inputs(&attempt->dataset, run->query, &run->arena, error));
     run->report->files = attempt->dataset->input_count;
-    TRY(bind(run, error));
+    return bind(run, error);
+}
+
+// What was not listed may have the column that the job lacks, or the type that it needs.
+static bool check_listing(Run *run, bool is_bound, Error *error) {
+    run->must_list_all = run->pruning.unlisted.count &&
+                         (!is_bound || keeps_ruled_out_files(run) ||
+                          !partition_pruning_holds(&run->pruning, &run->attempt.plan));
+    return run->must_list_all ? FAIL(error, "every partition must be listed") : is_bound;
+}
+
+static bool make_attempt(Run *run, Error *error) {
+    Attempt *attempt = &run->attempt;
+    double started = clock_seconds();
+    *run->report = (Report){0};
+    run->pruning.unlisted = (Names){0};
+    TRY(check_listing(run, open_and_bind(run, error), error));
+    if (run->pruning.unlisted.count)
+        note(&run->context.explain,
+             "listing: not under %zu partition%s that the predicate rules out",
+             run->pruning.unlisted.count, run->pruning.unlisted.count == 1 ? "" : "s");
     attempt->scan = (Scan){.plan = &attempt->plan,
                            .masks = &run->masks,
                            .operators = attempt->operators,
@@ -279,6 +297,10 @@ static Backend *last_backend(const Attempt *attempt) {
 
 // Changes what went wrong in the attempt, if that can help.
 static bool find_remedy(Run *run, const Error *error) {
+    if (run->must_list_all) {
+        run->read.partitions = NULL;
+        return true;
+    }
     bool has_tried_gpu = run->attempt.choice.place == ON_GPU || run->attempt.scan.sharing.gpu;
     bool *remedy = NULL;
     if (error->kind == ERROR_TYPE_MISMATCH && !run->must_keep_types)
@@ -342,6 +364,15 @@ static bool refuse_to_change_tables(const Query *query, const ReadOptions *read,
     return true;
 }
 
+// Whether the query could start again, as far as that shows before anything is opened.
+static bool has_only_repeatable_inputs(const Query *query) {
+    for (size_t i = 0; i < query->inputs.count; i++)
+        TRY(source_would_repeat(query->inputs.items[i]));
+    for (size_t i = 0; i < query->step_count; i++)
+        TRY(!query->steps[i].path || source_would_repeat(query->steps[i].path));
+    return true;
+}
+
 bool run_open(Run *run, const Query *query, const Context *context, const InPlaceCopy *in_place,
               Report *report, Error *error) {
     *run = (Run){.query = query,
@@ -360,6 +391,8 @@ bool run_open(Run *run, const Query *query, const Context *context, const InPlac
     read->cache = context->readers;
     catalog_init(read->catalog = &run->catalog, context->memory);
 
+    if (context->skips && query_reads_urls(query) && has_only_repeatable_inputs(query))
+        read->partitions = partition_pruning_open(&run->pruning, query, &run->arena);
     read->late_columns = late_columns_of(query);
     if (query->merge)
         read->text = (TextOptions){.has_skip = true, .shows_types = true};

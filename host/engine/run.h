@@ -6,6 +6,7 @@
 #include "host/engine/note_filter.h"
 #include "host/operator/operators.h"
 #include "host/plan/device_choice.h"
+#include "host/plan/partition_pruning.h"
 #include "host/scan/scan.h"
 
 // For a query that copies one file over itself, without some of its rows or with other columns.
@@ -36,6 +37,8 @@ typedef struct Run {
     Arena arena;
     ReadOptions read;
     Catalog catalog;
+    PartitionPruning pruning;
+    bool must_list_all;  // an attempt found that it had left out partitions in error
     EarlierRuns earlier; // if it changes columns in place
     Masks masks;
     Destinations destinations;

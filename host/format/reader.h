@@ -85,6 +85,7 @@ typedef struct ReadOptions {
     const GivenFiles *given;            // optional: then no path is opened, and no folder listed
     GivenFiles copies;                  // of pipes, which stand in for their paths
     ReaderCache *cache;                 // optional
+    struct PartitionFilter *partitions; // optional; see bucket_listing.h
     struct InputFilter *filter;         // optional; see dataset.h
     struct Catalog *catalog;            // optional: the tables whose logs the job has read
     const uint64_t *version;            // of such tables; NULL for the current one

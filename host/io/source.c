@@ -348,6 +348,12 @@ bool source_is_repeatable(const Source *source) {
     return source->repeatable;
 }
 
+bool source_would_repeat(const char *path) {
+    struct stat status;
+    return is_url(path) || (strcmp(path, "-") != 0 && stat(path, &status) == 0 &&
+                            (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)));
+}
+
 uint64_t source_size(const Source *source) {
     return source->size;
 }

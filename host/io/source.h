@@ -51,6 +51,9 @@ bool source_is_seekable(const Source *source);
 // Whether opening the path again gives the same bytes: a regular file, compressed or not.
 bool source_is_repeatable(const Source *source);
 
+// The same before it is opened; also true of a folder.
+bool source_would_repeat(const char *path);
+
 uint64_t source_size(const Source *source);
 
 // Of a repeatable source: its file, as that was when it was opened.

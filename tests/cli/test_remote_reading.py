@@ -225,3 +225,64 @@ def test_a_server_is_not_told_of_a_job_on_urls(remote, bucket):
         result = server.client(url, "-p", "x > 1", "--stats")
     assert result.lines == ["x", "2"]
     assert "server:  passed over: a server reads no URLs" in result.stderr
+
+
+def put_table(bucket, folder, paths):
+    for n, path in enumerate(paths):
+        text = paths[path] if isinstance(paths, dict) else f"x\n{n}\n"
+        (folder / "t" / path).mkdir(parents=True)
+        (folder / "t" / path / "a.csv").write_text(text)
+    return bucket.put_folder("t/", folder / "t")
+
+
+def listed_prefixes(proxy):
+    return sorted(each.query["prefix"].removeprefix("t/") for each in proxy.seen("ListObjects"))
+
+
+def test_partitions_that_are_ruled_out_are_not_listed(remote, bucket, proxy, tmp_path):
+    paths = [f"year={year}/month={month:02}" for year in (2025, 2026) for month in (1, 2, 3)]
+    url = put_table(bucket, tmp_path, paths)
+    months = ["year=2026/month=01/", "year=2026/month=02/", "year=2026/month=03/"]
+    for job, prefixes in [
+        (["-p", "(year = 2026) AND x > 3", "--sum=x"], ["", "year=2026/", *months]),
+        # The type of the months is that of every year's.
+        (["-p", "year > 2025", "-p", "month = 2"], ["", "year=2025/", "year=2026/", months[1]]),
+        (
+            ["-p", "year = 2026 AND (month = 1 OR month = 3 AND x > 0)", "--type=month=int8"],
+            ["", "year=2026/", months[0], months[2]],
+        ),
+        (["-p", "year = 1999", "-s", "x"], ["", "year=2026/", months[2]]),
+    ]:
+        proxy.reset()
+        assert remote(url, *job).text == remote("t", *job).text
+        assert listed_prefixes(proxy) == prefixes
+        assert not proxy.seen("GetObject", "year=2025")
+    assert "not under 1 partition" in remote(url, "-p", "year = 2026", "--explain").stderr
+    for flag in "-v", "--row-number", "--replace=year=2026", "--to=bitmap", "--unique=month":
+        job = ["-p", "year = 2026", flag]
+        assert remote(url, *job).stdout == remote("t", *job).stdout
+
+
+def test_a_deeper_key_rules_out_partitions_under_many_folders(remote, bucket, proxy, tmp_path):
+    url = put_table(bucket, tmp_path, [f"a={a}/b={b}" for a in range(18) for b in "xy"])
+    for predicate, objects in ("b = 'y'", 18), ("a > 0 AND b = 'y'", 17), ("a > 0", 34):
+        proxy.reset()
+        assert remote(url, "-p", predicate).text == remote("t", "-p", predicate).text
+        assert len(proxy.seen("GetObject")) == objects
+
+
+@pytest.mark.parametrize(
+    ("paths", "predicate"),
+    [
+        (["k=01", "k=x"], "k = '01'"),
+        (["day=1/store=07", "day=2/store=007"], "day = 1"),
+        (["a=1/b=1", "a=1/b=2", "a=2/b=01"], "a = 1 AND b <> '2'"),
+        ({"k=1": "k\n2\n", "k=2": "k\n1\n"}, "k = 1"),
+        ({"k=1": "x\n1\n", "k=2": "x,y\n2,3\n"}, "k = 1 AND y IS NULL"),
+        (["k=1", "_k=2", "k=__HIVE_DEFAULT_PARTITION__"], "k IS NULL"),
+    ],
+)
+def test_listing_less_changes_no_type_and_no_row(remote, bucket, tmp_path, paths, predicate):
+    url = put_table(bucket, tmp_path, paths)
+    job = ["-p", predicate, "--to=jsonl"]
+    assert remote(url, *job).text == remote("t", *job).text != ""

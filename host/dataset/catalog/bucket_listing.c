@@ -4,6 +4,7 @@
 
 #include "host/base/threads.h"
 #include "host/dataset/catalog/folder_listing.h"
+#include "host/dataset/catalog/hive.h"
 #include "host/dataset/catalog/logged_tables.h"
 #include "host/format/choice.h"
 #include "host/io/folder.h"
@@ -124,11 +125,94 @@ static int compare_entries(const void *a, const void *b) {
     return strcmp(((const StoreEntry *)a)->path, ((const StoreEntry *)b)->path);
 }
 
-static bool find_keys(KeySearch *search, const char *url, Error *error) {
+// Whether the filter tests a key among the folders of a path.
+static bool has_tested_key(const PartitionFilter *filter, const char *path, Arena *arena) {
+    ArenaMark mark = arena_mark(arena);
+    PathValue *values;
+    size_t count;
+    bool is_tested = false;
+    if (hive_split_path(path, arena, &values, &count, &(Error){0}))
+        for (size_t i = 0; i < count; i++)
+            is_tested |= filter->tests_key(filter, values[i].key);
+    arena_rewind(arena, mark);
+    return is_tested;
+}
+
+static bool name_folders(const KeySearch *search, Names *names, Error *error) {
+    for (size_t i = 0; i < search->folders.count; i++) {
+        const char *path = arena_format(search->arena, error, "%s/", search->folders.items[i].path);
+        TRY(path && names_add(names, path, search->arena, error));
+    }
+    return true;
+}
+
+static bool drop_ruled_out_folders(KeySearch *search, PartitionFilter *filter, Error *error) {
+    StoreEntries *folders = &search->folders;
+    // Whether a name that starts with _ is left out depends on the folders beside it.
+    for (size_t i = 1; i < folders->count; i++)
+        if ((*folders->items[i].name == '_') != (*folders->items->name == '_'))
+            return true;
+    Names names = {0};
+    bool *is_ruled_out = ARENA_ZEROED(search->arena, bool, folders->count, error);
+    TRY(is_ruled_out && name_folders(search, &names, error) &&
+        filter->choose(filter, names, is_ruled_out, error));
+    folders->count = 0;
+    for (size_t i = 0; i < names.count; i++)
+        if (!is_ruled_out[i])
+            folders->items[folders->count++] = folders->items[i];
+    return true;
+}
+
+// By a page of the keys under `url`, which is the first of the folders or has them all. That page
+// is needed anyway if the answer is no.
+static bool has_tested_key_below(KeySearch *search, const PartitionFilter *filter, const char *url,
+                                 bool *has_key, Error *error) {
+    ListOptions options = {.descends = true, .enough = STORE_PAGE_ENTRIES, .is_remembered = true};
+    StoreEntries keys = {0};
+    TRY(store_list(url ? url : search->folders.items->path, options, search->arena, &keys, error));
+    *has_key = false;
+    for (size_t i = 0; i < keys.count && !*has_key; i++) {
+        const char *name = keys.items[i].name;
+        *has_key = has_tested_key(filter, url ? name + strcspn(name, "/") : name, search->arena);
+    }
+    return true;
+}
+
+// One depth at a time, for as long as that may rule out more.
+static bool list_partitions(KeySearch *search, PartitionFilter *filter, const char *url,
+                            Error *error) {
+    for (StoreEntries *folders = &search->folders; folders->count; url = NULL) {
+        size_t count = folders->count;
+        qsort(folders->items, count, sizeof(StoreEntry), compare_entries);
+        TRY(drop_ruled_out_folders(search, filter, error));
+        url = folders->count == count ? url : NULL;
+        bool goes_on = true;
+        TRY(folders->count <= FEW_FOLDERS ||
+            has_tested_key_below(search, filter, url, &goes_on, error));
+        if (!goes_on)
+            return url ? list_below(search, url, error) : list_each_folder(search, true, error);
+        TRY(list_each_folder(search, false, error) && drop_hidden_folders(search, error));
+    }
+    return true;
+}
+
+bool list_subfolders(Names folders, Arena *arena, Names *subfolders, Error *error) {
+    KeySearch search = {arena, .lock = PTHREAD_MUTEX_INITIALIZER};
+    StoreEntries *due = &search.folders;
+    for (; due->count < folders.count; due->count++) {
+        Text path = {folders.items[due->count], strlen(folders.items[due->count]) - 1};
+        TRY(ARENA_GROW(arena, due->items, due->count, error) &&
+            (due->items[due->count].path = arena_copy(arena, path, error)));
+    }
+    return list_each_folder(&search, false, error) && drop_hidden_folders(&search, error) &&
+           name_folders(&search, subfolders, error);
+}
+
+static bool find_keys(KeySearch *search, PartitionFilter *filter, const char *url, Error *error) {
     StoreEntries top = {0};
     TRY(store_list(url, (ListOptions){.is_remembered = true}, search->arena, &top, error) &&
         keep_entries(search, top, error) && drop_hidden_folders(search, error) &&
-        list_below(search, url, error));
+        (filter ? list_partitions(search, filter, url, error) : list_below(search, url, error)));
     if (search->files.count)
         qsort(search->files.items, search->files.count, sizeof(StoreEntry), compare_entries);
     return true;
@@ -242,10 +326,11 @@ static bool refuse_logs_above(const char *url, Arena *arena, Error *error) {
                         look_for_log, &search, error);
 }
 
-bool list_prefix(const char *url, Arena *arena, Names *files, Names *markers, Error *error) {
+bool list_prefix(const char *url, PartitionFilter *filter, Arena *arena, Names *files,
+                 Names *markers, Error *error) {
     KeySearch search = {arena, .lock = PTHREAD_MUTEX_INITIALIZER};
     size_t start = strlen(url) + (url[strlen(url) - 1] != '/');
-    return refuse_logs_above(url, arena, error) && find_keys(&search, url, error) &&
+    return refuse_logs_above(url, arena, error) && find_keys(&search, filter, url, error) &&
            (!search.files.count ||
             walk_keys(&(KeyWalk){arena, files, markers}, search.files, start, error));
 }

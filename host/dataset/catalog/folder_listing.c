@@ -34,6 +34,7 @@ typedef struct Listing {
     Names underscored; // its partitions whose keys start with _
     Names folders;     // in the order of reading
     void *visited;     // a search tree of their identities
+    PartitionFilter *filter;
     Names output_paths;
     Identity *outputs;
     size_t output_count;
@@ -279,7 +280,7 @@ static bool collect_files(Listing *listing, Names *files, Names *unfinished, Err
 static bool collect_objects(Listing *listing, const char *folder, Names *files, Names *unfinished,
                             Error *error) {
     Names objects = {0}, markers = {0};
-    TRY(list_prefix(folder, listing->arena, &objects, &markers, error));
+    TRY(list_prefix(folder, listing->filter, listing->arena, &objects, &markers, error));
     for (size_t i = 0; i < markers.count; i++)
         TRY(note_append(listing, strrchr(markers.items[i], '/') + 1, error));
     for (size_t i = 0; i < objects.count; i++) {
@@ -320,7 +321,12 @@ bool list_folder_with_appends(const char *folder, Arena *arena, Names *files, Na
 }
 
 bool list_folder(const char *folder, Names outputs, Arena *arena, Names *files, Error *error) {
-    Listing listing = {.arena = arena, .output_paths = outputs};
+    return list_folder_filtered(folder, outputs, NULL, arena, files, error);
+}
+
+bool list_folder_filtered(const char *folder, Names outputs, PartitionFilter *filter, Arena *arena,
+                          Names *files, Error *error) {
+    Listing listing = {.arena = arena, .filter = filter, .output_paths = outputs};
     size_t first = files->count;
     TRY(identify_outputs(&listing, outputs, error) &&
         list_files(&listing, folder, files, &(Names){0}, error));

@@ -11,8 +11,13 @@ bool is_folder(const char *path);
 MUST_USE bool list_folder(const char *folder, Names outputs, Arena *arena, Names *files,
                           Error *error);
 
-// The same for a folder that may have none. The files of appends that have not finished, which
-// are never data, go to `unfinished`.
+// The same, but of a prefix without the partitions that an optional filter rules out.
+MUST_USE bool list_folder_filtered(const char *folder, Names outputs,
+                                   struct PartitionFilter *filter, Arena *arena, Names *files,
+                                   Error *error);
+
+// As list_folder, for a folder that may have none. The files of appends that have not finished,
+// which are never data, go to `unfinished`.
 MUST_USE bool list_folder_with_appends(const char *folder, Arena *arena, Names *files,
                                        Names *unfinished, Error *error);
 
