@@ -153,7 +153,7 @@ static Status run_query(const CommandLine *line, Network *network, Temporaries *
         note(&context.notes, "--bad-rows: set %" PRIu64 " row%s aside", report.bad_rows,
              report.bad_rows == 1 ? "" : "s");
     if (succeeded && query_has(query, OPTION_STATS))
-        print_stats(&report, &client, clock_seconds() - started);
+        print_stats(&report, &client, network, clock_seconds() - started);
     if (TIDIES_UP)
         client_close(&client);
     if (succeeded)

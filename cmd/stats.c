@@ -72,8 +72,14 @@ static void print_server_use(const Client *client) {
                   quantity_of_bytes((double)cache->added_bytes).text, cache->uncached_files);
 }
 
-void print_stats(const Report *report, const Client *client, double total_seconds) {
+void print_stats(const Report *report, const Client *client, const Network *network,
+                 double total_seconds) {
     print_server_use(client);
     print_work(report);
+    if (network->requests)
+        (void)fprintf(stderr,
+                      "network: %" PRIu64 " bytes received in %" PRIu64 " requests, %" PRIu64
+                      " of them retries\n",
+                      network->bytes_received, network->requests, network->retries);
     print_times(report, total_seconds);
 }

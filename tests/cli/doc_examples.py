@@ -19,6 +19,7 @@ NEEDS = {
     "the build tree or a compiler": r"(^|\$ )(make|nvcc|git) |(^| )(build|tests)/",
     "changes to the machine": r"\b(sudo|apt|apt-get|dpkg|pip|systemctl) ",
     "a cluster": r"#SBATCH|SLURM_|\b(sbatch|srun|ssh) |--sshlogin|--scheduler|dask.* worker",
+    "a store or a web server": r"\b(s3|https?)://",
     "a GPU": r"--device[ =]gpu|BITFILTER_DEVICE=gpu",
 }
 HEADING_OR_BLOCK = re.compile(r"^#+ ([^\n]*)|^( *)```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)

@@ -82,7 +82,11 @@ def test_a_profile_comes_from_the_shared_files(remote, bucket, proxy, tmp_path):
     env = {**NO_KEYS, **files, "AWS_REGION": None, "HOME": str(tmp_path), "AWS_PROFILE": "work"}
     assert remote(url, env=env).text == TABLE
     assert f"Credential={ACCESS_KEY}/" in proxy.seen()[-1].headers["Authorization"]
-    for profile, cause in [("role", "role_arn"), ("sso", "export-credentials"), ("x", "no profile")]:
+    for profile, cause in [
+        ("role", "role_arn"),
+        ("sso", "export-credentials"),
+        ("x", "no profile"),
+    ]:
         assert cause in failure(remote, url, env={**env, "AWS_PROFILE": profile})
     remote(url, env={**env, "AWS_ACCESS_KEY_ID": "own", "AWS_SECRET_ACCESS_KEY": "s"}, status=None)
     assert "Credential=own/" in proxy.seen()[-1].headers["Authorization"]
@@ -101,6 +105,7 @@ def test_what_may_pass_is_tried_again(remote, bucket, proxy):
     result = remote(bucket.url("t/"), "--stats", env={"BITFILTER_STALL_SECONDS": "0.5"})
     assert result.text == LONG_TABLE
     assert all(rule.hits for rule in rules)
+    assert f"in {len(proxy.seen())} requests, 6 of them retries" in result.stderr
 
 
 def test_retries_have_a_limit_and_pauses(remote, bucket, proxy):
@@ -182,6 +187,14 @@ def test_certificates_are_verified(remote, bucket, store, started, web, certific
     endpoint = started(StrictProxy(store, tls=certificate.context)).endpoint
     env = {"AWS_CA_BUNDLE": certificate.path, "AWS_ENDPOINT_URL": endpoint}
     assert remote(bucket.put("a.csv", TABLE), env=env).text == TABLE
+
+
+def test_a_proxy_is_used_if_it_is_named(bitfilter, web):
+    through, target = web(), web(host=OTHER_HOST)
+    through.answer(Reply(200, body=TABLE.encode()))
+    env = {"http_proxy": through.endpoint, "no_proxy": None, "NO_PROXY": None}
+    assert bitfilter(target.url("a.csv"), env=env).text == TABLE
+    assert [each.target for each in through.seen()] == [target.url("a.csv")]
 
 
 def test_a_password_stays_with_its_host(remote, web, certificate, tmp_path):

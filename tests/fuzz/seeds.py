@@ -300,6 +300,29 @@ def labels(_command: Path) -> Seeds:
     yield b"2/2-a-b-c\n1/2-a-b-d\n1/2-a-b-c\n2/2-a-b-e\n1/1-f-b-c"
 
 
+def listing(_command: Path) -> Seeds:
+    keys = (
+        b"<Contents><Key>t/a+%3D&amp;&#xe9;&#10;.csv</Key><ETag>&quot;1&quot;</ETag><Size>7</Size>"
+        b"<Owner/></Contents><CommonPrefixes><Prefix>t/k%3D1/</Prefix></CommonPrefixes>"
+    )
+    more = b"<IsTruncated>true</IsTruncated><NextContinuationToken>a+b=</NextContinuationToken>"
+    for inner in b"", keys, keys + more + b"<EncodingType>url</EncodingType>":
+        yield b'<?xml version="1.0"?><ListBucketResult xmlns="s3">%s</ListBucketResult>' % inner
+    yield (
+        b"<Error><Code>AuthorizationHeaderMalformed</Code><Message>Wrong</Message>"
+        b"<Region>eu-west-1</Region></Error>"
+    )
+
+
+def profile(_command: Path) -> Seeds:
+    keys = b"aws_access_key_id = a\r\naws_secret_access_key=b ; new\naws_session_token = c\n"
+    yield b"\xef\xbb\xbf# mine\n[default]\n" + keys + b"[work]\nrole_arn = r\nsso_session = s\n"
+    yield (
+        b'[profile "work"]\nregion = cn-north-1\nservices = own\n' + keys + b"[services own]\n"
+        b"s3 =\n  endpoint_url = http://127.0.0.1:9/s3/\n"
+    )
+
+
 def metadata(_command: Path) -> Seeds:
     entries = [
         {"name": "n", "field_name": "n", "pandas_type": "categorical", "metadata": None},
@@ -337,6 +360,8 @@ MAKERS = {
         delta,
         deletions,
         labels,
+        listing,
+        profile,
         stream,
         snappy,
         expansion,

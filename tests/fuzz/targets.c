@@ -14,6 +14,7 @@
 #include "tests/fuzz/served_jobs.h"
 #include "tests/fuzz/shard_labels.h"
 #include "tests/fuzz/snappy_blocks.h"
+#include "tests/fuzz/store_answers.h"
 #include "tests/fuzz/streams.h"
 #include "tests/fuzz/table_jobs.h"
 #include "tests/fuzz/zone_files.h"
@@ -134,6 +135,8 @@ static const Target targets[] = {
     {"delta", try_delta_log, NULL},
     {"deletions", try_deletion_vector, NULL},
     {"labels", try_labels, NULL},
+    {"listing", try_listing, NULL},
+    {"profile", try_aws_files, NULL},
     {"stream", try_stream, NULL},
     {"snappy", try_snappy_block, NULL},
     {"expansion", try_gpu_expansion, NULL},

@@ -24,6 +24,7 @@ class Way:
     isa: str | None
     shares: bool = False  # `auto` takes turns on the CPU and the GPU, if the job allows it
     spills: bool = False
+    is_remote: bool = False  # the files come from a web server
 
 
 def first_difference(got, expected, is_text):
@@ -40,8 +41,8 @@ def first_difference(got, expected, is_text):
 class Runner:
     """`servers`, if there are any, has the one that skips under True and the other under False."""
 
-    def __init__(self, command, servers, peer):
-        self.command, self.servers, self.peer = command, servers, peer
+    def __init__(self, command, servers, peer, web=None):
+        self.command, self.servers, self.peer, self.web = command, servers, peer, web
         self.counts = Counter()
         self.isas = [None]
         if command.device == "cpu" and not servers:
@@ -66,11 +67,19 @@ class Runner:
         shares = self.command.device != "cpu" and not self.servers and rng.random() < 0.3
         spills = rng.sample([True, False, False], 3)
         skips = [True, False, True]
-        return list(map(Way, formats, threads, skips, isas, [False, shares, False], spills))
+        ways = list(map(Way, formats, threads, skips, isas, [False, shares, False], spills))
+        # The command runs a job on URLs by itself, and a web server has no folders.
+        remote = rng.choice(ways)
+        is_possible = self.web and not self.servers and not in_place and remote.format != DELTA
+        remote.is_remote = bool(is_possible) and rng.random() < 0.3
+        return ways
 
     def launch(self, job, way):
         """The result, and the command line."""
-        arguments = [*job.flags, f"--threads={way.threads}", *job.table.inputs(way.format)]
+        inputs = job.table.inputs(way.format)
+        if way.is_remote:
+            inputs = [each if each.startswith("--") else self.web.url(each) for each in inputs]
+        arguments = [*job.flags, f"--threads={way.threads}", *inputs]
         env = {"BITFILTER_ISA": way.isa, "BITFILTER_SKIPPING": "on" if way.skips else "off"}
         spilling = {"BITFILTER_SPILL": "always" if way.spills else None}
         env |= spilling
@@ -152,6 +161,7 @@ class Runner:
         device = re.search(r"device: +(.*)", stats)
         facts = [f"from {way.format}", f"with --threads={way.threads}"]
         facts += [f"on {device[1]}{' through a server' * bool(self.servers)}"] if device else []
+        facts += ["from URLs"] * way.is_remote
         facts += [] if way.skips else ["with skipping off"]
         facts += ["that skipped a group"] * bool(re.search(r"groups: .* [1-9]\d* skipped", stats))
         for fact in facts:

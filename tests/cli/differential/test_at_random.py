@@ -70,7 +70,7 @@ def servers_for():
 
 
 @pytest.fixture
-def runner(on_device, device, seed, servers_for, pytestconfig):
+def runner(on_device, device, seed, servers_for, web, pytestconfig):
     served = pytestconfig.getoption("--served")
     if device == "gpu" and not served:
         pytest.skip("too many starts for a GPU: add --served")
@@ -78,7 +78,7 @@ def runner(on_device, device, seed, servers_for, pytestconfig):
     asks_peer = device == "cpu" and not served and seed % 3 == 0
     has_peer = asks_peer and importlib.util.find_spec("duckdb")
     peer = Peer(importlib.import_module("duckdb")) if has_peer else None
-    return Runner(on_device, servers_for(device, on_device) if served else None, peer)
+    return Runner(on_device, servers_for(device, on_device) if served else None, peer, web())
 
 
 class Trial:
