@@ -87,7 +87,7 @@ static bool read_network(NetworkSettings *network, Error *error) {
                 variable("AWS_SHARED_CREDENTIALS_FILE"),
                 variable("AWS_CONFIG_FILE"),
                 variable("HOME")},
-        .certificates = either_variable("AWS_CA_BUNDLE", "SSL_CERT_FILE"),
+        .trust = {either_variable("AWS_CA_BUNDLE", "SSL_CERT_FILE"), variable("SSL_CERT_DIR")},
         .stall_seconds = STALL_SECONDS};
     // Other programs read this one too, so a local job must not fail for it.
     const char *attempts = variable("AWS_MAX_ATTEMPTS");

@@ -37,13 +37,15 @@ static bool is_absent(void) {
     return errno == ENOENT || errno == ENOTDIR;
 }
 
-static bool add_local_entry(const FolderQuery *query, DIR *folder, const char *name, Error *error) {
+static bool add_local_entry(const FolderQuery *query, const char *name, Error *error) {
     ListOptions options = query->options;
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || strcmp(name, options.after) <= 0 ||
         strncmp(name, options.start, strlen(options.start)) != 0)
         return true;
     struct stat status;
-    if (fstatat(dirfd(folder), name, &status, 0) != 0)
+    const char *path = arena_format(query->arena, error, "%s%s", query->folder, name);
+    TRY(path);
+    if (stat(path, &status) != 0)
         return is_absent() || FAIL_SYSTEM(error, "cannot open %s", name);
     StoreEntry *entry = add_entry(query, text_of(name), error);
     TRY(entry);
@@ -59,7 +61,7 @@ static bool list_local(const FolderQuery *query, Error *error) {
         return is_absent() || FAIL_SYSTEM(error, "cannot open");
     bool is_listed = true;
     for (const struct dirent *entry; is_listed && (errno = 0, entry = readdir(folder));)
-        is_listed = add_local_entry(query, folder, entry->d_name, error);
+        is_listed = add_local_entry(query, entry->d_name, error);
     is_listed = is_listed && (errno == 0 || FAIL_SYSTEM(error, "cannot read"));
     closedir(folder);
     return is_listed;

@@ -32,6 +32,7 @@ def test_a_missing_object_a_refusal_and_a_wrong_region_each_say_so(real_store, r
     url = bucket.put("a.csv", TABLE)
     for path, env, cause in [
         (bucket.url("b.csv"), {}, "there is no such object"),
+        (bucket.url("*.csv"), {}, "a * is not expanded in a URL"),
         (bucket.url("b/"), {}, "the folder holds no data"),
         ("s3://no-such-bucket/a.csv", {}, "there is no such bucket"),
         (url, {"AWS_SECRET_ACCESS_KEY": "wrong-secret"}, "the secret key is not"),
@@ -182,6 +183,11 @@ def test_certificates_are_verified(remote, bucket, store, started, web, certific
     url = web(tls=certificate.context).url("a.csv")
     assert "certificate is not trusted" in failure(remote, url)
     assert remote(url, env=trusting).text == TABLE
+    # The name is OpenSSL's hash of the certificate's subject.
+    (tmp_path / "trusted").mkdir()
+    (tmp_path / "trusted/219c5386.0").symlink_to(certificate.path)
+    in_folder = {"SSL_CERT_FILE": None, "SSL_CERT_DIR": str(tmp_path / "trusted")}
+    assert remote(url, env=in_folder).text == TABLE
     misnamed = web(tls=certificate.context, host=OTHER_HOST).url("a.csv")
     assert "certificate is not trusted" in failure(remote, misnamed, env=trusting)
     endpoint = started(StrictProxy(store, tls=certificate.context)).endpoint

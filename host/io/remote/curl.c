@@ -8,11 +8,14 @@ static const struct {
     const char *name;
     size_t offset;
 } functions[] = {
-    FUNCTION(global_init),         FUNCTION(easy_init),        FUNCTION(easy_setopt),
-    FUNCTION(easy_getinfo),        FUNCTION(easy_strerror),    FUNCTION(easy_cleanup),
-    FUNCTION(slist_append),        FUNCTION(slist_free_all),   FUNCTION(multi_init),
-    FUNCTION(multi_setopt),        FUNCTION(multi_add_handle), FUNCTION(multi_remove_handle),
-    FUNCTION(multi_socket_action), FUNCTION(multi_info_read),  FUNCTION(multi_cleanup),
+    FUNCTION(global_init),         FUNCTION(version),
+    FUNCTION(easy_init),           FUNCTION(easy_setopt),
+    FUNCTION(easy_getinfo),        FUNCTION(easy_strerror),
+    FUNCTION(easy_cleanup),        FUNCTION(slist_append),
+    FUNCTION(slist_free_all),      FUNCTION(multi_init),
+    FUNCTION(multi_setopt),        FUNCTION(multi_add_handle),
+    FUNCTION(multi_remove_handle), FUNCTION(multi_socket_action),
+    FUNCTION(multi_info_read),     FUNCTION(multi_cleanup),
 };
 
 #define NEEDS_CURL "URLs need libcurl: install the package libcurl4 (libcurl on Fedora)"

@@ -37,6 +37,7 @@ enum {
     CURLOPT_CUSTOMREQUEST = 10036,
     CURLOPT_XFERINFODATA = 10057,
     CURLOPT_CAINFO = 10065,
+    CURLOPT_CAPATH = 10097,
     CURLOPT_PRIVATE = 10103,
     CURLOPT_WRITEFUNCTION = 20011,
     CURLOPT_HEADERFUNCTION = 20079,
@@ -88,6 +89,7 @@ enum {
 // Each is libcurl's function of that name after `curl_`.
 typedef struct Curl {
     int (*global_init)(long flags);
+    const char *(*version)(void);
     CurlEasy *(*easy_init)(void);
     int (*easy_setopt)(CurlEasy *easy, int option, ...);
     int (*easy_getinfo)(CurlEasy *easy, int info, ...);

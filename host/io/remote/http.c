@@ -145,7 +145,6 @@ static bool set_options(HttpRequest *request, const Curl *curl, CurlEasy *easy, 
     TRY((!is_for_s3(request) ||
          s3_sign(&network->aws, &request->message, time(NULL), arena, &sent, error)) &&
         list_headers(request, curl, sent.headers, arena, error));
-    const char *certificates = network->settings.certificates;
     // Stores give more to many connections than to one that HTTP/2 shares.
     bool is_refused =
         curl->easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) ||
@@ -161,8 +160,7 @@ static bool set_options(HttpRequest *request, const Curl *curl, CurlEasy *easy, 
         curl->easy_setopt(easy, CURLOPT_HEADERDATA, request) ||
         curl->easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body) ||
         curl->easy_setopt(easy, CURLOPT_WRITEDATA, request) ||
-        (certificates && curl->easy_setopt(easy, CURLOPT_CAINFO, certificates)) ||
-        set_method(curl, easy, &sent);
+        trust_apply(network->settings.trust, curl, easy) || set_method(curl, easy, &sent);
     return !is_refused || FAIL(error, "libcurl does not take the request; it may be too old");
 }
 

@@ -54,12 +54,18 @@ static bool load_aws_settings(Network *network, Error *error) {
     return true;
 }
 
+static bool open_transport(Network *network, Error *error) {
+    NetworkSettings *settings = &network->settings;
+    TRY(network->transport = transport_open(settings->stall_seconds, error));
+    settings->trust = trust_settle(settings->trust, transport_curl(network->transport));
+    return true;
+}
+
 bool network_prepare(Network *network, const char *url, Error *error) {
     pthread_mutex_lock(&network->lock);
     bool is_ready =
         (scheme_of(url) != SCHEME_S3 || network->aws.region || load_aws_settings(network, error)) &&
-        (network->transport ||
-         (network->transport = transport_open(network->settings.stall_seconds, error)));
+        (network->transport || open_transport(network, error));
     pthread_mutex_unlock(&network->lock);
     return is_ready;
 }

@@ -6,11 +6,12 @@
 
 #include "host/io/remote/aws_settings.h"
 #include "host/io/remote/transport.h"
+#include "host/io/remote/trust.h"
 
 typedef struct NetworkSettings {
     AwsVariables aws;
-    const char *certificates; // a file of those to trust, in place of the system's; or NULL
-    unsigned attempts;        // at one request
+    Trust trust;
+    unsigned attempts; // at one request
     double stall_seconds;
 } NetworkSettings;
 

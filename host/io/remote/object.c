@@ -221,7 +221,11 @@ static bool ask_first(FirstRequest *first, bool from_end, Error *error) {
     }
     request->message.headers = (HttpFields){0};
     object->refusal = request->status / 100 == 2 ? 0 : request->status;
-    TRY(http_check(request, error));
+    if (!http_check(request, error)) {
+        if (request->status == 404 && strchr(object->url, '*'))
+            error_append(error, "; a * is not expanded in a URL, so name the folder");
+        return false;
+    }
     if (request->status != 206)
         return pin(object, request->received, version_in(request), error);
     ByteRange range;

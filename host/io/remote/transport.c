@@ -277,6 +277,10 @@ Transport *transport_open(double stall_seconds, Error *error) {
     return NULL;
 }
 
+const Curl *transport_curl(const Transport *transport) {
+    return &transport->curl;
+}
+
 static void wake_for_cancelled(EventLoop *loop, bool *flag) {
     pthread_mutex_lock(&loop->lock);
     __atomic_store_n(flag, true, __ATOMIC_RELAXED);

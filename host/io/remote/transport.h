@@ -40,6 +40,8 @@ struct Transfer {
 // An attempt has stalled once no byte has moved for `stall_seconds`.
 MUST_USE Transport *transport_open(double stall_seconds, Error *error);
 
+const Curl *transport_curl(const Transport *transport);
+
 // Cancels what is left. No transfer may start from now on.
 void transport_close(Transport *transport);
 
