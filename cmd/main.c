@@ -114,6 +114,7 @@ static Context context_of_command(const CommandLine *line, Memory *memory, char 
     Context context = context_for(&line->query, memory);
     context.skips = line->variables.skips;
     context.always_shares = line->variables.always_shares;
+    context.always_narrows = line->variables.always_narrows;
     context.folder = getcwd(folder, PATH_MAX);
     context.terminal_width = terminal_width(STDOUT_FILENO);
     context.colour = context.terminal_width && line->variables.takes_colour;

@@ -110,6 +110,7 @@ bool read_variables(Variables *variables, Error *error) {
     read_socket(scratch ? scratch : P_tmpdir, variables->socket);
     return read_isa(&process.isa, error) && read_skipping(&variables->skips, error) &&
            read_switch("BITFILTER_SHARING", &variables->always_shares, error) &&
+           read_switch("BITFILTER_NARROWING", &variables->always_narrows, error) &&
            read_switch("BITFILTER_SPILL", &variables->always_spills, error) &&
            read_network(&variables->network, error);
 }

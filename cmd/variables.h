@@ -12,6 +12,7 @@ typedef struct Variables {
     bool takes_colour;
     bool skips;
     bool always_shares;
+    bool always_narrows;
     bool always_spills;
     char socket[PATH_MAX];
     NetworkSettings network;

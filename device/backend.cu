@@ -78,6 +78,7 @@ static constexpr BackendOps make_ops() {
     ops.compact = gpu_compact;
     ops.sort = gpu_sort;
     ops.open_index = gpu_open_index;
+    ops.sort_and_index = gpu_sort_and_index;
     ops.close_index = gpu_close_index;
     ops.search = gpu_search;
     ops.open_counter = gpu_open_counter;

@@ -103,6 +103,8 @@ bool gpu_compact(Executor *base, const CompactTask *tasks, size_t count, Error *
 
 bool gpu_sort(Backend *backend, uint64_t *codes, uint32_t *rows, uint32_t count, Error *error);
 KeyIndex *gpu_open_index(Backend *backend, const KeyTable *table, Error *error);
+bool gpu_sort_and_index(Backend *backend, const KeyTable *table, uint32_t *rows, bool wants_bitmap,
+                        KeyIndex **built, Error *error);
 void gpu_close_index(KeyIndex *index);
 bool gpu_search(Executor *base, const KeyIndex *index, const SearchTask *tasks, size_t count,
                 Error *error);

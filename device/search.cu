@@ -1,4 +1,5 @@
 #include "device/executor.cuh"
+#include "device/kernels/key_index.cuh"
 #include "device/kernels/search.cuh"
 #include "device/sort.cuh"
 #include "device/staging.cuh"
@@ -77,15 +78,100 @@ static bool build_index(Gpu *gpu, KeyIndex *index, Error *error) {
            build_levels(gpu->queue, index, error);
 }
 
-KeyIndex *gpu_open_index(Backend *backend, const KeyTable *table, Error *error) {
+static KeyIndex *new_index(Backend *backend, const KeyTable *table, Error *error) {
     TRY(make_current(backend, error));
     auto *index = static_cast<KeyIndex *>(memory_allocate(nullptr, sizeof(KeyIndex), error));
     TRY(index);
     *index = {*table, {}, {"the keys"}};
-    if (build_index(gpu_of(backend), index, error))
+    return index;
+}
+
+KeyIndex *gpu_open_index(Backend *backend, const KeyTable *table, Error *error) {
+    KeyIndex *index = new_index(backend, table, error);
+    if (!index || build_index(gpu_of(backend), index, error))
         return index;
     gpu_close_index(index);
     return nullptr;
+}
+
+// Codes between two others share the high bits that those do, so the sort can leave them out.
+static bool sort_into_index(Gpu *gpu, DevicePool *pool, KeyIndex *index, uint32_t *has_repeat,
+                            Error *error) {
+    const Queue &queue = gpu->queue;
+    KeyTable *table = &index->table;
+    const uint32_t count = index->sorted.count = table->code_count;
+    SortPairs from, to;
+    uint32_t *flag = nullptr;
+    SortScratch scratch = {pool};
+    TRY((index->sorted.codes = to.codes = static_cast<uint64_t *>(
+             device_allocate(count * sizeof *to.codes, "the keys", error))) &&
+        (to.rows = pool_array<uint32_t>(&index->memory, count, error)) &&
+        (from.codes = pool_array<uint64_t>(pool, count, error)) &&
+        (from.rows = pool_array<uint32_t>(pool, count, error)) &&
+        (flag = pool_array<uint32_t>(pool, 1, error)) &&
+        copy_to_device(queue, flag, has_repeat, sizeof *flag, error) &&
+        send_buffer(gpu, from.codes, table->codes, count * sizeof *from.codes, error) &&
+        send_buffer(gpu, from.rows, table->rows, count * sizeof *from.rows, error));
+    table->rows = to.rows;
+    return sort_on_device(queue, &scratch, from, to, count,
+                          bit_width((table->least_code ^ table->greatest_code) | 1), error) &&
+           launch(queue, grid_of_items(count), error, repeats_kernel, index->sorted.codes, count,
+                  flag) &&
+           copy_to_host(queue, has_repeat, flag, sizeof *flag, error);
+}
+
+static bool build_bitmap(const Queue &queue, KeyIndex *index, Error *error) {
+    SortedCodes &sorted = index->sorted;
+    const auto count = static_cast<uint32_t>(ranked_codes_of(&index->table).count);
+    auto *words = pool_array<RankedBits>(&index->memory, count + size_t{1}, error);
+    TRY(words && run_threads(queue, count + 1, error, ranked_bits_kernel, sorted.codes,
+                             sorted.count, words, count));
+    index->table.ranked = words;
+    device_free(const_cast<uint64_t *>(sorted.codes));
+    sorted = {};
+    return true;
+}
+
+static bool build_single_runs(Gpu *gpu, KeyIndex *index, Error *error) {
+    KeyTable *table = &index->table;
+    auto *starts = pool_array<uint32_t>(&index->memory, table->code_count + size_t{1}, error);
+    return (table->run_starts = starts) &&
+           run_threads(gpu->queue, table->code_count + 1, error, single_runs_kernel, starts,
+                       table->code_count) &&
+           own_operands(gpu, index, &table->keys, table->key_count, error);
+}
+
+static bool sort_and_build(Gpu *gpu, KeyIndex *index, SortPairs host, bool wants_bitmap,
+                           uint32_t *has_repeat, Error *error) {
+    const Queue &queue = gpu->queue;
+    const KeyTable &table = index->table;
+    const size_t count = table.code_count;
+    DevicePool pool = {"the keys while they are sorted"};
+    const bool is_sorted = sort_into_index(gpu, &pool, index, has_repeat, error);
+    pool_free(&pool);
+    TRY(is_sorted &&
+        ((table.hashed && !*has_repeat) ||
+         copy_to_host(queue, host.codes, index->sorted.codes, count * sizeof *host.codes, error)));
+    if (*has_repeat)
+        return copy_to_host(queue, host.rows, table.rows, count * sizeof *host.rows, error);
+    if (wants_bitmap)
+        return build_bitmap(queue, index, error);
+    return (!table.hashed || build_single_runs(gpu, index, error)) &&
+           build_levels(queue, index, error);
+}
+
+bool gpu_sort_and_index(Backend *backend, const KeyTable *table, uint32_t *rows, bool wants_bitmap,
+                        KeyIndex **built, Error *error) {
+    assert(table->code_count > 0 && !table->ends && rows == table->rows);
+    KeyIndex *index = new_index(backend, table, error);
+    TRY(index);
+    uint32_t has_repeat = 0;
+    const bool succeeded = sort_and_build(gpu_of(backend), index, {table->codes, rows},
+                                          wants_bitmap, &has_repeat, error);
+    *built = succeeded && !has_repeat ? index : nullptr;
+    if (!*built)
+        gpu_close_index(index);
+    return succeeded;
 }
 
 void gpu_close_index(KeyIndex *index) {

@@ -107,6 +107,11 @@ typedef struct BackendOps {
     bool (*add_groups)(Counter *counter, const Groups *partial, Error *error);
 
     // These are NULL where the backend works in the host's memory.
+    // As `sort` and then `open_index`, for a table without ends that has a code for each of `rows`,
+    // its own, in any order. If some codes are equal, it only sorts, and `*index` is NULL. Else the
+    // host's rows stay as they were, and so do its codes if they are hashes.
+    bool (*sort_and_index)(Backend *backend, const KeyTable *table, uint32_t *rows,
+                           bool wants_bitmap, KeyIndex **index, Error *error);
     // Before the first count. The counter's groups will join those of one on the CPU, which has the
     // same shape and outlives it, and `finish_counter` will finish both.
     void (*join_counter)(Counter *counter, Backend *cpu, Counter *joined);

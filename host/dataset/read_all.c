@@ -21,6 +21,7 @@ typedef struct Reading {
     LoadRequest request;
     bool *encoded;
     const ColumnKeeper *keeper;
+    ChunkLoader loader;
     SeenValues *seen; // for each column
     Arena *arena;
     Arena *thread_arenas;
@@ -156,10 +157,15 @@ static bool copy_part(Reading *reading, TablePart *part, uint64_t first_row, Are
     if (!chunk->rows)
         return true;
     Vector *loaded = ARENA_ARRAY(part->part.arena, Vector, chunk->count, error);
-    TRY(loaded && table_part_load(part, &request, loaded, error) &&
-        (chunk->vectors = ARENA_ZEROED(arena, Vector, chunk->count, error)));
+    ChunkLoader loader = reading->loader;
+    TRY(chunk->vectors = loaded);
+    TRY(loader.load ? loader.load(loader.context, part, first_row, chunk, error)
+                    : table_part_load(part, &request, loaded, error));
+    if (!chunk->rows)
+        return true;
+    TRY(chunk->vectors = ARENA_ZEROED(arena, Vector, chunk->count, error));
     const ColumnKeeper *keeper = reading->keeper;
-    if (first_row != UNKNOWN_ROW)
+    if (keeper && first_row != UNKNOWN_ROW)
         TRY(keeper->keep(keeper->context, &loaded[keeper->place], first_row, part->part.arena,
                          arena, &chunk->vectors[keeper->place], error));
     for (size_t i = 0; i < chunk->count; i++)
@@ -226,8 +232,8 @@ static void guess_size(const Reading *reading, WholeTable *whole) {
                                        dataset->total_bytes;
 }
 
-bool dataset_read_all(Dataset *dataset, const size_t *columns, bool *encoded, size_t column_count,
-                      const ColumnKeeper *keeper, Arena *arena, WholeTable *whole, Error *error) {
+bool dataset_read_all(Dataset *dataset, const ReadColumns *read, Arena *arena, WholeTable *whole,
+                      Error *error) {
     *whole = (WholeTable){0};
     unsigned threads = dataset_useful_threads(dataset, 0);
     ThreadArenas *arenas = ARENA_ZEROED(arena, ThreadArenas, 1, error);
@@ -235,21 +241,23 @@ bool dataset_read_all(Dataset *dataset, const size_t *columns, bool *encoded, si
     while (arenas->count < threads)
         arenas->items[arenas->count++] = (Arena){.memory = arena->memory};
     Reading reading = {.dataset = dataset,
-                       .request = {.columns = columns, .count = column_count},
-                       .encoded = encoded,
-                       .keeper = keeper,
-                       .next_row = keeper ? 0 : UNKNOWN_ROW,
+                       .request = {.columns = read->columns, .count = read->count},
+                       .encoded = read->encoded,
+                       .keeper = read->keeper,
+                       .loader = read->loader,
+                       .next_row = dataset->has_total_rows ? 0 : UNKNOWN_ROW,
                        .arena = arena,
                        .thread_arenas = arenas->items,
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .failed_part = SIZE_MAX};
     bool *is_read = NULL;
-    TRY((reading.seen = ARENA_ZEROED(arena, SeenValues, column_count, error)) &&
+    TRY((reading.seen = ARENA_ZEROED(arena, SeenValues, read->count, error)) &&
         (is_read = ARENA_ZEROED(arena, bool, dataset->schema.count, error)) &&
         arena_adopt(arena, arenas, free_thread_arenas, error));
-    for (size_t i = 0; i < column_count; i++)
-        is_read[columns[i]] = true;
-    lookahead_start(dataset, forecaster_of_columns(is_read));
+    for (size_t i = 0; !read->loader.load && i < read->count; i++)
+        is_read[read->columns[i]] = true;
+    lookahead_start(dataset,
+                    read->loader.load ? read->loader.forecaster : forecaster_of_columns(is_read));
     bool has_run = parallel_for(threads, threads, read_parts, &reading, error);
     lookahead_stop(dataset);
     TRY(has_run);

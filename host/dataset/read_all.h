@@ -1,7 +1,7 @@
 // Some columns of a whole table, in memory: for key files.
 #pragma once
 
-#include "host/dataset/dataset.h"
+#include "host/dataset/lookahead.h"
 
 // A column with no more distinct values is cheap to hold, to test and to count by.
 enum { MOST_DISTINCT_VALUES = 1 << 16 };
@@ -24,11 +24,26 @@ typedef struct ColumnKeeper {
     void *context;
 } ColumnKeeper;
 
-// `columns` ascend. `keeper` may be NULL. Other vectors are as vector_concatenate makes them,
-// except where `encoded`, which has an item for each column, is set: those are dictionaries with
-// arrays of 8- or 16-bit codes, unless they are all NULL. Once a
-// column is seen to have more than MOST_DISTINCT_VALUES, its item is cleared, and any of its parts
-// may be plain.
-MUST_USE bool dataset_read_all(Dataset *dataset, const size_t *columns, bool *encoded,
-                               size_t column_count, const ColumnKeeper *keeper, Arena *arena,
+// Makes the chunks in the place of table_part_load.
+typedef struct ChunkLoader {
+    // Any thread calls it, for an open part with rows. It fills the vectors, and may lessen the
+    // rows unless there is a keeper. `first_row` holds only if the table's metadata gives its rows.
+    bool (*load)(void *context, TablePart *part, uint64_t first_row, Chunk *loaded, Error *error);
+    void *context;
+    Forecaster forecaster;
+} ChunkLoader;
+
+// Vectors that no keeper takes are as vector_concatenate makes them, except where `encoded` is set:
+// those are dictionaries with arrays of 8- or 16-bit codes, unless they are all NULL. Once a column
+// is seen to have more than MOST_DISTINCT_VALUES, its item is cleared, and any of its parts may be
+// plain.
+typedef struct ReadColumns {
+    const size_t *columns;      // ascending; unused with a loader
+    bool *encoded;              // for each vector of a chunk
+    size_t count;               // of those
+    const ColumnKeeper *keeper; // optional
+    ChunkLoader loader;         // optional
+} ReadColumns;
+
+MUST_USE bool dataset_read_all(Dataset *dataset, const ReadColumns *read, Arena *arena,
                                WholeTable *whole, Error *error);

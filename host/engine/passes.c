@@ -68,16 +68,20 @@ static bool scan_view(const Plan *view, Pass *pass, Scan *last, RowMask *selecti
     return true;
 }
 
+bool pass_run(Pass *pass, Scan *last, RowMask *selection, Error *error) {
+    Plan view;
+    bool has_run =
+        open_view(last->plan, pass, &view, error) && scan_view(&view, pass, last, selection, error);
+    close_view(&view);
+    return has_run;
+}
+
 bool passes_run(Scan *last, RowMask *selection, Error *error) {
     const Plan *plan = last->plan;
     plan_init_mask(plan, selection);
     for (Pass *pass = plan->passes; pass; pass = pass->next) {
-        Plan view;
         plan_init_mask(plan, &pass->mask);
-        bool has_run =
-            open_view(plan, pass, &view, error) && scan_view(&view, pass, last, selection, error);
-        close_view(&view);
-        TRY(has_run);
+        TRY(pass_run(pass, last, selection, error));
     }
     return true;
 }

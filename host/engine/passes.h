@@ -15,5 +15,8 @@ void passes_explain(const Plan *plan, const Notes *out);
 // `selection` is empty, and may become that.
 MUST_USE bool passes_run(Scan *last, RowMask *selection, Error *error);
 
+// One of them, or another pass over the table of `last`'s plan. `selection` is ready to be put to.
+MUST_USE bool pass_run(Pass *pass, Scan *last, RowMask *selection, Error *error);
+
 // Before the plan is freed.
 void passes_close(const Plan *plan);

@@ -5,9 +5,11 @@
 #include "host/dataset/catalog/logged_tables.h"
 #include "host/dataset/pipe_copies.h"
 #include "host/engine/fingerprint.h"
+#include "host/engine/key_pass.h"
 #include "host/engine/passes.h"
 #include "host/engine/shard.h"
 #include "host/format/choice.h"
+#include "host/plan/demand.h"
 #include "host/plan/device_start.h"
 #include "host/plan/explain.h"
 #include "host/plan/file_pruning.h"
@@ -127,6 +129,8 @@ static bool build_lookups(Run *run, Error *error) {
     const Plan *plan = &run->attempt.plan;
     Backend *backend = run->attempt.backend;
     LookupCache *cache = run->context.lookups;
+    Scan *scan = &run->attempt.scan;
+    TRY(key_pass_run(scan, &run->attempt.first_filter, error));
     for (size_t i = 0; i < plan->search_count; i++) {
         const Search *search = &plan->searches[i];
         if (!search->used)
@@ -138,9 +142,10 @@ static bool build_lookups(Run *run, Error *error) {
         if (!is_built)
             return FAIL_AT(error, "%s", step_flag(search->step));
     }
-    // Shards have been dealt their parts before any key was known.
-    bool keeps_files =
-        keeps_ruled_out_files(run) || run->query->shard.count || must_keep_parts(run);
+    // Shards have been dealt their parts, and a pass has numbered the rows, before any key was
+    // known.
+    bool keeps_files = keeps_ruled_out_files(run) || run->query->shard.count ||
+                       must_keep_parts(run) || scan->first_filter;
     return !plan->search_count || prune_files(plan, backend, keeps_files, run->report, error);
 }
 
@@ -148,10 +153,12 @@ static bool open_backend(Run *run, Error *error) {
     Attempt *attempt = &run->attempt;
     Report *report = run->report;
     report->threads = useful_threads(&attempt->plan);
+    TRY(run->stand_in || plan_find_demand(&attempt->plan, error));
     DeviceChoice *choice = &attempt->choice;
     *choice = device_for(run, report->threads);
     double started = clock_seconds();
-    TRY(attempt->backend = start_device(&attempt->plan, choice, report->threads, error));
+    TRY(attempt->scan.backend = attempt->backend =
+            start_device(&attempt->plan, choice, report->threads, error));
     report->start_seconds = clock_seconds() - started;
     (void)snprintf(report->device, sizeof report->device, "%s", attempt->backend->name);
     attempt->scan.sharing = (Sharing){.is_wanted = choice->place == ON_BOTH,
@@ -187,7 +194,6 @@ static bool scan_rows(Run *run, double started, Error *error) {
     if (dataset->has_text && dataset->repeatable)
         destinations_expect_rewind(&run->destinations);
     TRY(narrow_input(run, error) && open_backend(run, error));
-    scan->backend = attempt->backend;
     double passes_began = clock_seconds();
     TRY(!runs_passes(run) || passes_run(scan, &attempt->selection, error));
     double passes_seconds = clock_seconds() - passes_began;
@@ -260,6 +266,7 @@ static void close_attempt(Run *run) {
     operators_close(attempt->operators);
     passes_close(&attempt->plan);
     row_mask_free(&attempt->selection);
+    row_mask_free(&attempt->first_filter);
     plan_free(&attempt->plan);
     if (attempt->backend)
         attempt->backend->ops->close(attempt->backend);

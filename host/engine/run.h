@@ -22,7 +22,8 @@ typedef struct Attempt {
     Operator *operators;
     DeviceChoice choice;
     Backend *backend;
-    RowMask selection; // if a pass records it
+    RowMask selection;    // if a pass records it
+    RowMask first_filter; // if the pass for keys records it
     Scan scan;
     RowStream *result; // NULL if there is no summary
     double scanned;    // when

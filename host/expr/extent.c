@@ -435,3 +435,13 @@ bool estimate(const Expr *expr, const Evidence *evidence, Arena *arena, Estimate
     return estimate_node(&(Estimator){evidence, known, COUNT_OF(known), 0, arena, error}, expr,
                          result);
 }
+
+bool predicate_may_hold(const Expr *predicate, const Evidence *evidence, Memory *memory) {
+    Arena scratch = {.memory = memory};
+    Estimate root;
+    Error ignored;
+    bool may_be = !estimate(predicate, evidence, &scratch, &root, &ignored) ||
+                  !extent_is_never_true(&root.extent);
+    arena_free(&scratch);
+    return may_be;
+}

@@ -51,6 +51,9 @@ typedef struct Estimate {
 MUST_USE bool estimate(const Expr *expr, const Evidence *evidence, Arena *arena, Estimate *result,
                        Error *error);
 
+// False only if the evidence shows that a predicate is never true, and there is memory to tell.
+bool predicate_may_hold(const Expr *predicate, const Evidence *evidence, Memory *memory);
+
 static inline bool estimate_is_shared(const Estimate *node) {
     return node->first_use && node->first_use->uses > 1;
 }

@@ -118,11 +118,13 @@ static bool mark_and_join(KeyTable *table, unsigned threads, Arena *scratch, Are
     return key_bitmap_join(table, pieces, count, threads, arena, error);
 }
 
-bool key_bitmap_add(KeyTable *table, unsigned threads, Arena *arena, Error *error) {
+bool key_bitmap_pays(const KeyTable *table) {
     uint64_t least = table->least_code, greatest = table->greatest_code;
-    if (table->ranked || !table->code_count || !key_bitmap_suits(table) ||
-        (greatest - least >= CACHED_BITS && !codes_are_dense(least, greatest, table->code_count)))
-        return true;
+    return table->code_count && key_bitmap_suits(table) &&
+           (greatest - least < CACHED_BITS || codes_are_dense(least, greatest, table->code_count));
+}
+
+bool key_bitmap_add(KeyTable *table, unsigned threads, Arena *arena, Error *error) {
     Arena scratch = {.memory = arena->memory};
     bool added = mark_and_join(table, threads, &scratch, arena, error);
     arena_free(&scratch);

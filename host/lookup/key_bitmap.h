@@ -50,7 +50,10 @@ void key_piece_list(const KeyPiece *piece, uint64_t *codes);
 MUST_USE bool key_bitmap_join(KeyTable *table, const KeyPiece *pieces, size_t count,
                               unsigned threads, Arena *arena, Error *error);
 
-// Gives a finished table a bitmap beside its codes, if that is the better index.
+// Whether a bitmap is the better index for a table that has its count and its bounds.
+bool key_bitmap_pays(const KeyTable *table);
+
+// Gives a finished table that has codes a bitmap beside them.
 MUST_USE bool key_bitmap_add(KeyTable *table, unsigned threads, Arena *arena, Error *error);
 
 // How many of such a table's codes are below this one, which is at most the greatest.

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "host/base/threads.h"
+#include "host/lookup/key_bitmap.h"
 #include "host/lookup/key_conversion.h"
 #include "host/lookup/nested_ranges.h"
 #include "host/lookup/whole_column.h"
@@ -10,16 +11,6 @@
 
 static bool is_one_word(Type type) {
     return type_domain(type) != DOMAIN_TEXT && type_width(type) <= 8;
-}
-
-static bool sort_on_backend(const KeySorter *sorter, uint64_t *codes, uint32_t *rows,
-                            uint32_t count, Error *error) {
-    Backend *backend = sorter->context;
-    return backend->ops->sort(backend, codes, rows, count, error);
-}
-
-KeySorter key_sorter_of(Backend *backend) {
-    return (KeySorter){sort_on_backend, backend, backend->threads};
 }
 
 void key_table_start(KeyTable *table, const Type *needles) {
@@ -33,12 +24,14 @@ typedef struct KeyShare {
     uint32_t row_count;
     uint32_t code_count;
     bool ascends;
+    uint64_t least_code;
+    uint64_t greatest_code;
 } KeyShare;
 
 // Keys that differ in the file can become equal in the needles' type. The greatest then wins.
 typedef struct Ordering {
     KeyTable *table;
-    const Vector *own_vectors;
+    const FileKeys *columns;
     const Operand *own_keys;
     const Operand *keys;
     uint32_t *rows;
@@ -64,7 +57,7 @@ static int compare_rows(const void *a, const void *b, void *context) {
 static bool fail_repeated(const Ordering *ordering, uint32_t first, uint32_t second, Error *error) {
     error_set(error, "the key '");
     for (uint32_t i = 0; i < ordering->table->key_count; i++) {
-        const Vector *key = &ordering->own_vectors[i];
+        const Vector *key = &ordering->columns->keys[i];
         char printed[VALUE_TEXT_MAX];
         Scalar value = vector_get(key, first);
         if (!vector_is_valid(key, first))
@@ -75,10 +68,17 @@ static bool fail_repeated(const Ordering *ordering, uint32_t first, uint32_t sec
         error_append(error, "%s%.*s", i ? "," : "", (int)MIN(value.text.size, 80U),
                      value.text.data);
     }
-    error_append(error,
-                 "' is repeated, in rows %u and %u (counting from 1, without a header); keep one",
-                 first + 1, second + 1);
+    const uint32_t *file_rows = ordering->columns->file_rows;
+    error_append(
+        error, "' is repeated, in rows %u and %u (counting from 1, without a header); keep one",
+        (file_rows ? file_rows[first] : first) + 1, (file_rows ? file_rows[second] : second) + 1);
     return false;
+}
+
+static void keep_row(const Ordering *ordering, KeyShare *share, uint32_t row) {
+    const uint8_t *verdicts = ordering->columns->verdicts;
+    ordering->rows[share->start + share->row_count] = row;
+    share->row_count += !verdicts || verdicts[row] == VERDICT_DECISIVE;
 }
 
 // Moves the rows from `first` to `end`, which have one code, down to the share's last, in order and
@@ -96,7 +96,7 @@ static bool settle_run(Ordering *ordering, KeyShare *share, uint32_t first, uint
     for (uint32_t i = first; i < end; i++) {
         const Operand *keys = ordering->keys, *own = ordering->own_keys;
         if (i + 1 == end || key_order(keys, rows[i], keys, rows[i + 1], table->key_count))
-            rows[share->start + share->row_count++] = rows[i];
+            keep_row(ordering, share, rows[i]);
         else if (table->match != MATCH_MEMBER &&
                  !key_order(own, rows[i], own, rows[i + 1], table->key_count))
             return fail_repeated(ordering, rows[i], rows[i + 1], error);
@@ -114,12 +114,14 @@ static bool settle_share(void *context, size_t number, unsigned thread, Error *e
     for (uint32_t first = share.start, end = first; first < share.end; first = end) {
         while (end < share.end && codes[end] == codes[first])
             end++;
+        uint32_t earlier_rows = share.row_count;
         if (end == first + 1)
-            ordering->rows[share.start + share.row_count++] = ordering->rows[first];
+            keep_row(ordering, &share, ordering->rows[first]);
         else
             TRY(settle_run(ordering, &share, first, end, error));
-        codes[share.start + share.code_count++] = codes[first];
-        if (ordering->run_starts)
+        codes[share.start + share.code_count] = codes[first];
+        share.code_count += share.row_count > earlier_rows;
+        if (ordering->run_starts && share.code_count)
             ordering->run_starts[share.start + share.code_count] = share.start + share.row_count;
     }
     ordering->shares[number] = share;
@@ -162,7 +164,7 @@ static bool settle_runs(Ordering *ordering, unsigned threads, Arena *arena, Erro
     for (size_t i = 0; i < shares; i++)
         append_share(ordering, &ordering->shares[i]);
     ordering->has_moved |= table->row_count < count;
-    if (count) {
+    if (table->code_count) {
         table->least_code = table->codes[0];
         table->greatest_code = table->codes[table->code_count - 1];
     }
@@ -180,7 +182,7 @@ static bool was_lost(const Ordering *ordering, uint32_t row) {
 
 ALWAYS_INLINE void code_rows(const Ordering *ordering, const KeyTable *by, const Operand *keys,
                              size_t number) {
-    uint64_t *restrict codes = ordering->codes, last = 0;
+    uint64_t *restrict codes = ordering->codes, least = UINT64_MAX, greatest = 0;
     uint32_t *restrict rows = ordering->rows;
     uint32_t start = (uint32_t)(number * BLOCK_ROWS), kept = start;
     uint32_t end = MIN(start + BLOCK_ROWS, ordering->count);
@@ -190,11 +192,14 @@ ALWAYS_INLINE void code_rows(const Ordering *ordering, const KeyTable *by, const
         uint64_t code = 0;
         if (!key_code(by, keys, row, &code) || (by->matches_nulls && was_lost(ordering, row)))
             continue;
-        ascends &= last <= code;
-        codes[kept] = last = code;
+        ascends &= greatest <= code;
+        least = MIN(least, code);
+        greatest = MAX(greatest, code);
+        codes[kept] = code;
         rows[kept++] = row;
     }
-    ordering->shares[number] = (KeyShare){start, end, kept - start, kept - start, ascends};
+    ordering->shares[number] =
+        (KeyShare){start, end, kept - start, kept - start, ascends, least, greatest};
 }
 
 // One number gets a loop of its own, in which the compiler knows that nothing is hashed.
@@ -210,11 +215,14 @@ static void code_share(void *context, size_t number) {
 }
 
 // Sorts the rows by the code that `by` gives their last keys, and drops those that have none.
-static bool sort_rows(Ordering *ordering, const KeyTable *by, const KeySorter *sorter,
+// `index` is as for key_table_order.
+static bool sort_rows(Ordering *ordering, const KeyTable *by, Backend *backend, KeyIndex **index,
                       Error *error) {
     size_t shares = divide_up(ordering->count, BLOCK_ROWS);
     ordering->by = by;
-    parallel_each(shares, sorter->threads, code_share, ordering);
+    parallel_each(shares, backend->threads, code_share, ordering);
+    KeyTable unsorted = *ordering->table;
+    unsorted.least_code = UINT64_MAX;
     uint64_t *codes = ordering->codes;
     uint32_t *rows = ordering->rows, kept = 0;
     bool ascend = true;
@@ -225,10 +233,20 @@ static bool sort_rows(Ordering *ordering, const KeyTable *by, const KeySorter *s
         }
         ascend &= share->ascends && (!kept || !share->row_count || codes[kept - 1] <= codes[kept]);
         kept += share->row_count;
+        unsorted.least_code = MIN(unsorted.least_code, share->least_code);
+        unsorted.greatest_code = MAX(unsorted.greatest_code, share->greatest_code);
     }
     ordering->has_moved |= !ascend || kept < ordering->count;
     ordering->count = kept;
-    return ascend || sorter->sort(sorter, codes, rows, kept, error);
+    if (ascend || !index || !backend->ops->sort_and_index)
+        return ascend || backend->ops->sort(backend, codes, rows, kept, error);
+    unsorted.rows = rows;
+    unsorted.row_count = unsorted.code_count = kept;
+    TRY(backend->ops->sort_and_index(backend, &unsorted, rows, key_bitmap_pays(&unsorted), index,
+                                     error));
+    if (*index)
+        *ordering->table = unsorted;
+    return true;
 }
 
 static bool add_key_column(const Vector *own, Type needle, const Zone *zone, Rounding rounding,
@@ -239,9 +257,11 @@ static bool add_key_column(const Vector *own, Type needle, const Zone *zone, Rou
     return true;
 }
 
-bool key_table_order(KeyTable *table, const Type *needles, const Zone *const *zones,
-                     const Vector *keys, const Vector *ends, const KeySorter *sorter, Arena *arena,
-                     Error *error) {
+bool key_table_order(KeyTable *table, const FileKeys *columns, Backend *backend, KeyIndex **index,
+                     Arena *arena, Error *error) {
+    const Type *needles = columns->needles;
+    const Zone *const *zones = columns->zones;
+    const Vector *keys = columns->keys, *ends = columns->ends;
     uint32_t count = keys[0].rows, last = table->key_count - 1;
     Operand *operands = ARENA_ARRAY(arena, Operand, 2 * table->key_count + 1, error);
     TRY(operands);
@@ -250,15 +270,15 @@ bool key_table_order(KeyTable *table, const Type *needles, const Zone *const *zo
         own[i] = operand_of(&keys[i]);
         TRY(add_key_column(&keys[i], needles[i], zones ? zones[i] : NULL,
                            i == last && table->match == MATCH_FLOOR ? ROUND_UP : ROUND_NEVER,
-                           sorter->threads, arena, &operands[i], error));
+                           backend->threads, arena, &operands[i], error));
     }
     TRY(!ends || add_key_column(ends, needles[last], zones ? zones[last + 1] : NULL, ROUND_DOWN,
-                                sorter->threads, arena, end, error));
+                                backend->threads, arena, end, error));
     table->keys = table->hashed ? operands : NULL;
     table->ends = ends ? end : NULL;
 
     Ordering ordering = {
-        .table = table, .own_vectors = keys, .own_keys = own, .keys = operands, .count = count};
+        .table = table, .columns = columns, .own_keys = own, .keys = operands, .count = count};
     TRY((ordering.shares = ARENA_ARRAY(arena, KeyShare, divide_up(count, BLOCK_ROWS), error)) &&
         (ordering.rows = ARENA_ARRAY(arena, uint32_t, count, error)) &&
         (table->codes = ordering.codes = ARENA_ARRAY(arena, uint64_t, count, error)));
@@ -269,10 +289,13 @@ bool key_table_order(KeyTable *table, const Type *needles, const Zone *const *zo
     }
     // The sort keeps ties in order, so this leaves the long runs of a compound key sorted.
     const KeyTable last_key = {.key_count = 1};
-    if (table->hashed && table->match == MATCH_FLOOR && is_one_word(needles[last]))
-        TRY(sort_rows(&ordering, &last_key, sorter, error));
-    TRY(sort_rows(&ordering, table, sorter, error) &&
-        settle_runs(&ordering, sorter->threads, arena, error));
+    bool has_long_runs = table->hashed && table->match == MATCH_FLOOR;
+    if (has_long_runs && is_one_word(needles[last]))
+        TRY(sort_rows(&ordering, &last_key, backend, NULL, error));
+    TRY(sort_rows(&ordering, table, backend, ends || has_long_runs ? NULL : index, error));
+    if (index && *index)
+        return true;
+    TRY(settle_runs(&ordering, backend->threads, arena, error));
     table->rows = ordering.has_moved || table->hashed || ends ? ordering.rows : NULL;
     if (ends)
         link_nested_ranges(table, ordering.links, count);

@@ -4,16 +4,9 @@
 #include "host/backend/backend.h"
 #include "host/zone/zone.h"
 
-// What puts a table's keys in order, as BackendOps.sort does.
-typedef struct KeySorter KeySorter;
-struct KeySorter {
-    bool (*sort)(const KeySorter *sorter, uint64_t *codes, uint32_t *rows, uint32_t count,
-                 Error *error);
-    void *context;
-    unsigned threads; // for the rest of the building too
-};
-
-KeySorter key_sorter_of(Backend *backend);
+// What a table's test makes of one of its rows: the same as of no match, or the opposite. As the
+// codes of a SearchOutput, the first is NULL.
+enum { VERDICT_AS_NO_MATCH = UINT8_MAX, VERDICT_DECISIVE = 0 };
 
 // `(KeyTable){.match = ..., .key_count = ...}` becomes a table for needles of these types.
 void key_table_start(KeyTable *table, const Type *needles);
@@ -32,9 +25,17 @@ typedef struct NumberKeys {
 MUST_USE bool key_table_gather(KeyTable *table, NumberKeys keys, unsigned threads, Arena *arena,
                                Error *error);
 
-// For any other table. `keys` and `ends`, which may be NULL, are plain and of the file's own types.
-// `zones` is NULL, or has an item for each key and then one for the ends. Unless it is a set, a
-// repeated key is an error. The backend keeps the vectors that a search reads.
-MUST_USE bool key_table_order(KeyTable *table, const Type *needles, const Zone *const *zones,
-                              const Vector *keys, const Vector *ends, const KeySorter *sorter,
-                              Arena *arena, Error *error);
+// A key file's columns of keys, plain and of the file's own types. Those after `keys` are optional.
+typedef struct FileKeys {
+    const Type *needles;
+    const Vector *keys;
+    const Vector *ends;
+    const Zone *const *zones;  // for each key, and then for the ends
+    const uint32_t *file_rows; // where the rows are in the file, if it has others
+    const uint8_t *verdicts;   // only the decisive rows enter the table, unless a device indexes it
+} FileKeys;
+
+// For any other table. Unless it is a set, a repeated key is an error. If `index` is not NULL, a
+// device that sorts the keys may set it too; then the table serves only to find its bounds.
+MUST_USE bool key_table_order(KeyTable *table, const FileKeys *columns, Backend *backend,
+                              KeyIndex **index, Arena *arena, Error *error);

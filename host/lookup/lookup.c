@@ -272,6 +272,20 @@ Lookup *lookup_open_again(const Lookup *lookup, const ReadOptions *options, Erro
     return again;
 }
 
+// Text must be parsed whole to settle its types, and a key that does not parse is always an error.
+bool lookup_can_be_partial(const Lookup *lookup) {
+    const Dataset *file = lookup->dataset;
+    TRY(lookup->table.match != MATCH_FLOOR && file->repeatable && !file->has_text &&
+        file->has_total_rows && file->total_rows <= INT32_MAX);
+    for (size_t key = 0; key < lookup->table.key_count; key++) {
+        size_t column = lookup->key_columns[key];
+        TRY(!file->declared[column] &&
+            (type_domain(file->schema.fields[column].type) == DOMAIN_TEXT) ==
+                (type_domain(lookup->needles[key]) == DOMAIN_TEXT));
+    }
+    return true;
+}
+
 // A reader gives a lone column without a header the very name that it was asked for.
 static bool lacks_header(const Dataset *dataset) {
     const Reader *reader = dataset->inputs[0].reader;

@@ -2,6 +2,8 @@
 #include "host/base/threads.h"
 #include "host/lookup/ascending_keys.h"
 #include "host/lookup/key_bitmap.h"
+#include "host/lookup/key_rows.h"
+#include "host/lookup/key_thinning.h"
 #include "host/lookup/lookup.h"
 #include "host/lookup/whole_column.h"
 
@@ -12,13 +14,14 @@ typedef struct Loaded {
     bool *encoded; // by that place, as for dataset_read_all
     WholeTable table;
     AscendingKeys ascending;
+    KeyRows rows;
 } Loaded;
 
 static bool load_file(const Lookup *lookup, Loaded *loaded, Error *error) {
     size_t width = lookup->dataset->schema.count, count = 0;
     size_t *columns = ARENA_ARRAY(&loaded->arena, size_t, width, error);
     TRY(columns && (loaded->place = ARENA_ZEROED(&loaded->arena, size_t, width, error)) &&
-        (loaded->encoded = ARENA_ZEROED(&loaded->arena, bool, width, error)));
+        (loaded->encoded = ARENA_ZEROED(&loaded->arena, bool, width + 2, error)));
     for (size_t i = 0; i < lookup->table.key_count + lookup->has_ends; i++)
         loaded->place[lookup->key_columns[i]] = true;
     for (size_t i = 0; i < lookup->column_count; i++)
@@ -35,13 +38,17 @@ static bool load_file(const Lookup *lookup, Loaded *loaded, Error *error) {
     ColumnKeeper keeper = {loaded->place[lookup->key_columns[0]], ascending_keys_keep,
                            &loaded->ascending};
     // A key that --take adds is held as it is.
-    if (!loaded->encoded[keeper.place])
+    if (!loaded->encoded[keeper.place] && !lookup_is_partial(lookup))
         ascending_keys_open(&loaded->ascending, lookup);
     for (size_t i = 0; i < lookup->table.key_count + lookup->has_ends; i++)
         loaded->encoded[loaded->place[lookup->key_columns[i]]] = false;
-    TRY(dataset_read_all(lookup->dataset, columns, loaded->encoded, count,
-                         loaded->ascending.lookup ? &keeper : NULL, &loaded->arena, &loaded->table,
-                         error) ||
+    loaded->rows.kept = columns;
+    loaded->rows.kept_count = count;
+    ReadColumns read = {columns, loaded->encoded,
+                        count + (lookup->test.condition != NULL) + lookup_is_partial(lookup),
+                        .keeper = loaded->ascending.lookup ? &keeper : NULL};
+    TRY(read.count == count || key_rows_open(&loaded->rows, &loaded->arena, &read.loader, error));
+    TRY(dataset_read_all(lookup->dataset, &read, &loaded->arena, &loaded->table, error) ||
         lookup_fail_reading(lookup, error));
     return loaded->table.rows <= INT32_MAX ||
            FAIL(error, "%s: a key file can have at most %d rows", lookup->path, INT32_MAX);
@@ -120,7 +127,19 @@ static bool may_have_null_or_nan(const Lookup *lookup, const Loaded *loaded) {
     return false;
 }
 
-static bool build_keys(Lookup *lookup, Loaded *loaded, const KeySorter *sorter, Error *error) {
+// The items of one of the columns that KeyRows adds, or NULL if there are no rows.
+static bool join_added(Lookup *lookup, const Loaded *loaded, size_t place, const void **items,
+                       Error *error) {
+    Vector whole = {0};
+    TRY(!loaded->table.count ||
+        column_concatenate((ColumnParts){&loaded->table, place, lookup->threads}, &lookup->arena,
+                           &whole, error));
+    *items = whole.data;
+    return true;
+}
+
+// It finishes the table, or else leaves its keys in `unordered`.
+static bool take_keys(Lookup *lookup, Loaded *loaded, Error *error) {
     KeyTable *table = &lookup->table;
     if (lookup->nulls_are_equal && may_have_null_or_nan(lookup, loaded))
         table->hashed = table->matches_nulls = true;
@@ -132,7 +151,7 @@ static bool build_keys(Lookup *lookup, Loaded *loaded, const KeySorter *sorter, 
         NumberKeys numbers = {loaded->table.chunks, loaded->table.count,
                               loaded->place[lookup->key_columns[0]], lookup->needles[0],
                               lookup->key_zones[0]};
-        TRY(key_table_gather(table, numbers, sorter->threads, &lookup->arena, error));
+        TRY(key_table_gather(table, numbers, lookup->threads, &lookup->arena, error));
         if (table->codes)
             return true;
     }
@@ -141,14 +160,51 @@ static bool build_keys(Lookup *lookup, Loaded *loaded, const KeySorter *sorter, 
     TRY(keys);
     for (size_t i = 0; i < count; i++)
         TRY(whole_column(lookup, loaded, lookup->key_columns[i], &keys[i], error));
-    return key_table_order(table, lookup->needles, lookup->key_zones, keys,
-                           lookup->has_ends ? &keys[count - 1] : NULL, sorter, &lookup->arena,
-                           error);
+    const void *file_rows = NULL;
+    TRY(!lookup_is_partial(lookup) ||
+        join_added(lookup, loaded, loaded->rows.kept_count + (lookup->test.condition != NULL),
+                   &file_rows, error));
+    lookup->unordered = (FileKeys){
+        lookup->needles,   keys,      lookup->has_ends ? &keys[count - 1] : NULL,
+        lookup->key_zones, file_rows, lookup->test.may_drop_rows ? lookup->verdicts : NULL};
+    return true;
 }
 
-static bool build_table(Lookup *lookup, Loaded *loaded, const KeySorter *sorter, Error *error) {
-    TRY(build_keys(lookup, loaded, sorter, error) &&
-        key_bitmap_add(&lookup->table, lookup->threads, &lookup->arena, error));
+// Dropping rows costs each search that finds one a further read, so it pays only if few stay.
+static bool index_ascending_keys(Lookup *lookup, Error *error) {
+    enum { ROWS_FOR_EACH_THAT_STAYS = 4 };
+    KeyTable *table = &lookup->table;
+    bool wants_bitmap = key_bitmap_pays(table);
+    if (lookup->verdicts && lookup->test.may_drop_rows &&
+        lookup->facts.decisive_rows <= table->row_count / ROWS_FOR_EACH_THAT_STAYS) {
+        TRY(key_table_thin(table, lookup->verdicts, lookup->threads, &lookup->arena, error));
+        lookup->verdicts = NULL;
+    }
+    return table->ranked || !table->code_count || !(wants_bitmap || key_bitmap_pays(table)) ||
+           key_bitmap_add(table, lookup->threads, &lookup->arena, error);
+}
+
+static bool order_keys(Lookup *lookup, Error *error) {
+    KeyTable *table = &lookup->table;
+    TRY(key_table_order(table, &lookup->unordered, lookup->backend, &lookup->index, &lookup->arena,
+                        error));
+    if ((lookup->facts.is_indexed_on_device = lookup->index))
+        return true;
+    if (lookup->unordered.verdicts)
+        lookup->verdicts = NULL;
+    return !key_bitmap_pays(table) || key_bitmap_add(table, lookup->threads, &lookup->arena, error);
+}
+
+static bool build_table(Lookup *lookup, Loaded *loaded, Error *error) {
+    const void *verdicts = NULL;
+    TRY(!lookup->test.condition ||
+        join_added(lookup, loaded, loaded->rows.kept_count, &verdicts, error));
+    lookup->verdicts = verdicts;
+    lookup->facts.parts = loaded->rows.parts;
+    lookup->facts.skipped_parts = loaded->rows.skipped_parts;
+    lookup->facts.decisive_rows = loaded->rows.decisive_rows;
+    TRY(take_keys(lookup, loaded, error) &&
+        (lookup->unordered.keys || index_ascending_keys(lookup, error)));
     for (size_t i = 0; i < lookup->column_count; i++)
         TRY(!lookup->columns[i].used || prepare_column(lookup, loaded, &lookup->columns[i], error));
     return true;
@@ -156,6 +212,8 @@ static bool build_table(Lookup *lookup, Loaded *loaded, const KeySorter *sorter,
 
 static bool keep_columns(const Lookup *lookup, Error *error) {
     Backend *backend = lookup->backend;
+    TRY(!backend->ops->keep || !lookup->verdicts ||
+        backend->ops->keep(backend, lookup->verdicts, lookup->file_rows, error));
     for (size_t i = 0; backend->ops->keep && i < lookup->column_count; i++) {
         const LookupColumn *column = &lookup->columns[i];
         TRY(!column->code_of_row ||
@@ -169,8 +227,8 @@ static bool keep_columns(const Lookup *lookup, Error *error) {
 static bool open_index(Lookup *lookup, Error *error) {
     return key_bounds_find(&lookup->bounds, &lookup->table, lookup->needles,
                            lookup->backend->threads, &lookup->arena, error) &&
-           (lookup->index =
-                lookup->backend->ops->open_index(lookup->backend, &lookup->table, error));
+           (lookup->index || (lookup->index = lookup->backend->ops->open_index(
+                                  lookup->backend, &lookup->table, error)));
 }
 
 // The allocation that failed says little of what the rest would have taken.
@@ -192,14 +250,30 @@ static bool explain_failure(const Lookup *lookup, Error *error) {
     return lookup_blame_needles(lookup, error);
 }
 
-bool lookup_read(Lookup *lookup, const KeySorter *sorter, Error *error) {
+static bool ask_for(Lookup *lookup, const Vector *needles, AskedKeys *asked, Arena *arena,
+                    Error *error) {
+    lookup->demand.asked = asked;
+    lookup->facts.was_asked = true;
+    lookup->facts.asking_rows = needles->rows;
+    AskedNeedles all = {needles, lookup->needles, lookup->table.key_count, lookup->nulls_are_equal};
+    return asked_keys_build(asked, all, arena, error);
+}
+
+bool lookup_read(Lookup *lookup, const Vector *needles, unsigned threads, Error *error) {
     if (lookup->is_read || lookup->edges)
         return true;
-    lookup->threads = sorter->threads;
-    Loaded loaded = {.arena = {.memory = lookup->arena.memory}};
-    lookup->is_read =
-        load_file(lookup, &loaded, error) &&
-        (build_table(lookup, &loaded, sorter, error) || FAIL_AT(error, "%s", lookup->path));
+    Backend *cpu = cpu_backend_open(error);
+    TRY(cpu);
+    cpu->threads = lookup->threads = threads;
+    cpu->memory = lookup->arena.memory;
+    AskedKeys asked = {.cpu = cpu};
+    Loaded loaded = {.arena = {.memory = cpu->memory}, .rows = {lookup, cpu}};
+    lookup->is_read = (!needles || ask_for(lookup, needles, &asked, &loaded.arena, error)) &&
+                      load_file(lookup, &loaded, error) &&
+                      (build_table(lookup, &loaded, error) || FAIL_AT(error, "%s", lookup->path));
+    lookup->demand.asked = NULL;
+    asked_keys_close(&asked);
+    cpu->ops->close(cpu);
     lookup->file_rows = loaded.table.rows;
     lookup->file_bytes = loaded.table.bytes;
     ascending_keys_close(&loaded.ascending);
@@ -208,9 +282,9 @@ bool lookup_read(Lookup *lookup, const KeySorter *sorter, Error *error) {
 }
 
 static bool build_from_file(Lookup *lookup, Error *error) {
-    KeySorter sorter = key_sorter_of(lookup->backend);
-    TRY(lookup_read(lookup, &sorter, error));
-    return (keep_columns(lookup, error) && open_index(lookup, error)) ||
+    TRY(lookup_read(lookup, NULL, lookup->backend->threads, error));
+    return ((!lookup->unordered.keys || order_keys(lookup, error)) && keep_columns(lookup, error) &&
+            open_index(lookup, error)) ||
            FAIL_AT(error, "%s", lookup->path) || explain_failure(lookup, error);
 }
 
@@ -230,9 +304,8 @@ static bool build_buckets(Lookup *lookup, Error *error) {
                  .encoding = ENCODING_OFFSET,
                  .width = 32,
                  .statistics = {.has_bounds = true, .greatest.integer = count - 1}};
-    KeySorter sorter = key_sorter_of(lookup->backend);
-    return key_table_order(&lookup->table, &type, NULL, &edges, NULL, &sorter, &lookup->arena,
-                           error);
+    return key_table_order(&lookup->table, &(FileKeys){&type, .keys = &edges}, lookup->backend,
+                           NULL, &lookup->arena, error);
 }
 
 bool lookup_build(Lookup *lookup, Backend *backend, Error *error) {

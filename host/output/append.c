@@ -43,7 +43,7 @@ static bool find_placeholder(Append *append, Error *error) {
     if (append->old->input_count > 1 || strchr(only->path + strlen(append->folder), '='))
         return true;
     WholeTable table;
-    TRY(dataset_read_all(append->old, NULL, NULL, 0, NULL, &append->arena, &table, error));
+    TRY(dataset_read_all(append->old, &(ReadColumns){0}, &append->arena, &table, error));
     append->placeholder = table.rows ? NULL : only->path;
     return true;
 }

@@ -1,7 +1,5 @@
 #include "host/plan/device_start.h"
 
-#include <pthread.h>
-
 #include "host/base/footprint.h"
 #include "host/base/threads.h"
 
@@ -9,13 +7,11 @@
 #define CUDA_RUNTIME_BYTES (96 * MIB)
 
 typedef struct DeviceStart {
-    KeySorter sorter; // for the keys: it waits for the backend only if they need sorting
     const Plan *plan;
     DeviceChoice *choice;
-    pthread_mutex_t lock;
-    bool was_tried;
+    unsigned threads;
+    bool was_tried; // atomic
     Backend *backend;
-    Error failure;
 } DeviceStart;
 
 // CUDA allocates as it starts, and cannot be refused then.
@@ -57,47 +53,32 @@ static unsigned feeding_threads(const Plan *plan, const DeviceChoice *choice, un
     return MAX((unsigned)MIN(wanted, context_affordable_threads(context)), threads);
 }
 
-// Whichever thread comes first opens it.
-static Backend *await_backend(DeviceStart *start, Error *error) {
-    pthread_mutex_lock(&start->lock);
-    if (!start->was_tried &&
-        (start->backend = open_chosen(start->plan, start->choice, &start->failure))) {
-        start->backend->threads =
-            feeding_threads(start->plan, start->choice, start->sorter.threads);
+static bool open_backend(DeviceStart *start, Error *error) {
+    if ((start->backend = open_chosen(start->plan, start->choice, error))) {
+        start->backend->threads = feeding_threads(start->plan, start->choice, start->threads);
         start->backend->memory = start->plan->context->memory;
     }
     __atomic_store_n(&start->was_tried, true, __ATOMIC_RELAXED);
-    pthread_mutex_unlock(&start->lock);
-    if (!start->backend)
-        *error = start->failure;
     return start->backend;
-}
-
-static bool sort_once_started(const KeySorter *sorter, uint64_t *codes, uint32_t *rows,
-                              uint32_t count, Error *error) {
-    Backend *backend = await_backend(sorter->context, error);
-    return backend && backend->ops->sort(backend, codes, rows, count, error);
 }
 
 static bool open_or_read_keys(void *context, size_t index, unsigned thread, Error *error) {
     (void)thread;
     DeviceStart *start = context;
     if (index == 0)
-        return await_backend(start, error);
+        return open_backend(start, error);
     const Plan *plan = start->plan;
     for (const Search *search = plan->searches; search < plan->searches + plan->search_count;
          search++)
-        if (search->used && !search->lender && !lookup_read(search->lookup, &start->sorter, error))
+        if (search->used && !search->lender && !search->most_asked &&
+            !lookup_read(search->lookup, NULL, start->threads, error))
             return FAIL_AT(error, "%s", step_flag(search->step));
     dataset_read_ahead(plan->dataset, &start->was_tried);
     return true;
 }
 
 Backend *start_device(const Plan *plan, DeviceChoice *choice, unsigned threads, Error *error) {
-    DeviceStart start = {.sorter = {sort_once_started, &start, threads},
-                         .plan = plan,
-                         .choice = choice,
-                         .lock = PTHREAD_MUTEX_INITIALIZER};
+    DeviceStart start = {plan, choice, .threads = threads};
     size_t tasks = choice->place == ON_GPU ? 2 : 1;
     if (parallel_for(tasks, 2, open_or_read_keys, &start, error))
         return start.backend;

@@ -62,6 +62,24 @@ static void explain_search(const Search *search, const Notes *out) {
          !search->used    ? " (nothing uses it, so it does not run)"
          : search->lender ? " (built already)"
                           : "");
+    const Lookup *lookup = search->lookup;
+    const BuildFacts *facts = &lookup->facts;
+    if (facts->was_asked)
+        note(out, "         only those that %" PRIu64 " rows ask for in a first pass",
+             facts->asking_rows);
+    else if (search->most_asked)
+        note(out, "         a first pass for the keys that rows ask for was given up");
+    if (facts->was_asked || lookup->demand.condition)
+        note(out, "         from %" PRIu64 " of its %" PRIu64 " groups, by their statistics",
+             facts->parts - facts->skipped_parts, facts->parts);
+    if (lookup->test.condition)
+        note(out,
+             "         the host tests its %" PRIu64 " rows as it reads them, and %" PRIu64 " %s%s",
+             lookup->file_rows, facts->decisive_rows,
+             lookup->test.holds_without_match ? "fail" : "pass",
+             lookup->verdicts ? "" : "; only those are indexed");
+    if (facts->is_indexed_on_device)
+        note(out, "         sorted, checked for repeats and indexed on the GPU");
 }
 
 static void explain_condition(const Plan *plan, const Term *filter, const Notes *out) {

@@ -27,7 +27,7 @@ static bool is_constant_column(const Candidate *candidate, size_t column, Statis
         search && candidate->found ? candidate->found[search - plan->searches] : NULL;
     TRY(found && search_is_constant(plan, search, input));
     bool matches = bitmap_get(found, (size_t)(input - plan->dataset->inputs));
-    TRY(!matches || column == search->found_column);
+    TRY(!matches || (column == search->found_column && !search->lookup->verdicts));
     *statistics = (Statistics){.has_bounds = matches,
                                .has_null_count = true,
                                .null_count = !matches,

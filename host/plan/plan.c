@@ -2,6 +2,7 @@
 
 #include "host/expr/specialise.h"
 #include "host/expr/walk.h"
+#include "host/plan/table_tests.h"
 
 Search *plan_search_of(const Plan *plan, size_t column) {
     for (Search *search = plan->searches; search != plan->searches + plan->search_count; search++)
@@ -63,39 +64,70 @@ const Expr *plan_column(Plan *plan, const char *name, size_t *column, Error *err
     return bind_column(*column, &scope, error);
 }
 
-static bool needs_search(const Plan *plan, const Term *term) {
-    return term->needs.count &&
-           term->needs.items[term->needs.count - 1] >= plan->dataset->schema.count;
+bool plan_needs_search(const Plan *plan, const Term *term) {
+    return term->needs.count && plan_search_of(plan, term->needs.items[term->needs.count - 1]);
 }
 
-static bool join_terms(Plan *plan, const Term *terms, size_t count, Term *joined, Error *error) {
-    const Expr **operands = ARENA_ARRAY(&plan->arena, const Expr *, count, error);
-    TRY(operands);
-    for (size_t i = 0; i < count; i++)
-        operands[i] = terms[i].expr;
-    const Expr *expr =
-        count == 1 ? operands[0] : expr_logic(EXPR_AND, operands, count, &plan->arena, error);
-    return expr && plan_term(plan, expr, joined, error);
+bool terms_need(const Term *terms, size_t count, size_t column) {
+    for (const Term *term = terms; term != terms + count; term++)
+        for (size_t i = 0; i < term->needs.count; i++)
+            if (term->needs.items[i] == column)
+                return true;
+    return false;
 }
 
 typedef struct Conditions {
-    Term *items;
+    const Expr **items;
     size_t count;
 } Conditions;
+
+static bool append_condition(Plan *plan, Conditions *list, const Expr *expr, Error *error) {
+    TRY(expr && ARENA_GROW(&plan->arena, list->items, list->count, error));
+    list->items[list->count++] = expr;
+    return true;
+}
+
+static const Expr *join_conditions(Plan *plan, Conditions list, Error *error) {
+    return list.count == 1 ? list.items[0]
+                           : expr_logic(EXPR_AND, list.items, list.count, &plan->arena, error);
+}
+
+static WalkStep stop_at_searched_column(const Expr *node, void *plan) {
+    return node->kind == EXPR_COLUMN && plan_search_of(plan, node->column) ? WALK_STOP : WALK_ENTER;
+}
 
 // Files it under `plain` or `searching`; an AND that has some of each is taken apart.
 static bool add_condition(Plan *plan, const Expr *expr, Conditions *plain, Conditions *searching,
                           Error *error) {
-    Term term;
-    TRY(expr && plan_term(plan, expr, &term, error));
-    if (needs_search(plan, &term) && expr->kind == EXPR_AND) {
+    TRY(expr);
+    bool needs_search = expr_walk(expr, stop_at_searched_column, plan);
+    if (needs_search && expr->kind == EXPR_AND) {
         for (size_t i = 0; i < expr->operand_count; i++)
             TRY(add_condition(plan, expr->operands[i], plain, searching, error));
         return true;
     }
-    Conditions *list = needs_search(plan, &term) ? searching : plain;
-    TRY(ARENA_GROW(&plan->arena, list->items, list->count, error));
-    list->items[list->count++] = term;
+    return append_condition(plan, needs_search ? searching : plain, expr, error);
+}
+
+// The conditions that one table tests become one filter, in the place of the first of them.
+static bool add_searching_filters(Plan *plan, Conditions searching, Conditions *filters,
+                                  Error *error) {
+    Search **testers = ARENA_ARRAY(&plan->arena, Search *, searching.count, error);
+    TRY(testers);
+    for (size_t i = 0; i < searching.count; i++)
+        TRY(table_test_find(plan, searching.items[i], filters->count, &testers[i], error));
+    for (size_t i = 0; i < searching.count; i++) {
+        const Expr *filter = searching.items[i];
+        if (testers[i] && testers[i]->lookup->test.condition)
+            continue;
+        Conditions own = {0};
+        for (size_t later = i; testers[i] && later < searching.count; later++)
+            TRY(testers[later] != testers[i] ||
+                append_condition(plan, &own, searching.items[later], error));
+        if (own.count)
+            filter = table_test_bind(plan, testers[i], own.items, own.count, error);
+        TRY(append_condition(plan, filters, filter, error));
+    }
     return true;
 }
 
@@ -112,14 +144,17 @@ static bool bind_selection(Plan *plan, Error *error) {
             TRY(add_condition(plan, plan_bind_membership(plan, step, error), &plain, &searching,
                               error));
 
-    TRY(plan->filters = ARENA_ARRAY(&plan->arena, Term, searching.count + 1, error));
-    if (plain.count)
-        TRY(join_terms(plan, plain.items, plain.count, &plan->filters[plan->filter_count++],
-                       error));
-    for (size_t i = 0; i < searching.count; i++)
-        plan->filters[plan->filter_count++] = searching.items[i];
-    return !plan->filter_count ||
-           join_terms(plan, plan->filters, plan->filter_count, &plan->predicate, error);
+    Conditions filters = {0};
+    TRY((!plain.count ||
+         append_condition(plan, &filters, join_conditions(plan, plain, error), error)) &&
+        add_searching_filters(plan, searching, &filters, error) &&
+        (plan->filters = ARENA_ARRAY(&plan->arena, Term, filters.count, error)));
+    for (size_t i = 0; i < filters.count; i++)
+        TRY(plan_term(plan, filters.items[i], &plan->filters[plan->filter_count++], error));
+    if (!filters.count)
+        return true;
+    const Expr *predicate = join_conditions(plan, filters, error);
+    return predicate && plan_term(plan, predicate, &plan->predicate, error);
 }
 
 bool plan_is_stored_column(const Plan *plan, const Term *term) {

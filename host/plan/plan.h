@@ -37,6 +37,7 @@ typedef struct Search {
     size_t found_column;
     bool used;
     const Lookup *lender; // if not NULL, an earlier search that builds the same set
+    uint64_t most_asked;  // if not 0, a pass is to gather its needles from up to this many rows
 } Search;
 
 // The columns of an output of rows. One that an operator makes itself has a term without an `expr`.
@@ -138,6 +139,12 @@ Search *plan_search_of(const Plan *plan, size_t column);
 // Whether it is just one of the table's own columns.
 bool plan_is_stored_column(const Plan *plan, const Term *term);
 
+bool plan_needs_search(const Plan *plan, const Term *term);
+bool terms_need(const Term *terms, size_t count, size_t column);
+
+// For a plan that has a filter: whether a later one, or an operator, reads the column.
+bool plan_needs_after_first_filter(const Plan *plan, size_t column);
+
 // Once it is sealed: whether the job computes on a column, or writes it.
 static inline bool plan_loads_column(const Plan *plan, size_t column) {
     return plan->dataset->computed[column] || plan->written_columns[column];
@@ -178,3 +185,6 @@ MUST_USE bool plan_choose_sieve(Plan *plan, Error *error);
 // The parts of plan_bind that are in plan_steps.c.
 MUST_USE bool plan_bind_steps(Plan *plan, Error *error);
 MUST_USE const Expr *plan_bind_membership(Plan *plan, const Step *step, Error *error);
+
+// True where a search has found a row, or else where it has not; never NULL.
+MUST_USE const Expr *plan_test_found(Plan *plan, size_t found_column, bool is_found, Error *error);

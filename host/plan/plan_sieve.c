@@ -9,15 +9,7 @@ static const Expr *like_of_column(const Expr *condition) {
     return like->kind == EXPR_LIKE && like->operands[0]->kind == EXPR_COLUMN ? like : NULL;
 }
 
-static bool terms_need(const Term *terms, size_t count, size_t column) {
-    for (const Term *term = terms; term != terms + count; term++)
-        for (size_t i = 0; i < term->needs.count; i++)
-            if (term->needs.items[i] == column)
-                return true;
-    return false;
-}
-
-static bool is_needed_after_first_filter(const Plan *plan, size_t column) {
+bool plan_needs_after_first_filter(const Plan *plan, size_t column) {
     const Workload *workload = &plan->workload;
     return workload->loads_every_column ||
            terms_need(plan->filters + 1, plan->filter_count - 1, column) ||
@@ -50,7 +42,7 @@ bool plan_choose_sieve(Plan *plan, Error *error) {
     for (size_t i = 0; i < (drops_rows ? place : count); i++)
         if (i != place)
             expr_mark_columns(conditions[i], is_read);
-    if (is_read[column] || (!drops_rows && is_needed_after_first_filter(plan, column)))
+    if (is_read[column] || (!drops_rows && plan_needs_after_first_filter(plan, column)))
         return true;
     plan->sifted.column = column;
     plan->sieve_drops_rows = drops_rows;

@@ -103,19 +103,21 @@ static bool add_column_search(Plan *plan, const Step *step, Error *error) {
     return add_search(plan, step, needles, fields, count, error);
 }
 
+const Expr *plan_test_found(Plan *plan, size_t found_column, bool is_found, Error *error) {
+    Scope scope = plan_scope(plan);
+    const Expr *found = bind_column(found_column, &scope, error);
+    TRY(found);
+    const Expr *absent = expr_logic(EXPR_IS_NULL, &found, 1, &plan->arena, error);
+    return absent && is_found ? expr_logic(EXPR_NOT, &absent, 1, &plan->arena, error) : absent;
+}
+
 const Expr *plan_bind_membership(Plan *plan, const Step *step, Error *error) {
     size_t found_column = plan->schema.count;
     if (!add_column_search(plan, step, error)) {
         error_locate(error, "%s", step_flag(step));
         return NULL;
     }
-    Scope scope = plan_scope(plan);
-    const Expr *found = bind_column(found_column, &scope, error);
-    TRY(found);
-    const Expr *absent = expr_logic(EXPR_IS_NULL, &found, 1, &plan->arena, error);
-    TRY(absent);
-    return step->kind == STEP_NOT_IN ? absent
-                                     : expr_logic(EXPR_NOT, &absent, 1, &plan->arena, error);
+    return plan_test_found(plan, found_column, step->kind == STEP_IN, error);
 }
 
 static const Step *set_named(const Query *query, const char *name) {

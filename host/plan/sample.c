@@ -19,14 +19,6 @@ typedef struct Sampler {
     uint64_t rows, kept_rows, loaded_rows, keys;
 } Sampler;
 
-static bool term_needs(const Term *terms, size_t count, size_t column) {
-    for (const Term *term = terms; term < terms + count; term++)
-        for (size_t i = 0; i < term->needs.count; i++)
-            if (term->needs.items[i] == column)
-                return true;
-    return false;
-}
-
 static bool list_columns(Sampler *sampler, Arena *arena, Error *error) {
     const Plan *plan = sampler->plan;
     const Workload *workload = &plan->workload;
@@ -34,14 +26,10 @@ static bool list_columns(Sampler *sampler, Arena *arena, Error *error) {
     size_t stored = plan->dataset->schema.count;
     TRY(sampler->columns = ARENA_ARRAY(arena, size_t, stored, error));
     for (size_t column = 0; column < stored; column++)
-        if (term_needs(plan->filters, filters, column) ||
-            term_needs(workload->group_keys.items, workload->group_keys.count, column))
+        if (terms_need(plan->filters, filters, column) ||
+            terms_need(workload->group_keys.items, workload->group_keys.count, column))
             sampler->columns[sampler->column_count++] = column;
     return true;
-}
-
-static bool needs_search(const Plan *plan, const Term *term) {
-    return term->needs.count && plan_search_of(plan, term->needs.items[term->needs.count - 1]);
 }
 
 static bool count_kept(Sampler *sampler, const Chunk *chunk, const LoadRequest *rows,
@@ -50,7 +38,7 @@ static bool count_kept(Sampler *sampler, const Chunk *chunk, const LoadRequest *
     Executor *executor = sampler->executor;
     Tally tally = {.true_rows = rows->selected};
     SelectTask task = {.rows = chunk->rows, .within = rows->selection, .tallies = &tally};
-    if (plan->filter_count && !needs_search(plan, plan->filters))
+    if (plan->filter_count && !plan_needs_search(plan, plan->filters))
         TRY(specialise_tests(&plan->filters->expr, 1, chunk, &executor->arena, &task.program,
                              error) &&
             executor->backend->ops->select(executor, &task, 1, error));
@@ -66,7 +54,7 @@ static void count_window(Sampler *sampler, const Chunk *chunk, uint32_t first, u
     for (uint32_t row = first; row < first + rows; row++) {
         uint64_t hash = 0;
         for (const Term *key = keys.items; key < keys.items + keys.count; key++) {
-            if (key->expr->kind != EXPR_COLUMN || needs_search(plan, key))
+            if (key->expr->kind != EXPR_COLUMN || plan_needs_search(plan, key))
                 continue;
             Operand operand = operand_of(&chunk->vectors[key->expr->column]);
             Value value = operand_load(&operand, row);

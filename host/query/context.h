@@ -16,6 +16,7 @@ typedef struct Context {
     unsigned threads;
     bool skips;              // statistics and paths may spare the reading of rows
     bool always_shares;      // for tests: `auto` takes turns on both devices, if the job allows it
+    bool always_narrows;     // for tests: key tables are built in part wherever they can be
     const char *folder;      // the working one, or NULL; its `key=value` names count for outputs
     unsigned terminal_width; // of standard output; 0 if that is not a terminal
     bool colour;

@@ -119,13 +119,19 @@ static bool is_wanted(const Search *search, const PartState *state) {
     return false;
 }
 
+static bool allocate_output(Batch *batch, SearchOutput *output, uint32_t rows, Error *error) {
+    return (output->codes = arena_allocate(batch->arena, output_bytes(output, rows), 1, error)) &&
+           (output->validity = arena_allocate(batch->arena, bitmap_bytes(rows), 1, error));
+}
+
 // Sets up the task, and the vectors that it will fill.
 static bool prepare_search(Batch *batch, const Search *search, PartState *state, SearchTask *task,
                            Error *error) {
     const Lookup *lookup = search->lookup;
     uint32_t rows = state->chunk.rows;
     Vector *found = &state->chunk.vectors[search->found_column];
-    SearchOutput *outputs = ARENA_ARRAY(batch->arena, SearchOutput, lookup->column_count, error);
+    SearchOutput *outputs =
+        ARENA_ARRAY(batch->arena, SearchOutput, lookup->column_count + 1, error);
     TRY(outputs && (task->found = arena_allocate(batch->arena, bitmap_bytes(rows), 1, error)));
     *found = (Vector){.type = type_of(TYPE_BOOL),
                       .rows = rows,
@@ -135,14 +141,18 @@ static bool prepare_search(Batch *batch, const Search *search, PartState *state,
                       .base = 1};
     task->rows = rows;
     task->outputs = outputs;
+    if (lookup->verdicts) {
+        outputs[task->output_count++] = (SearchOutput){lookup->verdicts, .width = 8};
+        TRY(allocate_output(batch, outputs, rows, error));
+        found->validity = outputs->validity;
+    }
     for (size_t i = 0; i < lookup->column_count; i++) {
         if (!lookup->columns[i].used)
             continue;
         SearchOutput *output = &outputs[task->output_count++];
         output->code_of_row = lookup->columns[i].code_of_row;
         output->width = lookup->columns[i].form.width;
-        TRY((output->codes = arena_allocate(batch->arena, output_bytes(output, rows), 1, error)) &&
-            (output->validity = arena_allocate(batch->arena, bitmap_bytes(rows), 1, error)));
+        TRY(allocate_output(batch, output, rows, error));
         Vector *added = found + 1 + i;
         *added = lookup->columns[i].form;
         added->rows = rows;
@@ -276,6 +286,20 @@ Vector *batch_evaluate_selected(Batch *batch, const Term *terms, size_t count, E
             all[i * count + term] = values[i];
     }
     return all;
+}
+
+Vector *batch_selected_on_host(Batch *batch, const Term *terms, size_t count, Error *error) {
+    Vector *all = batch_evaluate_selected(batch, terms, count, error);
+    HostRows *wanted =
+        all ? ARENA_ARRAY(batch->arena, HostRows, batch->count * count, error) : NULL;
+    TRY(wanted);
+    size_t wanted_count = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        RowSet rows = batch->states[i].selection;
+        for (size_t term = 0; rows.count && term < count; term++)
+            wanted[wanted_count++] = (HostRows){&all[i * count + term], rows.bitmap, rows.count};
+    }
+    return bring_to_host(batch->executor, wanted, wanted_count, error) ? all : NULL;
 }
 
 bool part_load_everything(Batch *batch, PartState *state, Error *error) {

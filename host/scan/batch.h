@@ -109,6 +109,10 @@ MUST_USE bool batch_evaluate(Batch *batch, const Term *term, const RowSet *rows,
 MUST_USE Vector *batch_evaluate_selected(Batch *batch, const Term *terms, size_t count,
                                          Error *error);
 
+// The same, but they are on the host, and have just the selected rows.
+MUST_USE Vector *batch_selected_on_host(Batch *batch, const Term *terms, size_t count,
+                                        Error *error);
+
 // Fails if the tally reports an overflow.
 MUST_USE bool check_overflow(const Tally *tally, const Expr *expr, const char *source,
                              Error *error);

@@ -221,6 +221,14 @@ static bool load_possible_mismatchs(Batch *batch, Error *error) {
     return batch_load(batch, error);
 }
 
+static bool apply_row_mask(const RowMask *mask, PartState *state, Error *error) {
+    uint64_t *bitmap =
+        row_mask_read(mask, state->first_row, state->chunk.rows, state->part.part.arena, error);
+    TRY(bitmap);
+    narrow_to(state, bitmap);
+    return true;
+}
+
 static bool apply_metadata(const Scan *scan, PartState *state, Arena *scratch, Error *error) {
     if (state->chunk.rows && state->part.input->is_ruled_out) {
         state->skipped = state->settled = true;
@@ -228,7 +236,9 @@ static bool apply_metadata(const Scan *scan, PartState *state, Arena *scratch, E
     }
     return !state->selection.count ||
            (consult_statistics(scan->plan, state, &scan->plan->predicate, scratch, error) &&
-            apply_masks(scan->masks, state, error));
+            apply_masks(scan->masks, state, error) &&
+            (!scan->first_filter || !is_open(state) ||
+             apply_row_mask(scan->first_filter, state, error)));
 }
 
 static bool apply_conditions(Batch *batch, Error *error) {
@@ -237,7 +247,7 @@ static bool apply_conditions(Batch *batch, Error *error) {
     FOR_EACH_PART (state, batch) {
         TRY(apply_metadata(scan, state, &batch->scratch, error));
     }
-    for (size_t i = 0; i < plan->filter_count; i++) {
+    for (size_t i = scan->first_filter != NULL; i < plan->filter_count; i++) {
         bool needs_bitmaps = scan->needs_bitmaps || i + 1 < plan->filter_count;
         TRY(i ? apply_filter(batch, &plan->filters[i], needs_bitmaps, error)
               : apply_first_filter(batch, needs_bitmaps, error));
@@ -251,10 +261,7 @@ static bool apply_conditions(Batch *batch, Error *error) {
 static bool apply_chosen_to_part(const Scan *scan, PartState *state, Error *error) {
     if (!state->chunk.rows)
         return true;
-    uint64_t *bitmap = row_mask_read(scan->chosen, state->first_row, state->chunk.rows,
-                                     state->part.part.arena, error);
-    TRY(bitmap);
-    narrow_to(state, bitmap);
+    TRY(apply_row_mask(scan->chosen, state, error));
     state->skipped =
         scan->plan->context->skips && !state->selection.count && !table_part_is_text(&state->part);
     return true;

@@ -17,6 +17,11 @@ static bool operator_narrows(const Scan *scan) {
     return query->top.given && query_sorts_rows(query) && !scan->chosen;
 }
 
+static TermList filters_to_run(const Scan *scan) {
+    size_t done = scan->first_filter != NULL;
+    return (TermList){scan->plan->filters + done, scan->plan->filter_count - done};
+}
+
 static bool forecast_part(const void *context, TablePart *part, uint64_t first_row,
                           PartNeeds *needs, Error *error) {
     const ScanColumns *columns = context;
@@ -25,7 +30,8 @@ static bool forecast_part(const void *context, TablePart *part, uint64_t first_r
     uint32_t rows = part->part.rows;
     PartState state = {*part, first_row, .chunk.rows = rows, .selection.count = rows};
     TRY(part_preselect(scan, &state, error));
-    bool is_open = state.selection.count && !state.settled && !scan->chosen && plan->filter_count;
+    bool is_open =
+        state.selection.count && !state.settled && !scan->chosen && filters_to_run(scan).count;
     bool inverts = plan->query->invert && !scan->chosen;
     if (plan->workload.reads_other_rows)
         needs->certain = is_open ? columns->either : columns->used;
@@ -59,7 +65,7 @@ bool forecast_start(Scan *scan, Error *error) {
     *columns = (ScanColumns){scan, marks, marks + count, marks + 2 * count, marks + 3 * count};
     const Workload *workload = &plan->workload;
     memset(columns->used, workload->loads_every_column, count);
-    mark_terms((TermList){plan->filters, plan->filter_count}, columns->tested);
+    mark_terms(filters_to_run(scan), columns->tested);
     mark_terms(workload->computed, columns->used);
     mark_terms(workload->group_keys, columns->used);
     mark_terms(workload->written, columns->used);

@@ -225,8 +225,8 @@ static void settle_strategy(Scan *scan) {
     // The limit then only ends the scan at the last row.
     if (scan->chosen)
         scan->limit.value = scan->chosen->count;
-    scan->needs_row_numbers =
-        workload->numbers_rows || scan->masks->count || scan->chosen || scan->recorded;
+    scan->needs_row_numbers = workload->numbers_rows || scan->masks->count || scan->chosen ||
+                              scan->first_filter || scan->recorded;
     scan->needs_bitmaps = workload->reads_selection || scan->limit.given || scan->recorded;
     scan->host_reads_bitmaps =
         workload->reads_selection_on_host || query->invert || scan->limit.given || scan->recorded;

@@ -24,7 +24,8 @@ struct Scan {
     Backend *backend;
     const Masks *masks;
     const RowMask *chosen; // optional: an earlier pass's selection, in place of all the conditions
-    RowMask *recorded;     // optional: gets the selection
+    const RowMask *first_filter; // optional: where an earlier pass found that one true
+    RowMask *recorded;           // optional: gets the selection
     Operator *operators;
     Report *report;
     Sharing sharing; // `backend` is the CPU then

@@ -61,13 +61,13 @@ START_TEST(needles_of_every_type_and_encoding_find_what_a_scan_does) {
                                      random_vector(&dice, types[1], rows)};
         pick_keys(&dice, needles, table.key_count, &tables, keys);
         key_table_start(&table, types);
-        KeySorter sorter = key_sorter_of(backend);
         if (table.match == MATCH_MEMBER && !table.hashed)
             REQUIRE(key_table_gather(
                 &table, (NumberKeys){&(Chunk){keys->rows, 1, keys}, 1, 0, types[0], NULL}, 1,
                 &tables, &error));
         else
-            REQUIRE(key_table_order(&table, types, NULL, keys, NULL, &sorter, &tables, &error));
+            REQUIRE(key_table_order(&table, &(FileKeys){types, .keys = keys}, backend, NULL,
+                                    &tables, &error));
         uint32_t *expected = random_bytes(&dice, rows * sizeof *expected);
         for (uint32_t row = 0; row < rows; row++)
             expected[row] = scan_keys(&table, keys, needles, row);
@@ -98,8 +98,10 @@ START_TEST(keys_with_one_hash_are_told_apart) {
     REQUIRE(vector_of_scalars(type, twins, COUNT, &tables, &needles, &error));
     KeyTable table = {.match = MATCH_EQUAL, .key_count = 1};
     key_table_start(&table, &type);
-    KeySorter sorter = key_sorter_of(backend);
-    REQUIRE(key_table_order(&table, &type, NULL, &keys, NULL, &sorter, &tables, &error));
+    KeyIndex *index = NULL;
+    REQUIRE(key_table_order(&table, &(FileKeys){&type, .keys = &keys}, backend, &index, &tables,
+                            &error));
+    ck_assert_ptr_null(index);
     ck_assert_uint_eq(table.code_count, 1);
     for (int round = 0; round < 8; round++)
         expect_matches(backend, &dice, &table, (Operand[]){operand_of(&needles)}, expected);

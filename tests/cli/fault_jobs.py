@@ -84,6 +84,7 @@ class Job:
     has_nameless_files: bool = True
     has_attributes: bool = True
     spills: bool = False
+    narrows: bool = False
 
 
 JOBS = {
@@ -125,6 +126,11 @@ JOBS = {
         "in.parquet tags.arrow out.parquet",
     ),
     "lookup": Job("in.arrow --lookup mode=modes.csv -o out.jsonl", "in.arrow modes.csv out.jsonl"),
+    "partial_lookup": Job(
+        "in.arrow --lookup id=in.parquet --take 'x AS y,id AS t' -p id<99 -p y>4 -s t -o out.csv",
+        "in.arrow in.parquet out.csv",
+        narrows=True,
+    ),
     "partitions": Job(
         "in.csv -p x>4 --partition-by mode -o parts --rest in.csv",
         "in.csv",
@@ -210,6 +216,7 @@ class Trial:
             "FAULT_NO_XATTR": None if self.job.has_attributes else "1",
             "TMPDIR": str(self.folder),
             "BITFILTER_SPILL": "always" if self.job.spills else None,
+            "BITFILTER_NARROWING": "always" if self.job.narrows else None,
         }
         arguments = ("-j3", *shlex.split(self.job.line))
         with self.command.start(*arguments, env=env) as process:

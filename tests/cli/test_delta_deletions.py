@@ -142,6 +142,9 @@ def test_masks_shards_and_key_files_go_by_the_rows_that_are_left(bitfilter, lake
         bitfilter(lake / "keys.csv", f"--lookup=id={p}", "--take=note") for p in (table, plain)
     ]
     assert looked_up[0].stdout == looked_up[1].stdout
+    flags = [f"--lookup=id={table}", "--take=note"]
+    in_part = bitfilter(lake / "keys.csv", *flags, env={"BITFILTER_NARROWING": "always"})
+    assert in_part.stdout == looked_up[1].stdout
 
 
 @pytest.fixture

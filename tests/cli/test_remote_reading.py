@@ -64,6 +64,17 @@ def test_only_the_needed_chunks_are_fetched_and_many_at_once(on_device, slow, tm
     assert longest_chain(slow) <= 10
 
 
+def test_a_table_that_is_built_in_part_is_fetched_in_part(bitfilter, web, tmp_path):
+    table = table_of(ROWS)
+    path = write_parquet(tmp_path / "k.parquet", table, row_group_size=5000)
+    server, env = web(), {"BITFILTER_NARROWING": "always"}
+    (tmp_path / "t.csv").write_text("id\n7\n77777\n")
+    flags = [f"--lookup=id={server.url('k.parquet')}", "--take=a", "--no-server"]
+    result = bitfilter("t.csv", *flags, env=env)
+    assert result.lines[1:] == [f"{row},{table['a'][row]}" for row in (7, 77777)]
+    assert server.sent() < chunk_bytes(path, ["id", "a"], [0, 15]) * 1.1 + FIRST_REQUEST
+
+
 def test_a_column_is_not_fetched_for_groups_without_a_selected_row(bitfilter, web, tmp_path):
     table = table_of(ROWS)
     path = write_parquet(tmp_path / "t.parquet", table, row_group_size=5000)

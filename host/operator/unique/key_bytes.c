@@ -100,19 +100,10 @@ static bool make_column(const KeyBytes *key, const Vector *values, PartState *st
 // Part by part, each with all its values.
 static Vector *values_on_host(const KeyBytes *key, Batch *batch, Error *error) {
     Term *terms = ARENA_ARRAY(batch->arena, Term, key->count, error);
-    HostRows *wanted = ARENA_ARRAY(batch->arena, HostRows, batch->count * key->count, error);
-    TRY(terms && wanted);
+    TRY(terms);
     for (size_t part = 0; part < key->count; part++)
         terms[part] = key->parts[part].term;
-    Vector *all = batch_evaluate_selected(batch, terms, key->count, error);
-    TRY(all);
-    size_t count = 0;
-    for (size_t i = 0; i < batch->count; i++) {
-        RowSet rows = batch->states[i].selection;
-        for (size_t part = 0; rows.count && part < key->count; part++)
-            wanted[count++] = (HostRows){&all[i * key->count + part], rows.bitmap, rows.count};
-    }
-    return bring_to_host(batch->executor, wanted, count, error) ? all : NULL;
+    return batch_selected_on_host(batch, terms, key->count, error);
 }
 
 bool key_bytes_fill(const KeyBytes *key, Batch *batch, Error *error) {

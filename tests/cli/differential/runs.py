@@ -25,6 +25,7 @@ class Way:
     shares: bool = False  # `auto` takes turns on the CPU and the GPU, if the job allows it
     spills: bool = False
     is_remote: bool = False  # the files come from a web server
+    narrows: bool = False  # key tables are built of just the keys that rows ask for
 
 
 def first_difference(got, expected, is_text):
@@ -68,6 +69,7 @@ class Runner:
         spills = rng.sample([True, False, False], 3)
         skips = [True, False, True]
         ways = list(map(Way, formats, threads, skips, isas, [False, shares, False], spills))
+        ways[0].narrows = threads[0] != THREADS[0]
         # The command runs a job on URLs by itself, and a web server has no folders.
         remote = rng.choice(ways)
         is_possible = self.web and not self.servers and not in_place and remote.format != DELTA
@@ -82,7 +84,7 @@ class Runner:
         arguments = [*job.flags, f"--threads={way.threads}", *inputs]
         env = {"BITFILTER_ISA": way.isa, "BITFILTER_SKIPPING": "on" if way.skips else "off"}
         spilling = {"BITFILTER_SPILL": "always" if way.spills else None}
-        env |= spilling
+        env |= spilling | {"BITFILTER_NARROWING": "always" if way.narrows else None}
         if way.shares:
             env["BITFILTER_SHARING"] = "always"
             arguments.append("--device=auto")

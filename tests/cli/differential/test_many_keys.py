@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
@@ -81,3 +82,54 @@ def test_the_selected_rows_find_their_keys(on_device, device, flag, seed):
         if flag != "--in":
             expected = values.take(pa.array(match[kept], mask=~found[kept]))
             assert got["v"].cast(pa.int64()).combine_chunks().equals(expected)
+
+
+def as_keys(numbers, kind, lacking):
+    column = pa.array(numbers, mask=lacking)
+    if kind == "compound":
+        return {"k": pa.array(numbers // 7, mask=lacking), "l": (numbers % 7).astype(np.int8)}
+    return {"k": column.cast(pa.string()) if kind == "text" else column}
+
+
+@pytest.mark.parametrize("kind", ["number", "text", "compound"])
+def test_a_table_that_is_built_in_part_gives_the_same_rows(on_device, device, kind, seed):
+    if device != "cpu" and seed % 4:
+        pytest.skip("the emulator is slow, and so is a start on a GPU")
+    rng, folder = np.random.default_rng([seed, len(kind)]), on_device.folder
+    count = pick(rng, *COUNTS[1 : 3 if device == "emu" else None])
+    keys = np.cumsum(pick(rng, *SHAPES.values())(rng, count)) + pick(rng, 0, -count)
+    stored = in_random_order(rng, keys)
+    grade = pick(rng, rng.integers(0, 100, count), np.arange(count) * 100 // count)
+    lacks_key, lacks_grade = (rng.random(count) < pick(rng, 0, 0.02) for _ in range(2))
+    values = {"grade": pa.array(grade, mask=lacks_grade), "v": np.arange(count)}
+    write(rng, folder / "keys", **as_keys(stored, kind, lacks_key), **values)
+
+    rows = 3000
+    needles, lacks_needle = random_needles(rng, keys, rows), rng.random(rows) < pick(rng, 0, 0.1)
+    needles = pick(rng, needles, needles[np.minimum(rng.zipf(1.5, rows), rows) - 1])
+    share, columns = rng.integers(0, 1000, rows), as_keys(needles, kind, lacks_needle)
+    write(rng, folder / "t", **columns, share=share, n=np.arange(rows), key=needles)
+    match = pc.index_in(
+        pa.array(needles, mask=lacks_needle), pa.array(stored, mask=lacks_key), skip_nulls=True
+    )
+    grades = values["grade"].take(match).fill_null(-1).to_numpy()
+    low, high = np.sort(rng.choice(needles, 2))
+    tested = "k" if kind == "number" else "key"
+    early = {"true": True, "share < 20": share < 20}
+    early[f"{tested} BETWEEN {low} AND {high}"] = (
+        (low <= needles) & (needles <= high) & ~(lacks_needle & (tested == "k"))
+    )
+    own = {"true": True, "grade < 9": (grades >= 0) & (grades < 9), "grade > 9": grades > 9}
+    own["grade IS NULL OR grade > 4"] = (grades < 0) | (grades > 4)
+    for _ in range(3 if device == "cpu" else 1):
+        first, second, other = pick(rng, *early), pick(rng, *own), pick(rng, "", "", "-v", "-m9")
+        kept = np.broadcast_to(early[first] & own[second], rows) ^ (other == "-v")
+        kept = np.flatnonzero(kept)[: 9 if other == "-m9" else None]
+        names = pick(rng, "n", "n,v", "n,v")
+        flags = [f"--lookup={','.join(columns)}=keys", f"--select={names}", *filter(None, [other])]
+        flags += [f"--pred={first}", f"--pred={second}", f"--threads={pick(rng, 1, 3)}"]
+        env = {"BITFILTER_NARROWING": pick(rng, "always", "always", None)}
+        got = pa.ipc.open_stream(on_device(*flags, "t", "--to=arrows", env=env).stdout).read_all()
+        assert got["n"].to_pylist() == kept.tolist(), (flags, env)
+        if "v" in names:
+            assert got["v"].to_pylist() == match.take(kept).to_pylist(), (flags, env)

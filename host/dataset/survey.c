@@ -1,0 +1,28 @@
+#include "host/dataset/survey.h"
+
+#include "host/dataset/lookahead.h"
+
+bool dataset_survey(Dataset *dataset, void (*visit)(void *context, TablePart *part),
+                    void *context) {
+    Error error;
+    Arena scratch = {.memory = dataset->options.memory};
+    Dataset *fork = dataset_fork(dataset, false, &error);
+    bool succeeded = fork;
+    if (fork)
+        lookahead_start(fork, forecaster_of_columns(NULL));
+    for (bool found = true; succeeded && found; arena_reset(&scratch)) {
+        TablePart part;
+        succeeded = dataset_next_part(fork, &scratch, &part, &found, &error);
+        if (!succeeded || !found)
+            continue;
+        succeeded = table_part_open(&part, &error);
+        if (succeeded && part.part.rows && !part.is_foreign)
+            visit(context, &part);
+        table_part_close(&part);
+    }
+    if (fork)
+        lookahead_stop(fork);
+    dataset_close(fork);
+    arena_free(&scratch);
+    return succeeded;
+}
