@@ -82,11 +82,21 @@ static bool take_live_rows(TablePart *part, Vector *vector, Error *error) {
     return true;
 }
 
+static bool is_sparse(const TablePart *part, size_t selected) {
+    return selected < part->part.rows / SPARSE_SHARE;
+}
+
+bool live_rows_to_fetch(TablePart *part, const uint64_t **selection, Error *error) {
+    if (*selection && is_sparse(part, bitmap_count(*selection, part->part.rows)))
+        return (*selection = spread_selection(part, *selection, error));
+    *selection = NULL;
+    return true;
+}
+
 bool live_rows_load(TablePart *part, const LoadRequest *request, Vector *vectors, Error *error) {
     LoadRequest own = *request;
     bool follows_selection =
-        request->selection &&
-        (request->may_compact || request->selected < part->part.rows / SPARSE_SHARE);
+        request->selection && (request->may_compact || is_sparse(part, request->selected));
     if (follows_selection) {
         TRY(own.selection = spread_selection(part, request->selection, error));
     } else {

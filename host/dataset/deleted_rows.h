@@ -13,5 +13,8 @@ MUST_USE bool live_rows_load(TablePart *part, const LoadRequest *request, Vector
                              Error *error);
 Statistics live_rows_statistics(const TablePart *part, Statistics stored);
 
+// From a selection of the live rows to the stored ones that loading it may read. NULL is all.
+MUST_USE bool live_rows_to_fetch(TablePart *part, const uint64_t **selection, Error *error);
+
 // Leaves only the bits of the live rows in a bitmap of the stored ones.
 MUST_USE bool live_rows_compact(TablePart *part, uint64_t **bitmap, Error *error);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "host/dataset/catalog/logged_tables.h"
 #include "host/dataset/schema_union.h"
 #include "host/format/choice.h"
 
@@ -41,6 +42,7 @@ bool logged_inputs_add(Dataset *dataset, const Snapshot *snapshot, Error *error)
 }
 
 bool logged_input_begin(Input *input, const ReadOptions **options, Error *error) {
+    TRY((*options)->given || refuse_special_file(input->path, error));
     Arena arena = {.memory = (*options)->memory};
     OpenLoggedFile *file = input->open_logged = ARENA_ARRAY(&arena, OpenLoggedFile, 1, error);
     TRY(file);
@@ -56,7 +58,7 @@ bool logged_input_complete(Input *input, Error *error) {
     const SnapshotFile *logged = input->logged;
     OpenLoggedFile *file = input->open_logged;
     uint64_t rows = input->reader->total_rows;
-    TRY(source_is_repeatable(input->source) || FAIL(error, "it is not a regular file"));
+
     if (input->has_rows && rows != input->rows + logged->deleted_rows)
         return FAIL(error, "it has %" PRIu64 " rows, but its table's log says %" PRIu64, rows,
                     input->rows + logged->deleted_rows);

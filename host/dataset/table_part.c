@@ -95,8 +95,7 @@ bool table_part_list_ranges(TablePart *part, RangeRequest request, Buffer *range
             columns[count++] = input->columns[request.columns[i]];
     request.columns = columns;
     request.count = count;
-    if (part->stored)
-        request.selection = NULL;
+    TRY(!part->stored || live_rows_to_fetch(part, &request.selection, error));
     return ops_of(part)->list_ranges(table_part_stored(part), &request, ranges, error);
 }
 

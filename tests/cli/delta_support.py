@@ -254,7 +254,7 @@ class DeltaLog:
             rows.append({"checkpointMetadata": {"version": self.version}})
         if "sidecars" in kind:
             for half in adds[::2], adds[1::2]:
-                path = self.log / "_sidecars" / f"{next(self.uuids)} side.parquet"
+                path = self.log / "_sidecars" / f"{next(self.uuids)}%side.parquet"
                 path.parent.mkdir(exist_ok=True)
                 write_actions(half, path)
                 sidecar = {"sizeInBytes": path.stat().st_size, "modificationTime": 0}
@@ -288,9 +288,9 @@ CHECKPOINTS = [
 ]
 
 
-def write_actions(actions, path):
+def write_actions(actions, path, row_group_size=3):
     if path.suffix == ".json":
         path.write_text("".join(json.dumps(action) + "\n" for action in actions))
     else:
         schema = pa.schema({name: pa.struct(fields) for name, fields in CHECKPOINT.items()})
-        pq.write_table(pa.Table.from_pylist(actions, schema), path, row_group_size=3)
+        pq.write_table(pa.Table.from_pylist(actions, schema), path, row_group_size=row_group_size)

@@ -3,13 +3,16 @@
 import gzip
 import shlex
 import shutil
+import tempfile
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet as pq
 from conftest import HANG_SECONDS
+from delta_support import DeltaLog
 
 OLD = b"old"
 BAD_ROWS_NOTE = "bitfilter: note: --bad-rows: "
@@ -44,10 +47,23 @@ def parquet(table, **options):
     return saved(pq.write_table, table, row_group_size=ROWS // 2, **options)
 
 
+def delta_files():
+    """A checkpoint with sidecars, and then a commit that deletes rows."""
+    with tempfile.TemporaryDirectory() as folder:
+        log = DeltaLog(Path(folder, "delta"), NESTED.schema, mapping="name")
+        log.commit(add := log.add("a.parquet", NESTED[:99]), log.add("b.parquet", NESTED[99:150]))
+        log.checkpoint("v2 json sidecars")
+        log.commit(*log.delete(add, [7, 8]))
+        files = (path for path in log.folder.rglob("*") if path.is_file())
+        return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+DELTA = delta_files()
 FRAME = TABLE.select(["x", "mode"]).to_pandas().set_index(pd.RangeIndex(ROWS, name="key"))
 FRAME["mode"] = pd.Categorical(FRAME["mode"], ["SHIP", "AIR", "RAIL"], ordered=True)
 CODECS = {"id": "zstd", "x": "gzip", "mode": "lz4", "price": "brotli", "text": "snappy"}
 FILES = {
+    **DELTA,
     "in.csv": CSV.encode(),
     "long.csv": LONG_CSV.encode(),
     "ragged.csv": LONG_CSV.replace("\n3,", "\n3;").encode(),
@@ -161,6 +177,7 @@ JOBS = {
         stdin="tree/k=3/c.csv",
         spills=True,
     ),
+    "delta": Job("delta -p id<60 -o out.jsonl", " ".join([*DELTA, "out.jsonl"])),
     "folder": Job(
         "tree --bucket x=3,6 --count-by k,x_bucket --top 3 -o out.csv",
         "tree/k=1/a.parquet tree/k=2/a.parquet tree/k=2/b.parquet out.csv",

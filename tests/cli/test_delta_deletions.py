@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from delta_support import DeltaLog
 from server_support import served
+from servers import serving
 
 ROWS, GROUP = 9000, 3000
 
@@ -180,6 +181,13 @@ def test_a_server_applies_each_version_to_the_columns_that_it_holds(device_serve
     assert served(device_server, *keys).lines == ["1"]
     gone = served(device_server, *rows, "--at-version=0", "--not-in=id=t")
     assert gone.lines[1:] == ["1", "2"]
+
+
+def test_a_server_loads_a_table_ahead(alone, small):
+    delete(small, [1, 2])
+    with serving(alone, "t") as server:
+        result = served(server, "t", "-p", "id < 4", "-c")
+    assert (result.lines, result.cached[0]) == (["2"], 1)
 
 
 def test_a_server_follows_a_column_that_takes_the_name_of_another(server, tmp_path):

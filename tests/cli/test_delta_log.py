@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import os
 import shutil
 
 import pyarrow as pa
@@ -147,6 +148,7 @@ def test_a_file_that_the_log_rules_out_is_not_opened(bitfilter, tmp_path):
     log = DeltaLog(tmp_path / "t", IDS.append(pa.field("day", pa.date32())), ["day"])
     days = {"a": "2024-01-01", "b": "2024-01-02", "c": "", "d": "2024-01-02"}
     adds = [log.add(f"day=1/{n}", ids(i), {"day": day}) for i, (n, day) in enumerate(days.items())]
+    adds[3]["add"]["partitionValues"] = {"DAY": days["d"]}
     log.commit(*adds)
     assert numbers(bitfilter("t", "-p", "day IS NULL", "--select=id")) == [2]
     for name in "ac":
@@ -257,6 +259,9 @@ def test_a_local_log_may_name_any_local_file_and_no_other(bitfilter, log, tmp_pa
     for place in str(path), path.as_uri(), f"file:{path}", "../t/d.parquet":
         clone.commit(*map(clone.remove, clone.live.values()), {"add": {**add, "path": place}})
         assert numbers(bitfilter("clone")) == [5, 6]
+    os.mkfifo(clone.folder / "pipe")
+    clone.commit(*map(clone.remove, clone.live.values()), {"add": {**add, "path": "pipe"}})
+    bitfilter.fails("clone", says="clone/pipe: it is not a regular file")
     server = web()
     for place in server.url("t/d.parquet?secret"), "s3://bucket/d.parquet", "file://host/d":
         clone.commit(*map(clone.remove, clone.live.values()), {"add": {**add, "path": place}})

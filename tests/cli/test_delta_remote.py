@@ -1,10 +1,13 @@
 """Delta tables in a bucket: what is asked for, and where a log may lead."""
 
+import json
+import random
 import re
 
+import numpy as np
 import pyarrow as pa
 import pytest
-from delta_support import DeltaLog
+from delta_support import DeltaLog, write_actions
 
 IDS = pa.schema({"id": pa.int64()})
 
@@ -46,7 +49,7 @@ def test_commits_and_deletion_vectors_are_fetched_side_by_side(remote, bucket, p
     proxy.delay = 0.1
     assert remote(bucket.url("t/"), "--sum=id", "-j1").lines[1] == "12,132"
     for ending in ".json", ".bin":
-        assert proxy.most_in_flight(where=lambda request: request.path.endswith(ending)) >= 4
+        assert proxy.most_in_flight(where=lambda r, end=ending: r.path.endswith(end)) >= 4
 
 
 @pytest.mark.parametrize("hint", ['{"version": 3, "size": 6}', '{"version": 9}', "{", None])
@@ -103,3 +106,30 @@ def test_nothing_is_written_under_the_prefix_of_a_table(remote, bucket, log):
     ):
         remote.fails(*arguments, stdin="k,v\n1,2\n", says="/t is a Delta table")
     assert bucket.keys() == before
+
+
+@pytest.mark.parametrize(("files", "most_requests"), [(2000, 3), (9000, 8)])
+def test_a_checkpoint_takes_few_requests(remote, bucket, proxy, tmp_path, files, most_requests):
+    """The larger one is not fetched whole."""
+    log, rng = DeltaLog(tmp_path / "t", IDS), random.Random(1)
+    stats = json.dumps({"numRecords": 1, "minValues": {"id": 1}, "maxValues": {"id": 1}})
+    adds = [{"add": {"path": rng.randbytes(150).hex(), "stats": stats}} for _ in range(files)]
+    removes = [{"remove": {"path": rng.randbytes(150).hex()}} for _ in range(files)]
+    path = log.path_of(0, "checkpoint.parquet")
+    write_actions([*log.header(), *adds, *removes], path, row_group_size=None)
+    bucket.put_folder("t/", log.folder)
+    assert remote(bucket.url("t/"), "-p", "id > 1", "-c", status=None).lines == ["0"]
+    assert len(proxy.seen("GetObject")) <= most_requests
+    assert files < 9000 or proxy.sent("GetObject") < 0.7 * path.stat().st_size
+
+
+def test_a_few_rows_of_a_file_with_deletions_take_only_their_pages(remote, bucket, proxy, tmp_path):
+    noise = np.random.default_rng(1).integers(0, 2**62, 800_000)
+    table = pa.table({"id": np.arange(len(noise)), "noise": noise})
+    log = DeltaLog(tmp_path / "t", table.schema)
+    add = log.add("a.parquet", table, write_page_index=True, use_dictionary=False)
+    log.commit(log.delete(add, range(0, 500_000, 100))[0])
+    bucket.put_folder("t/", log.folder)
+    found = remote(bucket.url("t/"), "-p", "id BETWEEN 400000 AND 400001").lines
+    assert found[1:] == [f"400001,{noise[400_001]}"]
+    assert proxy.sent("GetObject") < add["add"]["size"] / 8

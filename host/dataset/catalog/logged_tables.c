@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "host/base/threads.h"
@@ -151,6 +152,12 @@ bool refuse_output_in_delta_table(const char *path, Error *error) {
             return fail_on_changing_delta_table(folder.text, error) ||
                    FAIL_AT(error, "cannot write %s", path);
     return true;
+}
+
+bool refuse_special_file(const char *path, Error *error) {
+    struct stat status;
+    return is_url(path) || stat(path, &status) != 0 || S_ISREG(status.st_mode) ||
+           FAIL(error, "it is not a regular file");
 }
 
 bool refuse_to_change_listed_files(const char *folder, Error *error) {

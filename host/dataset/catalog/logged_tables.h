@@ -19,6 +19,9 @@ MUST_USE bool refuse_output_in_delta_table(const char *path, Error *error);
 // Returns false.
 bool fail_on_changing_delta_table(const char *folder, Error *error);
 
+// For a path from a log, before it is opened: a FIFO would wait, and a device may never end.
+MUST_USE bool refuse_special_file(const char *path, Error *error);
+
 // Before files in `folder` are replaced or added: fails if a log, or Parquet's `_metadata`, would
 // no longer be true of them.
 MUST_USE bool refuse_to_change_listed_files(const char *folder, Error *error);

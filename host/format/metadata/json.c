@@ -17,8 +17,12 @@ static bool is_digit(char byte) {
     return byte >= '0' && byte <= '9';
 }
 
+static bool is_space(char byte) {
+    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
 static void skip_spaces(Text *rest) {
-    while (rest->size && (uint8_t)*rest->data <= ' ' && is_among(*rest->data, " \t\r\n"))
+    while (rest->size && is_space(*rest->data))
         advance(rest, 1);
 }
 

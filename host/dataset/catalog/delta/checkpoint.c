@@ -34,7 +34,11 @@ static const struct {
     [ADD_PARSED_STATISTICS] = {"add.stats_parsed", TYPE_OPAQUE, NULL},
 };
 
+// An object of up to this size is fetched whole, which takes less time than waiting for its footer.
+#define SMALL_CHECKPOINT (4 * MIB)
+
 typedef struct CheckpointReading {
+    const Source *source;
     size_t columns[CHECKPOINT_COLUMNS]; // the reader's, or NO_COLUMN
     Vector vectors[CHECKPOINT_COLUMNS]; // of one part; without rows unless they are loaded
     NestedReader nested[CHECKPOINT_COLUMNS];
@@ -73,6 +77,16 @@ static bool find_columns(CheckpointReading *reading, const Schema *schema, Error
            FAIL(error, "it has no column add.path, so it is no checkpoint");
 }
 
+// A failure comes again when they are loaded.
+static void prefetch_columns(const Source *source, Part *part, RangeRequest request) {
+    Buffer ranges = {.memory = part->arena->memory};
+    if (source_is_remote(source) &&
+        part->reader->ops->list_ranges(part, &request, &ranges, &(Error){0}))
+        source_prefetch(source, (ByteRange *)ranges.data, ranges.size / sizeof(ByteRange), true,
+                        part->arena);
+    buffer_free(&ranges);
+}
+
 // In one request, whose columns must ascend.
 static bool load_known(CheckpointReading *reading, Part *part, CheckpointColumn first,
                        CheckpointColumn end, Error *error) {
@@ -87,6 +101,7 @@ static bool load_known(CheckpointReading *reading, Part *part, CheckpointColumn 
     }
     Vector loaded[CHECKPOINT_COLUMNS] = {0};
     LoadRequest request = {columns, count, .selected = part->rows};
+    prefetch_columns(reading->source, part, (RangeRequest){columns, .count = count});
     TRY(!count || part->reader->ops->load(part, &request, loaded, error));
     for (CheckpointColumn i = first; i < end; i++) {
         if (reading->columns[i] == NO_COLUMN)
@@ -166,9 +181,12 @@ bool checkpoint_read(Source *source, const ReadOptions *options, Arena *arena, L
                      Error *error) {
     ReadOptions plain = {
         .zones.folder = options->zones.folder, .threads = 1, .memory = options->memory};
+    if (source_size(source) <= SMALL_CHECKPOINT)
+        source_prefetch_start(source, source_size(source));
     Reader *reader = format_of_table_files()->open_reader(source, &plain, error);
     TRY(reader);
-    CheckpointReading reading = {.part_arena.memory = options->memory,
+    CheckpointReading reading = {.source = source,
+                                 .part_arena.memory = options->memory,
                                  .row_arena.memory = options->memory,
                                  .arena = arena,
                                  .actions = actions};

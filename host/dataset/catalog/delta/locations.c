@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "host/dataset/catalog/logged_tables.h"
 #include "host/io/url.h"
 
 #define BUCKET_SCHEME "s3://"
@@ -79,7 +80,8 @@ Source *location_open(const char *path, const ReadOptions *options, Error *error
     if (!options->given && is_url(path) && path_has_extension(path, "parquet"))
         return source_open_at_footer(path, options->memory, error);
     const GivenFile *file = NULL;
-    TRY(!options->given || (file = given_files_find(options->given, path, error)));
+    TRY(options->given ? (file = given_files_find(options->given, path, error)) != NULL
+                       : refuse_special_file(path, error));
     TRY(!file || file->descriptor >= 0 || FAIL(error, "this is a folder, where a file is needed"));
     return source_open_given(path, file ? file->descriptor : -1, false, options->memory, error);
 }

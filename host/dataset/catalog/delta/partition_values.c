@@ -1,5 +1,7 @@
 #include "host/dataset/catalog/delta/partition_values.h"
 
+#include <strings.h>
+
 #include "host/table/value_parse.h"
 
 // Spark writes a binary value as a string of its bytes, and delta-rs spells out `\u00XX` for each.
@@ -34,13 +36,24 @@ static bool parse_one(Json json, const Field *field, Arena *arena, PathValue *va
                 text.data, type_name(field->type).text);
 }
 
+// Delta's names are the same in any letter case.
+static Json find_value(Json values, const char *name) {
+    Json exact = json_member(values, name);
+    size_t size = strlen(name);
+    for (JsonItems member = json_items(values); !exact.size && json_next(&member);)
+        if (member.key.size == size + strlen("\"\"") &&
+            strncasecmp(member.key.data + 1, name, size) == 0)
+            return member.value;
+    return exact;
+}
+
 const PathValue *partition_values_parse(Json values, const DeltaSchema *table, Arena *arena,
                                         Error *error) {
     PathValue *parsed = ARENA_ARRAY(arena, PathValue, table->partition_count, error);
     TRY(parsed);
     for (size_t i = 0; i < table->partition_count; i++) {
         size_t column = table->partition_columns[i];
-        TRY(parse_one(json_member(values, table->places[column].field->stored_name),
+        TRY(parse_one(find_value(values, table->places[column].field->stored_name),
                       &table->schema.fields[column], arena, &parsed[i], error));
     }
     return parsed;
