@@ -14,10 +14,12 @@
 #define WAITING_PART_BYTES (16 * KIB)
 
 enum {
-    MOST_SCOUTS = 128,
+    MOST_SCOUTS = 256,
     MOST_WAITING_PARTS = 1024,
-    FEW_PARTS = 4,        // so many may wait, whatever their size
-    MOST_UNDECIDED = 32,  // with possible columns, before any part has shown its need
+    FEW_PARTS = 4,       // so many may wait, whatever their size
+    MOST_UNDECIDED = 32, // with possible columns, before any part has shown its need
+    DECISIVE_PARTS = 2,
+    SPARE_SHARE = 8,
     ROWS_OF_A_PAGE = 4096 // or fewer, so one selected row in so many needs every page
 };
 
@@ -65,6 +67,9 @@ struct Lookahead {
     double noted;
     double needed;
     bool prefetches_possible;
+
+    uint64_t usual_bytes; // of the parts that were last surveyed
+    uint64_t spare_bytes; // that may be fetched in vain: a share of the footers'
 };
 
 static Memory *memory_of(const Lookahead *lookahead) {
@@ -151,7 +156,7 @@ static void survey(Lookahead *lookahead, ForeseenPart *foreseen) {
 // ---- Sharing out the work, under the lock
 
 static bool is_undecided(const Lookahead *lookahead) {
-    return lookahead->noted < 2;
+    return lookahead->noted <= DECISIVE_PARTS - 1;
 }
 
 static bool may_find(const Lookahead *lookahead) {
@@ -192,6 +197,25 @@ static void count_bytes(Lookahead *lookahead, const ForeseenPart *foreseen, int 
     lookahead->possible_bytes += (uint64_t)sign * foreseen->possible_bytes;
 }
 
+static void add_to_queue(Lookahead *lookahead, ForeseenPart *foreseen) {
+    *(lookahead->first ? &lookahead->last->next : &lookahead->first) = foreseen;
+    lookahead->last = foreseen;
+    lookahead->waiting++;
+    lookahead->undecided++;
+}
+
+static void note_survey(Lookahead *lookahead, ForeseenPart *foreseen) {
+    lookahead->usual_bytes = (lookahead->usual_bytes + foreseen->certain_bytes) / 2;
+    bool is_spare = !lookahead->prefetches_possible && foreseen->possible.size &&
+                    foreseen->possible_bytes <= lookahead->spare_bytes && is_undecided(lookahead);
+    lookahead->spare_bytes -= is_spare ? foreseen->possible_bytes : 0;
+    if (lookahead->prefetches_possible || is_spare)
+        prefetch_ranges(foreseen, &foreseen->possible, false);
+    foreseen->is_surveyed = true;
+    lookahead->undecided -= !foreseen->possible_bytes;
+    count_bytes(lookahead, foreseen, 1);
+}
+
 static void find_and_survey(Lookahead *lookahead) {
     lookahead->is_finding = true;
     pthread_mutex_unlock(&lookahead->lock);
@@ -202,19 +226,17 @@ static void find_and_survey(Lookahead *lookahead) {
     lookahead->has_ended = !foreseen;
     lookahead->has_failed = has_failed;
     if (foreseen) {
-        *(lookahead->first ? &lookahead->last->next : &lookahead->first) = foreseen;
-        lookahead->last = foreseen;
-        lookahead->waiting++;
-        lookahead->undecided++;
+        add_to_queue(lookahead, foreseen);
+        // A survey may wait for an index, and meanwhile the part counts by a guess.
+        uint64_t guess = lookahead->taken ? lookahead->usual_bytes
+                                          : foreseen->part.part.stored_bytes / SPARE_SHARE;
+        lookahead->certain_bytes += guess;
         call_scout(lookahead);
         pthread_mutex_unlock(&lookahead->lock);
         survey(lookahead, foreseen);
         pthread_mutex_lock(&lookahead->lock);
-        if (lookahead->prefetches_possible)
-            prefetch_ranges(foreseen, &foreseen->possible, false);
-        foreseen->is_surveyed = true;
-        lookahead->undecided -= !foreseen->possible_bytes;
-        count_bytes(lookahead, foreseen, 1);
+        lookahead->certain_bytes -= guess;
+        note_survey(lookahead, foreseen);
     }
     if (foreseen == lookahead->first)
         pthread_cond_signal(&lookahead->has_part);
@@ -304,7 +326,7 @@ bool lookahead_next_part(Lookahead *lookahead, Arena *arena, TablePart *part, bo
 // It pays if little is wasted, or less than a wait would have cost.
 static bool possible_is_worth_prefetching(const Lookahead *lookahead, uint64_t bytes) {
     double needed = lookahead->needed, wasted = lookahead->noted - needed;
-    return needed > 1 &&
+    return needed > DECISIVE_PARTS - 1 &&
            (wasted <= needed / 5 || wasted * (double)bytes <= needed * BYTES_WORTH_A_WAIT);
 }
 
@@ -364,6 +386,7 @@ void lookahead_start(Dataset *dataset, Forecaster forecaster) {
         url ? memory_allocate(dataset->options.memory, sizeof *lookahead, &(Error){0}) : NULL;
     if (!lookahead)
         return;
+    uint64_t footer_bytes = dataset_bytes_read(dataset);
     size_t scouts = MIN(store_waiting_threads(url, FEW_PARTS), dataset->descriptors);
     *lookahead = (Lookahead){dataset,
                              forecaster,
@@ -373,6 +396,9 @@ void lookahead_start(Dataset *dataset, Forecaster forecaster) {
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .has_work = PTHREAD_COND_INITIALIZER,
                              .has_part = PTHREAD_COND_INITIALIZER};
+    lookahead->prefetches_possible = forecaster.expects_rows;
+    lookahead->noted = lookahead->needed = forecaster.expects_rows ? DECISIVE_PARTS : 0;
+    lookahead->spare_bytes = footer_bytes / SPARE_SHARE;
     dataset->lookahead = lookahead;
     pthread_mutex_lock(&lookahead->lock);
     call_scout(lookahead);

@@ -22,6 +22,7 @@ typedef struct Forecaster {
     const void *context;
     bool writes;       // so a writer may copy whole chunks, with their indexes
     bool may_end_soon; // so little is fetched ahead at first
+    bool expects_rows; // in most parts, until those have shown otherwise
 } Forecaster;
 
 // Before the first part. If it fails, the dataset just does without.

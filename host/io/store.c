@@ -246,7 +246,7 @@ unsigned store_waiting_threads(const char *path, unsigned threads) {
     if (!network || !is_url(path))
         return threads;
     // Each may hold a footer, or the first rows of some text.
-    size_t affordable = MIN(memory_capacity(network->memory) / (16 * MIB), MOST_TRANSFERS);
+    size_t affordable = MIN(memory_capacity(network->memory) / (16 * MIB), transport_width());
     return MAX(threads, (unsigned)affordable);
 }
 

@@ -2,6 +2,8 @@
 
 #include "host/dataset/lookahead.h"
 
+enum { MOST_GUESSED_NODES = 64 };
+
 // Each has an entry for each of the plan's columns.
 typedef struct ScanColumns {
     const Scan *scan;
@@ -48,6 +50,27 @@ static bool forecast_part(const void *context, TablePart *part, uint64_t first_r
     return true;
 }
 
+// A guess at whether a part that statistics admit has a row that passes. It mostly does for a
+// range, or for a test that only excludes some values, and seldom for one that picks them.
+static bool usually_passes(const Plan *plan, const Expr *test) {
+    if (test->kind == EXPR_AND || test->kind == EXPR_OR) {
+        size_t count = 0;
+        for (size_t i = 0; i < test->operand_count; i++)
+            count += test->operands[i]->node_count <= MOST_GUESSED_NODES &&
+                     usually_passes(plan, test->operands[i]);
+        return test->kind == EXPR_AND ? count == test->operand_count : count > 0;
+    }
+    bool is_negated = test->kind == EXPR_NOT;
+    test = is_negated ? test->operands[0] : test;
+    const Expr *operand = test->operand_count ? test->operands[0] : test;
+    TRY(operand->kind == EXPR_COLUMN);
+    if (test->kind == EXPR_IS_NULL)
+        return is_negated == !plan_search_of(plan, operand->column);
+    Domain domain = type_domain(operand->type);
+    return is_negated || (test->kind == EXPR_RANGE && domain != DOMAIN_TEXT &&
+                          scalar_compare(domain, test->low, test->high) < 0);
+}
+
 static void mark_terms(TermList terms, bool *columns) {
     for (const Term *term = terms.items; term < terms.items + terms.count; term++)
         for (size_t i = 0; i < term->needs.count; i++)
@@ -74,8 +97,11 @@ bool forecast_start(Scan *scan, Error *error) {
         columns->either[i] = columns->used[i] || columns->tested[i];
     }
     bool is_shown = plan->context->terminal_width && !plan->query->output && !plan->result.count;
+    const Expr *test = plan->predicate.expr;
+    bool expects_rows =
+        test && !operator_narrows(scan) && usually_passes(plan, test) != plan->query->invert;
     lookahead_start(plan->dataset, (Forecaster){forecast_part, columns, workload->written.count > 0,
-                                                scan->stops_at_limit || is_shown});
+                                                scan->stops_at_limit || is_shown, expects_rows});
     return true;
 }
 

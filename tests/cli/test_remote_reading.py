@@ -75,6 +75,13 @@ def test_a_table_that_is_built_in_part_is_fetched_in_part(bitfilter, web, tmp_pa
     assert server.sent() < chunk_bytes(path, ["id", "a"], [0, 15]) * 1.1 + FIRST_REQUEST
 
 
+def test_ranges_are_expected_to_leave_rows(bitfilter, web, tmp_path):
+    write_parquet(tmp_path / "t.parquet", table_of(ROWS), row_group_size=20_000)
+    server = web()
+    same_answer(bitfilter, server, "t.parquet", "-p", "a BETWEEN 5 AND 1e12", "--sum=b")
+    assert len(server.seen()) == 1 + 10
+
+
 def test_a_column_is_not_fetched_for_groups_without_a_selected_row(bitfilter, web, tmp_path):
     table = table_of(ROWS)
     path = write_parquet(tmp_path / "t.parquet", table, row_group_size=5000)

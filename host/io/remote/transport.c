@@ -255,8 +255,15 @@ static bool open_loop(const Transport *transport, EventLoop *loop) {
     return false;
 }
 
+// A core shakes hands with about this many in the time of a few requests.
+unsigned transport_width(void) {
+    enum { TRANSFERS_PER_CORE = 64 };
+    unsigned useful = MIN(MAX(available_cores(), 2) * TRANSFERS_PER_CORE, MOST_TRANSFERS);
+    return MIN(descriptor_share(), useful);
+}
+
 static bool open_loops(Transport *transport, Error *error) {
-    size_t connections = MIN(descriptor_share(), MOST_TRANSFERS);
+    size_t connections = transport_width();
     size_t wanted = MIN(available_cores() / CORES_PER_LOOP, MOST_LOOPS);
     wanted = MAX(MIN(wanted, connections / 16), 1);
     transport->most_active = MAX(connections / wanted, 1);

@@ -8,8 +8,10 @@ typedef struct Transport Transport;
 typedef struct EventLoop EventLoop;
 typedef struct Transfer Transfer;
 
-// More would gain little, and S3 starts to refuse at 5,500 requests a second for one prefix.
-enum { MOST_TRANSFERS = 128 };
+enum { MOST_TRANSFERS = 512 };
+
+// How many run at once on this machine.
+unsigned transport_width(void);
 
 // All are called on a thread of the transport, so they must not wait.
 typedef struct TransferOps {
