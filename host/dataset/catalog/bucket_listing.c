@@ -8,7 +8,7 @@
 #include "host/dataset/catalog/logged_tables.h"
 #include "host/format/choice.h"
 #include "host/io/folder.h"
-#include "host/io/remote/object.h"
+#include "host/io/remote/range_cache.h"
 #include "host/query/names.h"
 
 // Up to this many folders are each listed by themselves, side by side.
@@ -31,9 +31,12 @@ bool is_prefix(const char *url) {
     TRY(is_open ? !object->size : object->refusal == 404 || object->refusal == 403);
     Arena arena = {0};
     StoreEntries entries = {0};
-    bool has_entries = list_start_of_prefix(url, &arena, &entries, &ignored) && entries.count;
+    Error error;
+    // Without the listing, nobody knows that there is nothing.
+    if (!list_start_of_prefix(url, &arena, &entries, &error) && object->refusal == 404)
+        range_cache_fail(object, &error);
     arena_free(&arena);
-    return has_entries;
+    return entries.count;
 }
 
 // ---- Asking for the keys

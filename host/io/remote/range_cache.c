@@ -544,6 +544,7 @@ void range_cache_put(RemoteObject *object, uint64_t offset, Text bytes) {
 
 void range_cache_fail(RemoteObject *object, const Error *error) {
     RangeCache *cache = lock_cache_of(object);
+    object->failure = NULL;
     record_failure(cache, object, error);
     pthread_mutex_unlock(&cache->lock);
 }
