@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs a bitfilter job as shards on a Dask cluster whose workers share a file system.
+"""Runs a bitfilter job as shards on a Dask cluster whose workers share a file system or a bucket.
 
 Every argument that is not listed here is bitfilter's own. Each output of rows becomes a new folder
 of part files, with _SUCCESS last. Summaries are merged, and so are sorted rows.
@@ -13,6 +13,7 @@ import ctypes
 import logging
 import math
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -57,6 +58,7 @@ class Request:
     inputs: list[str]
     typed: list[str]  # the outputs whose names tell their format
     versions: list[str]  # of the Delta tables that --at-version does not hold still
+    reads_only_urls: bool
 
     def only(self, *names: str) -> list[str]:
         return [option for option in self.options if option.partition("=")[0] in names]
@@ -105,6 +107,21 @@ def find_program(name: str | None) -> str:
     return os.path.abspath(found)
 
 
+def is_url(path: str) -> bool:
+    return path.lower().startswith(("s3://", "http://", "https://"))
+
+
+def hide_url_secrets() -> None:
+    """Overwrites the passwords and queries of URLs in this process's arguments, which ps shows."""
+    with suppress(OSError, ValueError):
+        start, end = map(int, Path("/proc/self/stat").read_text().rpartition(")")[2].split()[45:47])
+        arguments = ctypes.string_at(start, end - start) if start else b""
+        url = rb"https?://(?:([^/?#\0]*)@)?[^?#\0]*(?:[?#]([^\0]*))?"
+        for found in re.finditer(url, arguments, re.IGNORECASE):
+            for first, last in found.span(1), found.span(2):
+                ctypes.memset(start + first, ord("*"), last - first)
+
+
 def is_stream(path: str) -> bool:
     is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
     return is_special or path in ("-", "/dev/stdin") or path.startswith("/dev/fd/")
@@ -131,6 +148,7 @@ def parse_request(program: str, arguments: list[str]) -> Request:
         texts["input"],
         texts["typed"],
         texts["key version"],
+        all(map(is_url, texts["input"] + texts["file"])),
     )
     if len(texts["version"]) == len(request.inputs) and len(set(texts["version"])) == 1:
         request.options.append(f"--at-version={texts['version'][0]}")
@@ -138,6 +156,9 @@ def parse_request(program: str, arguments: list[str]) -> Request:
         request.versions.extend(texts["version"])
     if not request.only("--now"):
         request.options.append(f"--now={datetime.now(timezone.utc).isoformat()}")
+    for option in "--output", *request.row_options():
+        if (request.value(option) or "").lower().startswith(("http://", "https://")):
+            raise Failure(f"{option}: a web server is only read; only s3:// can be written")
     if request.only("--shard"):
         raise Failure("it chooses --shard itself; --shards says how many there are")
     if request.only("--append"):
@@ -170,6 +191,36 @@ class RowFolder:
     def shard_file(self, name: str) -> Path:
         return self.staging / (name + (self.sorted_suffix or self.suffix))
 
+    def merged_file(self) -> Path:
+        return self.staging / ("merged" + self.suffix)
+
+
+@dataclass
+class RowPrefix:
+    """A store cannot rename, so every try of a shard writes the same objects, under their final
+    names. The prefix is marked as unfinished meanwhile."""
+
+    option: str
+    path: str
+    suffix: str
+    is_partitioned: bool
+    sorted_suffix: str | None = None
+    is_closed: bool = False
+
+    def shard_file(self, name: str) -> str:
+        if self.sorted_suffix:
+            return f"{self.path}/.bitfilter-sorted/{name}{self.sorted_suffix}"
+        return self.path if self.is_partitioned else f"{self.path}/{name}{self.suffix}"
+
+    def merged_file(self) -> str:
+        return self.path if self.is_partitioned else f"{self.path}/{part_name(1, 1)}{self.suffix}"
+
+    def take_step(self, request: Request, step: str) -> None:
+        command = [request.program, f"--shard-folder={step}", "--device=auto", self.path + "/"]
+        if subprocess.run(command, stdin=subprocess.DEVNULL).returncode:
+            raise BitfilterFailure("")
+        self.is_closed = step == "close"
+
 
 def part_suffix(request: Request, name: str, is_result: bool) -> str:
     to = request.value("--to")
@@ -195,24 +246,41 @@ def sorted_suffix(request: Request, suffix: str) -> str:
 
 
 @contextmanager
-def row_folder(request: Request, option: str) -> Iterator[RowFolder]:
+def opened(request: Request, prefix: RowPrefix) -> Iterator[RowPrefix]:
+    """Deletes what the shards wrote, unless the job has closed the prefix."""
+    prefix.take_step(request, "open")
+    try:
+        yield prefix
+    finally:
+        if not prefix.is_closed:
+            with suppress(Failure):
+                prefix.take_step(request, "discard")
+
+
+@contextmanager
+def row_folder(request: Request, option: str) -> Iterator[RowFolder | RowPrefix]:
     name = request.value(option) or "-"
     is_result = option == "--output"
     is_sorted = bool(request.order) and option not in ("--rest", "--bad-rows")
     if name == "-" and not (is_sorted and is_result):
         raise Failure(f"rows go to a folder of part files; name a new one with {option}")
+    is_partitioned = is_result and bool(request.only("--partition-by"))
+    suffix = "" if is_partitioned else part_suffix(request, name, is_result)
+    merged = sorted_suffix(request, part_suffix(request, name, is_result)) if is_sorted else None
+    if is_url(name):
+        prefix = RowPrefix(option, name.removesuffix("/"), suffix, is_partitioned, merged)
+        with opened(request, prefix):
+            yield prefix
+        return
     path = Path(os.path.abspath(name))
     if name != "-" and os.path.lexists(path):
         raise Failure(f"{name} exists already; {option} must name a new folder")
-    is_partitioned = is_result and bool(request.only("--partition-by"))
-    suffix = "" if is_partitioned else part_suffix(request, name, is_result)
     # Printed rows must not get columns from a key=value in the working directory's own path.
     staging = (Path(name) if name == "-" else path).with_name(f".bitfilter-{uuid.uuid4().hex}")
     try:
         staging.mkdir()
     except OSError as error:
         raise Failure(f"{name}: cannot create: {error.strerror}") from None
-    merged = sorted_suffix(request, part_suffix(request, name, is_result)) if is_sorted else None
     try:
         yield RowFolder(
             option, None if name == "-" else path, suffix, staging, is_partitioned, merged
@@ -221,10 +289,15 @@ def row_folder(request: Request, option: str) -> Iterator[RowFolder]:
         shutil.rmtree(staging, ignore_errors=True)
 
 
-def rest_folder(request: Request) -> RowFolder:
+def rest_folder(request: Request) -> RowFolder | RowPrefix:
     """In place, a shard's removed rows must have their final name before a file loses them. So
     every try, and every later run, of a shard writes the same part, which bitfilter keeps safe."""
     name = request.value("--rest") or ""
+    if is_url(name):
+        suffix = part_suffix(request, name, False)
+        prefix = RowPrefix("--rest", name.removesuffix("/"), suffix, False)
+        prefix.take_step(request, "reopen")
+        return prefix
     path = Path(os.path.abspath(name))
     try:
         path.mkdir(exist_ok=True)
@@ -241,21 +314,20 @@ def part_name(number: int, count: int) -> str:
     return f"part-{number:0{max(5, len(str(count)))}}"
 
 
-def merge_rows(request: Request, folder: RowFolder, tries: Sequence[str]) -> None:
+def merge_rows(request: Request, folder: RowFolder | RowPrefix, tries: Sequence[str]) -> None:
     """Makes one try, named `merged`, of the shards' sorted rows, or prints them."""
     options = request.only("--no-output-header", "--spreadsheet", "--compress", "--memory", "--tz")
     options += request.only("--now")
     options += request.only("--to", "--partition-by") if folder.option == "--output" else []
-    options += [f"--output={folder.staging / ('merged' + folder.suffix)}"] if folder.path else []
+    options += [f"--output={folder.merged_file()}"] if folder.path else []
     command = [request.program, "--merge", "--device=auto", *request.order, *options]
-    if subprocess.run([*command, "--", *map(folder.shard_file, tries)]).returncode:
+    if subprocess.run([*command, "--", *(str(folder.shard_file(n)) for n in tries)]).returncode:
         raise BitfilterFailure("")
 
 
-def gather_parts(request: Request, folder: RowFolder, tries: Sequence[str]) -> Path:
+def gather_parts(folder: RowFolder, tries: Sequence[str]) -> Path:
     """Puts the files of the shards' successful tries in one folder, which is still hidden."""
     if folder.sorted_suffix:
-        merge_rows(request, folder, tries)
         tries = ["merged"] if folder.path else []
     whole = folder.staging / "whole"
     whole.mkdir()
@@ -278,15 +350,15 @@ def gather_parts(request: Request, folder: RowFolder, tries: Sequence[str]) -> P
 # ---- On a worker
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Job:
-    """What all the shards have in common."""
+    """What all the shards have in common. Dask would log its repr, with the secrets of URLs."""
 
     program: str
     options: list[str]
     inputs: list[str]
-    folders: list[RowFolder]
-    directory: str
+    folders: list[RowFolder | RowPrefix]
+    directory: str | None  # none is needed if no path is a worker's own
     shard_count: int
     names_gpu: bool
     in_place: bool
@@ -298,7 +370,7 @@ class Outcome:
     number: int
     name: str  # of this try's files
     status: int
-    stdout: bytes
+    stdout: bytes  # or the rows that are to be printed, if the workers share no disk
     stderr: str
 
 
@@ -358,12 +430,20 @@ def run_shard(job: Job, number: int, wanted: Event) -> Outcome | None:
     """An exception makes Dask try again. bitfilter's own errors would recur, so they return."""
     if not wanted.is_set():
         return None
-    name = part_name(number, job.shard_count) if job.in_place else f"{number}-{uuid.uuid4().hex}"
-    outputs = [f"{out.option}={out.shard_file(name)}" for out in job.folders]
+    part = part_name(number, job.shard_count)
+    name = part if job.in_place else f"{number}-{uuid.uuid4().hex}"
+    outputs = []
+    for out in job.folders:
+        is_final = isinstance(out, RowPrefix) and not out.sorted_suffix
+        if out.path or job.directory:
+            outputs.append(f"{out.option}={out.shard_file(part if is_final else name)}")
+        else:
+            outputs.append(f"--to={(out.sorted_suffix or '').removeprefix('.')}")
+    program = job.program if job.directory or os.path.exists(job.program) else "bitfilter"
     share, environment = share_of_host(job)
     shard = f"--shard={number}/{job.shard_count}"
     with subprocess.Popen(
-        [job.program, shard, *share, *job.options, *outputs, "--", *job.inputs],
+        [program, shard, *share, *job.options, *outputs, "--", *job.inputs],
         cwd=job.directory,
         env={**os.environ, **environment},
         stdin=subprocess.DEVNULL,
@@ -468,7 +548,7 @@ def check_summary_path(request: Request) -> None:
     name = request.value("--output")
     if not request.counters or not name or is_stream(name):
         return
-    if os.path.isdir(name) or not os.access(Path(name).parent, os.W_OK):
+    if not is_url(name) and (os.path.isdir(name) or not os.access(Path(name).parent, os.W_OK)):
         raise Failure(f"{name}: cannot create; the summary is one file, in a folder you can write")
     if name not in request.typed and not request.only("--to"):
         raise Failure(f"{name}: its name does not tell the format; end it in .csv, or pass --to")
@@ -521,12 +601,16 @@ def run(own: argparse.Namespace, request: Request, stack: ExitStack) -> int:
     options = shard_options(request, bool(folders))
     names_gpu = ":" in (request.value("--device") or os.environ.get("BITFILTER_DEVICE", ""))
     affinities = client.run(os.sched_getaffinity, 0, on_error="ignore")
+    # Without a scheduler, printed rows may as well wait on the disk.
+    needs_disk = not (own.scheduler and request.reads_only_urls) or any(
+        isinstance(folder.path, Path) for folder in folders
+    )
     job = Job(
         request.program,
         options,
         request.inputs,
         folders,
-        os.getcwd(),
+        os.getcwd() if needs_disk else None,
         count,
         names_gpu,
         in_place,
@@ -545,26 +629,37 @@ def run(own: argparse.Namespace, request: Request, stack: ExitStack) -> int:
             (summaries / part_name(outcome.number, count)).write_bytes(outcome.stdout)
         elif in_place:
             reports[outcome.number - 1] = outcome.stdout
+        elif request.order and outcome.stdout:
+            Path(folders[0].shard_file(outcome.name)).write_bytes(outcome.stdout)
         elif outcome.stdout:  # of --verify
             print(f"shard {outcome.number} of {count}: {outcome.stdout.decode()}", end="")
     if request.only("--quiet"):
         return STATUS_NEGATIVE
     if in_place:
         for folder in folders:
-            (folder.staging / "_SUCCESS").touch()
+            if isinstance(folder, RowPrefix):
+                folder.take_step(request, "close")
+            else:
+                (folder.staging / "_SUCCESS").touch()
         print_changes(reports, not request.only("--no-output-header"))
         return 0
     check_versions(request)
-    wholes = [gather_parts(request, folder, tries) for folder in folders]
+    for folder in folders:
+        if folder.sorted_suffix:
+            merge_rows(request, folder, tries)
+    wholes = {each: gather_parts(each, tries) for each in folders if isinstance(each, RowFolder)}
     status = merge(request, summaries, bool(folders)) if request.counters else 0
     if status < STATUS_ERROR:
-        for whole, folder in zip(wholes, folders, strict=True):
-            if folder.path:
-                whole.rename(folder.path)
+        for folder in folders:
+            if isinstance(folder, RowPrefix):
+                folder.take_step(request, "close")
+            elif folder.path:
+                wholes[folder].rename(folder.path)
     return status
 
 
 def main() -> int:
+    hide_url_secrets()
     own, arguments = parse_own_arguments()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

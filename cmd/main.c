@@ -19,6 +19,7 @@
 #include "host/base/threads.h"
 #include "host/engine/engine.h"
 #include "host/format/choice.h"
+#include "host/output/shard_folder.h"
 #include "host/query/names.h"
 
 typedef enum Status { STATUS_SUCCESS, STATUS_NEGATIVE, STATUS_ERROR } Status;
@@ -144,10 +145,15 @@ static Status run_query(const CommandLine *line, Network *network, Temporaries *
     Client client = {.socket = line->variables.socket};
     Report report;
     Error error;
+    bool uploads = query_writes_urls(query);
+    if (uploads && !abort_uploads_on_signals(&error))
+        return report_error(&error);
     start_progress(query, &bar);
     bool succeeded = query_has(query, OPTION_NO_SERVER)
                          ? engine_run(query, &context, &report, &error)
                          : client_run(&client, query, &context, &report, &error);
+    if (uploads)
+        end_of_uploads();
     network_close(network);
     progress_bar_stop(&bar);
     if (succeeded && report.bad_rows)
@@ -162,6 +168,22 @@ static Status run_query(const CommandLine *line, Network *network, Temporaries *
     if (error.kind == ERROR_MEMORY && context.threads > context_affordable_threads(&context))
         error_append(&error, ", or lower --threads");
     return report_error(&error);
+}
+
+static Status run_shard_folder_step(const Query *query, Network *network) {
+    const char *step = "";
+    for (size_t i = 0; i < query->setting_count; i++)
+        if (query->settings[i].id == OPTION_SHARD_FOLDER)
+            step = query->settings[i].value;
+    use_network(network);
+    Error error;
+    if (!abort_uploads_on_signals(&error))
+        return report_error(&error);
+    const char *url = query->inputs.count == 1 ? query->inputs.items[0] : "";
+    bool succeeded = shard_folder_step(step, url, NULL, &error);
+    end_of_uploads();
+    network_close(network);
+    return succeeded ? STATUS_SUCCESS : report_error(&error);
 }
 
 static Status run_server_action(const CommandLine *line) {
@@ -213,6 +235,8 @@ static Status run(CommandLine *line, Network *network, int count, char **argumen
                  command_line_fix_now(line, &error);
     if (!ready)
         return report_error(&error);
+    if (query_has(&line->query, OPTION_SHARD_FOLDER))
+        return run_shard_folder_step(&line->query, network);
     line->query.read.text.use = text_use_of(&line->query);
     line->query.draws_histograms = shows_table_on_terminal(&line->query);
     return run_query(line, network, temporaries);

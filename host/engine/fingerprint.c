@@ -15,6 +15,7 @@
 #include "host/dataset/catalog/folder_listing.h"
 #include "host/dataset/shard_label.h"
 #include "host/io/marks.h"
+#include "host/io/store.h"
 #include "host/query/column_names.h"
 #include "host/query/names.h"
 #include "host/query/steps.h"
@@ -44,12 +45,27 @@ static bool hash_contents(const Source *source, uint64_t *hash, Error *error) {
     return true;
 }
 
+// An object's version stands for its bytes, and a listing has told it. But a web server's differs
+// between its mirrors.
+static bool hash_object(const char *url, FileHashes *hashes, Error *error) {
+    Source *source = source_open_at_footer(url, NULL, error);
+    TRY(source || FAIL_AT(error, "%s", url));
+    const char *version = source_version(source);
+    hashes->contents = checksum(version, strlen(version), source_size(source));
+    bool is_read = scheme_of(url) == SCHEME_S3 || hash_contents(source, &hashes->contents, error);
+    hashes->copy = checksum(url, strlen(url), 0);
+    source_close(source);
+    return is_read || FAIL_AT(error, "%s", url);
+}
+
 static bool hash_file(void *context, size_t index, unsigned thread, Error *error) {
     (void)thread;
     const Sampling *sampling = context;
     const char *path = sampling->paths.items[index],
                *name = strcmp(path, "-") ? path : "/dev/stdin";
     FileHashes *hashes = &sampling->hashes[index];
+    if (is_url(path))
+        return hash_object(path, hashes, error);
     struct stat status;
     // The job has more to say about a file that is not there. A pipe can be read only once.
     if (stat(name, &status) != 0)
@@ -93,7 +109,9 @@ static bool hash_paths(const Query *query, const ReadOptions *read, Names paths,
                 : names_add(files, path, arena, error));
     }
     TRY((sampling.hashes = ARENA_ZEROED(arena, FileHashes, files->count, error)) &&
-        parallel_for(files->count, read->threads, hash_file, &sampling, error));
+        parallel_for(files->count,
+                     files->count ? store_waiting_threads(files->items[0], read->threads) : 1,
+                     hash_file, &sampling, error));
     for (const FileHashes *file = sampling.hashes; file != sampling.hashes + files->count; file++)
         *total = (FileHashes){checksum(&file->contents, sizeof file->contents, total->contents),
                               checksum(&file->copy, sizeof file->copy, total->copy)};
@@ -172,11 +190,12 @@ static bool add_key_files(const Query *query, const char *path, const ReadOption
             ? list_folder(path, query_output_paths(query, outputs), arena, &files, error)
             : names_add(&files, path, arena, error));
     for (size_t i = 0; i < files.count; i++) {
-        struct stat status = {0};
+        struct stat status = {.st_mode = is_url(files.items[i]) ? S_IFREG : 0};
         uint64_t contents = 0;
         // The job has more to say about a file that is not there.
-        TRY(strcmp(files.items[i], "-") == 0 || stat(files.items[i], &status) == 0 ||
-            errno == ENOENT || FAIL_SYSTEM(error, "%s: cannot open", files.items[i]));
+        TRY(status.st_mode || strcmp(files.items[i], "-") == 0 ||
+            stat(files.items[i], &status) == 0 || errno == ENOENT ||
+            FAIL_SYSTEM(error, "%s: cannot open", files.items[i]));
         *is_known &= S_ISREG(status.st_mode);
         TRY(!*is_known || file_checksum(files.items[i], read->memory, &contents, error) ||
             FAIL_AT(error, "%s", files.items[i]));

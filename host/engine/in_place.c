@@ -9,6 +9,8 @@
 #include "host/engine/rest_journal.h"
 #include "host/format/choice.h"
 #include "host/io/descriptor.h"
+#include "host/io/remote/object_change.h"
+#include "host/io/store.h"
 #include "host/operator/removals/partitions.h"
 
 static bool publish_rest(Run *run, const Removals *removals, Error *error) {
@@ -72,6 +74,10 @@ static bool rewrite_file(void *shared, size_t index, unsigned thread, Error *err
     InPlaceCopy copy = {&file->kept_rows, &original};
     bool replaced = run_open(&run, &query, &context, &copy, &report, error) &&
                     run_scan(&run, error) && run_publish(&run, error);
+    const ObjectChange *change =
+        replaced ? sink_object_change(run.destinations.roles[ROLE_RESULT].sink) : NULL;
+    if (change)
+        memcpy(file->new_version, change->version, sizeof file->new_version);
     run_close(&run);
     arena_free(&eraser.arena);
     TRY(file->is_replaced = replaced);
@@ -93,17 +99,29 @@ static bool find_declared_strings(Run *run, Rewriting *rewriting, Error *error) 
     return true;
 }
 
+// Small objects mostly wait for the store, so more of them are taken than there are threads.
+static unsigned most_side_by_side(const Rewriting *rewriting) {
+    const Context *context = &rewriting->first_pass->context;
+    const Removals *removals = rewriting->removals;
+    size_t largest = 0;
+    for (size_t i = 0; i < removals->count; i++)
+        largest = MAX(largest, (size_t)removals->files[i].original.version.st_size);
+    size_t affordable =
+        memory_room(context->memory) / (THREAD_BYTES + 8 * MIN(largest, 1024 * MIB));
+    size_t waiting = MIN(store_waiting_threads(removals->files->path, 1), affordable);
+    return (unsigned)MIN(MIN(MAX(context->threads, waiting), descriptor_share()), removals->count);
+}
+
 // A long row group's new values are held whole, so several at once may not fit where one does.
 static bool rewrite_in_turn(Rewriting *rewriting, Error *error) {
     size_t count = rewriting->removals->count;
     unsigned threads = rewriting->first_pass->context.threads;
-    for (unsigned side_by_side = (unsigned)MIN(MIN(threads, descriptor_share()), count);;
-         side_by_side /= 2) {
-        rewriting->threads = threads / MAX(side_by_side, 1U);
+    for (unsigned side_by_side = most_side_by_side(rewriting);; side_by_side /= 2) {
+        rewriting->threads = MAX(threads / MAX(side_by_side, 1U), 1U);
         if (parallel_for(count, side_by_side, rewrite_file, rewriting, error))
             return true;
         TRY(error->kind == ERROR_MEMORY && side_by_side > 1 &&
-            rewriting->removals->changes.replaced);
+            (rewriting->removals->changes.replaced || side_by_side > threads));
     }
 }
 

@@ -27,6 +27,16 @@ bool descriptor_write(int descriptor, const void *data, size_t size) {
     return true;
 }
 
+bool descriptor_write_at(int descriptor, const void *data, size_t size, uint64_t offset) {
+    for (size_t done = 0; done < size;) {
+        ssize_t written =
+            pwrite(descriptor, (const char *)data + done, size - done, (off_t)(offset + done));
+        TRY(written >= 0 || errno == EINTR);
+        done += (size_t)MAX(written, 0);
+    }
+    return true;
+}
+
 bool descriptor_lock(int descriptor, bool waits) {
     struct flock whole = {.l_type = F_WRLCK};
     while (fcntl(descriptor, waits ? F_OFD_SETLKW : F_OFD_SETLK, &whole) != 0)

@@ -8,6 +8,7 @@
 
 // Writes every byte, waiting if the descriptor does not. Sets errno if it fails.
 MUST_USE bool descriptor_write(int descriptor, const void *data, size_t size);
+MUST_USE bool descriptor_write_at(int descriptor, const void *data, size_t size, uint64_t offset);
 
 // Locks a file that is open for writing, until the descriptor closes. This lock works over NFS, and
 // is not that of flock(1), which a script may hold around the command. Sets errno if it fails.

@@ -12,12 +12,15 @@
 #include <unistd.h>
 
 #include "host/io/descriptor.h"
+#include "host/io/output_prefix.h"
 #include "host/io/path.h"
+#include "host/io/url.h"
 
 struct Folder {
     Arena arena;
     Temporaries *temporaries;
     Temporary *hidden;
+    OutputPrefix *prefix; // in place of that and `path`
     const char *name;
     Path path;
     char stem[64];
@@ -70,8 +73,27 @@ static bool start(Folder *folder, Error *error) {
            fail_to_make(folder, error);
 }
 
+static bool start_prefix(Folder *folder, uint32_t shard, uint32_t shard_count, Error *error) {
+    const char *marker = NULL;
+    TRY(!folder->appends ||
+        ((choose_unique_stem(folder) || fail_to_make(folder, error)) &&
+         (marker = arena_format(&folder->arena, error, APPEND_MARKER "%s", folder->stem))));
+    TRY(folder->prefix =
+            output_prefix_open(folder->name, marker, shard_count, &folder->arena, error));
+    int digits = snprintf(NULL, 0, "%" PRIu32, shard_count);
+    if (output_prefix_is_shared(folder->prefix))
+        (void)snprintf(folder->stem, sizeof folder->stem, "part-%0*" PRIu32,
+                       MIN(MAX(digits, 5), 10), shard);
+    return true;
+}
+
 Folder *folder_open(const char *path, bool appends, Temporaries *temporaries, Memory *memory,
                     Error *error) {
+    return folder_open_as_shard(path, appends, 0, 0, temporaries, memory, error);
+}
+
+Folder *folder_open_as_shard(const char *path, bool appends, uint32_t number, uint32_t count,
+                             Temporaries *temporaries, Memory *memory, Error *error) {
     Folder *folder = memory_allocate(memory, sizeof *folder, error);
     TRY(folder);
     *folder = (Folder){.arena = {.memory = memory},
@@ -81,7 +103,7 @@ Folder *folder_open(const char *path, bool appends, Temporaries *temporaries, Me
                        .appends = appends,
                        .marker = -1,
                        .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (start(folder, error))
+    if (is_url(path) ? start_prefix(folder, number, count, error) : start(folder, error))
         return folder;
     folder_close(folder);
     return NULL;
@@ -93,6 +115,7 @@ void folder_close(Folder *folder) {
     if (folder->marker >= 0)
         close(folder->marker);
     temporary_close(folder->hidden);
+    output_prefix_close(folder->prefix);
     arena_free(&folder->arena);
     memory_free(folder->arena.memory, folder, sizeof *folder);
 }
@@ -120,7 +143,17 @@ static bool remember_file(Folder *folder, const char *name, Error *error) {
     return remembered;
 }
 
+static Sink *add_object(Folder *folder, const char *name, Compression compression, Error *error) {
+    pthread_mutex_lock(&folder->lock);
+    Upload *upload = output_prefix_add(folder->prefix, name, error);
+    folder->file_count += folder->appends;
+    pthread_mutex_unlock(&folder->lock);
+    return upload ? sink_open_upload(upload, compression, folder->arena.memory, error) : NULL;
+}
+
 Sink *folder_add_file(Folder *folder, const char *name, Compression compression, Error *error) {
+    if (folder->prefix)
+        return add_object(folder, name, compression, error);
     TRY(!folder->appends || remember_file(folder, name, error));
     const char *hidden = temporary_path(folder->hidden);
     Path path, shown;
@@ -143,6 +176,10 @@ bool folder_has_files(const Folder *folder) {
 
 const char *folder_name(const Folder *folder) {
     return folder->name;
+}
+
+bool folder_is_local(const Folder *folder) {
+    return !folder->prefix;
 }
 
 bool folder_open_scratch(Folder *folder, int *descriptor, Error *error) {
@@ -192,7 +229,17 @@ static bool plan_append(Folder *folder, Renaming *moves, Error *error) {
     return true;
 }
 
+static Renaming *plan_commit(Folder *folder, size_t spare, Error *error) {
+    Renaming *renamings = ARENA_ZEROED(&folder->arena, Renaming, 1 + spare, error);
+    TRY(renamings && output_prefix_get_ready(folder->prefix, &renamings->commit, error));
+    renamings->name = folder->name;
+    return renamings;
+}
+
 Renaming *folder_get_ready(Folder *folder, bool syncs, size_t spare, size_t *count, Error *error) {
+    *count = 1;
+    if (folder->prefix)
+        return plan_commit(folder, spare, error);
     const char *hidden = temporary_path(folder->hidden);
     *count = folder->appends ? folder->file_count + 2 : 1;
     Renaming *renamings = ARENA_ARRAY(&folder->arena, Renaming, *count + spare, error);

@@ -1,5 +1,5 @@
 // An output folder. Its files are written under a hidden name, and appear all together or not at
-// all. The errors here name the folder or the file in it.
+// all; for one in S3, see output_prefix.h. The errors here name the folder or the file in it.
 #pragma once
 
 #include "host/base/arena.h"
@@ -14,6 +14,11 @@ typedef struct Folder Folder;
 // `path` is borrowed. It must not exist, unless the job `appends` to it.
 MUST_USE Folder *folder_open(const char *path, bool appends, Temporaries *temporaries,
                              Memory *memory, Error *error);
+
+// The same for shard `number` of `count`, which may also share a prefix: see shard_folder.h.
+MUST_USE Folder *folder_open_as_shard(const char *path, bool appends, uint32_t number,
+                                      uint32_t count, Temporaries *temporaries, Memory *memory,
+                                      Error *error);
 
 // Removes a folder that was not published, with all that it holds.
 void folder_close(Folder *folder);
@@ -33,7 +38,10 @@ bool folder_has_files(const Folder *folder);
 // As the user gave it.
 const char *folder_name(const Folder *folder);
 
-// A nameless file on the folder's own disk, to write and read. Close it before publishing.
+// Whether it is on a disk, and not in S3.
+bool folder_is_local(const Folder *folder);
+
+// A nameless file on a local folder's own disk, to write and read. Close it before publishing.
 MUST_USE bool folder_open_scratch(Folder *folder, int *descriptor, Error *error);
 
 // Once all its sinks are finished: lists the renamings that publish it, with room for `spare` more

@@ -5,10 +5,13 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "host/base/base64.h"
 #include "host/base/checksum.h"
 #include "host/io/path.h"
+#include "host/io/remote/object_head.h"
 #include "host/io/sink.h"
 #include "host/io/source.h"
+#include "host/io/url.h"
 
 #define BLOCK_BYTES (256 * KIB)
 
@@ -40,7 +43,34 @@ static ssize_t read_side_file(const char *path, FileMarks *marks) {
     return size;
 }
 
+const char *marks_spell(const FileMarks *marks, size_t room, Arena *arena, Error *error) {
+    size_t count = MIN(marks->count, room / 4 * 3 / sizeof(FileMark));
+    const FileMark *end = marks->items + marks->count, *first = end - count;
+    TRY(first == marks->items || first[-1].job != end[-1].job ||
+        FAIL(error, "its user metadata leaves no room for the marks that a second run needs"));
+    Text text;
+    TRY(base64_encode((Text){(const char *)first, count * sizeof *first}, arena, &text, error));
+    return arena_copy(arena, text, error);
+}
+
+static bool read_metadata(const char *url, FileMarks *marks, Error *error) {
+    const ObjectHead *head = object_first_head(url, error);
+    TRY(head || FAIL_AT(error, "%s", url));
+    const char *text = head_field(head, MARKS_METADATA);
+    Arena arena = {0};
+    Text bytes = {0};
+    bool is_read = !text || base64_decode(text_of(text), &arena, &bytes, error);
+    marks->count = MIN(bytes.size / sizeof(FileMark), MOST_MARKS);
+    if (marks->count)
+        memcpy(marks->items, bytes.data, marks->count * sizeof(FileMark));
+    arena_free(&arena);
+    return is_read;
+}
+
 bool marks_read(const char *path, FileMarks *marks, Error *error) {
+    marks->count = 0;
+    if (is_url(path))
+        return scheme_of(path) != SCHEME_S3 || read_metadata(path, marks, error);
     ssize_t size = getxattr(path, MARKS_ATTRIBUTE, stored_start(marks), stored_size(MOST_MARKS));
     if (size < 0 && (errno == ENODATA || errno == ENOTSUP))
         size = read_side_file(path, marks);
@@ -55,6 +85,8 @@ bool file_checksum(const char *path, Memory *memory, uint64_t *sum, Error *error
     char *block = source ? memory_allocate(memory, BLOCK_BYTES, error) : NULL;
     bool is_read = block;
     *sum = 0;
+    if (source)
+        source_expect_scan(source);
     for (uint64_t at = 0; is_read && at < source_size(source); at += BLOCK_BYTES) {
         size_t size = MIN(source_size(source) - at, BLOCK_BYTES);
         is_read = source_read_at(source, at, block, size, error);
@@ -67,6 +99,8 @@ bool file_checksum(const char *path, Memory *memory, uint64_t *sum, Error *error
 }
 
 bool marks_verify(const char *path, FileMarks *marks, Memory *memory, Error *error) {
+    if (is_url(path))
+        return true;
     uint64_t contents = 0;
     TRY(!marks->count || file_checksum(path, memory, &contents, error) ||
         FAIL_AT(error, "%s", path));

@@ -1,13 +1,15 @@
 // What a file remembers of the changes to its columns. The marks lie in an extended attribute or,
 // on a file system without those, in `.NAME.changes`. They hold a checksum of the file, and so
-// lapse when another program writes it.
+// lapse when another program writes it. An object's lie in its user metadata, which is fixed before
+// its bytes are known and which any write replaces, so they hold no checksum.
 #pragma once
 
-#include "host/base/memory.h"
+#include "host/base/arena.h"
 #include "host/io/renaming.h"
 
 #define MARKS_ATTRIBUTE "user.bitfilter.changes"
 #define MARKS_SUFFIX ".changes"
+#define MARKS_METADATA "x-amz-meta-bitfilter-changes"
 
 // Hashes of one change, and of the whole job that made it.
 typedef struct FileMark {
@@ -37,5 +39,9 @@ void marks_add(FileMarks *marks, FileMark mark);
 MUST_USE bool marks_attach(FileMarks marks, const Renaming *file, Temporaries *temporaries,
                            Memory *memory, Error *error);
 
-// Of all a regular file's bytes.
+// For an object's metadata: as many of the latest as fit in `room` characters. It fails unless
+// those of the last job do.
+MUST_USE const char *marks_spell(const FileMarks *marks, size_t room, Arena *arena, Error *error);
+
+// Of all a regular file's bytes, or an object's.
 MUST_USE bool file_checksum(const char *path, Memory *memory, uint64_t *sum, Error *error);

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/io/url.h"
+
 enum { MOST_LINKS = 40 };
 
 bool path_format(Path *path, const char *format, ...) {
@@ -54,6 +56,8 @@ static bool find_output(const char *path, struct stat *status) {
 }
 
 bool paths_are_same_output(const char *a, const char *b) {
+    if (is_url(a) || is_url(b))
+        return strcmp(a, b) == 0;
     struct stat status_a, status_b;
     if (find_output(a, &status_a) && find_output(b, &status_b))
         return status_a.st_dev == status_b.st_dev && status_a.st_ino == status_b.st_ino;

@@ -13,6 +13,7 @@
 
 #include "host/io/descriptor.h"
 #include "host/io/path.h"
+#include "host/io/remote/upload_pool.h"
 
 enum { UNLOCKED = -1, NOT_YET_LOCKED = -2 };
 
@@ -92,6 +93,8 @@ static bool remove_hadoop_checksums(const char *path) {
 }
 
 static bool rename_one(Renaming *renaming, bool may_be_taken_back, Error *error) {
+    if (renaming->commit.make)
+        return renaming->commit.make(renaming->commit.context, error);
     TRY(check_name_is_untouched(renaming, error));
     bool is_ready = !renaming->replaces || ((!may_be_taken_back || keep_old(renaming)) &&
                                             remove_hadoop_checksums(renaming->to));
@@ -100,7 +103,7 @@ static bool rename_one(Renaming *renaming, bool may_be_taken_back, Error *error)
 }
 
 static bool pass_barrier(const Renaming *renaming) {
-    if (renaming->barrier == BARRIER_NONE)
+    if (renaming->barrier == BARRIER_NONE || renaming->commit.make)
         return true;
     Path folder = path_parent(renaming->to);
     return folder_sync_entries(folder.text, renaming->barrier == BARRIER_FILE_SYSTEM);
@@ -109,6 +112,8 @@ static bool pass_barrier(const Renaming *renaming) {
 // ---- Taking steps back
 
 static bool take_back(Renaming *renaming) {
+    if (renaming->commit.make)
+        return renaming->commit.take_back(renaming->commit.context);
     Path old = second_name(renaming);
     if (!renaming->replaces)
         return rename(renaming->to, renaming->from) == 0;
@@ -123,10 +128,11 @@ static void take_all_back(Renaming *renamings, size_t done, Error *error) {
     while (done && take_back(&renamings[done - 1]))
         (void)pass_barrier(&renamings[--done]);
     for (Renaming *kept = renamings + done; kept-- > renamings;) {
-        Path old = second_name(kept);
         error_append(error, "; %s already has the new result", kept->name);
-        if (kept->keeps_old)
+        if (kept->keeps_old) {
+            Path old = second_name(kept);
             error_append(error, ", and the old file is %s", old.text);
+        }
         kept->keeps_old = false;
     }
 }
@@ -146,12 +152,19 @@ static bool rename_all(Renaming *renamings, size_t count, Error *error) {
 
 bool rename_together(Renaming *renamings, size_t count, Temporaries *temporaries, Error *error) {
     Renaming *end = renamings + count;
-    for (Renaming *renaming = renamings; renaming < end; renaming++)
+    size_t commits = 0;
+    for (Renaming *renaming = renamings; renaming < end; renaming++) {
         renaming->lock = renaming->old ? NOT_YET_LOCKED : UNLOCKED;
+        commits += renaming->commit.make != NULL;
+    }
+    // Objects are replaced side by side, which the temporaries' lock would prevent.
+    temporaries = commits && commits == count ? NULL : temporaries;
     bool renamed = true;
     for (Renaming *next; renamed && (next = next_to_lock(renamings, count));)
         renamed = lock_old_file(next, error);
 
+    if (commits)
+        uploads_guard();
     sigset_t signals = temporaries_lock(temporaries);
     renamed = renamed && rename_all(renamings, count, error);
     for (const Renaming *renaming = renamings; renaming < end; renaming++) {
@@ -161,6 +174,8 @@ bool rename_together(Renaming *renamings, size_t count, Temporaries *temporaries
         (void)unlink(old.text);
     }
     temporaries_unlock(temporaries, &signals);
+    if (commits)
+        uploads_unguard();
     for (const Renaming *renaming = renamings; renaming < end; renaming++)
         if (renaming->lock >= 0)
             close(renaming->lock);

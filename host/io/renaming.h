@@ -8,7 +8,16 @@
 // What must be on disk before the next renaming begins.
 typedef enum Barrier { BARRIER_NONE, BARRIER_FOLDER, BARRIER_FILE_SYSTEM } Barrier;
 
+// What stands in for a rename in an object store.
+typedef struct Commit {
+    bool (*make)(void *context, Error *error); // which leaves nothing, or says what, if it fails
+    bool (*take_back)(void *context);
+    void *context;
+    bool is_final; // it replaces something, and so cannot be taken back
+} Commit;
+
 typedef struct Renaming {
+    Commit commit; // if it has one, only `name` is used beside it
     const char *from;
     const char *to;         // resolved
     const char *name;       // for errors

@@ -17,6 +17,8 @@
 
 #include "host/base/escape.h"
 #include "host/io/output_file.h"
+#include "host/io/output_object.h"
+#include "host/io/url.h"
 
 // Bytes that have left for good are remembered by their hash, to recognise them after a rewind.
 typedef struct SentBytes {
@@ -28,7 +30,10 @@ typedef struct SentBytes {
 
 struct Sink {
     Memory *memory;
-    OutputFile file;
+    OutputFile file; // of an object, only its kind
+    OutputObject object;
+    Upload *upload; // the object's, or a folder's
+    bool stages;
     Compression compression;
     bool is_terminal;
     bool escapes;
@@ -51,7 +56,10 @@ static Sink *sink_new(const char *name, Compression compression, Memory *memory,
     size_t name_size = strlen(name) + 1;
     Sink *sink = memory_allocate(memory, sizeof *sink + name_size, error);
     TRY(sink);
-    *sink = (Sink){.memory = memory, .compression = compression, .gathered = {.memory = memory}};
+    *sink = (Sink){.memory = memory,
+                   .file = {OUTPUT_FILE_STAGED, .descriptor = -1},
+                   .compression = compression,
+                   .gathered = {.memory = memory}};
     memcpy(sink->name, name, name_size);
     return sink;
 }
@@ -66,10 +74,28 @@ static Sink *fail_to_open(Sink *sink, Error *error) {
     return NULL;
 }
 
+static Sink *open_object(Sink *sink, const struct FileMarks *marks, Error *error) {
+    bool is_open = output_object_open(&sink->object, sink->name, marks, sink->memory, error);
+    sink->upload = sink->object.upload;
+    if (is_open)
+        return sink;
+    sink_close(sink);
+    return NULL;
+}
+
 Sink *sink_open(const char *path, Compression compression, Temporaries *temporaries, Memory *memory,
                 Error *error) {
+    return sink_open_in_place(path, compression, NULL, temporaries, memory, error);
+}
+
+Sink *sink_open_in_place(const char *path, Compression compression, const struct FileMarks *marks,
+                         Temporaries *temporaries, Memory *memory, Error *error) {
     Sink *sink = sink_new(strcmp(path, "-") ? path : "standard output", compression, memory, error);
     TRY(sink);
+    if (is_url(path)) {
+        sink->file.temporaries = temporaries;
+        return open_object(sink, marks, error);
+    }
     if (!output_file_open(&sink->file, path, temporaries))
         return fail_to_open(sink, error);
     sink->is_terminal = isatty(sink->file.descriptor);
@@ -84,9 +110,18 @@ Sink *sink_open_member(const char *path, const char *name, Compression compressi
                                                                    : fail_to_open(sink, error);
 }
 
+Sink *sink_open_upload(Upload *upload, Compression compression, Memory *memory, Error *error) {
+    Sink *sink = sink_new(upload_change(upload)->url, compression, memory, error);
+    TRY(sink);
+    sink->file.kind = OUTPUT_FILE_MEMBER;
+    sink->upload = upload;
+    return sink;
+}
+
 void sink_close(Sink *sink) {
     if (!sink)
         return;
+    output_object_close(&sink->object);
     output_file_close(&sink->file);
     buffer_free(&sink->gathered);
     memory_free(sink->memory, sink, sizeof *sink + strlen(sink->name) + 1);
@@ -156,6 +191,8 @@ static bool emit(Sink *sink, const char *data, size_t size, Error *error) {
     if (sink->before_first_bytes)
         sink->before_first_bytes(sink->context);
     sink->before_first_bytes = NULL;
+    if (sink->upload)
+        return upload_write(sink->upload, (Text){data, size}, error);
     if (replay->expected)
         XXH3_64bits_update(&replay->state, data + repeated, size - repeated);
     return send_bytes(sink, data + repeated, size - repeated) || fail_to_write(sink, error);
@@ -254,7 +291,9 @@ bool sink_rewind(Sink *sink, Error *error) {
     } else if (sink->emitted) {
         if (sink_is_direct(sink))
             return fail_to_repeat(sink, error);
-        if (!output_file_empty(&sink->file))
+        if (sink->upload)
+            upload_empty(sink->upload);
+        else if (!output_file_empty(&sink->file))
             return fail_to_write(sink, error);
     }
     sink->position = sink->emitted = sink->gathered.size = 0;
@@ -265,6 +304,10 @@ void sink_demand_sync(Sink *sink) {
     sink->syncs = true;
 }
 
+void sink_demand_staging(Sink *sink) {
+    sink->stages = true;
+}
+
 bool sink_finish(Sink *sink, Error *error) {
     TRY(flush(sink, error));
     // No bytes at all are not a valid gzip or zstd stream.
@@ -273,17 +316,29 @@ bool sink_finish(Sink *sink, Error *error) {
     if (sink->emitted < sink->replay.departed)
         return fail_to_repeat(sink, error);
     buffer_free(&sink->gathered);
+    if (sink->upload)
+        return upload_finish(sink->upload, sink->stages, error);
     return ((!sink->withholds || output_file_write(&sink->file, &sink->withheld, 1)) &&
             output_file_finish(&sink->file, sink->syncs)) ||
            fail_to_write(sink, error);
 }
 
+const ObjectChange *sink_object_change(const Sink *sink) {
+    return sink->upload ? upload_change(sink->upload) : NULL;
+}
+
 const struct stat *sink_old_file(const Sink *sink) {
+    if (sink->object.old)
+        return sink->object.old->exists ? &sink->object.old->status : NULL;
     return sink->file.replaces ? &sink->file.old : NULL;
 }
 
 bool sink_get_ready(Sink *sink, Renaming *renaming, Error *error) {
     assert(sink->file.kind == OUTPUT_FILE_STAGED);
+    if (sink->upload) {
+        *renaming = (Renaming){output_object_commit(&sink->object), .name = sink->name};
+        return upload_wait(sink->upload, error);
+    }
     TRY(output_file_hide(&sink->file) || fail_to_write(sink, error));
     *renaming = (Renaming){.from = temporary_path(sink->file.hidden),
                            .to = sink->file.path,

@@ -6,15 +6,28 @@
 #include "host/io/renaming.h"
 
 typedef struct Sink Sink;
+struct FileMarks;
+struct ObjectChange;
+struct Upload;
 
-// "-" is standard output; it, FIFOs and devices are written directly. `compression` is CODEC_NONE,
-// CODEC_GZIP or CODEC_ZSTD, for the output as a whole.
+// A URL is an object. "-" is standard output; it, FIFOs and devices are written directly.
+// `compression` is CODEC_NONE, CODEC_GZIP or CODEC_ZSTD, for the output as a whole.
 MUST_USE Sink *sink_open(const char *path, Compression compression, Temporaries *temporaries,
                          Memory *memory, Error *error);
 
 // For folder.h: a new file at `path`, which errors call `name`.
 MUST_USE Sink *sink_open_member(const char *path, const char *name, Compression compression,
                                 Temporaries *temporaries, Memory *memory, Error *error);
+
+// The same for an object. The upload stays the caller's, and sink_finish does not wait for it.
+MUST_USE Sink *sink_open_upload(struct Upload *upload, Compression compression, Memory *memory,
+                                Error *error);
+
+// As sink_open, for an input that is rewritten in place. An object takes its marks now, and a file
+// by marks_attach.
+MUST_USE Sink *sink_open_in_place(const char *path, Compression compression,
+                                  const struct FileMarks *marks, Temporaries *temporaries,
+                                  Memory *memory, Error *error);
 
 // Discards a file that was not published.
 void sink_close(Sink *sink);
@@ -56,6 +69,13 @@ MUST_USE bool sink_rewind(Sink *sink, Error *error);
 // Until then a compressed stream ends within a member, so that no reader takes it for a whole one.
 void sink_demand_sync(Sink *sink);
 MUST_USE bool sink_finish(Sink *sink, Error *error);
+
+// Before sink_finish, where there are other outputs: even a small object is then sent ahead, so
+// that little can fail once the first of them has its name.
+void sink_demand_staging(Sink *sink);
+
+// Of an object's bytes and, once it is published, its version; NULL for a file.
+const struct ObjectChange *sink_object_change(const Sink *sink);
 
 // Gives a finished file its name.
 MUST_USE bool sink_publish(Sink *sink, Error *error);

@@ -11,6 +11,9 @@ static inline bool is_url(const char *path) {
     return scheme_of(path) != SCHEME_LOCAL;
 }
 
+// Room for an ETag.
+enum { VERSION_MAX_BYTES = 128 };
+
 typedef struct UrlParts {
     Text scheme; // with its ://
     Text user;   // with the password and the @; or empty

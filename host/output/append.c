@@ -10,19 +10,34 @@
 #include "host/format/choice.h"
 #include "host/io/descriptor.h"
 #include "host/io/folder.h"
+#include "host/io/output_prefix.h"
+#include "host/io/url.h"
 #include "host/table/nested/convert.h"
 
 // ---- Appends that were killed
+
+static bool remove_file(const char *path, Error *error) {
+    if (is_url(path))
+        return object_delete(path, NULL, error) || FAIL_AT(error, "cannot remove %s", path);
+    return unlink(path) == 0 || FAIL_SYSTEM(error, "cannot remove %s", path);
+}
 
 static bool remove_unfinished_files(Append *append, const char *marker, Error *error) {
     const char *stem = strrchr(marker, '/') + 1 + strlen(APPEND_MARKER);
     Names files = {0}, unfinished = {0};
     TRY(list_folder_with_appends(append->folder, &append->arena, &files, &unfinished, error));
     for (size_t i = 0; i < unfinished.count; i++)
-        if (strstr(unfinished.items[i], stem) && unlink(unfinished.items[i]) != 0)
-            return FAIL_SYSTEM(error, "cannot remove %s", unfinished.items[i]);
-    return (folder_sync_entries(append->folder, true) && unlink(marker) == 0) ||
-           FAIL_SYSTEM(error, "cannot remove %s", marker);
+        TRY(!strstr(unfinished.items[i], stem) || remove_file(unfinished.items[i], error));
+    return (is_url(marker) || folder_sync_entries(append->folder, true) ||
+            FAIL_SYSTEM(error, "cannot remove %s", marker)) &&
+           remove_file(marker, error);
+}
+
+// A store has no locks, so only its age shows that an append is dead.
+static bool undo_if_old(Append *append, const char *marker, Error *error) {
+    ObjectHead head;
+    return (object_head(marker, &append->arena, &head, error) || FAIL_AT(error, "%s", marker)) &&
+           (head.age < DEAD_APPEND_SECONDS || remove_unfinished_files(append, marker, error));
 }
 
 // A live append holds its marker's lock, and takes the marker away before it lets go.
@@ -50,13 +65,13 @@ static bool find_placeholder(Append *append, Error *error) {
 
 bool append_open(Append *append, const char *folder, const ReadOptions *options, Error *error) {
     *append = (Append){.arena = {.memory = options->memory}, .folder = folder};
-    if (!is_folder(folder))
+    if (is_url(folder) ? scheme_of(folder) != SCHEME_S3 : !is_folder(folder))
         return true;
     Names markers = {0}, files = {0};
     TRY(refuse_to_change_listed_files(folder, error) &&
         folder_list_appends(folder, &append->arena, &markers, error));
     for (size_t i = 0; i < markers.count; i++)
-        TRY(undo_if_killed(append, markers.items[i], error));
+        TRY((is_url(folder) ? undo_if_old : undo_if_killed)(append, markers.items[i], error));
     TRY(list_folder_with_appends(folder, &append->arena, &files, &(Names){0}, error));
     ReadOptions plain = {.threads = options->threads, .memory = options->memory};
     return !files.count || ((append->old = dataset_open(files, (Names){0}, &plain, error)) &&
@@ -71,7 +86,7 @@ void append_close(Append *append) {
 // The placeholder stores the keys as columns, which other readers refuse beside partitions.
 void append_remove_placeholder(const Append *append) {
     if (append->placeholder)
-        (void)unlink(append->placeholder);
+        (void)remove_file(append->placeholder, &(Error){0});
 }
 
 // ---- What the new rows must be like

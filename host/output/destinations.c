@@ -110,8 +110,9 @@ static bool open_replacement(Destinations *destinations, Error *error) {
     const char *path = destinations->query->output;
     Destination *destination = &destinations->roles[ROLE_RESULT];
     *destination = (Destination){.format = file->format, .replaces_input = true};
-    TRY(destination->sink = sink_open(path, (Compression){.codec = file->codec},
-                                      context->temporaries, context->memory, error));
+    TRY(destination->sink =
+            sink_open_in_place(path, (Compression){.codec = file->codec}, file->marks,
+                               context->temporaries, context->memory, error));
     const struct stat *old = sink_old_file(destination->sink);
     return check_same_version(&file->version, old ? old : &(struct stat){0}, path, error);
 }
@@ -174,9 +175,10 @@ static bool open_folder(Destinations *destinations, Error *error) {
         return FAIL_AT(error, "%s", query->output);
     if (old && !format->has_codecs && query->compression.codec == CODEC_DEFAULT)
         destination->packing.codec = source_codec(old->inputs->source);
-    return (destination->folder =
-                folder_open(query->output, query->append, destinations->context->temporaries,
-                            destinations->context->memory, error));
+    Shard shard = query->merge ? (Shard){.number = 1, .count = 1} : query->shard;
+    return (destination->folder = folder_open_as_shard(
+                query->output, query->append, shard.number, shard.count,
+                destinations->context->temporaries, destinations->context->memory, error));
 }
 
 bool destinations_open(Destinations *destinations, const Query *query, const Context *context,

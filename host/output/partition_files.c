@@ -55,16 +55,16 @@ PartitionFiles *partition_files_open(const PartitionLayout *layout, const WriteO
     Memory *memory = options->memory;
     PartitionFiles *files = memory_allocate(memory, sizeof *files, error);
     TRY(files);
-    *files =
-        (PartitionFiles){.layout = *layout,
-                         .options = options,
-                         .group_size = group_size,
-                         .takes_text = takes_text,
-                         .arena = {.memory = memory},
-                         .store = {{memory, layout->folder},
-                                   MIN((layout->threads + 2) * WAITING_SHARE, memory->limit / 8)},
-                         .lock = PTHREAD_MUTEX_INITIALIZER,
-                         .progressed = PTHREAD_COND_INITIALIZER};
+    *files = (PartitionFiles){
+        .layout = *layout,
+        .options = options,
+        .group_size = group_size,
+        .takes_text = takes_text,
+        .arena = {.memory = memory},
+        .store = {{memory, folder_is_local(layout->folder) ? layout->folder : NULL},
+                  MIN((layout->threads + 2) * WAITING_SHARE, memory->limit / 8)},
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .progressed = PTHREAD_COND_INITIALIZER};
     return files;
 }
 

@@ -4,6 +4,7 @@
 #include "host/io/descriptor.h"
 #include "host/io/marks.h"
 #include "host/io/path.h"
+#include "host/io/url.h"
 #include "host/output/destinations.h"
 
 static bool is_stream(const Destination *destination) {
@@ -11,12 +12,17 @@ static bool is_stream(const Destination *destination) {
 }
 
 static bool finish_outputs(Destination *roles, bool streams, bool syncs, Error *error) {
+    size_t outputs = 0;
+    for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++)
+        outputs += roles[role].output != NULL;
     for (Destination *destination = roles; destination < roles + ROLE_COUNT; destination++) {
         if (!destination->output || is_stream(destination) != streams)
             continue;
         TRY(output_finish(destination->output, error));
         if (destination->sink && syncs)
             sink_demand_sync(destination->sink);
+        if (destination->sink && outputs > 1)
+            sink_demand_staging(destination->sink);
         TRY(!destination->sink || sink_finish(destination->sink, error));
     }
     return true;
@@ -24,12 +30,20 @@ static bool finish_outputs(Destination *roles, bool streams, bool syncs, Error *
 
 static bool add_files(Destination *roles, bool over_inputs, Renaming *renamings, size_t *count,
                       Error *error) {
+    size_t first = *count;
     for (Role role = ROLE_RESULT; role < ROLE_COUNT; role++) {
         Sink *sink = roles[role].sink;
         if (!sink || sink_is_direct(sink) || roles[role].replaces_input != over_inputs)
             continue;
         TRY(sink_get_ready(sink, &renamings[*count], error));
-        renamings[(*count)++].old_was_read = over_inputs;
+        Renaming added = renamings[*count];
+        added.old_was_read = over_inputs;
+        // What cannot be taken back comes as late as it may.
+        size_t place = (*count)++;
+        for (; place > first && renamings[place - 1].commit.is_final && !added.commit.is_final;
+             place--)
+            renamings[place] = renamings[place - 1];
+        renamings[place] = added;
     }
     return true;
 }
@@ -50,7 +64,8 @@ bool destinations_publish(Destinations *destinations, Error *error) {
     for (size_t i = first_file; syncs && i + 1 < count; i++)
         renamings[i].barrier = BARRIER_FOLDER;
     const Context *context = destinations->context;
-    const FileMarks *marks = destinations->replacement ? destinations->replacement->marks : NULL;
+    bool replaces_file = destinations->replacement && !is_url(destinations->query->output);
+    const FileMarks *marks = replaces_file ? destinations->replacement->marks : NULL;
     TRY(!marks || !marks->count ||
         marks_attach(*marks, renamings, context->temporaries, context->memory, error));
     // A stream's ending says that the job has succeeded, and cannot be taken back.
@@ -59,7 +74,7 @@ bool destinations_publish(Destinations *destinations, Error *error) {
     if (folder && folder_has_files(folder))
         append_remove_placeholder(&destinations->append);
     // The last rename cannot be taken back, but an erasure is not done until it is on disk.
-    Path parent = destinations->replacement ? path_parent(renamings->to) : (Path){0};
-    return !destinations->replacement || folder_sync_entries(parent.text, false) ||
+    Path parent = replaces_file ? path_parent(renamings->to) : (Path){0};
+    return !replaces_file || folder_sync_entries(parent.text, false) ||
            FAIL_SYSTEM(error, "cannot write %s", renamings->name);
 }

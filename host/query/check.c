@@ -104,6 +104,8 @@ static bool check_shards(const Query *query, Error *error) {
                         options_of(SECTION_LOOKUPS) | OPTION(PASSED) | OPTION(FAILED) |
                         OPTION(REST) | OPTION(ROW_NUMBER) | OPTION(WITH_FILENAME) |
                         (query_has_summary(query) ? 0 : OPTION(SELECT) | OPTION(DROP));
+    TRY(exclude(query, OPTION(SHARD_FOLDER), ~(OPTION(DEVICE) | OPTION(NO_SERVER)),
+                "it comes before or after the shards; run it by itself", error));
     return exclude(query, OPTION(SHARD), OPTION(MAX_COUNT),
                    "a shard cannot know how many rows the others select; apply it to their results",
                    error) &&

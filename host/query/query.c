@@ -99,6 +99,12 @@ static bool has_url(Names paths) {
     return false;
 }
 
+bool query_writes_urls(const Query *query) {
+    const char *outputs[ROLE_COUNT];
+    return has_url(query_output_paths(query, outputs)) ||
+           (query->in_place && has_url(query->inputs));
+}
+
 bool query_reads_urls(const Query *query) {
     for (size_t i = 0; i < query->step_count; i++)
         if (query->steps[i].path && is_url(query->steps[i].path))

@@ -224,5 +224,8 @@ Names query_output_paths(const Query *query, const char *room[ROLE_COUNT]);
 // Whether an input, a key file or a mask is one.
 bool query_reads_urls(const Query *query);
 
+// Whether an output is one, or an input of --in-place.
+bool query_writes_urls(const Query *query);
+
 // Appends the wanted settings, as bytes that do not depend on the order of different options.
 MUST_USE bool query_spell_settings(const Query *query, OptionSet wanted, Buffer *out, Error *error);

@@ -131,7 +131,8 @@ void forecast_load(Batch *batch) {
         for (size_t column = 0; columns && column < dataset->schema.count; column++)
             if (state->columns[column] == COLUMN_WANTED)
                 columns[request.count++] = column;
-        table_part_prefetch(&state->part, request);
+        if (request.count)
+            table_part_prefetch(&state->part, request);
     }
     arena_rewind(&batch->scratch, mark);
 }

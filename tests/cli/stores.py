@@ -163,7 +163,15 @@ class Bucket:
     def uploads(self):
         """The keys of the multipart uploads that are neither complete nor aborted."""
         listing = self.client.list_multipart_uploads(Bucket=self.name)
-        return sorted(upload["Key"] for upload in listing.get("Uploads", []))
+        return sorted(upload["Key"] for upload in listing.get("Uploads", []) if self.has(upload))
+
+    def has(self, upload):
+        """MinIO also lists the uploads of its other buckets."""
+        try:
+            self.client.list_parts(Bucket=self.name, Key=upload["Key"], UploadId=upload["UploadId"])
+        except self.client.exceptions.NoSuchUpload:
+            return False
+        return True
 
     def presigned(self, key):
         """An http:// URL with a signed query. It does not pass the proxy."""

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -51,6 +52,76 @@ def dask(bitfilter, tmp_path):
         return python(*flags, SCRIPT, "--bitfilter", wrapper, *args, **options)
 
     return run
+
+
+@pytest.fixture
+def bucket_dask(dask, address, bucket, tmp_path):
+    """The same on s3://BUCKET/t.parquet. A shard that is told of a path on this disk fails."""
+    bucket.put("t.parquet", tmp_path / "t.parquet")
+    keys = "".join(f"export {name}={value}\n" for name, value in bucket.env.items())
+    guard = (
+        f'case $1 in --shard=*) case "$PWD $*" in *{tmp_path}*|*=.bitfilter*) exit 3;; esac esac'
+    )
+
+    def run(*args, before="", **options):
+        job = ["--scheduler", address, "--shards", 3, *args]
+        return dask(*job, before=f"{keys}{guard}\n{before}", **options)
+
+    return run
+
+
+@pytest.mark.parametrize("sort", [[], ["--sort", "id DESC"]])
+def test_shards_share_a_prefix_though_one_is_killed(bucket_dask, remote, bucket, tmp_path, sort):
+    kill = f'case $1 in --shard=1/3) mkdir {tmp_path}/died && {{ "$real" "$@"; kill -9 $$; }} esac'
+    job = [bucket.url("t.parquet"), "-p", "id < 500 and k < '2'", "--partition-by", "k", *sort]
+    bucket_dask(*job, "-o", bucket.url("out"), "--rest", bucket.url("rest.csv"), before=kill)
+    parts = [f"k={k}/part-0000{n}.parquet" for k in (0, 1, 10) for n in (1, 2)[: 2 - bool(sort)]]
+    assert bucket.keys("out") == [f"out/{name}" for name in ["_SUCCESS", *parts]]
+    assert bucket.keys("rest")[1:] == [f"rest.csv/part-0000{n}.csv" for n in (1, 2, 3)]
+    ids = [remote(bucket.url(name), "-s", "id").lines[1:] for name in ("out", "rest.csv")]
+    assert sorted(map(int, ids[0] + ids[1])) == list(range(ROWS)) and not bucket.uploads()
+    again = bucket_dask(*job, "-o", bucket.url("out"), status=2)
+    assert "already exists" in again.stderr and len(bucket.keys("out")) == len(parts) + 1
+
+
+def test_a_failed_job_leaves_nothing_in_the_bucket(bucket_dask, bucket, proxy):
+    proxy.answer(403, "PutObject", "part-00003")
+    result = bucket_dask(bucket.url("t.parquet"), "-o", bucket.url("out"), status=2)
+    assert "access is refused" in result.stderr and bucket.keys() == ["t.parquet"]
+
+
+def test_summaries_and_printed_rows_need_no_shared_disk(bucket_dask, bucket):
+    url = bucket.url("t.parquet")
+    bucket_dask(url, "--max", "id", "-o", bucket.url("most.csv"))
+    assert bucket.get("most.csv").split()[1] == b"1200,1199"
+    assert bucket_dask(url, "--sort", "id DESC", "--top", 2).text.split() == [
+        "id,k",
+        "1199,0",
+        "1198,10",
+    ]
+
+
+def test_in_place_on_a_bucket(bucket_dask, remote, bucket):
+    remote("t.parquet", "--partition-by", "k", "-o", bucket.url("lake"))
+    job = [bucket.url("lake"), "-p", "id >= 11", "--in-place", "--rest", bucket.url("gone")]
+    assert len(bucket_dask(*job).lines) == 12
+    assert bucket.keys("gone") == ["gone/_SUCCESS", *(f"gone/part-0000{n}.parquet" for n in "123")]
+    assert [remote(bucket.url(name), "-c").lines for name in ("gone", "lake")] == [["11"], ["1189"]]
+
+
+def test_a_urls_secrets_are_not_left_in_the_arguments(dask, address, web):
+    server, seen = web(), []
+
+    def look(_):
+        for path in Path("/proc").glob("[0-9]*/cmdline"):
+            with suppress(OSError):
+                seen.append(path.read_bytes())
+
+    server.before(look, "GET")
+    url = server.url("t.parquet?signature=" + (secret := os.urandom(8).hex()))
+    assert dask("--scheduler", address, "--shards", 1, url, "-c").lines == [str(ROWS)]
+    ours = [arguments for arguments in seen if server.endpoint.encode() in arguments]
+    assert len(ours) == 2 and not any(secret.encode() in arguments for arguments in ours)
 
 
 def names_in(folder):

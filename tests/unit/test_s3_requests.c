@@ -1,4 +1,5 @@
 // Requests are only formed here, and never sent.
+#include "host/io/remote/multipart.h"
 #include "host/io/remote/s3_signing.h"
 #include "host/io/remote/s3_xml.h"
 #include "tests/unit/unit.h"
@@ -11,6 +12,15 @@ static void assert_address(AwsSettings settings, const char *url, const char *ex
     ck_assert_str_eq(sent.url, expected);
     ck_assert_uint_eq(sent.headers.count, 0);
     arena_free(&arena);
+}
+
+START_TEST(parts_that_s3_takes_hold_five_tebibytes) {
+    uint64_t total = 0;
+    for (size_t i = 0; i < MOST_PARTS; i++) {
+        ck_assert(multipart_part_size(i) >= 5 * MIB && multipart_part_size(i) <= 5120 * MIB);
+        total += multipart_part_size(i);
+    }
+    ck_assert_uint_ge(total, 5 * MIB * MIB);
 }
 
 START_TEST(without_an_endpoint_a_bucket_is_at_amazon) {
@@ -75,6 +85,7 @@ START_TEST(a_listing_is_read_whole_or_not_at_all) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, parts_that_s3_takes_hold_five_tebibytes);
     tcase_add_test(tests, without_an_endpoint_a_bucket_is_at_amazon);
     tcase_add_test(tests, a_signature_is_the_documented_one);
     tcase_add_test(tests, a_listing_is_read_whole_or_not_at_all);

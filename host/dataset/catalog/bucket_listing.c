@@ -8,6 +8,7 @@
 #include "host/dataset/catalog/logged_tables.h"
 #include "host/format/choice.h"
 #include "host/io/folder.h"
+#include "host/io/output_prefix.h"
 #include "host/io/remote/range_cache.h"
 #include "host/query/names.h"
 
@@ -258,6 +259,11 @@ static bool marks_folder(const StoreEntry *file, const StoreEntry *end) {
 }
 
 static bool add_file(KeyWalk *walk, const char *path, const char *name, Error *error) {
+    if (strncmp(name, UNFINISHED_MARKER, strlen(UNFINISHED_MARKER)) == 0)
+        return FAIL(error,
+                    "%s shows that a job is still writing that folder, or was killed, so rows may "
+                    "be missing",
+                    path);
     if (strncmp(name, APPEND_MARKER, strlen(APPEND_MARKER)) == 0)
         return names_add(walk->markers, path, walk->arena, error);
     return *name == '.' || *name == '_' || names_add(walk->files, path, walk->arena, error);

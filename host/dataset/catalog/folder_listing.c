@@ -343,7 +343,19 @@ bool list_folder_filtered(const char *folder, Names outputs, PartitionFilter *fi
                 listing.found_output, folder);
 }
 
+// Reading the prefix takes the same listing.
+static bool list_appends_to_prefix(const char *url, Arena *arena, Names *markers, Error *error) {
+    StoreEntries top = {0};
+    TRY(store_list(url, (ListOptions){.is_remembered = true}, arena, &top, error));
+    for (size_t i = 0; i < top.count; i++)
+        TRY(!is_append_marker(top.items[i].name) ||
+            append_path(markers, top.items[i].path, arena, error));
+    return true;
+}
+
 bool folder_list_appends(const char *folder, Arena *arena, Names *markers, Error *error) {
+    if (is_url(folder))
+        return list_appends_to_prefix(folder, arena, markers, error);
     DIR *entries = opendir(folder);
     if (!entries)
         return FAIL_SYSTEM(error, "%s: cannot open", folder);
@@ -361,7 +373,10 @@ bool folder_list_appends(const char *folder, Arena *arena, Names *markers, Error
 
 bool folder_would_list(const char *folder, const char *path) {
     Path inner, outer;
-    TRY(is_folder(folder) && realpath(folder, outer.text) && path_resolve(path, &inner));
+    TRY(is_url(folder) == is_url(path) && is_folder(folder));
+    int bare = (int)strlen(folder) - (folder[strlen(folder) - 1] == '/');
+    TRY(is_url(path) ? path_format(&outer, "%.*s", bare, folder) && path_format(&inner, "%s", path)
+                     : realpath(folder, outer.text) && path_resolve(path, &inner));
     size_t size = strlen(outer.text);
     TRY(strncmp(inner.text, outer.text, size) == 0 && inner.text[size] == '/');
     for (const char *slash = inner.text + size; slash; slash = strchr(slash + 1, '/'))

@@ -160,20 +160,62 @@ bool refuse_special_file(const char *path, Error *error) {
            FAIL(error, "it is not a regular file");
 }
 
+static bool fail_on_log(const char *folder, const LoggedTable *table, Error *error) {
+    return FAIL(error, "%s is %s, which only a tool that writes its log can change", folder,
+                table->kind);
+}
+
+static bool fail_on_summary(const char *path, Error *error) {
+    return FAIL(error,
+                "%s describes the files as they are, and would mislead its readers afterwards; "
+                "remove it first",
+                path);
+}
+
+// Index 0 looks for the summary, and each other for a kind of log.
+static bool refuse_listing_object(void *folder, size_t index, unsigned thread, Error *error) {
+    (void)thread;
+    const LoggedTable *table = index ? &logged_tables[index - 1] : NULL;
+    ListOptions options = {.start = table ? table->log : "_metadata",
+                           .descends = true,
+                           .enough = STORE_PAGE_ENTRIES,
+                           .is_remembered = true,
+                           .may_be_refused = true};
+    Arena arena = {0};
+    StoreEntries found = {0};
+    bool is_plain = store_list(folder, options, &arena, &found, error);
+    for (const StoreEntry *key = found.items; is_plain && key != found.items + found.count; key++)
+        is_plain = table
+                       ? refuse_logged_key(key->path, (size_t)(key->name - key->path), error) ||
+                             fail_on_log(folder, table, error)
+                       : strcmp(key->name, options.start) != 0 || fail_on_summary(key->path, error);
+    arena_free(&arena);
+    return is_plain;
+}
+
+bool refuse_to_change_listed_objects(const char *url, bool was_listed, Error *error) {
+    Path path;
+    TRY(path_format(&path, "%.*s", (int)strlen(url) - (url[strlen(url) - 1] == '/'), url) ||
+        FAIL_SYSTEM(error, "%.200s", url));
+    unsigned count = was_listed ? 1 : 1 + COUNT_OF(logged_tables);
+    do
+        TRY(parallel_for(count, count, refuse_listing_object, path.text, error));
+    while (*url_key(path.text) && climb_within_table(&path));
+    return was_listed || refuse_delta_prefixes(url, error);
+}
+
 bool refuse_to_change_listed_files(const char *folder, Error *error) {
+    if (is_url(folder))
+        return refuse_to_change_listed_objects(folder, false, error);
     Path path, summary;
     if (!realpath(folder, path.text))
         return FAIL_SYSTEM(error, "%s: cannot open", folder);
     do {
         const LoggedTable *table = find_log(path.text, NULL);
         if (table)
-            return FAIL(error, "%s is %s, which only a tool that writes its log can change",
-                        path.text, table->kind);
+            return fail_on_log(path.text, table, error);
         if (path_format(&summary, "%s/_metadata", path.text) && access(summary.text, F_OK) == 0)
-            return FAIL(error,
-                        "%s describes the files as they are, and would mislead its readers "
-                        "afterwards; remove it first",
-                        summary.text);
+            return fail_on_summary(summary.text, error);
     } while (climb_within_table(&path));
     return true;
 }

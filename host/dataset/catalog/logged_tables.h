@@ -25,3 +25,6 @@ MUST_USE bool refuse_special_file(const char *path, Error *error);
 // Before files in `folder` are replaced or added: fails if a log, or Parquet's `_metadata`, would
 // no longer be true of them.
 MUST_USE bool refuse_to_change_listed_files(const char *folder, Error *error);
+
+// The same for a prefix. If it `was_listed` as part of an input, the logs have been looked for.
+MUST_USE bool refuse_to_change_listed_objects(const char *url, bool was_listed, Error *error);

@@ -125,12 +125,31 @@ static bool list_headers(HttpRequest *request, const Curl *curl, HttpFields head
            add_header(request, curl, "Accept-Encoding: identity", error);
 }
 
-static int set_method(const Curl *curl, CurlEasy *easy, const HttpMessage *message) {
+// If a connection that it has used before closes without an answer, libcurl sends the request again
+// by itself. Only its trace tells of that, and a writer must know.
+static int count_sendings(CurlEasy *easy, int kind, const char *text, size_t size, void *context) {
+    (void)easy;
+    HttpRequest *request = context;
+    size_t length = strlen(request->message.method);
+    if (kind == CURLINFO_HEADER_OUT && size > length && text[length] == ' ' &&
+        memcmp(text, request->message.method, length) == 0) {
+        request->attempts += request->was_sent;
+        request->was_sent = true;
+    }
+    return 0;
+}
+
+static int set_method(const Curl *curl, CurlEasy *easy, const HttpMessage *message,
+                      HttpRequest *request) {
     const char *method = message->method;
     if (!method || strcmp(method, "HEAD") == 0)
         return curl->easy_setopt(easy, CURLOPT_NOBODY, (long)(method != NULL));
     Text body = message->body.size ? message->body : text_of("");
+    request->was_sent = false;
     return curl->easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method) ||
+           curl->easy_setopt(easy, CURLOPT_DEBUGFUNCTION, count_sendings) ||
+           curl->easy_setopt(easy, CURLOPT_DEBUGDATA, request) ||
+           curl->easy_setopt(easy, CURLOPT_VERBOSE, 1L) ||
            (*method == 'P' &&
             (curl->easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (int64_t)body.size) ||
              curl->easy_setopt(easy, CURLOPT_POSTFIELDS, body.data)));
@@ -160,7 +179,7 @@ static bool set_options(HttpRequest *request, const Curl *curl, CurlEasy *easy, 
         curl->easy_setopt(easy, CURLOPT_HEADERDATA, request) ||
         curl->easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body) ||
         curl->easy_setopt(easy, CURLOPT_WRITEDATA, request) ||
-        trust_apply(network->settings.trust, curl, easy) || set_method(curl, easy, &sent);
+        trust_apply(network->settings.trust, curl, easy) || set_method(curl, easy, &sent, request);
     return !is_refused || FAIL(error, "libcurl does not take the request; it may be too old");
 }
 

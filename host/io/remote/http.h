@@ -39,6 +39,7 @@ struct HttpRequest {
     Network *network;
     char *redirected; // the URL to ask, if it is not the first
     unsigned redirects;
+    bool was_sent; // in this attempt
     CurlList *header_list;
     Reception reception;
     sem_t finished;

@@ -80,6 +80,9 @@ void network_close(Network *network) {
     range_cache_close(network->cache);
     if (network->copied_bytes)
         close(network->copies);
+    if (network->uploads.scratch_end)
+        close(network->uploads.scratch);
+    tdestroy(network->heads, leave_in_arena);
     tdestroy(network->objects, leave_in_arena);
     tdestroy(network->pages, leave_in_arena);
     arena_free(&network->arena);

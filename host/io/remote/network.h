@@ -7,6 +7,7 @@
 #include "host/io/remote/aws_settings.h"
 #include "host/io/remote/transport.h"
 #include "host/io/remote/trust.h"
+#include "host/io/remote/upload_pool.h"
 
 typedef struct NetworkSettings {
     AwsVariables aws;
@@ -24,6 +25,7 @@ typedef struct NamedUrl {
 typedef struct Network {
     NetworkSettings settings;
     Memory *memory;
+    UploadPool uploads;
 
     // For --stats; atomic.
     uint64_t requests;
@@ -37,6 +39,7 @@ typedef struct Network {
     size_t named_count;
     void *objects; // a search tree of RemoteObject
     void *pages;   // and one of the listings' pages that are remembered
+    void *heads;   // and one of what object_head.h remembers
     struct RangeCache *cache;
     int copies; // a scratch file of the objects that came whole, once `copied_bytes` is not 0
     uint64_t copied_bytes;

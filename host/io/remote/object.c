@@ -1,7 +1,6 @@
 #include "host/io/remote/object.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -175,15 +174,10 @@ static bool add_to_copy(FirstRequest *first, uint64_t offset, Text bytes, Error 
         TRY(has_room);
     }
     TRY(offset + bytes.size <= first->room || FAIL(error, "the server sends more than it said"));
-    for (size_t done = 0; done < bytes.size;) {
-        ssize_t count = pwrite(object->copy, bytes.data + done, bytes.size - done,
-                               (off_t)(object->copy_offset + offset + done));
-        if (count < 0 && errno != EINTR)
-            return FAIL_SYSTEM(error, "cannot keep a copy in %s (TMPDIR chooses where)",
-                               environment()->scratch_folder);
-        done += (size_t)MAX(count, 0);
-    }
-    return true;
+    return descriptor_write_at(object->copy, bytes.data, bytes.size,
+                               object->copy_offset + offset) ||
+           FAIL_SYSTEM(error, "cannot keep a copy in %s (TMPDIR chooses where)",
+                       environment()->scratch_folder);
 }
 
 static Reception receive_first(HttpRequest *request, uint64_t offset, Text bytes, Error *error) {

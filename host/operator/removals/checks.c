@@ -3,12 +3,18 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "host/base/threads.h"
 #include "host/dataset/catalog/folder_listing.h"
 #include "host/dataset/catalog/logged_tables.h"
+#include "host/io/output_object.h"
 #include "host/io/path.h"
+#include "host/io/remote/object.h"
+#include "host/io/store.h"
 #include "host/query/column_names.h"
 
 static bool check_is_named_file(const Input *input, Error *error) {
+    if (is_url(input->path))
+        return check_is_in_bucket(input->path, error);
     Path resolved;
     // Only a name that the user gave can lead through /proc to an open descriptor.
     bool has_name = input->is_listed ||
@@ -29,8 +35,8 @@ static bool check_folder(const Query *query, const char *folder, Arena *scratch,
     TRY(folder_list_appends(folder, scratch, &appends, error));
     return !appends.count || FAIL(error,
                                   "%s shows an --append that has not finished, whose rows would be "
-                                  "missed; wait for it or, if it was killed, run it again",
-                                  appends.items[0]);
+                                  "missed; wait for it or, if it was killed, run it again%s",
+                                  appends.items[0], is_url(folder) ? " an hour after that" : "");
 }
 
 // A second run would find its keys gone.
@@ -113,7 +119,10 @@ static bool check_inputs(const Plan *plan, Arena *scratch, Error *error) {
         TRY(!is_folder(query->inputs.items[i]) ||
             check_folder(query, query->inputs.items[i], scratch, error));
     struct stat rest;
-    if (query->rest && stat(query->rest, &rest) == 0 && dataset_reads_file(dataset, &rest))
+    if (query->rest && is_url(query->rest))
+        rest = object_status(&(RemoteObject){.url = query->rest, .version = ""});
+    if (query->rest && (is_url(query->rest) || stat(query->rest, &rest) == 0) &&
+        dataset_reads_file(dataset, &rest))
         return FAIL(error, "--rest %s is also an input; name a new file", query->rest);
     if (query->masks.count && dataset->input_count > 1)
         return FAIL(error, "--mask goes with one file only: once some of several had lost rows, a "
@@ -150,6 +159,8 @@ static bool check_file(const Plan *plan, const FileRemoval *file, const char **r
     if (!file->original.format->open_writer)
         return FAIL(error, "%s is %s, which bitfilter does not write", file->path,
                     file->original.format->name);
+    if (is_url(file->path))
+        return check_has_tested_columns(plan, file, error) && (*resolved = file->path);
     if (!path_resolve(file->path, &path))
         return FAIL_SYSTEM(error, "cannot write %s", file->path);
     Path folder = path_parent(path.text);
@@ -158,6 +169,52 @@ static bool check_file(const Plan *plan, const FileRemoval *file, const char **r
     return check_has_tested_columns(plan, file, error) &&
            refuse_to_change_listed_files(folder.text, error) &&
            (*resolved = arena_copy(scratch, text_of(path.text), error));
+}
+
+typedef struct ObjectChecks {
+    const Dataset *dataset;
+    const Removals *removals;
+} ObjectChecks;
+
+static Text folder_of(const FileRemoval *file) {
+    const char *slash = strrchr(file->path, '/');
+    return (Text){file->path, slash ? (size_t)(slash - file->path) : 0};
+}
+
+static bool shares_bucket(const char *a, const char *b) {
+    return is_url(a) && text_compare(url_split(a).host, url_split(b).host) == 0;
+}
+
+enum { CHECK_STORE, CHECK_FOLDER, CHECK_OBJECT, CHECK_COUNT };
+
+// A bucket and a folder are checked with their first object.
+static bool check_object(void *context, size_t index, unsigned thread, Error *error) {
+    (void)thread;
+    const ObjectChecks *checks = context;
+    const FileRemoval *file = &checks->removals->files[index / CHECK_COUNT];
+    bool is_first = file == checks->removals->files;
+    Path folder;
+    if (!is_url(file->path))
+        return true;
+    if (index % CHECK_COUNT == CHECK_OBJECT)
+        return check_object_can_be_replaced(file->path, error);
+    if (index % CHECK_COUNT == CHECK_STORE)
+        return (!is_first && shares_bucket(file[-1].path, file->path)) ||
+               store_check_conditional_writes(file->path, error) ||
+               FAIL_AT(error, "cannot write %s", file->path);
+    return (!is_first && text_compare(folder_of(file - 1), folder_of(file)) == 0) ||
+           ((path_format(&folder, "%.*s", (int)folder_of(file).size, file->path) ||
+             FAIL_SYSTEM(error, "cannot write %s", file->path)) &&
+            refuse_to_change_listed_objects(folder.text,
+                                            checks->dataset->inputs[file->input].is_listed, error));
+}
+
+static bool check_objects(const Plan *plan, const Removals *removals, Error *error) {
+    unsigned threads = 1;
+    for (size_t i = 0; threads == 1 && i < removals->count; i++)
+        threads = store_waiting_threads(removals->files[i].path, 1);
+    return parallel_for(removals->count * CHECK_COUNT, threads, check_object,
+                        &(ObjectChecks){plan->dataset, removals}, error);
 }
 
 static int compare_paths(const void *a, const void *b) {
@@ -174,7 +231,7 @@ static bool check_removals(const Plan *plan, const Removals *removals, Arena *sc
     for (size_t i = 1; i < removals->count; i++)
         if (strcmp(paths[i - 1], paths[i]) == 0)
             return FAIL(error, "%s is among the inputs twice; name it once", paths[i]);
-    return true;
+    return check_objects(plan, removals, error);
 }
 
 bool in_place_check_removals(const Plan *plan, const Removals *removals, Error *error) {

@@ -5,9 +5,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "host/base/threads.h"
 #include "host/io/descriptor.h"
-#include "host/io/marks.h"
 #include "host/io/path.h"
+#include "host/io/store.h"
+#include "host/operator/removals/emptied_objects.h"
 
 bool find_erased_folder(const Trial *trial, const Input *input, bool *found, Error *error) {
     const Plan *plan = trial->scan->plan;
@@ -97,29 +99,24 @@ bool choose_deleted_files(Plan *plan, Clauses clauses, Removals *removals, Error
 }
 
 static bool sync_folder(const char *path, Error *error) {
-    return folder_sync_entries(path, false) || FAIL_SYSTEM(error, "cannot write %s", path);
-}
-
-// What Spark, Hadoop and bitfilter leave beside their files.
-static bool is_marker(const char *name) {
-    const char *dot = strrchr(name, '.');
-    return strcmp(name, "_SUCCESS") == 0 ||
-           (*name == '.' && (strcmp(dot, ".crc") == 0 || strcmp(dot, MARKS_SUFFIX) == 0));
+    return is_url(path) || folder_sync_entries(path, false) ||
+           FAIL_SYSTEM(error, "cannot write %s", path);
 }
 
 // `*is_gone` stays false if it still has data. Hidden files alone would keep its name unnoticed.
 static bool delete_if_empty(const char *path, bool is_partition, bool *is_gone, Error *error) {
+    if (is_url(path))
+        return delete_prefix_if_empty(path, is_partition, is_gone, error);
     DIR *folder = opendir(path);
     if (!folder)
         return FAIL_SYSTEM(error, "cannot delete %s", path);
     bool has_data = false;
     for (const struct dirent *entry; !has_data && (entry = readdir(folder));)
-        has_data =
-            !strchr("._", *entry->d_name) || (*entry->d_name == '_' && strchr(entry->d_name, '='));
+        has_data = name_is_data(entry->d_name);
     rewinddir(folder);
     Path marker;
     for (const struct dirent *entry; !has_data && (entry = readdir(folder));)
-        if (is_marker(entry->d_name) && path_format(&marker, "%s/%s", path, entry->d_name))
+        if (name_is_marker(entry->d_name) && path_format(&marker, "%s/%s", path, entry->d_name))
             (void)unlink(marker.text);
     (void)closedir(folder);
     *is_gone = !has_data && rmdir(path) == 0;
@@ -130,6 +127,12 @@ static bool delete_if_empty(const char *path, bool is_partition, bool *is_gone, 
 }
 
 static bool is_input(const Query *query, const char *folder) {
+    for (size_t i = 0; is_url(folder) && i < query->inputs.count; i++) {
+        const char *input = query->inputs.items[i];
+        if (strncmp(input, folder, strlen(folder)) == 0 &&
+            (!input[strlen(folder)] || strcmp(input + strlen(folder), "/") == 0))
+            return true;
+    }
     struct stat ours, theirs;
     for (size_t i = 0; stat(folder, &ours) == 0 && i < query->inputs.count; i++)
         if (stat(query->inputs.items[i], &theirs) == 0 && ours.st_dev == theirs.st_dev &&
@@ -139,15 +142,18 @@ static bool is_input(const Query *query, const char *folder) {
 }
 
 // A table keeps its last file, and so its columns, above the partitions.
-static bool remove_file(const Query *query, const FileRemoval *file, bool is_last, Error *error) {
+static bool remove_file(const Plan *plan, const FileRemoval *file, bool is_last, Error *error) {
     Path top, target;
     TRY(path_format(&top, "%.*s", (int)partition_size(file->path), file->path));
     bool is_partition = true;
     while (is_partition && strchr(top.text, '/'))
         is_partition = go_up_to_partition(&top);
-    if (is_last && !is_partition && is_input(query, top.text) &&
-        path_format(&target, "%s%s", top.text, strrchr(file->path, '/')) &&
-        renameat2(AT_FDCWD, file->path, AT_FDCWD, target.text, RENAME_NOREPLACE) == 0)
+    bool moves_up = is_last && !is_partition && is_input(plan->query, top.text) &&
+                    path_format(&target, "%s%s", top.text, strrchr(file->path, '/'));
+    if (is_url(file->path))
+        return remove_emptied_object(file, moves_up ? target.text : NULL, plan->arena.memory,
+                                     error);
+    if (moves_up && renameat2(AT_FDCWD, file->path, AT_FDCWD, target.text, RENAME_NOREPLACE) == 0)
         return true;
     return unlink(file->path) == 0 || FAIL_SYSTEM(error, "cannot delete %s", file->path);
 }
@@ -167,11 +173,30 @@ static bool delete_folders(const char *file, Error *error) {
     return true;
 }
 
+typedef struct Deletion {
+    const Plan *plan;
+    const Removals *removals;
+    bool empties_table;
+} Deletion;
+
+static bool delete_file(void *context, size_t index, unsigned thread, Error *error) {
+    (void)thread;
+    const Deletion *deletion = context;
+    const FileRemoval *file = &deletion->removals->files[index];
+    bool is_last = deletion->empties_table && index + 1 == deletion->removals->count;
+    return !file->is_deleted ||
+           (remove_file(deletion->plan, file, is_last, error) && delete_folders(file->path, error));
+}
+
 bool delete_partitions(const Plan *plan, const Removals *removals, Error *error) {
-    size_t left = plan->dataset->input_count;
+    size_t count = 0;
+    bool are_objects = true;
     for (const FileRemoval *file = removals->files; file < removals->files + removals->count;
-         file++)
-        TRY(!file->is_deleted || (remove_file(plan->query, file, --left == 0, error) &&
-                                  delete_folders(file->path, error)));
-    return true;
+         file++) {
+        count += file->is_deleted;
+        are_objects &= is_url(file->path);
+    }
+    unsigned threads = count && are_objects ? store_waiting_threads(removals->files->path, 1) : 1;
+    return parallel_for(removals->count, threads, delete_file,
+                        &(Deletion){plan, removals, count == plan->dataset->input_count}, error);
 }

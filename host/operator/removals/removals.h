@@ -3,6 +3,7 @@
 // its record, as a mask.
 #pragma once
 
+#include "host/io/url.h"
 #include "host/operator/operators.h"
 #include "host/operator/removals/categories.h"
 #include "host/operator/removals/patches.h"
@@ -27,7 +28,8 @@ typedef struct FileRemoval {
     FileEdit edit;
     bool has_erased_folder; // its path has a value that the conditions erase
     bool is_replaced;
-    bool is_deleted; // once it is empty
+    bool is_deleted;                     // once it is empty
+    char new_version[VERSION_MAX_BYTES]; // of an object that is replaced
 } FileRemoval;
 
 typedef struct Removals {

@@ -25,6 +25,7 @@ class Way:
     shares: bool = False  # `auto` takes turns on the CPU and the GPU, if the job allows it
     spills: bool = False
     is_remote: bool = False  # the files come from a web server
+    uploads: bool = False  # the outputs go to a bucket
     narrows: bool = False  # key tables are built of just the keys that rows ask for
 
 
@@ -42,7 +43,9 @@ def first_difference(got, expected, is_text):
 class Runner:
     """`servers`, if there are any, has the one that skips under True and the other under False."""
 
-    def __init__(self, command, servers, peer, web=None):
+    def __init__(self, command, servers, peer, web=None, bucket=None):
+        self.bucket = bucket
+        command = bucket.reached_by(command) if bucket else command
         self.command, self.servers, self.peer, self.web = command, servers, peer, web
         self.counts = Counter()
         self.isas = [None]
@@ -74,14 +77,25 @@ class Runner:
         remote = rng.choice(ways)
         is_possible = self.web and not self.servers and not in_place and remote.format != DELTA
         remote.is_remote = bool(is_possible) and rng.random() < 0.3
+        rng.choice(ways[: 1 if in_place else None]).uploads = rng.random() < 0.3 and bool(
+            self.bucket
+        )
         return ways
+
+    def flags(self, job, way):
+        """With its outputs in the bucket, if that is the way."""
+        parts = [flag.partition("=") for flag in job.flags]
+        return [
+            flag + sign + (self.bucket.url(name) if way.uploads and name in job.expected else name)
+            for flag, sign, name in parts
+        ]
 
     def launch(self, job, way):
         """The result, and the command line."""
         inputs = job.table.inputs(way.format)
         if way.is_remote:
             inputs = [each if each.startswith("--") else self.web.url(each) for each in inputs]
-        arguments = [*job.flags, f"--threads={way.threads}", *inputs]
+        arguments = [*self.flags(job, way), f"--threads={way.threads}", *inputs]
         env = {"BITFILTER_ISA": way.isa, "BITFILTER_SKIPPING": "on" if way.skips else "off"}
         spilling = {"BITFILTER_SPILL": "always" if way.spills else None}
         env |= spilling | {"BITFILTER_NARROWING": "always" if way.narrows else None}
@@ -111,7 +125,8 @@ class Runner:
         if not way.skips and not re.search(r"groups: .* 0 skipped", result.stderr):
             return f"it skipped: {result.stderr}"
         for name, expected in job.expected.items():
-            got = result.stdout if name == STDOUT else self.take_file(name)
+            take = self.bucket.get if way.uploads else self.take_file
+            got = result.stdout if name == STDOUT else take(name)
             if got != expected:
                 is_text = name != STDOUT or "--to=jsonl" in job.flags
                 return f"output {name} has {first_difference(got, expected, is_text)}"
@@ -163,7 +178,7 @@ class Runner:
         device = re.search(r"device: +(.*)", stats)
         facts = [f"from {way.format}", f"with --threads={way.threads}"]
         facts += [f"on {device[1]}{' through a server' * bool(self.servers)}"] if device else []
-        facts += ["from URLs"] * way.is_remote
+        facts += ["from URLs"] * way.is_remote + ["with outputs in a bucket"] * way.uploads
         facts += [] if way.skips else ["with skipping off"]
         facts += ["that skipped a group"] * bool(re.search(r"groups: .* [1-9]\d* skipped", stats))
         for fact in facts:

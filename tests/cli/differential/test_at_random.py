@@ -6,7 +6,7 @@ A case is one random expression, set, lookup or whole job on one table. Small ca
 import importlib.util
 import random
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -70,7 +70,7 @@ def servers_for():
 
 
 @pytest.fixture
-def runner(on_device, device, seed, servers_for, web, pytestconfig):
+def runner(on_device, device, seed, servers_for, web, pytestconfig, request):
     served = pytestconfig.getoption("--served")
     if device == "gpu" and not served:
         pytest.skip("too many starts for a GPU: add --served")
@@ -78,7 +78,11 @@ def runner(on_device, device, seed, servers_for, web, pytestconfig):
     asks_peer = device == "cpu" and not served and seed % 3 == 0
     has_peer = asks_peer and importlib.util.find_spec("duckdb")
     peer = Peer(importlib.import_module("duckdb")) if has_peer else None
-    return Runner(on_device, servers_for(device, on_device) if served else None, peer, web())
+    bucket = None
+    with suppress(pytest.skip.Exception):  # there is no S3 server
+        bucket = request.getfixturevalue("bucket")
+    servers = servers_for(device, on_device) if served else None
+    return Runner(on_device, servers, peer, web(), bucket)
 
 
 class Trial:

@@ -39,7 +39,12 @@ def check_in_place(job, runner, chosen):
     names = job.rng.sample([name for name in table.columns if name != NOT_IN_PARQUET], 4)
     members = json_members({name: table.columns[name] for name in names})
     shown = [f"--select={','.join(names)}", "--to=jsonl"]
-    rest = f"--rest={job.name}/rest.col"
+    place = job.name
+    if way.uploads:
+        place = runner.bucket.put_folder(f"{job.name}/", table.folder / job.name).rstrip("/")
+        files = [runner.bucket.url(file) for file in files]
+        runner.counts["commands", "in place in a bucket"] += 1
+    rest = f"--rest={place}/rest.col"
     flags = [*job.flags, *types, f"--threads={way.threads}", "--with-filename", "--row-number"]
     flags.append(f"--select={','.join([*names, *job.added, 'filename'])}")
     changes = run(*flags, *files, "--in-place", rest, env={"BITFILTER_ISA": way.isa}).lines[1:]
@@ -51,7 +56,7 @@ def check_in_place(job, runner, chosen):
 
     removed = table.picks[~chosen]
     for half in f"row < {len(chosen) // 2}", f"row >= {len(chosen) // 2}":
-        target = ["--partition-by=filename", "--append", "--to=col", f"--output={job.name}/back"]
-        run(f"{job.name}/rest.col", f"--pred={half}", *target)
-    assert run(f"{job.name}/back", *shown).stdout == json_lines(members[n] for n in removed)
+        target = ["--partition-by=filename", "--append", "--to=col", f"--output={place}/back"]
+        run(f"{place}/rest.col", f"--pred={half}", *target)
+    assert run(f"{place}/back", *shown).stdout == json_lines(members[n] for n in removed)
     runner.counts["in place", "oracle"] += 1
