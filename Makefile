@@ -305,7 +305,7 @@ TEST_GOALS := $(filter test% lint% fuzz bench% soak sanitize-gpu setup-%,$(MAKEC
 setup:
 	@.ci/setup $(BUILD_PACKAGES) $(if $(filter deb,$(MAKECMDGOALS)),dpkg-dev) $(MORE_PACKAGES) \
 	    $(if $(TEST_GOALS),$(TEST_PACKAGES) -- $(VENV) tests/requirements.txt)
-	@$(if $(filter bench bench-order,$(MAKECMDGOALS)),.ci/setup python3-venv -- $(VENV) tests/requirements-bench.txt)
+	@$(if $(filter bench bench-order bench-remote,$(MAKECMDGOALS)),.ci/setup python3-venv -- $(VENV) tests/requirements-bench.txt)
 ifeq ($(NVCC),)
 	@echo "There is no nvcc, so the build will use the CPU alone. For the GPU backend, install the"
 	@echo "CUDA toolkit from https://developer.nvidia.com/cuda-downloads and run make again."
@@ -316,10 +316,13 @@ setup-test: setup
 setup-lint: setup
 	@.ci/setup $(CLANG_FORMAT) $(CLANG_TIDY) -- $(VENV) tests/requirements-lint.txt
 
+from_conda_forge = micromamba create --quiet --yes --prefix $(abspath $(VENV))/$(1) \
+    --override-channels --channel conda-forge
+
 # An S3 server that checks signatures, which Debian and PyPI lack. Without it the tests use moto.
 setup-minio: setup
-	test -x $(VENV)/minio/bin/minio || micromamba create --quiet --yes --prefix $(abspath $(VENV))/minio \
-	    --override-channels --channel conda-forge minio-server=2025.01.20.14.49.07
+	test -x $(VENV)/minio/bin/minio || command -v minio >/dev/null || \
+	    $(call from_conda_forge,minio) minio-server=2025.01.20.14.49.07
 
 # Set-up that is named beside other goals comes first, also with -j.
 $(call objects,$(ALL_SOURCES)) $(call emulated,$(filter %.cu,$(ALL_SOURCES))) $(TIDY_STAMPS) \
@@ -396,6 +399,18 @@ bench-general: $(BUILD)/bitfilter
 
 bench-erasure: $(BUILD)/bitfilter
 	$(BENCH_PYTHON) tests/bench/erasure.py --build=$(BUILD) $(ROWS:%=--rows=%) $(BENCH_OPTIONS)
+
+# DuckDB's wheel lacks the extension for S3, so conda-forge's DuckDB is used if it is there.
+DUCKDB_PYTHON ?= $(VENV)/duckdb/bin/python
+.PHONY: bench-remote setup-duckdb
+
+setup-duckdb: setup
+	test -x $(DUCKDB_PYTHON) || $(call from_conda_forge,duckdb) python-duckdb=1.5.1 duckdb-extension-httpfs=1.5.1
+
+bench-remote: $(BUILD)/bitfilter | $(filter setup-%,$(MAKECMDGOALS))
+	PYTHONPATH=tests/cli:$$PYTHONPATH $(BENCH_PYTHON) tests/bench/remote.py --build=$(BUILD) $(BENCH_OPTIONS) \
+	    $(SCALE:%=--scale=%) $(JOBS:%=--jobs=%) $(PEERS:%=--peers=%) $(if $(TRACE),--trace) \
+	    $$(test ! -x $(DUCKDB_PYTHON) || echo --duckdb-python=$(DUCKDB_PYTHON))
 
 include data/package/package.mk
 

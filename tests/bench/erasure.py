@@ -20,7 +20,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from process import Failure, run
 
-FILES, CHANGED_FILES, KEYS = 1000, 10, 1000
+FILES, KEYS = 1000, 1000
+CHANGED = range(7, FILES, 100)  # the files that hold the keys
 # With users in order, statistics find the files. Scattered, every file's keys must be read.
 LAYOUTS = ("ordered", "scattered")
 
@@ -60,6 +61,14 @@ def write_file(lake: Path, layout: str, rows: int, number: int) -> None:
     pq.write_table(pa.table(columns), file_of(lake, number))
 
 
+def write_keys(path: Path, layout: str, rows: int) -> list[int]:
+    random = np.random.default_rng(0)
+    picks = [random.choice(users_of(layout, rows, n), KEYS // len(CHANGED), False) for n in CHANGED]
+    keys: list[int] = np.concatenate(picks).tolist()
+    path.write_text("usr\n" + "".join(f"{key}\n" for key in keys))
+    return keys
+
+
 def erase_in_duckdb(lake: Path, keys: Path) -> None:
     """Finds the files, and rewrites them side by side. Unlike bitfilter, it syncs nothing."""
     database = duckdb.connect()
@@ -84,13 +93,8 @@ def time_layout(options: argparse.Namespace, layout: str, folder: Path) -> dict[
     lake, keys, rows = folder / "lake", folder / "erased.csv", options.rows // FILES
     with ThreadPoolExecutor() as pool:
         list(pool.map(partial(write_file, lake, layout, rows), range(FILES)))
-    numbers = range(7, FILES, FILES // CHANGED_FILES)
-    random = np.random.default_rng(0)
-    picks = [
-        random.choice(users_of(layout, rows, n), KEYS // CHANGED_FILES, False) for n in numbers
-    ]
-    keys.write_text("usr\n" + "".join(f"{key}\n" for key in np.concatenate(picks)))
-    originals = {file_of(lake, n): file_of(lake, n).read_bytes() for n in numbers}
+    write_keys(keys, layout, rows)
+    originals = {file_of(lake, n): file_of(lake, n).read_bytes() for n in CHANGED}
     program: list[str | Path] = [options.build.resolve() / "bitfilter", "--no-server", lake]
 
     def median_of(work: Callable[[], object], rows_left: int) -> float:
