@@ -27,6 +27,7 @@ struct ForeseenPart {
     ForeseenPart *next;
     TablePart part;
     uint64_t first_row;
+    size_t users; // once it is taken; atomic
     bool is_surveyed;
     uint64_t certain_bytes;
     uint64_t possible_bytes;
@@ -82,9 +83,17 @@ static void free_part(ForeseenPart *foreseen) {
     arena_free(&arena);
 }
 
-static void free_taken_part(void *owner) {
-    if (*(ForeseenPart **)owner)
-        free_part(*(ForeseenPart **)owner);
+static void release_part(void *object) {
+    ForeseenPart *foreseen = object;
+    if (!__atomic_sub_fetch(&foreseen->users, 1, __ATOMIC_ACQ_REL))
+        free_part(foreseen);
+}
+
+bool lookahead_keep(ForeseenPart *foreseen, Arena *arena, Error *error) {
+    if (!foreseen)
+        return true;
+    __atomic_add_fetch(&foreseen->users, 1, __ATOMIC_RELAXED);
+    return arena_adopt(arena, foreseen, release_part, error);
 }
 
 static void prefetch_ranges(ForeseenPart *foreseen, Buffer *ranges, bool is_due) {
@@ -311,16 +320,14 @@ bool lookahead_next_part(Lookahead *lookahead, Arena *arena, TablePart *part, bo
     if (!foreseen)
         return !lookahead->has_failed;
     // What the part allocates from now on is its taker's, as if that had found it.
-    ForeseenPart **owner = ARENA_ZEROED(arena, ForeseenPart *, 1, error);
-    if (!owner || !arena_adopt(arena, owner, free_taken_part, error)) {
-        table_part_close(&foreseen->part);
-        free_part(foreseen);
-        return false;
-    }
+    foreseen->users = 1;
     *part = foreseen->part;
-    part->foreseen = *owner = foreseen;
+    part->foreseen = foreseen;
     table_part_move(part, arena);
-    return *found = true;
+    if (!(*found = lookahead_keep(foreseen, arena, error)))
+        table_part_close(part);
+    release_part(foreseen);
+    return *found;
 }
 
 // It pays if little is wasted, or less than a wait would have cost.

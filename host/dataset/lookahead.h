@@ -38,6 +38,9 @@ void lookahead_stop(Dataset *dataset);
 // are prefetched for those to come.
 void lookahead_note_need(TablePart *part, uint32_t rows);
 
+// Keeps what has been prefetched for a part as long as `arena`. It takes NULL.
+MUST_USE bool lookahead_keep(ForeseenPart *foreseen, Arena *arena, Error *error);
+
 // The share of the memory for prefetching that the part holds.
 double lookahead_share(const TablePart *part);
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "host/dataset/deleted_rows.h"
+#include "host/dataset/lookahead.h"
 #include "host/dataset/stored_text.h"
 #include "host/table/nested/convert.h"
 
@@ -74,7 +75,7 @@ TablePart *table_part_keep(const TablePart *part, Arena *arena, Error *error) {
     TRY(copy);
     *copy = *part;
     copy->part.arena = arena;
-    copy->foreseen = NULL;
+    TRY(lookahead_keep(part->foreseen, arena, error));
     TRY(ops_of(part)->keep_part(&copy->part, error));
     __atomic_add_fetch(&part->input->users, 1, __ATOMIC_RELAXED);
     return copy;

@@ -1,5 +1,7 @@
 #include "host/output/output_entry.h"
 
+#include "host/dataset/lookahead.h"
+
 void pending_append(PendingList *list, Entry *entry) {
     entry->next = NULL;
     *(list->last ? &list->last->next : &list->first) = entry;
@@ -86,8 +88,10 @@ bool entry_to_slice(Entry *entry, Arena *scratch, Slice *slice, Error *error) {
                      .stored_columns = first->stored_columns,
                      .stored = first->part};
     TRY(first == entry || join_members(first, scratch, &slice->chunk, error));
-    // The first member's part stands for the group.
+    // The first member's part stands for the group, and keeps what was fetched for it.
     Entry *kept = slice->stored ? entry->members.first : NULL;
+    for (const Entry *other = kept ? kept->next : NULL; other; other = other->next)
+        TRY(!other->part || lookahead_keep(other->part->foreseen, &kept->arena, error));
     pending_discard(&(PendingList){.first = kept ? kept->next : entry->members.first});
     entry->members = (PendingList){0};
     if (kept)

@@ -107,6 +107,13 @@ def test_a_long_group_without_an_index_is_fetched_once(bitfilter, slow, tmp_path
     assert longest_chain(slow) <= 4
 
 
+def test_a_long_group_is_fetched_once_to_be_copied(bitfilter, slow, tmp_path):
+    path = write_parquet(tmp_path / "t.parquet", table_of(600_000), data_page_size=65536)
+    job = ["-p", "id <> -1 OR a = 5", "--to=parquet", "--compress=none", "--memory=400M", "-j1"]
+    same_answer(bitfilter, slow, "t.parquet", *job)
+    assert slow.sent() < path.stat().st_size * 1.05 and longest_chain(slow) <= 8
+
+
 def test_bloom_filters_are_asked_side_by_side(bitfilter, slow, tmp_path):
     duckdb = pytest.importorskip("duckdb")
     rows = "SELECT (i % 500 * 7919 + i // 8192) * 2 AS k, hash(i) AS v FROM range(300000) t(i)"

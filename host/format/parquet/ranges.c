@@ -26,7 +26,8 @@ typedef struct LeafWalk {
 
 static bool next_chunk(LeafWalk *walk) {
     for (Error ignored; walk->count; walk->columns++, walk->count--, walk->node = 0) {
-        const Node *root = part_node(walk->part, *walk->columns);
+        const Node *root =
+            *walk->columns == NO_COLUMN ? NULL : part_node(walk->part, *walk->columns);
         while (root && walk->node < root->size) {
             const Node *node = root + walk->node++;
             if (node_is_leaf(node) && part_chunk(walk->part, node, &walk->chunk, &ignored))
@@ -122,4 +123,21 @@ bool part_list_ranges(Part *part, const RangeRequest *request, Buffer *ranges, E
              add_range(ranges, (ByteRange){chunk->bloom_offset, chunk->bloom_size}, error)));
     }
     return true;
+}
+
+void part_prefetch_stored(const Part *part, uint32_t rows, const size_t *columns, size_t count,
+                          Arena *arena) {
+    const Source *source = part_file(part)->source;
+    if (!source_is_remote(source))
+        return;
+    Part span = *part;
+    span.arena = arena;
+    span.rows = MAX(rows, part->rows);
+    span.rows_after -= MIN(span.rows - part->rows, span.rows_after);
+    Buffer ranges = {.memory = arena->memory};
+    if (part_list_ranges(&span, &(RangeRequest){columns, count, .may_be_copied = true}, &ranges,
+                         &(Error){0}))
+        source_prefetch(source, (ByteRange *)ranges.data, ranges.size / sizeof(ByteRange), true,
+                        arena);
+    buffer_free(&ranges);
 }

@@ -43,6 +43,9 @@ static bool count_unused(PageReader *pages, uint32_t *unused, Error *error) {
         return true;
     bool *is_used = ARENA_ZEROED(scratch, bool, entries, error);
     TRY(is_used);
+    source_prefetch(part_file(pages->part)->source,
+                    &(ByteRange){pages->chunk.pages.offset, pages->chunk.pages.size}, 1, true,
+                    scratch);
     ArenaMark mark = arena_mark(scratch);
     while (*unused && pages->entries_left) {
         TRY(pages_next_data(pages, &page, error));

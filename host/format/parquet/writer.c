@@ -8,6 +8,7 @@
 #include "host/format/parquet/output_metadata.h"
 #include "host/format/parquet/output_schema.h"
 #include "host/format/parquet/parquet.h"
+#include "host/format/parquet/ranges.h"
 #include "host/format/parquet/write_footer.h"
 #include "host/format/parquet/write_order.h"
 
@@ -91,6 +92,9 @@ static bool write_in_cheapest_way(const ParquetWriter *writer, GroupWriter *grou
                                   const Slice *slice, size_t column, const Node *node,
                                   Error *error) {
     size_t stored = slice->stored ? slice->stored_columns[column] : NO_COLUMN;
+    // Again, since there may not have been room for all the columns.
+    if (stored != NO_COLUMN)
+        part_prefetch_stored(slice->part, slice->chunk.rows, &stored, 1, group->scratch);
     if (stored != NO_COLUMN && keeps_pages(writer, slice))
         return copy_column(writer, group, slice, column, node, error);
     bool written = false;
@@ -241,6 +245,9 @@ static bool encode(const Writer *base, const Slice *slice, Arena *scratch, Piece
                    Error *error) {
     const ParquetWriter *writer = (const ParquetWriter *)base;
     piece->rows = slice->chunk.rows;
+    if (slice->stored)
+        part_prefetch_stored(slice->part, slice->chunk.rows, slice->stored_columns,
+                             slice->chunk.count, scratch);
     size_t expected = expected_size(writer, slice->part, slice->chunk.rows);
     // Rounding the size lets the allocator reuse the block of an earlier piece.
     size_t step = (size_t)1 << bit_width(expected / 8);

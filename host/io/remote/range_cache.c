@@ -19,7 +19,7 @@
 // Enough to keep a core busy while requests take up to a tenth of a second.
 #define WINDOW_BYTES_PER_CORE (32 * MIB)
 #define WINDOW_MAX_BYTES (256 * MIB)
-#define WINDOW_MIN_BYTES (1 * MIB)
+#define WINDOW_MIN_BYTES (2 * MIB)
 #define SEGMENT_MAX_BYTES (4 * MIB)
 #define MISS_MIN_BYTES 1024
 #define SMALL_OBJECT_BYTES (64 * KIB)
@@ -423,8 +423,11 @@ void range_cache_stream(RemoteObject *object, uint64_t offset, Lease *lease) {
     RangeCache *cache = lock_cache_of(object);
     size_t count, passed = 0;
     CacheSegment **segments = segments_of(lease, &count);
+    // Threads read their blocks out of order, and a header is read before the body that precedes
+    // it.
+    uint64_t behind = offset - MIN(offset, cache->window / 2);
     bool starts_again = count && offset + cache->window / 2 < segments[0]->range.offset;
-    while (passed < count && (starts_again || end_of(segments[passed]->range) <= offset))
+    while (passed < count && (starts_again || end_of(segments[passed]->range) <= behind))
         passed++;
     uint64_t start = passed < count ? end_of(segments[count - 1]->range) : offset;
     release_first(lease, passed);
@@ -558,7 +561,7 @@ bool range_cache_check(RemoteObject *object, Error *error) {
 
 size_t range_cache_window(const Memory *memory) {
     size_t useful = MIN(MAX(available_cores(), 2) * WINDOW_BYTES_PER_CORE, WINDOW_MAX_BYTES);
-    return MAX(MIN(memory_capacity(memory) / 32, useful), WINDOW_MIN_BYTES);
+    return MAX(MIN(memory_capacity(memory) / 20, useful), WINDOW_MIN_BYTES);
 }
 
 RangeCache *range_cache_open(Memory *memory, Error *error) {
