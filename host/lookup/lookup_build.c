@@ -1,4 +1,6 @@
 // Reads a key file, and makes what a backend searches and what a match adds.
+#include <malloc.h>
+
 #include "host/base/threads.h"
 #include "host/lookup/ascending_keys.h"
 #include "host/lookup/key_bitmap.h"
@@ -278,6 +280,9 @@ bool lookup_read(Lookup *lookup, const Vector *needles, unsigned threads, Error 
     lookup->file_bytes = loaded.table.bytes;
     ascending_keys_close(&loaded.ascending);
     arena_free(&loaded.arena);
+    // The index is read at random, so it should get huge pages and not what the parts have left.
+    if (lookup->unordered.keys && lookup->file_bytes > 64 * MIB)
+        malloc_trim(0);
     return lookup->is_read || explain_failure(lookup, error);
 }
 
