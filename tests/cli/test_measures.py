@@ -185,6 +185,14 @@ def test_stddev_is_exact_where_floats_would_cancel(on_device):
     assert set(table["stddev(same)"].to_pylist()) == {0}
 
 
+def test_sums_that_differ_by_a_constant_share_their_work(on_device):
+    sums = [f"--sum={value}" for value in ("x+1", "x", "10+x-3", "x-5", "5-x", "x+0.5")]
+    flags = ["--count-by=g", *sums, "--count-distinct=x", "--explain"]
+    result = on_device(*flags, stdin="g,x\na,1\na,\na,4\nb,\n")
+    assert result.lines[1:] == ["a,3,7,5,19,-5,5,6.0,2", "b,1,,,,,,,0"]
+    assert result.stderr.count("from its sums") == 3
+
+
 def test_a_mean_is_rounded_once(bitfilter):
     rng = random.Random(2)
     keys = rng.choices(range(400), k=1500)

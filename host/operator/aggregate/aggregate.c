@@ -293,7 +293,7 @@ static void explain(const Operator *base, const Notes *out) {
          !self->plan->query->shard.count && measure < measures->items + measures->count;
          measure++) {
         AggregateKind kind = measure->aggregate->kind;
-        if (kind == AGGREGATE_AVG || kind == AGGREGATE_STDDEV)
+        if (kind == AGGREGATE_AVG || kind == AGGREGATE_STDDEV || measure->is_shifted)
             note(out, "on host: %s from its sums, once for each group", measure->field.name);
         if (kind == AGGREGATE_QUANTILE && !measure->first)
             note(out, "on host: the values of %s%s", measure->field.name,

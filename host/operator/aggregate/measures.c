@@ -98,8 +98,56 @@ static bool read_as_numbers(Binding *binding, Error *error) {
             (binding->value = expr_widened(binding->value, scope.arena, error)));
 }
 
+static bool is_exact_number(const Expr *expr) {
+    return type_is_number(expr->type) && type_domain(expr->type) == DOMAIN_INTEGER &&
+           !expr->duration && expr->least > INT128_LEAST && expr->greatest < INT128_GREATEST;
+}
+
+static bool is_small_constant(const Expr *expr) {
+    return expr->kind == EXPR_CONSTANT && expr->low.integer >= INT32_MIN &&
+           expr->low.integer <= INT32_MAX;
+}
+
+// Takes the constants that are added to an exact number off it.
+static const Expr *without_offset(const Expr *value, Int128 *offset) {
+    TRY(is_exact_number(value));
+    if (value->kind != EXPR_ADD && value->kind != EXPR_SUBTRACT)
+        return value;
+    bool is_left = value->kind == EXPR_ADD && is_small_constant(value->operands[0]);
+    const Expr *constant = value->operands[!is_left];
+    if (!is_small_constant(constant))
+        return value;
+    *offset += value->kind == EXPR_ADD ? constant->low.integer : -constant->low.integer;
+    return without_offset(value->operands[is_left], offset);
+}
+
+static bool is_same_value(const Expr *a, const Expr *b) {
+    return a == b ||
+           (a && a->kind == EXPR_COLUMN && b->kind == EXPR_COLUMN && a->column == b->column);
+}
+
+// The shards' summaries have a column for each sum, which a merge adds up.
 static bool bind_sum(Binding *binding, Error *error) {
-    return bind_total(binding, ACCUMULATOR_SUM, error);
+    Measure *measure = binding->measure;
+    const Measure *first = NULL, *last = NULL;
+    if (binding->value && !plan_of(binding)->query->shard.count)
+        measure->summed = without_offset(binding->value, &measure->offset);
+    for (const Measure *other = binding->measures->items; measure->summed && other < measure;
+         other++) {
+        if (!is_same_value(other->summed, measure->summed))
+            continue;
+        first = first ? first : other;
+        last = other;
+    }
+    if (!first)
+        return bind_total(binding, ACCUMULATOR_SUM, error);
+    measure->values = last->is_shifted ? last->values : measure->first;
+    measure->is_shifted = true;
+    measure->first = first->first;
+    measure->offset -= first->offset;
+    measure->field.type = first->field.type;
+    binding->value = measure->summed;
+    return last->is_shifted || add_value_count(binding, error);
 }
 
 static bool bind_min(Binding *binding, Error *error) {
@@ -256,6 +304,22 @@ static bool result_of_stddev(const Measure *measure, const Vector *own, Arena *a
                : compute_statistic(deviation_of_sums, own, measure->count, arena, result, error);
 }
 
+static bool result_of_shifted_sum(const Measure *measure, const Vector *totals, Arena *arena,
+                                  Vector *result, Error *error) {
+    const Vector *sums = &totals[measure->first];
+    Int128 *values = vector_allocate(measure->field.type, sums->rows, arena, result, error);
+    TRY(values);
+    result->validity = sums->validity;
+    for (uint32_t row = 0; row < sums->rows; row++) {
+        Int128 sum = vector_is_valid(sums, row) ? ((const Int128 *)sums->data)[row] : 0;
+        if (__builtin_add_overflow(sum, measure->offset * count_at(&totals[measure->values], row),
+                                   &values[row]))
+            return accumulator_overflows(
+                &(Accumulator){ACCUMULATOR_SUM, .name = measure->field.name}, error);
+    }
+    return true;
+}
+
 bool measure_result(const Measure *measure, const Vector *totals, Arena *arena, Vector *result,
                     Error *error) {
     static MakeResult *const makers[] = {
@@ -263,6 +327,8 @@ bool measure_result(const Measure *measure, const Vector *totals, Arena *arena, 
 #include "host/query/aggregates.def"
 #undef AGGREGATE
     };
+    if (measure->is_shifted)
+        return result_of_shifted_sum(measure, totals, arena, result, error);
     size_t first = measure->first + (measure->detail ? measure->detail->first_result : 0);
     return makers[measure->aggregate->kind](measure, totals + first, arena, result, error);
 }

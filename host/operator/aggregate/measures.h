@@ -10,6 +10,13 @@ typedef struct Measure {
     size_t first;
     size_t count;
     Detail *detail;
+
+    // Exact sums whose values differ by a constant share the first one's accumulator:
+    // sum(x + 7) is sum(x + 2) + 5 * count(x).
+    const Expr *summed; // x, if it is such a sum
+    Int128 offset;      // from x in the first of them; in the others, from the first
+    bool is_shifted;    // it is one of the others
+    size_t values;      // of those: the accumulator that counts x
 } Measure;
 
 // `(Measures){.groups.plan = plan}` has none.

@@ -1,5 +1,6 @@
 """The kinds of random case. Each function completes a job that holds `count` cases."""
 
+from key_tables import DECIMALS, INTEGERS
 from random_expressions import Generator
 
 from .searches import add_asof, add_bucket, add_lookup, keep_members, name_a_set
@@ -20,6 +21,13 @@ def measures(job, count):
     """Counters run a value's program by themselves, without storing it."""
     keys = job.rng.sample(["flag", "i8", "word"], job.rng.choice([0, 0, 1]))
     expressions = [job.draw(Generator.value) for _ in range(count)]
+    # Sums that differ by a constant share an accumulator.
+    name = job.rng.choice(INTEGERS + DECIMALS)
+    forms = job.rng.sample(
+        ["{}", "{} + 7", "{} - 2000000000", "3 + {} - 1", "5 - {}", "{} + 0.5"], 3
+    )
+    shifted = [job.evaluate(form.format(name)) for form in forms if job.rng.random() < 0.5]
+    expressions += [each for each in shifted if each.result]
     write_summary(job, job.choose_rows(at_random=False), keys, expressions)
 
 
