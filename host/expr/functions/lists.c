@@ -4,6 +4,7 @@
 
 #include "host/expr/binder.h"
 #include "host/expr/functions/function.h"
+#include "host/table/nested/levels.h"
 #include "host/table/nested/rows.h"
 
 static const Type BOOL = {.kind = TYPE_BOOL}, INT64 = {.kind = TYPE_INT64};
@@ -17,35 +18,63 @@ static const NestedType *member_of(const NestedType *list) {
 
 // ---- On the host
 
-// Sets the row's result from its list's payload.
-typedef bool ListRoutine(const HostCall *call, const NestedType *list, uint32_t row, Text payload,
-                         void *results);
+// The elements of one row that are still to come.
+typedef struct ListCursor {
+    const NestedType *list;
+    bool is_flat; // they are entries of levels.h, and not items
+    Text rest;
+    int64_t taken;
+} ListCursor;
 
-ALWAYS_INLINE bool map_lists(HostCall *call, ListRoutine *routine, Vector *out) {
-    NestedReader reader;
+ALWAYS_INLINE bool take_element(ListCursor *elements, Text *item, Error *error) {
+    bool is_first = !elements->taken++;
+    return elements->is_flat
+               ? flat_list_next(elements->list, is_first, &elements->rest, item, error)
+               : item_next(&elements->rest, item, error);
+}
+
+// Sets the row's result.
+typedef bool ListRoutine(const HostCall *call, uint32_t row, ListCursor elements, void *results);
+
+ALWAYS_INLINE bool map_rows(HostCall *call, ListRoutine *routine, const NestedReader *reader,
+                            bool is_flat, Vector *out) {
     void *results = vector_allocate(call->expr->type, call->rows, call->arena, out, call->error);
     uint64_t *validity = results ? bitmap_new(call->rows, true, call->arena, call->error) : NULL;
-    TRY(validity && nested_reader_open(&reader, call->arguments, call->arena, call->error));
+    TRY(validity);
+    // Copies, which the compiler knows that no result overwrites.
+    NestedType list = *reader->root, member = *list.children;
+    if (is_flat)
+        list.children = &member;
     for (uint32_t row = 0; row < call->rows; row++) {
-        Text payload = {0};
-        bool has_needle = call->expr->operand_count == 1 || argument_is_valid(call, 1, row);
-        TRY((!has_needle || nested_reader_row(&reader, row, &payload, call->error)) &&
-            routine(call, reader.root, row, payload, results));
-        if (!has_needle || !vector_is_valid(call->arguments, row)) {
+        Text rest = {0};
+        if ((call->expr->operand_count > 1 && !argument_is_valid(call, 1, row)) ||
+            !vector_is_valid(call->arguments, row)) {
             bitmap_clear(validity, row);
             out->validity = validity;
+        } else if (is_flat) {
+            rest = flat_list_entries(&list, vector_text(&reader->rows, row));
+        } else {
+            Text payload;
+            TRY(nested_reader_row(reader, row, &payload, call->error));
+            rest = payload;
         }
+        TRY(routine(call, row, (ListCursor){&list, is_flat, rest, 0}, results));
     }
     return true;
 }
 
-static bool count_elements(const HostCall *call, const NestedType *list, uint32_t row, Text payload,
-                           void *results) {
-    (void)list;
-    int64_t count = 0;
-    for (Text element; payload.size; count++)
-        TRY(item_next(&payload, &element, call->error));
-    ((int64_t *)results)[row] = count;
+ALWAYS_INLINE bool map_lists(HostCall *call, ListRoutine *routine, Vector *out) {
+    NestedReader reader;
+    TRY(nested_reader_open(&reader, call->arguments, call->arena, call->error));
+    return is_flat_list(reader.root) ? map_rows(call, routine, &reader, true, out)
+                                     : map_rows(call, routine, &reader, false, out);
+}
+
+ALWAYS_INLINE bool count_elements(const HostCall *call, uint32_t row, ListCursor elements,
+                                  void *results) {
+    for (Text element; elements.rest.size;)
+        TRY(take_element(&elements, &element, call->error));
+    ((int64_t *)results)[row] = elements.taken;
     return true;
 }
 
@@ -79,29 +108,66 @@ static bool to_members_units(const Expr *call, Int128 *needle) {
     return true;
 }
 
-static bool find_member(const HostCall *call, const NestedType *list, uint32_t row, Text payload,
-                        void *results) {
-    uint8_t *is_found = (uint8_t *)results + row;
-    *is_found = false;
-    if (!payload.size)
-        return true;
+// The last one that was read, which serves every row if it is a constant.
+typedef struct Needle {
+    bool is_read;
+    bool may_match;
+    Domain domain;
+    Scalar value;
+    // If members that equal it are just those that are stored as these bytes.
+    Text stored;
+    int64_t integer;
+} Needle;
+
+static void read_needle(const HostCall *call, const NestedType *leaf, uint32_t row,
+                        Needle *needle) {
+    *needle = (Needle){true, .domain = type_domain(call->arguments[1].type),
+                       .value = argument_value(call, 1, row)};
+    Int128 *integer = &needle->value.integer;
+    needle->may_match = needle->domain != DOMAIN_INTEGER || to_members_units(call->expr, integer);
+    if (leaf->form != LEAF_PLAIN || leaf->domain != needle->domain)
+        return;
+    if (leaf->domain == DOMAIN_TEXT)
+        needle->stored = argument_text(call, 1, row);
+    // A leaf that is wider than its type may hold a value that does not fit, which is an error.
+    if (leaf->domain == DOMAIN_INTEGER && leaf->least < 0 && leaf->width <= sizeof(int64_t) &&
+        leaf->width >= sizeof(int32_t) && leaf->greatest == low_bits(8 * leaf->width - 1)) {
+        needle->may_match &= *integer >= leaf->least && *integer <= leaf->greatest;
+        needle->integer = (int64_t)*integer;
+        needle->stored = (Text){(const char *)&needle->integer, leaf->width};
+    }
+}
+
+ALWAYS_INLINE bool has_same_bytes(Text a, Text b) {
+    if (b.size == sizeof(uint64_t))
+        return a.size == b.size && !memcmp(a.data, b.data, sizeof(uint64_t));
+    if (b.size == sizeof(uint32_t))
+        return a.size == b.size && !memcmp(a.data, b.data, sizeof(uint32_t));
+    return a.size == b.size && (!a.size || (a.data[a.size - 1] == b.data[a.size - 1] &&
+                                            !memcmp(a.data, b.data, a.size)));
+}
+
+ALWAYS_INLINE bool find_member(const HostCall *call, uint32_t row, ListCursor elements,
+                               void *results) {
     const Vector *needles = &call->arguments[1];
-    const NestedType *leaf = member_of(list);
-    Domain domain = type_domain(needles->type);
-    Scalar needle = argument_value(call, 1, row);
-    if (domain == DOMAIN_INTEGER && !to_members_units(call->expr, &needle.integer))
-        return true;
-    while (payload.size && !*is_found) {
-        Text item;
-        LeafValue member;
-        TRY(item_next(&payload, &item, call->error));
-        if (list->kind == NESTED_MAP)
+    const NestedType *leaf = member_of(elements.list);
+    Needle *needle = call->state;
+    if (elements.rest.size && (needles->rows > 1 || !needle->is_read))
+        read_needle(call, leaf, row, needle);
+    bool is_found = false;
+    for (Text item; elements.rest.size && needle->may_match && !is_found;) {
+        TRY(take_element(&elements, &item, call->error));
+        if (!elements.is_flat && elements.list->kind == NESTED_MAP)
             TRY(item_next(&(Text){item.data, item.size}, &item, call->error));
         if (item_is_null(leaf, item))
             continue;
-        TRY(leaf_value(leaf, item, &member, call->error));
-        *is_found = is_match(leaf, member.scalar, needles, domain, needle);
+        LeafValue member;
+        TRY(needle->stored.data || leaf_value(leaf, item, &member, call->error));
+        is_found = needle->stored.data
+                       ? has_same_bytes(item, needle->stored)
+                       : is_match(leaf, member.scalar, needles, needle->domain, needle->value);
     }
+    ((uint8_t *)results)[row] = is_found;
     return true;
 }
 
@@ -110,7 +176,8 @@ static bool measure_lists(HostCall *call, Vector *out) {
 }
 
 static bool search_lists(HostCall *call, Vector *out) {
-    return map_lists(call, find_member, out);
+    return (call->state = ARENA_ZEROED(call->arena, Needle, 1, call->error)) &&
+           map_lists(call, find_member, out);
 }
 
 // ---- Binding

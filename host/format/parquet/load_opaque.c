@@ -6,6 +6,8 @@
 #include "host/format/parquet/split_group.h"
 #include "host/format/parquet/values.h"
 
+enum { SHORT_VALUE = 16 };
+
 // One leaf's entries, for all of the vector's rows.
 typedef struct LeafRows {
     Buffer entries;
@@ -23,7 +25,7 @@ typedef struct Gatherer {
     bool keeping;        // whether the current row is wanted
 } Gatherer;
 
-static void begin_row(Gatherer *gatherer) {
+static void begin_row(Gatherer *gatherer, uint64_t start) {
     const Wanted *wanted = gatherer->wanted;
     uint64_t row = gatherer->begun++;
     gatherer->keeping = false;
@@ -31,7 +33,7 @@ static void begin_row(Gatherer *gatherer) {
         return;
     gatherer->keeping = !wanted->selection || bitmap_get(wanted->selection, row - gatherer->first);
     if (gatherer->keeping || !wanted->rows)
-        gatherer->output->starts[gatherer->rows++] = gatherer->output->entries.size;
+        gatherer->output->starts[gatherer->rows++] = start;
 }
 
 static size_t entries_bound(const Node *leaf, const Vector *values, size_t entries) {
@@ -41,54 +43,101 @@ static size_t entries_bound(const Node *leaf, const Vector *values, size_t entri
     return size;
 }
 
-static char *put_value(char *out, const Vector *values, uint32_t number, size_t width,
-                       const char *fixed) {
+// Some entries of a page, which belong to the part's rows.
+typedef struct PageEntries {
+    const uint8_t *repetition;
+    const uint8_t *definition;
+    uint32_t count;
+    const Vector *values;
+} PageEntries;
+
+// Where an entry has a value cannot be predicted, so each is given the next one, which only counts
+// if it has. Short text is copied at one size, if that stays before the `end` of the page's.
+ALWAYS_INLINE char *put_value(char *out, const char *value, size_t size, size_t width,
+                              bool has_value, const char *end) {
     if (width)
-        return mempcpy(out, fixed + number * width, width);
-    Text text = vector_text(values, number);
-    uint32_t size = (uint32_t)text.size;
-    return mempcpy(mempcpy(out, &size, sizeof size), text.data, size);
+        return (char *)memcpy(out, value, width) + (has_value ? width : 0);
+    memcpy(out, &(uint32_t){(uint32_t)size}, sizeof(uint32_t));
+    if (size <= SHORT_VALUE && end - value >= SHORT_VALUE)
+        memcpy(out + sizeof(uint32_t), value, SHORT_VALUE);
+    else if (has_value && size)
+        memcpy(out + sizeof(uint32_t), value, size);
+    return out + (-(size_t)has_value & (sizeof(uint32_t) + size));
 }
 
-// Some entries of a page, whose values are in `values`.
-static bool put_entries(Gatherer *gatherer, const uint8_t *repetition, const uint8_t *definition,
-                        size_t count, const Vector *values, Error *error) {
+ALWAYS_INLINE void put_entries_as(Gatherer *gatherer, PageEntries page, size_t width,
+                                  bool keeps_all) {
     const Node *leaf = gatherer->pages.leaf;
+    const Vector *values = page.values;
     Buffer *entries = &gatherer->output->entries;
-    TRY(buffer_reserve(entries, entries_bound(leaf, values, count), error));
-    size_t width = leaf_width(leaf);
-    const char *fixed = type_domain(leaf->type) == DOMAIN_TEXT ? values->bytes : values->data;
-    for (uint32_t i = 0, value = 0; i < count; i++) {
-        if (repetition[i] == 0)
-            begin_row(gatherer);
-        bool has_value = definition[i] == leaf->max_definition;
-        if (gatherer->keeping) {
-            char *out = entries->data + entries->size;
-            *out++ = (char)repetition[i];
-            *out++ = (char)MAX(definition[i] + gatherer->definition_shift, 0);
-            if (has_value)
-                out = put_value(out, values, value, width, fixed);
-            entries->size = (size_t)(out - entries->data);
+    const char *bytes = type_domain(leaf->type) == DOMAIN_TEXT ? values->bytes : values->data;
+    const uint64_t *offsets = values->data;
+    const char *end = width || !values->rows ? bytes : bytes + offsets[values->rows];
+    char *start = entries->data, *out = start + entries->size;
+    uint64_t *starts = gatherer->output->starts;
+    uint32_t rows = gatherer->rows, value_count = values->rows;
+    int shift = gatherer->definition_shift, greatest = leaf->max_definition;
+    for (uint32_t i = 0, value = 0; i < page.count; i++) {
+        uint8_t repetition = page.repetition[i], definition = page.definition[i];
+        bool has_value = definition == greatest;
+        if (keeps_all) {
+            starts[rows] = (uint64_t)(out - start);
+            rows += repetition == 0;
+        } else if (repetition == 0) {
+            begin_row(gatherer, (uint64_t)(out - start));
+        }
+        if (keeps_all || gatherer->keeping) {
+            *out++ = (char)repetition;
+            *out++ = (char)MAX(definition + shift, 0);
+            if (value < value_count)
+                out = put_value(out, bytes + (width ? value * width : offsets[value]),
+                                width ? width : offsets[value + 1] - offsets[value], width,
+                                has_value, end);
         }
         value += has_value;
     }
+    entries->size = (size_t)(out - start);
+    if (keeps_all) {
+        gatherer->begun += rows - gatherer->rows;
+        gatherer->rows = rows;
+    }
+}
+
+static bool put_entries(Gatherer *gatherer, PageEntries page, Error *error) {
+    const Node *leaf = gatherer->pages.leaf;
+    size_t width = leaf_width(leaf), overrun = width + sizeof(uint32_t) + SHORT_VALUE;
+    TRY(buffer_reserve(&gatherer->output->entries,
+                       entries_bound(leaf, page.values, page.count) + overrun, error));
+    if (gatherer->wanted->selection)
+        put_entries_as(gatherer, page, width, false);
+    else if (width == 0)
+        put_entries_as(gatherer, page, 0, true);
+    else if (width == sizeof(uint32_t))
+        put_entries_as(gatherer, page, sizeof(uint32_t), true);
+    else if (width == sizeof(uint64_t))
+        put_entries_as(gatherer, page, sizeof(uint64_t), true);
+    else
+        put_entries_as(gatherer, page, width, true);
     return true;
+}
+
+static uint32_t count_values(const uint8_t *levels, size_t count, uint8_t level) {
+    uint32_t values = 0;
+    for (size_t i = 0; i < count; i++)
+        values += levels[i] == level;
+    return values;
 }
 
 // The entry at which row number `row` of the group begins, or `count`, given that `*begun` rows
 // begin before entry `from`. It counts those that it passes.
 static uint32_t find_row(const uint8_t *repetition, uint32_t from, uint32_t count, uint64_t *begun,
                          uint64_t row) {
+    enum { STRIDE = 256 };
+    for (; count - from >= STRIDE && *begun + STRIDE <= row; from += STRIDE)
+        *begun += count_values(repetition + from, STRIDE, 0);
     for (; from < count && (repetition[from] || *begun < row); from++)
         *begun += repetition[from] == 0;
     return from;
-}
-
-static uint32_t count_values(const uint8_t *definition, size_t count, uint8_t greatest) {
-    uint32_t values = 0;
-    for (size_t i = 0; i < count; i++)
-        values += definition[i] == greatest;
-    return values;
 }
 
 // Sets `*complete` on meeting the row after the part's last.
@@ -116,7 +165,8 @@ static bool gather_page(Gatherer *gatherer, const Page *page, bool *complete, Er
     TRY(values_open(&values, pages->leaf, picks.count, scratch, error));
     TRY(values_append(&values, body.values, picks, pages->dictionary, scratch, error));
     Vector vector = values_vector(&values);
-    return put_entries(gatherer, repetition + from, definition + from, to - from, &vector, error);
+    return put_entries(
+        gatherer, (PageEntries){repetition + from, definition + from, to - from, &vector}, error);
 }
 
 static bool gather_pages(Gatherer *gatherer, Error *error) {
@@ -176,9 +226,14 @@ static bool interleave(const Node *node, const LeafRows *leaves, Arena *arena, V
     TRY(vector->bytes = bytes = arena_allocate(arena, size, 1, error));
     bool may_be_null = node->max_definition && node->repetition != REPETITION_REPEATED;
     offsets[0] = 0;
+    bool is_in_order = node->leaves == 1 && size;
+    if (is_in_order)
+        memcpy(bytes, leaves->entries.data, size);
     for (size_t row = 0; row < vector->rows; row++) {
-        char *start = bytes + offsets[row], *out = start;
-        for (const LeafRows *output = leaves; output < leaves + node->leaves; output++)
+        char *start = bytes + offsets[row],
+             *out = is_in_order ? bytes + leaves->starts[row + 1] : start;
+        for (const LeafRows *output = leaves; !is_in_order && output < leaves + node->leaves;
+             output++)
             out = mempcpy(out, output->entries.data + output->starts[row],
                           output->starts[row + 1] - output->starts[row]);
         offsets[row + 1] = (uint64_t)(out - bytes);

@@ -7,8 +7,6 @@ typedef struct Place {
     unsigned repetition; // of its first entry in each leaf
 } Place;
 
-enum { LEVEL_BYTES = 2 };
-
 static Place first_element(Place list, unsigned definition) {
     return (Place){definition + 1, list.lists + 1, list.repetition};
 }
@@ -21,30 +19,9 @@ typedef struct Assembler {
     Error *error;
 } Assembler;
 
-static bool fail_levels(Error *error) {
+bool fail_levels(Error *error) {
     return FAIL(error, "the Parquet file is damaged: the repetition and definition levels of a "
                        "nested value contradict each other");
-}
-
-ALWAYS_INLINE bool skip(Text *rest, size_t size) {
-    TRY(size <= rest->size);
-    *rest = (Text){rest->data + size, rest->size - size};
-    return true;
-}
-
-ALWAYS_INLINE bool take_value(const NestedType *leaf, Text *rest, Text *value) {
-    uint32_t size = leaf->width;
-    if (!size) {
-        TRY(skip(rest, sizeof size));
-        memcpy(&size, rest->data - sizeof size, sizeof size);
-    }
-    *value = (Text){rest->data, size};
-    return skip(rest, size);
-}
-
-ALWAYS_INLINE bool take_levels(Text *rest, unsigned repetition, unsigned definition) {
-    return skip(rest, LEVEL_BYTES) && (uint8_t)rest->data[-2] == repetition &&
-           (uint8_t)rest->data[-1] == definition;
 }
 
 static bool split_row(const NestedType *node, unsigned definition, Text *row, Text *rests) {
@@ -56,7 +33,7 @@ static bool split_row(const NestedType *node, unsigned definition, Text *row, Te
     const char *start = row->data;
     do {
         Text value;
-        TRY(skip(row, LEVEL_BYTES) &&
+        TRY(skip_bytes(row, LEVEL_BYTES) &&
             ((uint8_t)row->data[-1] != definition || take_value(node, row, &value)));
     } while (row->size && *row->data);
     rests[node->first_leaf] = (Text){start, (size_t)(row->data - start)};

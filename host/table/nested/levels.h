@@ -20,5 +20,59 @@ MUST_USE bool levels_to_items(const NestedType *root, Text row, Text *rests, Buf
 MUST_USE bool items_to_levels(const NestedType *root, Text payload, Buffer *leaves, Buffer *out,
                               Error *error);
 
-// Returns false.
+// These return false.
 bool fail_required_item(Error *error);
+bool fail_levels(Error *error);
+
+// ---- Reading entries
+
+enum { LEVEL_BYTES = 2 };
+
+ALWAYS_INLINE bool skip_bytes(Text *rest, size_t size) {
+    TRY(size <= rest->size);
+    *rest = (Text){rest->data + size, rest->size - size};
+    return true;
+}
+
+ALWAYS_INLINE bool take_value(const NestedType *leaf, Text *rest, Text *value) {
+    uint32_t size = leaf->width;
+    if (!size) {
+        TRY(skip_bytes(rest, sizeof size));
+        memcpy(&size, rest->data - sizeof size, sizeof size);
+    }
+    *value = (Text){rest->data, size};
+    return skip_bytes(rest, size);
+}
+
+ALWAYS_INLINE bool take_levels(Text *rest, unsigned repetition, unsigned definition) {
+    return skip_bytes(rest, LEVEL_BYTES) && (uint8_t)rest->data[-2] == repetition &&
+           (uint8_t)rest->data[-1] == definition;
+}
+
+// ---- A list of leaves, which can be read as it is
+
+static inline bool is_flat_list(const NestedType *root) {
+    return root->layout == ROWS_OF_LEVELS && root->kind == NESTED_LIST &&
+           root->children->kind == NESTED_LEAF;
+}
+
+// The entries of a row's elements: none if it is NULL or empty.
+ALWAYS_INLINE Text flat_list_entries(const NestedType *list, Text row) {
+    bool is_empty =
+        row.size == LEVEL_BYTES && !row.data[0] && (uint8_t)row.data[1] <= !list->required;
+    return (Text){row.data, is_empty ? 0 : row.size};
+}
+
+// Takes the first of them off `rest`, as item_next does.
+ALWAYS_INLINE MUST_USE bool flat_list_next(const NestedType *list, bool is_first, Text *rest,
+                                           Text *item, Error *error) {
+    const NestedType *leaf = list->children;
+    unsigned of_null = !list->required + 1U, of_value = of_null + !leaf->required;
+    *item = (Text){0};
+    bool is_sound = rest->size >= LEVEL_BYTES && (uint8_t)rest->data[1] == of_value
+                        ? take_levels(rest, !is_first, of_value) && take_value(leaf, rest, item)
+                        : take_levels(rest, !is_first, of_null);
+    if (!is_sound)
+        (void)fail_levels(error);
+    return is_sound;
+}
