@@ -21,6 +21,7 @@
 #include "host/format/choice.h"
 #include "host/output/shard_folder.h"
 #include "host/query/names.h"
+#include "host/serve/query_files.h"
 
 typedef enum Status { STATUS_SUCCESS, STATUS_NEGATIVE, STATUS_ERROR } Status;
 
@@ -136,6 +137,9 @@ static Status run_query(const CommandLine *line, Network *network, Temporaries *
     Context context = context_of_command(line, &memory, folder);
     Footprint footprint = {.limit = memory.limit};
     memory.footprint = TIDIES_UP ? NULL : &footprint;
+    // Each connection takes a descriptor.
+    if (query_reads_urls(query))
+        allow_many_descriptors();
     network->memory = &memory;
     use_network(network);
     ProgressBar bar = {0};

@@ -148,7 +148,9 @@ static unsigned reading_threads(const Dataset *dataset, bool *first_is_alone) {
             objects++;
         }
     }
-    *first_is_alone = objects > FEW_OBJECTS && format_with_footer(dataset->options.format, url);
+    bool has_footers = format_with_footer(dataset->options.format, url);
+    *first_is_alone = objects > FEW_OBJECTS && has_footers;
+    objects = has_footers ? objects : MIN(objects, MOST_OPENED_STREAMS);
     unsigned threads = dataset->options.threads;
     return MAX(MIN(MIN(store_waiting_threads(url, threads), dataset->descriptors), objects),
                threads);

@@ -5,6 +5,9 @@
 
 typedef struct OpenLoggedFile OpenLoggedFile;
 
+// Opening text takes more memory and time than a footer does, so fewer objects are opened at once.
+enum { MOST_OPENED_STREAMS = 128 };
+
 // A shard's share of an input, in the unit of input_length.
 typedef struct ShardRange {
     bool is_set;

@@ -14,7 +14,7 @@
 #define WAITING_PART_BYTES (16 * KIB)
 
 enum {
-    MOST_SCOUTS = 256,
+    MOST_SCOUTS = 512,
     MOST_WAITING_PARTS = 1024,
     FEW_PARTS = 4,       // so many may wait, whatever their size
     MOST_UNDECIDED = 32, // with possible columns, before any part has shown its need
@@ -399,7 +399,7 @@ void lookahead_start(Dataset *dataset, Forecaster forecaster) {
                              forecaster,
                              finds_parts,
                              source_prefetch_window(),
-                             MIN(scouts, MOST_SCOUTS),
+                             MIN(scouts, finds_parts ? MOST_SCOUTS : MOST_OPENED_STREAMS),
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .has_work = PTHREAD_COND_INITIALIZER,
                              .has_part = PTHREAD_COND_INITIALIZER};

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <strings.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -210,6 +211,20 @@ static bool detect_compression(Source *source, Error *error) {
     return (source->decompressor = decompressor_open(codec, source->memory, error));
 }
 
+// Some servers call any text HTML, so the bytes must agree.
+static bool refuse_web_page(Source *source, Error *error) {
+    static const char *const tags[] = {"<!doctype", "<html", "<head", "<body", "<!--", "<?xml"};
+    if (!source->object || !source->object->is_called_html)
+        return true;
+    char start[KIB] = {0};
+    TRY(source_read_at(source, 0, start, MIN(source->size, sizeof start - 1), error));
+    const char *first = start + strspn(start, " \t\r\n\xEF\xBB\xBF");
+    for (size_t i = 0; i < COUNT_OF(tags); i++)
+        if (strncasecmp(first, tags[i], strlen(tags[i])) == 0)
+            return FAIL(error, "it is a web page, such as one for signing in; name the raw file");
+    return true;
+}
+
 static Source *new_source(const char *path, int descriptor, Memory *memory, Error *error) {
     bool is_standard = descriptor < 0 && strcmp(path, "-") == 0;
     const char *name = source_name_of(path);
@@ -234,7 +249,7 @@ Source *source_open_given(const char *path, int descriptor, bool decompresses, M
     TRY(source);
     if ((descriptor < 0 && is_url(path) ? open_object(source, false, error)
                                         : open_descriptor(source, error)) &&
-        (!decompresses || detect_compression(source, error)))
+        refuse_web_page(source, error) && (!decompresses || detect_compression(source, error)))
         return source;
     source_close(source);
     return NULL;

@@ -242,11 +242,11 @@ bool store_has_file(const char *path, bool *exists, Error *error) {
 }
 
 unsigned store_waiting_threads(const char *path, unsigned threads) {
-    const Network *network = environment()->network;
-    if (!network || !is_url(path))
+    Network *network = environment()->network;
+    if (!network || !is_url(path) || !network_prepare(network, path, &(Error){0}))
         return threads;
     // Each may hold a footer, or the first rows of some text.
-    size_t affordable = MIN(memory_capacity(network->memory) / (16 * MIB), transport_width());
+    size_t affordable = MIN(memory_capacity(network->memory) / (16 * MIB), network->width);
     return MAX(threads, (unsigned)affordable);
 }
 

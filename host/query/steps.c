@@ -1,5 +1,6 @@
 #include "host/query/steps.h"
 
+#include <ctype.h>
 #include <unistd.h>
 
 #include "host/io/url.h"
@@ -23,10 +24,10 @@ static bool file_exists(const QueryBuilder *builder, const char *path) {
                           : access(path, F_OK) == 0;
 }
 
-// A URL has colons of its own: before its port, and perhaps in its folders or its query.
+// A URL has colons of its own: before its port, and perhaps in its folders, its query or a time.
 static bool is_colon_of_url(Text before, Text after) {
     return url_split(before.data).path.data >= before.data + before.size ||
-           (*after.data != '"' && strpbrk(after.data, "/&=?"));
+           (*after.data != '"' && (strpbrk(after.data, "/&=?") || isdigit((uint8_t)*after.data)));
 }
 
 static bool parse_key_file(const QueryBuilder *builder, Step *step, const char *text,

@@ -211,7 +211,7 @@ def test_key_files_and_masks_may_be_objects(remote, bucket, tmp_path):
     for path in f"{keys}:key", bucket.url("keys:key"):
         job = [f"--in=id={path}", f"--lookup=id={path}", "--mask", mask, "-s", "id,name"]
         assert remote("t.parquet", *job).lines == ["id,name", "5,five"]
-    plain = bucket.put("at=10:00/ids.csv", "id\n7\n")
+    plain = bucket.put("at=10:00/12:30:00.csv", "id\n7\n")
     assert remote("t.parquet", f"--in=id={plain}", "-s", "id").lines == ["id", "7"]
 
 

@@ -42,6 +42,7 @@ def test_a_missing_object_a_refusal_and_a_wrong_region_each_say_so(real_store, r
         (bucket.url(), NO_KEYS, "cannot list: access is refused"),
         (url, {"AWS_REGION": "mars-1"}, ", not in mars-1; set AWS_REGION"),
         (url, {"AWS_SECRET_ACCESS_KEY": None}, "only the first is set"),
+        (url, {"AWS_SECRET_ACCESS_KEY": SECRET_KEY + "\r"}, "a line break"),
         (url, {"AWS_ENDPOINT_URL": "localhost"}, "the AWS endpoint must be like"),
         ("s3://a b/c", {}, "comes a bucket's name"),
     ]:
@@ -168,6 +169,17 @@ def test_a_web_server_may_answer_in_any_lawful_way(bitfilter, web, tmp_path):
             assert bitfilter(server.url(name), "--to=csv").text == bitfilter(name, "--to=csv").text
     assert len(unsized.seen()) == 2
     assert "there is no such object (HTTP 404)" in failure(bitfilter, plain.url("b.csv"))
+
+
+def test_a_web_page_or_a_promise_is_not_data(bitfilter, web):
+    server, html = web(), {"Content-Type": "text/html; charset=utf-8"}
+    server.answer(Reply(200, html, b"\n<!DOCTYPE html>\n<p>Sign in\n"), path="page", times=None)
+    server.answer(Reply(200, html, TABLE.encode()), path="a b.php")
+    server.answer(Reply(202, body=b"pending"), path="later")
+    for name in "page.csv", "page.parquet":
+        assert "it is a web page" in failure(bitfilter, server.url(name), "--count")
+    assert "without the data (HTTP 202)" in failure(bitfilter, server.url("later"), "--count")
+    assert bitfilter(server.url("a b.php")).text == TABLE
 
 
 def test_a_server_that_sends_other_bytes_is_an_error(bitfilter, web, tmp_path):

@@ -146,8 +146,9 @@ static bool check_settings(const AwsSettings *settings, Error *error) {
         return FAIL(error,
                     "an AWS access key and its secret key go together, but only the %s is set",
                     settings->access_key ? "first" : "second");
-    if (!is_printable(settings->access_key) || !is_printable(settings->session_token))
-        return FAIL(error, "the AWS access key or session token holds a space or a line break");
+    if (!is_printable(settings->access_key) || !is_printable(settings->session_token) ||
+        (settings->secret_key && strpbrk(settings->secret_key, "\r\n")))
+        return FAIL(error, "an AWS key or the session token holds a space or a line break");
     for (const char *at = settings->region; *at; at++)
         if (!isalnum((uint8_t)*at) && *at != '-' && *at != '_')
             return FAIL(error, "the AWS region must be a name like eu-west-1");

@@ -155,14 +155,24 @@ static int set_method(const Curl *curl, CurlEasy *easy, const HttpMessage *messa
              curl->easy_setopt(easy, CURLOPT_POSTFIELDS, body.data)));
 }
 
+// As a browser has it.
+static const char *with_escaped_spaces(const char *url, Arena *arena, Error *error) {
+    char *escaped = arena_allocate(arena, strlen(url) + 1, strlen("%20"), error), *end = escaped;
+    TRY(escaped);
+    for (; *url; url++)
+        end = mempcpy(end, *url == ' ' ? "%20" : url, *url == ' ' ? strlen("%20") : 1);
+    *end = '\0';
+    return escaped;
+}
+
 // Certificates and host names are verified unless an option says otherwise, and none here does.
 static bool set_options(HttpRequest *request, const Curl *curl, CurlEasy *easy, Arena *arena,
                         Error *error) {
     const Network *network = request->network;
     HttpMessage sent = request->message;
-    sent.url = current_url(request);
-    TRY((!is_for_s3(request) ||
-         s3_sign(&network->aws, &request->message, time(NULL), arena, &sent, error)) &&
+    TRY((is_for_s3(request)
+             ? s3_sign(&network->aws, &request->message, time(NULL), arena, &sent, error)
+             : (sent.url = with_escaped_spaces(current_url(request), arena, error)) != NULL) &&
         list_headers(request, curl, sent.headers, arena, error));
     // Stores give more to many connections than to one that HTTP/2 shares.
     bool is_refused =

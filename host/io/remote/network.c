@@ -54,9 +54,12 @@ static bool load_aws_settings(Network *network, Error *error) {
     return true;
 }
 
-static bool open_transport(Network *network, Error *error) {
+// The first URL stands for all.
+static bool open_transport(Network *network, const char *url, Error *error) {
     NetworkSettings *settings = &network->settings;
-    TRY(network->transport = transport_open(settings->stall_seconds, error));
+    const char *server = scheme_of(url) == SCHEME_S3 ? network->aws.endpoint : url;
+    network->width = transport_width(!server || scheme_of(server) == SCHEME_HTTPS);
+    TRY(network->transport = transport_open(network->width, settings->stall_seconds, error));
     settings->trust = trust_settle(settings->trust, transport_curl(network->transport));
     return true;
 }
@@ -65,7 +68,7 @@ bool network_prepare(Network *network, const char *url, Error *error) {
     pthread_mutex_lock(&network->lock);
     bool is_ready =
         (scheme_of(url) != SCHEME_S3 || network->aws.region || load_aws_settings(network, error)) &&
-        (network->transport || open_transport(network, error));
+        (network->transport || open_transport(network, url, error));
     pthread_mutex_unlock(&network->lock);
     return is_ready;
 }

@@ -34,6 +34,7 @@ typedef struct Network {
 
     pthread_mutex_t lock; // for the rest
     Transport *transport;
+    unsigned width;  // of that
     AwsSettings aws; // its region is NULL until it is loaded
     NamedUrl *named;
     size_t named_count;

@@ -121,8 +121,16 @@ static bool read_content_length(const HttpRequest *request, uint64_t *size) {
     return !http_header(request, "transfer-encoding") && take_number(&at, '\0', size);
 }
 
+// Other successes, such as 202 for work that has only begun, do not bring the object.
+static bool check_brings_object(const HttpRequest *request, Error *error) {
+    int status = request->status;
+    return status == 200 || status == 203 || status == 206 ||
+           FAIL(error, "the server answers without the data (HTTP %d)", status);
+}
+
 bool object_check_response(const RemoteObject *object, const HttpRequest *request, ByteRange *range,
                            Error *error) {
+    TRY(check_brings_object(request, error));
     uint64_t size = object->size;
     *range = (ByteRange){0, size};
     if (request->status != 206)
@@ -220,6 +228,9 @@ static bool ask_first(FirstRequest *first, bool from_end, Error *error) {
             error_append(error, "; a * is not expanded in a URL, so name the folder");
         return false;
     }
+    TRY(check_brings_object(request, error));
+    const char *type = http_header(request, "content-type");
+    object->is_called_html = type && strcasestr(type, "html");
     if (request->status != 206)
         return pin(object, request->received, version_in(request), error);
     ByteRange range;

@@ -18,7 +18,8 @@ typedef struct RemoteObject {
     const char *version; // its ETag, or else its time; or empty
     int copy;            // a file that has all of it, since its server knows no ranges; or -1
     uint64_t copy_offset;
-    int refusal; // the status with which the first request failed, if it did
+    bool is_called_html; // by its server
+    int refusal;         // the status with which the first request failed, if it did
 
     // Under the cache's lock.
     const Error *failure; // of a request, which all later ones then share

@@ -255,15 +255,14 @@ static bool open_loop(const Transport *transport, EventLoop *loop) {
     return false;
 }
 
-// A core shakes hands with about this many in the time of a few requests.
-unsigned transport_width(void) {
+// Each connection's TLS handshake takes a core some milliseconds.
+unsigned transport_width(bool uses_tls) {
     enum { TRANSFERS_PER_CORE = 64 };
     unsigned useful = MIN(MAX(available_cores(), 2) * TRANSFERS_PER_CORE, MOST_TRANSFERS);
-    return MIN(descriptor_share(), useful);
+    return MIN(descriptor_share(), uses_tls ? useful : MOST_TRANSFERS);
 }
 
-static bool open_loops(Transport *transport, Error *error) {
-    size_t connections = transport_width();
+static bool open_loops(Transport *transport, size_t connections, Error *error) {
     size_t wanted = MIN(available_cores() / CORES_PER_LOOP, MOST_LOOPS);
     wanted = MAX(MIN(wanted, connections / 16), 1);
     transport->most_active = MAX(connections / wanted, 1);
@@ -274,11 +273,11 @@ static bool open_loops(Transport *transport, Error *error) {
            FAIL(error, "there are too few threads or descriptors left to use the network");
 }
 
-Transport *transport_open(double stall_seconds, Error *error) {
+Transport *transport_open(unsigned width, double stall_seconds, Error *error) {
     Transport *transport = memory_allocate(NULL, sizeof *transport, error);
     TRY(transport);
     *transport = (Transport){.stall_seconds = stall_seconds};
-    if (curl_load(&transport->curl, error) && open_loops(transport, error))
+    if (curl_load(&transport->curl, error) && open_loops(transport, width, error))
         return transport;
     memory_free(NULL, transport, sizeof *transport);
     return NULL;

@@ -10,8 +10,8 @@ typedef struct Transfer Transfer;
 
 enum { MOST_TRANSFERS = 512 };
 
-// How many run at once on this machine.
-unsigned transport_width(void);
+// How many are worth running at once on this machine.
+unsigned transport_width(bool uses_tls);
 
 // All are called on a thread of the transport, so they must not wait.
 typedef struct TransferOps {
@@ -40,7 +40,7 @@ struct Transfer {
 };
 
 // An attempt has stalled once no byte has moved for `stall_seconds`.
-MUST_USE Transport *transport_open(double stall_seconds, Error *error);
+MUST_USE Transport *transport_open(unsigned width, double stall_seconds, Error *error);
 
 const Curl *transport_curl(const Transport *transport);
 
