@@ -22,9 +22,15 @@ struct Expansion {
     uint32_t crc; // the stated one, which checking turns to 0 if it is right
 
     ExpansionState state;
-    uint32_t first_piece; // these three number each kernel's items
+    uint32_t first_piece; // these four number each kernel's items
     uint32_t first_segment;
     uint32_t first_fragment;
+    uint32_t first_block;
+
+    // For zstd.
+    uint32_t block_count;
+    uint32_t scratch_size;
+    uint8_t *scratch;
 
     __host__ __device__ __forceinline__ uint32_t in_size() const {
         return sent_size - bare_size;

@@ -73,14 +73,6 @@ struct PageCursor {
     }
 };
 
-// Each warp takes one item at a time.
-template <typename Function>
-__device__ __forceinline__ void for_each_warp_item(uint32_t count, Function function) {
-    for (uint64_t item = blockIdx.x * block_warps + warp::warp_id(); item < count;
-         item += gridDim.x * block_warps)
-        function(static_cast<uint32_t>(item));
-}
-
 // A launch numbers the items of all its pages in one row. This is the page that has an item.
 template <typename Task>
 __device__ __forceinline__ Task &page_having(Task *pages, uint32_t count,

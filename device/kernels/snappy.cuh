@@ -69,7 +69,7 @@ __host__ __device__ __forceinline__ uint32_t segments_of(const Expansion &page) 
 
 __host__ __device__ __forceinline__ uint32_t fragments_of(const Expansion &page) {
     return is_split(page) ? (page.out_size + fragment_bytes - 1) / fragment_bytes
-                          : page.codec != PAGES_UNCOMPRESSED;
+                          : page.codec == PAGES_SNAPPY || page.codec == PAGES_LZ4;
 }
 
 // The elements that start within a segment.

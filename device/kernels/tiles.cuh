@@ -17,12 +17,17 @@ constexpr unsigned most_resident_blocks = 4;
 constexpr unsigned most_resident_blocks = 6;
 #endif
 
+// Each warp takes one item at a time. There are fewer than 2^31.
+template <typename Function>
+__device__ __forceinline__ void for_each_warp_item(uint32_t count, Function function) {
+    for (uint32_t item = blockIdx.x * block_warps + warp::warp_id(); item < count;
+         item += gridDim.x * block_warps)
+        function(item);
+}
+
 template <typename Function>
 __device__ __forceinline__ void for_each_tile(uint32_t rows, Function function) {
-    const auto tiles = static_cast<uint32_t>(tile_count(rows));
-    for (uint32_t tile = blockIdx.x * block_warps + warp::warp_id(); tile < tiles;
-         tile += gridDim.x * block_warps)
-        function(tile);
+    for_each_warp_item(static_cast<uint32_t>(tile_count(rows)), function);
 }
 
 // For work that is not on tiles: a thread takes one item at a time.

@@ -152,7 +152,8 @@ typedef struct EncodedSize {
     double stored;
     double expanded;
     bool has_short_dictionary; // of a few hundred entries, in each group
-    Codec host_codec;          // CODEC_NONE, unless the reader must expand them itself
+    Codec codec;
+    bool is_expanded_by_reader;
 } EncodedSize;
 
 // For the rows of a part, and perhaps of the next parts of its group.

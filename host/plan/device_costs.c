@@ -8,7 +8,7 @@
 #define TEST_COST 0.05
 #define VALUE_COST 0.5
 #define DECODE_COST 0.3
-#define TEXT_DECODE_COST 10.0
+#define TEXT_DECODE_COST 12.0
 // For each key of a set or table, to build its index.
 #define KEY_COST 80.0
 // The same for --lookup by one number. It is nearly all sorting, which ordered keys are spared.
@@ -57,7 +57,7 @@ static double group_cost(const Plan *plan, const Sample *sample) {
     bool is_one_integer = keys.count == 1 && type_domain(keys.items->expr->type) == DOMAIN_INTEGER;
     if (groups < 1 << 12)
         return 0.8;
-    double cost = (is_one_integer ? 28 : 75) + 7 * (double)plan->workload.computed.count;
+    double cost = (is_one_integer ? 22 : 75) + 7 * (double)plan->workload.computed.count;
     for (size_t i = 0; i < keys.count; i++)
         cost += key_text_cost(plan, &keys.items[i], sample->kept);
     return groups < 1 << 17 ? cost / 5 : cost;
@@ -114,7 +114,7 @@ static void add_column_costs(const Plan *plan, size_t column, const Sample *samp
         costs->sent_bytes += bytes;
         return;
     }
-    bool has_slow_codec = size.host_codec != CODEC_NONE;
+    bool has_slow_codec = size.is_expanded_by_reader || size.codec == CODEC_ZSTD;
     double expanding = size.stored >= size.expanded ? 0
                        : has_slow_codec             ? size.expanded * SLOW_EXPAND_COST
                                                     : size.expanded * EXPAND_COST;
@@ -130,9 +130,9 @@ static void add_column_costs(const Plan *plan, size_t column, const Sample *samp
         costs->sent_bytes += is_computed ? size.expanded : 0;
         return;
     }
-    costs->on_host += has_slow_codec ? expanding : 0;
-    costs->on_device += decoding + (has_slow_codec ? 0 : expanding);
-    costs->sent_bytes += has_slow_codec ? size.expanded : size.stored;
+    costs->on_host += size.is_expanded_by_reader ? expanding : 0;
+    costs->on_device += decoding + (size.is_expanded_by_reader ? 0 : expanding);
+    costs->sent_bytes += size.is_expanded_by_reader ? size.expanded : size.stored;
 }
 
 DeviceCosts estimate_costs(const Plan *plan, const Sample *sample, unsigned threads) {

@@ -121,11 +121,11 @@ static void explain_pages(const Plan *plan, size_t column, const Notes *out) {
     EncodedSize size;
     if (plan->host_columns[column] || !dataset_encoded_size(plan->dataset, column, &size))
         note(out, "on host: checking, expanding and decoding %s", name);
-    else if (size.host_codec == CODEC_NONE)
+    else if (!size.is_expanded_by_reader)
         note(out, "on GPU:  checking, expanding and decoding %s%s", name, when);
     else
         note(out, "on GPU:  decoding %s%s; the host checks it and expands its %s", name, when,
-             codec_name(size.host_codec));
+             codec_name(size.codec));
 }
 
 static void explain_host_work(const Plan *plan, bool has_gpu, const Notes *out) {

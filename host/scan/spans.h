@@ -25,8 +25,9 @@ static inline Vector span_cut(Vector *rest, uint32_t rows) {
 
 // Of the device's memory, to decode one row of a column.
 static inline double span_row_bytes(const EncodedSize *size, Type type) {
-    return size->stored + size->expanded * (type_domain(type) == DOMAIN_TEXT ? 2 : 1) +
-           2 * sizeof(uint32_t) + type_width(type);
+    double copies = (type_domain(type) == DOMAIN_TEXT ? 2 : 1) +
+                    (size->codec == CODEC_ZSTD ? ZSTD_SCRATCH_RATIO : 0);
+    return size->stored + size->expanded * copies + 2 * sizeof(uint32_t) + type_width(type);
 }
 
 static inline void span_count_pages(const DecodeTask *task, PageCounts *counts) {

@@ -5,7 +5,10 @@
 #include "host/table/stored_form.h"
 #include "host/table/vector.h"
 
-typedef enum PageCodec { PAGES_UNCOMPRESSED, PAGES_SNAPPY, PAGES_LZ4 } PageCodec;
+typedef enum PageCodec { PAGES_UNCOMPRESSED, PAGES_SNAPPY, PAGES_LZ4, PAGES_ZSTD } PageCodec;
+
+// The decoded sequences and literals of a zstd page usually take up to this many times its size.
+#define ZSTD_SCRATCH_RATIO 1.4
 
 // Parquet's specification defines each of them.
 typedef enum PageEncoding {

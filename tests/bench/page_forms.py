@@ -29,6 +29,8 @@ def main(folder: Path) -> None:
         "snappy-plain-int64": (prices, "PLAIN", "snappy"),
         "lz4-plain-text": (urls, "PLAIN", "lz4"),
         "lz4-plain-int64": (prices, "PLAIN", "lz4"),
+        "zstd-plain-text": (urls, "PLAIN", "zstd"),
+        "zstd-plain-int64": (prices, "PLAIN", "zstd"),
     }
     pq.write_table(
         pa.table({name: values for name, (values, _, _) in forms.items()}),

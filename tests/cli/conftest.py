@@ -230,3 +230,10 @@ def corpus():
     if not folder.is_dir():
         pytest.skip("no corpus: set BITFILTER_CORPUS")
     return folder.resolve()
+
+
+@pytest.fixture
+def gpu(on_device, device):
+    if device == "cpu":
+        pytest.skip("it needs a GPU")
+    return on_device

@@ -1,16 +1,16 @@
-"""A GPU expands and decodes Parquet's pages itself, and gives the CPU's values and errors."""
+"""A GPU decodes Parquet's pages itself, and gives the CPU's values and errors."""
 
 import random
 import re
 import struct
 import uuid
 import zlib
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from gpu_pages import assert_kernels_decode, assert_same_outcome, every_value, work_of
 from parquet_support import (
     DECIMALS,
     INTEGERS,
@@ -18,69 +18,18 @@ from parquet_support import (
     assert_same_values,
     encoded,
     flat_table,
-    handmade,
     saved,
-    varint,
 )
 from servers import serving, with_own_socket
 
 pytestmark = pytest.mark.unserved
-
-SNAPPY, LZ4_RAW = 1, 7
-KIB = 1 << 10
-
-
-@pytest.fixture
-def gpu(on_device, device):
-    if device == "cpu":
-        pytest.skip("it needs a GPU")
-    return on_device
-
-
-@dataclass
-class Work:
-    decoded: int
-    expanded: int
-    expanded_on_host: int
-    host_chunks: int
-    refused: int
-    sent: int
-
-
-def work_of(result):
-    pages = re.search(
-        r"pages: +(\d+) .*; (\d+) .*, (\d+) .*\nchunks: +(\d+) .*; (\d+)", result.stderr
-    )
-    sent = re.search(r"(\d+) bytes sent", result.stderr)
-    return Work(*map(int, pages.groups()), int(sent[1]))
-
-
-def every_value(command, path, names, *more, **options):
-    """The predicate is true, but has the device decode each column, which is then written."""
-    quoted = ['"{}"'.format(name.replace('"', '""')) for name in names]
-    true = " OR ".join([f"{quoted[0]} IS NOT NULL", *(f"{name} IS NULL" for name in quoted)])
-    job = (path, "-p", true, "--to", "arrow", *more)
-    return command(*job, env={"BITFILTER_SKIPPING": "off"}, **options)
-
-
-def decoded(gpu, path, names):
-    result = every_value(gpu, path, names, "--stats")
-    return pa.ipc.open_stream(result.stdout).read_all(), work_of(result)
-
-
-def assert_kernels_decode(gpu, path, table):
-    values, work = decoded(gpu, path, table.column_names)
-    assert_same_values(values, table)
-    assert (work.host_chunks, work.refused) == (0, 0)
-    assert work.decoded >= table.num_columns
-    return work
-
 
 FORMS = {
     "large dictionaries": {"write_page_checksum": True},
     "small dictionaries": {"compression": "lz4"},
     "plain": {"use_dictionary": False, "compression": "none", "write_page_checksum": True},
     "fallback": {"dictionary_pagesize_limit": 600, "compression": "zstd"},
+    "for the host": {"dictionary_pagesize_limit": 600, "compression": "gzip"},
     "integer decimals": {"store_decimal_as_integer": True, "use_dictionary": False},
     "delta": encoded(
         DELTA_BINARY_PACKED=INTEGERS, DELTA_LENGTH_BYTE_ARRAY=["string", "binary"], RLE=["bool"]
@@ -98,8 +47,8 @@ def test_every_type_is_decoded_in_each_form(gpu, form, version, nulls):
     work = assert_kernels_decode(gpu, path, table)
     codec = options.get("compression")
     # In version 2, a page that compression would not shrink is stored as it is.
-    assert version == "2.0" or (work.expanded > 0) == (codec not in ("none", "zstd"))
-    assert version == "2.0" or (work.expanded_on_host > 0) == (codec == "zstd")
+    assert version == "2.0" or (work.expanded > 0) == (codec not in ("none", "gzip"))
+    assert version == "2.0" or (work.expanded_on_host > 0) == (codec == "gzip")
 
 
 @pytest.mark.parametrize("version", ["1.0", "2.0"])
@@ -138,105 +87,6 @@ def test_rarer_types_have_the_cpus_values(gpu, bitfilter, options):
     result = every_value(gpu, path, names, "--stats", "--select", ",".join(names))
     assert result.stdout == every_value(bitfilter, path, names, "--select", ",".join(names)).stdout
     assert work_of(result).host_chunks == 0
-
-
-def long_columns(rows):
-    chance = np.random.default_rng(1)
-    words = [chance.bytes(n % 150).hex() for n in range(400)]
-    return {
-        "words": ["/".join(words[i] for i in chance.integers(0, 400, 3)) for _ in range(rows // 40)]
-        + [""] * (rows - rows // 40),
-        "prices": chance.integers(0, 10**6, rows),
-        "noise": chance.integers(0, 2**63, rows),
-        "zeros": np.zeros(rows, np.int64),
-    }
-
-
-@pytest.mark.parametrize("codec", ["snappy", "lz4"])
-def test_pages_of_several_fragments_are_expanded(gpu, codec):
-    table = pa.table(long_columns(19_000))
-    options = {"use_dictionary": False, "compression": codec, "write_page_checksum": True}
-    path = saved(gpu, table, data_page_version="1.0", **options)
-    work = assert_kernels_decode(gpu, path, table)
-    assert work.expanded == work.decoded == table.num_columns
-    assert work.sent < path.stat().st_size + 64 * KIB
-
-
-def test_a_page_longer_than_the_ring_is_expanded_by_the_host(gpu):
-    table = pa.table({"x": np.arange(300_000) // 7})
-    pages = {"data_page_size": 1 << 30, "max_rows_per_page": 1 << 30, "use_dictionary": False}
-    path = saved(gpu, table, compression="zstd", **pages)
-    result = gpu(path, "--sum", "x", "--stats")
-    assert result.lines[1] == f"300000,{table['x'].to_numpy().sum()}"
-    assert work_of(result).expanded_on_host == 1
-
-
-def random_sequences(chance, size, reach):
-    """Literals and copies of every length, and the bytes that they make."""
-    out, sequences = bytearray(), []
-    while len(out) < size:
-        literal = chance.randbytes(chance.choice([0, 0, 1, 3, 14, 15, 60, 61, 270, 300, 1500]))
-        out += (literal := literal or b"x" * (not out))
-        offset = chance.randint(1, min(len(out), chance.choice([1, 7, 40, 2000, reach])))
-        length = chance.choice([4, 5, 11, 18, 19, 64, 274, 600])
-        out += (out[-offset:] * (length // offset + 1))[:length]
-        sequences.append((literal, offset, length))
-    last = chance.randbytes(12 + -len(out) % 4)
-    return sequences, last, bytes(out + last)
-
-
-def as_snappy(sequences, last, size):
-    def literal(text):
-        stated = len(text) - 1
-        width = 0 if stated < 60 else max((stated.bit_length() + 7) // 8, stated % 5)
-        head = bytes([59 + width << 2]) + stated.to_bytes(width, "little") if width else None
-        return (head or bytes([stated << 2])) + text if text else b""
-
-    def copy(offset, length):
-        if 4 <= length < 12 and offset < 2048:
-            return bytes([offset >> 8 << 5 | length - 4 << 2 | 1, offset & 255])
-        if offset < 65536 and offset % 3:
-            return struct.pack("<BH", length - 1 << 2 | 2, offset)
-        return struct.pack("<BI", length - 1 << 2 | 3, offset)
-
-    pieces = [varint(size)]
-    for text, offset, length in sequences:
-        pieces += [literal(text), *(copy(offset, min(n, 64)) for n in range(length, 0, -64))]
-    return b"".join([*pieces, literal(last)])
-
-
-def as_lz4(sequences, last, _):
-    def more(length):
-        return b"\xff" * ((length - 15) // 255) + bytes([(length - 15) % 255]) * (length >= 15)
-
-    def start(text, length):
-        return bytes([min(len(text), 15) << 4 | min(length, 15)]) + more(len(text)) + text
-
-    copies = (start(t, n - 4) + struct.pack("<H", at) + more(n - 4) for t, at, n in sequences)
-    return b"".join([*copies, start(last, 0)])
-
-
-def page_of(path, codec, compressed, size):
-    return handmade(path, [(size // 4, 0, 3, compressed)], size // 4, 0, size, codec)
-
-
-@pytest.mark.parametrize(
-    ("codec", "encode", "reach"), [(SNAPPY, as_snappy, 1 << 20), (LZ4_RAW, as_lz4, 65535)]
-)
-def test_any_encoders_sequences_are_expanded(gpu, codec, encode, reach):
-    sequences, last, plain = random_sequences(random.Random(2), 200 * KIB, reach)
-    path = page_of(
-        gpu.folder / "in.parquet", codec, encode(sequences, last, len(plain)), len(plain)
-    )
-    assert_kernels_decode(gpu, path, pa.table({"x": np.frombuffer(plain, np.int32)}))
-
-
-def test_the_host_takes_a_long_page_that_cannot_be_split(gpu):
-    size = 4 + (3 << 20) + 12
-    compressed = as_snappy([(b"\1\0\0\0", 4, 3 << 20)], b"\1\0\0\0" * 3, size)
-    result = gpu(page_of(gpu.folder / "in.parquet", SNAPPY, compressed, size), "--sum=x", "--stats")
-    assert result.lines[1] == f"{size // 4},{size // 4}"
-    assert work_of(result).refused > 0
 
 
 @pytest.fixture(scope="module")
@@ -291,14 +141,14 @@ def test_only_pages_with_a_selected_row_are_sent(gpu):
 
 def test_explain_and_stats_say_what_went_where(gpu):
     table = pa.table({name: ["a", "b"] * 8 for name in ("fast", "small", "odd", "text", "copied")})
-    codecs = {"fast": "snappy", "small": "zstd", "copied": "snappy"}
+    codecs = {"fast": "snappy", "small": "gzip", "copied": "snappy"}
     options = {"compression": codecs, "data_page_version": "1.0"}
     path = saved(gpu, table, **options, **encoded(DELTA_BYTE_ARRAY=["odd"]))
     result = gpu(path, "-p", "fast = small AND odd = 'a' AND text ~ 'a'", "--explain", "--stats")
     assert len(result.lines) == 9
     for line in (
         "on GPU:  checking, expanding and decoding fast\n",
-        "on GPU:  decoding small; the host checks it and expands its zstd\n",
+        "on GPU:  decoding small; the host checks it and expands its gzip\n",
         "on host: checking, expanding and decoding odd\n",
         "on host: checking, expanding and decoding text\n",
         "on GPU:  checking, expanding and decoding copied, where few rows are selected\n",
@@ -308,14 +158,7 @@ def test_explain_and_stats_say_what_went_where(gpu):
         assert line in result.stderr
 
 
-def assert_same_outcome(gpu, bitfilter, path, names):
-    ours, theirs = (every_value(run, path, names, status=None) for run in (gpu, bitfilter))
-    assert (ours.status, ours.stderr) == (theirs.status, theirs.stderr)
-    assert ours.status == 2 or ours.stdout == theirs.stdout
-    return ours.status == 2
-
-
-@pytest.mark.parametrize("codec", ["none", "snappy", "lz4"])
+@pytest.mark.parametrize("codec", ["none", "snappy", "lz4", "zstd"])
 @pytest.mark.parametrize("form", ["large dictionaries", "delta", "plain"])
 def test_a_damaged_page_has_the_cpus_outcome(gpu, bitfilter, form, codec, pytestconfig):
     names = ["bool", "int8", "int64", "string", "decimal18"]
@@ -337,16 +180,6 @@ def test_a_damaged_page_has_the_cpus_outcome(gpu, bitfilter, form, codec, pytest
         path.write_bytes(damaged)
         refused += assert_same_outcome(gpu, bitfilter, path, [name])
     assert refused
-
-
-@pytest.mark.parametrize("place", [0, 0.3, 0.999])
-def test_damage_to_a_split_page_has_the_cpus_outcome(gpu, bitfilter, place):
-    plain = np.random.default_rng(3).integers(0, 9, 40_000, np.int32).tobytes()
-    compressed = bytearray(pa.compress(plain, "snappy", asbytes=True))
-    at = int(place * len(compressed))
-    compressed[at : at + 6] = b"\xfc" * 6
-    path = page_of(gpu.folder / "in.parquet", SNAPPY, bytes(compressed), len(plain))
-    assert assert_same_outcome(gpu, bitfilter, path, ["x"])
 
 
 @pytest.mark.parametrize("row", [0, 700, 1499])

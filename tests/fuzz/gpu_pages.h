@@ -3,6 +3,6 @@
 
 #include "tests/fuzz/trial.h"
 
-// The bytes are a block of Snappy, or of LZ4 after a zero. The host's codec must agree with the
-// kernels.
+// The bytes are a frame of zstd, a block of LZ4 after a zero, or else one of Snappy. The host's
+// codec must agree with the kernels.
 void try_gpu_expansion(Trial *trial);

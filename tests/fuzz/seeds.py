@@ -212,6 +212,16 @@ def expansion(command: Path) -> Seeds:
     yield pa.compress(b"".join(b"%d," % n * 900 for n in range(40)), "snappy", asbytes=True)
     for content in [(DATA / "v1" / "types.csv").read_bytes()[:3000], bytes(range(256)) * 9]:
         yield b"\0" + pa.compress(content, "lz4_raw", asbytes=True)
+        for level in (1, 19):
+            yield pa.Codec("zstd", level).compress(content, asbytes=True)
+    # Without a stated size, a mutation may change the output's, and small blocks repeat tables.
+    for pieces in ([b"%d," % n**3 for n in range(400)], [b"%8d" % (n * n % 7) for n in range(200)]):
+        sink = pa.BufferOutputStream()
+        with pa.CompressedOutputStream(sink, "zstd") as stream:
+            for first in range(0, len(pieces), 100):
+                stream.write(b"".join(pieces[first : first + 100]))
+                stream.flush()
+        yield sink.getvalue().to_pybytes()
 
 
 def nested(_command: Path) -> Seeds:

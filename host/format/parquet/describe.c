@@ -4,8 +4,9 @@
 
 #include "host/format/parquet/split_group.h"
 
-// LZ4 cannot be split, and one warp would take longer over a larger page than the host does.
+// These cannot be split, and one warp would take longer over a larger page than the host does.
 #define LONGEST_LZ4_PAGE (2 * MIB)
+#define LONGEST_ZSTD_PAGE (4 * MIB)
 
 // The backend decodes whole pages, and holds a task for each. Past these limits, which only odd
 // files reach, that would take far more memory than the rows do.
@@ -35,8 +36,16 @@ static bool can_describe(const Node *leaf, const ColumnChunk *chunk) {
            !has_encoding(chunk, PARQUET_DELTA_BYTE_ARRAY);
 }
 
-static bool needs_host_codec(int64_t codec) {
-    return codec != PARQUET_UNCOMPRESSED && codec != PARQUET_SNAPPY && codec != PARQUET_LZ4_RAW;
+// PAGES_UNCOMPRESSED also stands for one that the reader must expand.
+static PageCodec backend_codec(int64_t codec, uint32_t page_size) {
+    return codec == PARQUET_SNAPPY                                     ? PAGES_SNAPPY
+           : codec == PARQUET_LZ4_RAW && page_size <= LONGEST_LZ4_PAGE ? PAGES_LZ4
+           : codec == PARQUET_ZSTD && page_size <= LONGEST_ZSTD_PAGE   ? PAGES_ZSTD
+                                                                       : PAGES_UNCOMPRESSED;
+}
+
+static bool needs_host_codec(int64_t codec, uint32_t page_size) {
+    return codec != PARQUET_UNCOMPRESSED && backend_codec(codec, page_size) == PAGES_UNCOMPRESSED;
 }
 
 bool encoded_size(const Reader *reader, const Part *part, size_t column, EncodedSize *size) {
@@ -45,7 +54,7 @@ bool encoded_size(const Reader *reader, const Part *part, size_t column, Encoded
     TRY(leaf && node_is_flat(leaf) && footer->group_count);
     size_t count = part ? 1 : MIN(footer->group_count, (size_t)SAMPLED_GROUPS);
     double rows = 0, stored = 0, expanded = 0;
-    *size = (EncodedSize){.has_short_dictionary = true, .host_codec = CODEC_NONE};
+    *size = (EncodedSize){.has_short_dictionary = true};
     for (size_t i = 0; i < count; i++) {
         const RowGroup *group = part ? ((const ParquetPart *)part->state)->group
                                      : footer->groups + i * footer->group_count / count;
@@ -57,8 +66,8 @@ bool encoded_size(const Reader *reader, const Part *part, size_t column, Encoded
         expanded += (double)chunk.size;
         size->has_short_dictionary &=
             chunk.dictionary_size && chunk.dictionary_size <= SHORT_DICTIONARY_BYTES;
-        if (needs_host_codec(chunk.codec))
-            size->host_codec = codec_from_parquet(chunk.codec);
+        size->codec = codec_from_parquet(chunk.codec);
+        size->is_expanded_by_reader = needs_host_codec(chunk.codec, 0);
     }
     size->stored = stored / rows;
     size->expanded = expanded / rows;
@@ -88,9 +97,8 @@ static bool translate_encoding(const Node *leaf, int64_t stated, PageEncoding *e
 static bool translate_page(const PageReader *reader, const Page *page, EncodedPage *encoded) {
     int64_t codec = page->compressed ? reader->chunk.codec : PARQUET_UNCOMPRESSED;
     // Some writers leave out the compressed form of no values.
-    bool on_host = needs_host_codec(codec) ||
-                   (page->compressed && page->size == page->definition_size) ||
-                   (codec == PARQUET_LZ4_RAW && page->size > LONGEST_LZ4_PAGE);
+    bool on_host = needs_host_codec(codec, page->size) ||
+                   (page->compressed && page->size == page->definition_size);
     *encoded = (EncodedPage){
         .rows = page->entries,
         .sent_size = on_host ? page->size : page->stored_size,
@@ -99,9 +107,7 @@ static bool translate_page(const PageReader *reader, const Page *page, EncodedPa
         .has_levels_apart = page->kind == PAGE_DATA_V2,
         .has_crc = page->crc.type && !on_host,
         .crc = (uint32_t)page->crc.integer,
-        .codec = on_host || codec == PARQUET_UNCOMPRESSED ? PAGES_UNCOMPRESSED
-                 : codec == PARQUET_SNAPPY                ? PAGES_SNAPPY
-                                                          : PAGES_LZ4,
+        .codec = on_host ? PAGES_UNCOMPRESSED : backend_codec(codec, page->size),
         .is_expanded_by_reader = on_host,
     };
     TRY(MAX(page->size, page->stored_size) <= PAGE_MOST_BYTES && !page->repetition_size);

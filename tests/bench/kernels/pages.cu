@@ -19,8 +19,10 @@ static void add_pages(const EncodedColumn &column, std::vector<SamplePage> *page
         const Text stored = {sample.compressed.data(), sample.compressed.size()};
         REQUIRE(column.read(column.reader, i, page.level_size, page.sent_size - page.level_size,
                             sample.compressed.data(), error));
-        REQUIRE(decompress_block(page.codec == PAGES_SNAPPY ? CODEC_SNAPPY : CODEC_LZ4, stored,
-                                 sample.plain.data(), sample.plain.size(), error));
+        REQUIRE(decompress_block(page.codec == PAGES_SNAPPY ? CODEC_SNAPPY
+                                 : page.codec == PAGES_LZ4  ? CODEC_LZ4
+                                                            : CODEC_ZSTD,
+                                 stored, sample.plain.data(), sample.plain.size(), error));
         pages->push_back(std::move(sample));
     }
 }
@@ -63,7 +65,7 @@ static void time_pages(const char *name, const std::vector<SamplePage> &samples,
         pages[i] = {sent,
                     size,
                     0,
-                    bench.on_device<uint8_t>(sample.plain.size()),
+                    bench.on_device<uint8_t>(sample.plain.size() + bitfilter::page_slack),
                     static_cast<uint32_t>(sample.plain.size()),
                     sample.codec};
         stored += size;

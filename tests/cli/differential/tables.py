@@ -88,7 +88,7 @@ def write_parquet(rng, table, path):
         row_group_size=piece_length(rng, table),
         use_dictionary=coded,
         column_encoding={f.name: rng.choice(parquet_encodings(f.type)) for f in others},
-        compression=rng.choice(["none", "snappy", "lz4"]),
+        compression=rng.choice(["none", "snappy", "lz4", "zstd"]),
         data_page_version=rng.choice(["1.0", "2.0"]),
         data_page_size=rng.choice([1, 1 << 20]),
         write_batch_size=max(len(table) // 9, 13),
