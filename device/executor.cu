@@ -6,8 +6,9 @@ constexpr size_t page_bytes = 4 * KIB;
 constexpr size_t arena_block_bytes = 8 * MIB;
 // Copying this much more is cheaper than starting another copy.
 constexpr size_t widest_gap = 64 * KIB;
-// A copy of this size keeps the link busy while the next is read.
-constexpr size_t upload_bytes = 1 * MIB;
+// A copy of this size keeps the link busy while the next is read, and a tenth of its time is its
+// start.
+constexpr size_t upload_bytes = 4 * MIB;
 
 static Mirror *mirror_holding(const GpuExecutor *executor, const void *buffer) {
     for (Mirror &mirror : Items<Mirror>{executor->mirrors})

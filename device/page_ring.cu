@@ -2,9 +2,23 @@
 
 namespace bitfilter {
 
-// It stays in a core's cache, and holds the usual page of a megabyte and a bit.
-constexpr size_t ring_bytes = 2 * MIB;
-constexpr size_t copy_bytes = 512 * KIB;
+// Few threads are held up by reading, which is quickest into a ring that stays in a core's cache.
+// Many are held up by the link, where starting a copy costs as much as moving 400 KiB.
+static bool fills_link(const PageRing *ring) {
+    constexpr unsigned threads_to_fill = 10;
+    return ring->executor->base.backend->threads >= threads_to_fill;
+}
+
+// Either holds the usual page of a megabyte and a bit.
+static size_t ring_bytes(const PageRing *ring) {
+    return fills_link(ring) ? 4 * MIB : 2 * MIB;
+}
+
+static size_t copy_bytes(const PageRing *ring) {
+    return fills_link(ring) ? 2 * MIB : 512 * KIB;
+}
+
+constexpr size_t piece_bytes = 512 * KIB;
 
 bool ring_flush(PageRing *ring, Error *error) {
     const Queue &queue = ring->executor->queue;
@@ -22,9 +36,9 @@ bool ring_flush(PageRing *ring, Error *error) {
 static char *take_room(PageRing *ring, size_t size, Error *error) {
     GpuExecutor *executor = ring->executor;
     TRY(executor->ring ||
-        (executor->ring = ARENA_ARRAY(&executor->base.arena, char, ring_bytes, error)));
-    const bool wraps = ring->filled + size > ring_bytes;
-    TRY((!wraps && ring->filled - ring->started < copy_bytes) || ring_flush(ring, error));
+        (executor->ring = ARENA_ARRAY(&executor->base.arena, char, ring_bytes(ring), error)));
+    const bool wraps = ring->filled + size > ring_bytes(ring);
+    TRY((!wraps && ring->filled - ring->started < copy_bytes(ring)) || ring_flush(ring, error));
     if (wraps) {
         TRY(drain(executor->queue, error));
         ring->started = ring->filled = 0;
@@ -54,12 +68,12 @@ bool ring_send(PageRing *ring, const EncodedColumn &column, size_t page, bool *i
         Error ignored;
         *is_read = *is_read && column.read(column.reader, page, first, piece, out, &ignored);
     };
-    if (!is_whole || size <= ring_bytes)
-        return send_in_pieces(ring, size, is_whole ? ring_bytes : copy_bytes, error, read);
+    if (!is_whole || size <= ring_bytes(ring))
+        return send_in_pieces(ring, size, is_whole ? size : piece_bytes, error, read);
     char *whole = buffer_reserve(&ring->executor->long_page, size, error);
     TRY(whole);
     read(0, size, whole);
-    return !*is_read || send_in_pieces(ring, size, copy_bytes, error,
+    return !*is_read || send_in_pieces(ring, size, piece_bytes, error,
                                        [&](uint32_t first, uint32_t piece, char *out) {
                                            memcpy(out, whole + first, piece);
                                        });
