@@ -14,9 +14,9 @@
 #include "host/plan/device_costs.h"
 
 // To start CUDA and pin memory.
-#define GPU_START_SECONDS 0.2
+#define GPU_START_SECONDS 0.18
 // What it costs a scan on the CPU to be joined.
-#define JOINING_SECONDS 0.08
+#define JOINING_SECONDS 0.1
 // Past this, two counters would take too long to unite.
 #define MOST_SHARED_GROUPS 65536.0
 
