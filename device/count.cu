@@ -1,3 +1,4 @@
+#include "device/kernels/accumulate_words.cuh"
 #include "device/kernels/count.cuh"
 #include "device/kernels/extremes.cuh"
 #include "device/kernels/placed_rows.cuh"
@@ -37,6 +38,22 @@ static bool has_no_values(const Counting &counting, uint32_t accumulator) {
     return true;
 }
 
+static auto choose_kernel(const Counting &counting, uint32_t accumulator) {
+    uint64_t rows = 0, selected = 0;
+    uint32_t most_indexes = 0;
+    for (size_t i = 0; i < counting.grid.tasks; i++) {
+        const Program &program = counting.tasks[i].values[accumulator];
+        if (!WordValue{program.instructions, program.instruction_count}.is_possible())
+            return accumulate_kernel;
+        rows += counting.tasks[i].rows;
+        selected += counting.tasks[i].selected;
+        most_indexes = MAX(most_indexes, counting.groups[i].index_count);
+    }
+    return selected < rows / rows_per_selected_word ? accumulate_kernel
+           : most_indexes <= SharedTotals::count    ? accumulate_few_kernel
+                                                    : accumulate_many_kernel;
+}
+
 static bool accumulate(const Counting &counting, uint32_t accumulator, Error *error) {
     GpuExecutor *executor = counting.executor;
     Counter *counter = counting.counter;
@@ -45,8 +62,8 @@ static bool accumulate(const Counting &counting, uint32_t accumulator, Error *er
     const Lock lock(&counter->lock);
     if (accumulation_of(counter->shape->accumulators[accumulator]).form !=
         AccumulatorForm::extreme_value)
-        return launch_tasks(executor, tasks, counting.grid, error, accumulate_kernel,
-                            counter->totals);
+        return launch_tasks(executor, tasks, counting.grid, error,
+                            choose_kernel(counting, accumulator), counter->totals);
 
     // Until the copies are made, totals refer to rows that no other launch can read.
     TRY(!counter->refers_to_rows || FAIL(error, "another thread failed to count its rows"));

@@ -32,6 +32,53 @@ static Demand demand_of(const Program &program) {
     return demand;
 }
 
+// The end of the longest literal that may start anywhere. A shorter one would be found too often.
+static Needle needle_of(Value pattern) {
+    constexpr size_t least = 3;
+    const uint8_t *items = text_bytes(pattern);
+    size_t longest = 0, end = 0;
+    bool floats = false;
+    for (size_t i = 0, length = 0; i < text_size(pattern); i++) {
+        floats |= items[i] == LIKE_ANY_RUN;
+        length = is_like_literal(items[i]) ? length + 1 : 0;
+        if (floats && length > longest) {
+            longest = length;
+            end = i + 1;
+        }
+    }
+    if (longest < least)
+        return {};
+    const auto size = static_cast<unsigned>(MIN(longest, sizeof(uint32_t)));
+    Needle needle = {0, static_cast<uint32_t>(low_bits(8 * size))};
+    memcpy(&needle.bytes, items + end - size, size);
+    return needle;
+}
+
+static void choose_shortcut(const Program &program, Test *test) {
+    constexpr uint32_t case_bits = 0x20202020;
+    const Instruction *first = program.instructions + test->operand,
+                      *last = first + test->count - 1;
+    test->other = WordValue{first, test->count}.is_possible() ? by_words : no_shortcut;
+    const bool changes_case =
+        test->count == 3 && (first[1].op == OP_ASCII_LOWER || first[1].op == OP_ASCII_UPPER);
+    if (last->op != OP_LIKE || first->op != OP_LOAD || test->count != 2U + changes_case ||
+        program.operands[first->operand].encoding != ENCODING_PLAIN)
+        return;
+    const Needle needle = needle_of(operand_entry(program.operands + last->operand, 0));
+    test->other = needle.mask ? by_needle : no_shortcut;
+    test->low = needle.bytes;
+    test->span = needle.mask & ~(changes_case ? case_bits : 0);
+}
+
+static bool choose_shortcuts(GpuExecutor *executor, Program *program, Error *error) {
+    Test *tests = arena_duplicate(executor, program->tests, program->test_count, error);
+    TRY(program->tests = tests);
+    for (Test *test = tests; test < tests + program->test_count; test++)
+        if (test->op == TEST_VALUE)
+            choose_shortcut(*program, test);
+    return true;
+}
+
 bool gpu_select(Executor *base, const SelectTask *tasks, size_t count, Error *error) {
     GpuExecutor *executor = gpu_executor_of(base);
     SelectTask *placed = arena_duplicate(executor, tasks, count, error), *end = placed + count;
@@ -45,7 +92,8 @@ bool gpu_select(Executor *base, const SelectTask *tasks, size_t count, Error *er
         TRY(place_tallies(executor, &task->tallies, task->program.result_count, error));
     for (SelectTask *task = placed; task < end; task++) {
         demand = MAX(demand, demand_of(task->program));
-        TRY(place_result(executor, &task->bitmaps,
+        TRY((demand < Demand::values || choose_shortcuts(executor, &task->program, error)) &&
+            place_result(executor, &task->bitmaps,
                          task->program.result_count * bitmap_bytes(task->rows), false, error) &&
             place_program(executor, &task->program, error));
         grid.most_rows = MAX(grid.most_rows, task->rows);

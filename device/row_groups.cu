@@ -149,7 +149,9 @@ bool plan_row_groups(GpuExecutor *executor, Counter *counter, const CountTask *t
     *plan = {groups, assignments, {count, 0, 1}};
     for (size_t i = 0; i < count; i++) {
         TRY(plan_task(executor, table, tasks[i], &groups[i], &assignments[i], error));
-        plan->grid.most_rows = MAX(plan->grid.most_rows, assignments[i].entries);
+        plan->grid.most_rows =
+            MAX(plan->grid.most_rows,
+                MIN(assignments[i].entries, UINT32_MAX / warps_in_tile) * warps_in_tile);
     }
     // Other threads should not wait for the lock while this one waits for its rows.
     return !plan->grid.most_rows ||

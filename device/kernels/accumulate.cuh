@@ -23,6 +23,13 @@ struct AccumulateTask {
             value.high = static_cast<int64_t>(value.low) < 0 ? ~uint64_t{0} : 0;
         return value;
     }
+
+    __device__ __forceinline__ void publish(const GpuTotals &totals,
+                                            const Accumulation &accumulation, uint32_t index,
+                                            const GpuTotal &part) const {
+        if (part.has_values)
+            accumulation.join_atomically(totals.of(groups.group_at(index), accumulator), part);
+    }
 };
 
 // Calls `function(row, lanes)` for each selected row, in all of `lanes` at once.
@@ -59,9 +66,7 @@ static __global__ __launch_bounds__(block_threads, 3) void accumulate_kernel(
     const AccumulateTask &task = tasks[blockIdx.y];
     const Accumulation accumulation = totals.accumulations[task.accumulator];
     const auto publish = [&](uint32_t index, const GpuTotal &part) {
-        if (part.has_values)
-            accumulation.join_atomically(totals.of(task.groups.group_at(index), task.accumulator),
-                                         part);
+        task.publish(totals, accumulation, index, part);
     };
     __shared__ GpuTotal all_held[block_warps][warp_totals];
     GpuTotal *held = all_held[warp::warp_id()], gathered = {};

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "device/kernels/code_tests.cuh"
+#include "device/kernels/text_sieve.cuh"
+#include "device/kernels/word_values.cuh"
 #include "device/kernels/zone_shift.cuh"
 
 namespace bitfilter {
@@ -69,6 +71,8 @@ __device__ __forceinline__ WarpPair test_value(const Program &program, const Tes
                                                uint32_t tile, uint32_t open, bool &overflowed) {
     uint32_t unknown = 0;
     const uint32_t is_true = warp::compute_predicate_at_warp_stride<1>([&](unsigned step) {
+        if (warp::get_from_lane(open, step % TILE_STEPS) == 0)
+            return false;
         Value value = value_of_narrow(0);
         if constexpr (demand == Demand::zones)
             value = value_run_in_warp(program.instructions + test.operand, test.count,
@@ -82,6 +86,44 @@ __device__ __forceinline__ WarpPair test_value(const Program &program, const Tes
         return value.low != 0;
     });
     return {is_true & ~unknown, unknown};
+}
+
+// The host leaves one in a TEST_VALUE's `other`. With a needle, `low` has its bytes and `span` its
+// mask, and the first instruction loads the text.
+enum Shortcut : uint32_t { no_shortcut, by_words, by_needle };
+
+__device__ __forceinline__ WarpPair test_words(WordValue value, uint32_t tile, uint32_t open) {
+    const uint32_t valid = value.valid_rows(tile);
+    if (warp::no_lanes_satisfy((valid & open) != 0))
+        return {0, ~valid};
+    uint64_t words[word_steps] = {};
+    const uint32_t is_true = warp::compute_predicate_at_warp_stride<word_steps>([&](unsigned step) {
+        if (step % word_steps == 0)
+            value.compute(tile, step, words);
+        return words[step % word_steps] != 0;
+    });
+    return {is_true & valid, ~valid};
+}
+
+template <Demand demand>
+__device__ __forceinline__ WarpPair test_value_by_shortcut(const Program &program, const Test &test,
+                                                           uint32_t tile, uint32_t open,
+                                                           bool &overflowed) {
+    const Instruction *instructions = program.instructions + test.operand;
+    if constexpr (demand == Demand::values) {
+        if (test.other == by_words)
+            return test_words({instructions, test.count, program.operands}, tile, open);
+    }
+    if (test.other == by_needle &&
+        warp::sum(warp::num_lanes_in(open)) >= TILE_ROWS / rows_per_selected_word) {
+        const Operand &text = program.operands[instructions->operand];
+        const Needle needle = {static_cast<uint32_t>(test.low), static_cast<uint32_t>(test.span)};
+        const uint32_t nulls = ~load_word(text.validity, tile);
+        open &= rows_with_needle(text, tile, needle) | nulls;
+        if (warp::no_lanes_satisfy((open & ~nulls) != 0))
+            return {0, nulls};
+    }
+    return test_value<demand>(program, test, tile, open, overflowed);
 }
 
 __device__ __forceinline__ WarpPair combine(WarpPair left, WarpPair right, bool conjunction) {
@@ -140,7 +182,7 @@ __device__ __forceinline__ void run_tests(const SelectTask &task, uint32_t tile,
         } else if (op == TEST_CONSTANT) {
             pair = {test.low == TRUTH_TRUE ? ~0U : 0, test.low == TRUTH_UNKNOWN ? ~0U : 0};
         } else if constexpr (demand >= Demand::values) {
-            pair = test_value<demand>(program, test, tile, open, overflowed);
+            pair = test_value_by_shortcut<demand>(program, test, tile, open, overflowed);
         }
     }
 }
