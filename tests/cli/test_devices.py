@@ -98,7 +98,8 @@ def test_gpu_says_what_did_not_fit(emulated):
     save(emulated, "keys.npy", np.arange(MIB))
     name = save(emulated, "x.npy", np.arange(70_000) << 32)
     says = ("cannot hold the keys", "MiB more were needed", "--device cpu")
-    emulated.fails("--in", "x=keys.npy", "-c", "-j1", name, env=gpu_of(14), says=says)
+    env = {**gpu_of(14), "BITFILTER_SKIPPING": "off"}  # so that the whole set is built
+    emulated.fails("--in", "x=keys.npy", "-c", "-j1", name, env=env, says=says)
 
 
 @pytest.mark.unserved
