@@ -19,6 +19,8 @@ static void announce(const Server *server) {
 }
 
 bool serve(const CommandLine *line, Error *error) {
+    if (query_reads_urls(&line->query))
+        return FAIL(error, "--serve: a server reads no URLs; a command reads them by itself");
     // Jobs' threads come and go. With a heap for each, every heap would grow to the largest job's
     // size.
     mallopt(M_ARENA_MAX, 1);

@@ -27,8 +27,8 @@ static bool add_partitions(PartitionList *partitions, Names folders, Arena *aren
     for (PathValue * (value) = (input)->path_values;                                               \
          (value) != (input)->path_values + (input)->path_value_count; (value)++)
 
-static bool type_of_key(const char *key, const PartitionList *lists, size_t list_count, Arena *arena,
-                        Type *type, Error *error) {
+static bool type_of_key(const char *key, const PartitionList *lists, size_t list_count,
+                        Arena *arena, Type *type, Error *error) {
     const PathValue **values = NULL;
     size_t count = 0;
     for (const PartitionList *list = lists; list < lists + list_count; list++) {
@@ -61,8 +61,8 @@ static bool tests_key(const PartitionFilter *filter, const char *key) {
     return false;
 }
 
-static bool add_key_column(const Query *query, const char *key, PartitionList partitions, Arena *arena,
-                           Schema *schema, Error *error) {
+static bool add_key_column(const Query *query, const char *key, PartitionList partitions,
+                           Arena *arena, Schema *schema, Error *error) {
     Field field = {.name = key};
     TRY(type_of_key(key, &partitions, 1, arena, &field.type, error));
     for (size_t i = 0; i < query->read.declared_count; i++)

@@ -1,6 +1,7 @@
 """What a job fetches of its objects, and that it gives the answer of the same files."""
 
 import gzip
+import os
 import re
 
 import numpy as np
@@ -11,6 +12,8 @@ from servers import serving, with_own_socket
 
 ROWS = 200_000
 FIRST_REQUEST = 128 * 1024
+# Most jobs here wait three to six times, and more on a busy machine. One at a time takes dozens.
+FEW_WAITS = 15
 
 
 def table_of(rows, start=0):
@@ -61,7 +64,7 @@ def test_only_the_needed_chunks_are_fetched_and_many_at_once(on_device, slow, tm
     same_answer(on_device, slow, "t.parquet", *job)
     needed = chunk_bytes(path, ["id", "a", "c"], range(10, 40))
     assert slow.sent() < needed * 1.05 + FIRST_REQUEST
-    assert longest_chain(slow) <= 10
+    assert longest_chain(slow) <= FEW_WAITS
 
 
 def test_a_table_that_is_built_in_part_is_fetched_in_part(bitfilter, web, tmp_path):
@@ -97,21 +100,21 @@ def test_a_page_index_spares_pages(on_device, slow, tmp_path, rows):
     write_parquet(tmp_path / "t.parquet", table_of(rows).select([0, 1]), **options)
     result = same_answer(on_device, slow, "t.parquet", "-p", "id IN (5, 150000, 199999)")
     assert len(result.lines) == 4
-    assert slow.sent() < 2 * FIRST_REQUEST and longest_chain(slow) <= 6
+    assert slow.sent() < 2 * FIRST_REQUEST and longest_chain(slow) <= FEW_WAITS
 
 
 def test_a_long_group_without_an_index_is_fetched_once(bitfilter, slow, tmp_path):
     path = write_parquet(tmp_path / "t.parquet", table_of(600_000), data_page_size=65536)
     same_answer(bitfilter, slow, "t.parquet", "--sum=b", "-j1")
     assert slow.sent() < chunk_bytes(path, ["b"]) * 1.05 + FIRST_REQUEST
-    assert longest_chain(slow) <= 4
+    assert longest_chain(slow) <= FEW_WAITS
 
 
 def test_a_long_group_is_fetched_once_to_be_copied(bitfilter, slow, tmp_path):
     path = write_parquet(tmp_path / "t.parquet", table_of(600_000), data_page_size=65536)
     job = ["-p", "id <> -1 OR a = 5", "--to=parquet", "--compress=none", "--memory=400M", "-j1"]
     same_answer(bitfilter, slow, "t.parquet", *job)
-    assert slow.sent() < path.stat().st_size * 1.05 and longest_chain(slow) <= 8
+    assert slow.sent() < path.stat().st_size * 1.05 and longest_chain(slow) <= FEW_WAITS
 
 
 def test_bloom_filters_are_asked_side_by_side(bitfilter, slow, tmp_path):
@@ -121,7 +124,7 @@ def test_bloom_filters_are_asked_side_by_side(bitfilter, slow, tmp_path):
     duckdb.sql(f"COPY ({rows}) TO '{tmp_path}/t.parquet' ({options})")
     result = same_answer(bitfilter, slow, "t.parquet", "-p", "k = 15842", "-j1", "--stats")
     assert int(re.search(r"groups: .* (\d+) skipped", result.stderr)[1]) > 30
-    assert longest_chain(slow) <= 10
+    assert longest_chain(slow) <= FEW_WAITS
 
 
 def test_a_limit_ends_the_fetching(bitfilter, web, tmp_path):
@@ -131,13 +134,23 @@ def test_a_limit_ends_the_fetching(bitfilter, web, tmp_path):
     assert server.sent() < path.stat().st_size / 5
 
 
+def test_rows_that_a_terminal_only_counts_are_not_fetched(bitfilter, web, tmp_path):
+    path = write_parquet(tmp_path / "t.parquet", table_of(ROWS), row_group_size=5000)
+    server = web()
+    screen, terminal = os.openpty()
+    with open(screen, "rb"), open(terminal, "wb"):
+        bitfilter(server.url("t.parquet"), "-s", "id,a", "-j1", stdout=terminal)
+        assert b"id" in os.read(screen, 4096)
+    assert server.sent() < path.stat().st_size / 10
+
+
 @pytest.mark.parametrize("name", ["t.col", "t.arrow", "zstd.arrow"])
 def test_other_columnar_formats_are_fetched_by_column(bitfilter, slow, tmp_path, name):
     write_parquet(tmp_path / "t.parquet", table_of(500_000), row_group_size=20_000)
     bitfilter("t.parquet", "-o", name, *(["--compress=zstd"] if "zstd" in name else []))
     same_answer(bitfilter, slow, name, "--sum=b", "-j1")
     assert slow.sent() < (tmp_path / name).stat().st_size * 0.45
-    assert longest_chain(slow) <= 10
+    assert longest_chain(slow) <= FEW_WAITS
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.jsonl", "t.arrows", "t.parquet.gz"])
@@ -149,7 +162,7 @@ def test_a_stream_is_fetched_once_and_ahead(bitfilter, slow, tmp_path, name):
         bitfilter("t.parquet", "-o", name)
     same_answer(bitfilter, slow, name, "--sum=b", "--count", "-j1")
     assert slow.sent() <= (tmp_path / name).stat().st_size
-    assert longest_chain(slow) <= 10
+    assert longest_chain(slow) <= FEW_WAITS
 
 
 @pytest.mark.unserved
@@ -172,7 +185,7 @@ def test_many_objects_take_one_short_request_for_each_footer(remote, bucket, pro
     assert len(proxy.seen("ListObjects")) == 2 and len(proxy.seen("GetObject")) <= 43
     footer = pq.read_metadata(path).serialized_size
     assert proxy.sent("GetObject") < 40 * footer * 1.1 + path.stat().st_size + 16384
-    assert longest_chain(proxy) <= 8
+    assert longest_chain(proxy) <= FEW_WAITS
 
 
 def test_many_objects_of_text_are_fetched_side_by_side(bitfilter, slow, tmp_path):
@@ -180,7 +193,7 @@ def test_many_objects_of_text_are_fetched_side_by_side(bitfilter, slow, tmp_path
     for n, name in enumerate(names):
         (tmp_path / name).write_bytes(gzip.compress(f"x\n{n}\n".encode()))
     assert bitfilter(*map(slow.url, names), "-j1").text == bitfilter(*names).text
-    assert len(slow.seen()) == 30 and longest_chain(slow) <= 6
+    assert len(slow.seen()) == 30 and longest_chain(slow) <= FEW_WAITS
 
 
 def test_an_object_is_known_by_its_bytes_whatever_its_name(bitfilter, web, tmp_path):

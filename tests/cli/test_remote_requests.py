@@ -252,6 +252,8 @@ def test_the_secrets_of_a_url_are_shown_nowhere(bitfilter, web, tmp_path):
         failure(bitfilter, "a.csv", "--in", url),
         failure(bitfilter, "a.csv", "--mask", url),
         failure(bitfilter, "a.csv", "-o", url),
+        failure(bitfilter, "--serve", url),
+        failure(bitfilter, "a.csv", "--rules", url),
         failure(bitfilter, "s3://me:secret@bucket/a.csv"),
     ]
     assert not any("secret" in message for message in messages)

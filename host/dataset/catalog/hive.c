@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "host/base/utf8.h"
+#include "host/io/url.h"
 #include "host/table/schema.h"
 #include "host/table/value_parse.h"
 #include "host/table/value_print.h"
@@ -29,17 +30,10 @@ static bool is_null_word(Text text) {
 
 // A `%` that starts no escape stands for itself. The result ends in a NUL.
 static bool percent_decode(Text text, Arena *arena, Text *decoded, Error *error) {
-    char *out = arena_allocate(arena, text.size + 1, 1, error);
-    TRY(decoded->data = out);
-    for (size_t at = 0; at < text.size; out++) {
-        bool is_escape = text.data[at] == '%' && text.size - at > 2 &&
-                         parse_hex((Text){text.data + at + 1, 2}, out);
-        if (!is_escape)
-            *out = text.data[at];
-        at += is_escape ? 3 : 1;
-    }
-    *out = '\0';
-    decoded->size = (size_t)(out - decoded->data);
+    char *copy = arena_copy(arena, text, error);
+    TRY(copy);
+    *decoded = (Text){copy, url_unescape(copy, text.size)};
+    copy[decoded->size] = '\0';
     return true;
 }
 
