@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "host/dataset/catalog/catalog.h"
+#include "host/dataset/catalog/logged_tables.h"
+#include "host/io/url.h"
 
 static void print_paths(FILE *out, const char *kind, const char *const *paths, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -22,7 +24,8 @@ static void print_typed_outputs(FILE *out, const Query *query) {
 static void print_table_version(FILE *out, const char *kind, const char *path,
                                 const ReadOptions *read) {
     const Snapshot *table = NULL;
-    if (path && catalog_find(path, read, &table, &(Error){0}) && table)
+    bool may_be_table = path && (!is_url(path) || scheme_of(path) == SCHEME_S3);
+    if (may_be_table && catalog_find(path, read, &table, &(Error){0}) && table)
         (void)fprintf(out, "%s%c%" PRIu64 "%c", kind, '\0', table->version, '\0');
 }
 
@@ -44,6 +47,14 @@ static const char *kind_of(const Query *query, OptionId id) {
     bool is_for_merge = OPTION_BIT(id) & counting_options() ||
                         (OPTION_BIT(id) & shaping_options() && query_selects_from_summary(query));
     return is_for_merge ? "counter" : "option";
+}
+
+bool check_listed_outputs(const Query *query, Error *error) {
+    const char *room[ROLE_COUNT];
+    Names outputs = query_output_paths(query, room);
+    for (size_t i = 0; query->shard.count && i < outputs.count; i++)
+        TRY(is_url(outputs.items[i]) || refuse_output_in_delta_table(outputs.items[i], error));
+    return true;
 }
 
 void print_listing(FILE *out, const CommandLine *line) {

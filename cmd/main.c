@@ -198,11 +198,13 @@ static Status run_server_action(const CommandLine *line) {
     return succeeded ? end_printing() : report_error(&error);
 }
 
-static Status list_arguments(const CommandLine *line) {
+static Status list_arguments(const CommandLine *line, Network *network) {
     Error error;
-    if (!query_check(&line->query, &error))
+    if (!query_check(&line->query, &error) || !check_listed_outputs(&line->query, &error))
         return report_error(&error);
+    use_network(network);
     print_listing(stdout, line);
+    network_close(network);
     return end_printing();
 }
 
@@ -221,8 +223,9 @@ static Status run(CommandLine *line, Network *network, int count, char **argumen
     }
     if (line->document)
         return print_about(line->document);
+    network->settings = line->variables.network;
     if (query_has(&line->query, OPTION_PARSE_ONLY))
-        return list_arguments(line);
+        return list_arguments(line, network);
     if (!has_sound_variables)
         return report_error(&bad_variable);
     if (query_has(&line->query, OPTION_SERVE) || query_has(&line->query, OPTION_SERVER_STATUS))
@@ -232,7 +235,6 @@ static Status run(CommandLine *line, Network *network, int count, char **argumen
         print_hint(stderr);
         return STATUS_ERROR;
     }
-    network->settings = line->variables.network;
     bool ready = (inputs->count || names_add(inputs, "-", &line->arena, &error)) &&
                  hide_url_secrets(&line->query, network, arguments, &error) &&
                  query_check(&line->query, &error) && command_line_draw_seed(line, &error) &&

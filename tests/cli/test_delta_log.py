@@ -114,6 +114,7 @@ def nested_arrays(depth):
     ("change", "says"),
     [
         (protocol(4), "reader version 4"),
+        ({"protocol": {"minReaderVersion": 3}}, "no list of readerFeatures"),
         (protocol(3, "catalogManaged", "timestampNtz", "new"), '"catalogManaged", "new"'),
         ({"format": {"provider": "orc"}}, '"orc"'),
         ({"configuration": {"delta.columnMapping.mode": "hash"}}, '"hash"'),
@@ -222,6 +223,12 @@ def test_mapped_columns_are_renamed_dropped_and_added_at_any_depth(on_device, tm
     assert on_device("t", "--at-version=0", "-p", "s.a = 1", "--select=old").lines[1:] == ["gone"]
 
 
+def test_a_mapping_that_the_protocol_does_not_allow_is_not_read_as_nulls(bitfilter, tmp_path):
+    log = DeltaLog(tmp_path / "t", IDS, mapping="name", features=["timestampNtz"])
+    log.commit(log.add("a.parquet", ids(1)))
+    bitfilter.fails("t", says="its protocol lacks columnMapping")
+
+
 def test_mapping_by_id_refuses_a_file_without_ids(bitfilter, tmp_path):
     log = DeltaLog(tmp_path / "t", IDS, mapping="id")
     log.commit(log.add("a.parquet", ids(1)))
@@ -269,9 +276,22 @@ def test_a_local_log_may_name_any_local_file_and_no_other(bitfilter, log, tmp_pa
     assert not server.seen()
 
 
+def test_a_file_is_removed_by_any_spelling_of_its_path(bitfilter, log, tmp_path):
+    path = log.folder / "d.parquet"
+    spellings = [str(path), path.as_uri(), f"file:{path}"]
+    clone = DeltaLog(tmp_path / "clone", IDS)
+    clone.commit(clone.add("a.parquet", ids(1)), clone.add("b.parquet", ids(2)))
+    clone.commit({"remove": {"path": "./b.parquet"}})
+    for added, removed in zip(spellings, spellings[1:] + spellings[:1], strict=True):
+        clone.commit({"add": {**log.live["d.parquet"]["add"], "path": added}})
+        clone.commit({"remove": {"path": removed}})
+        assert numbers(bitfilter("clone")) == [1]
+
+
 def test_only_the_folder_of_a_table_itself_is_read_as_one(bitfilter, log, tmp_path):
     log.commit(log.add("day=1/e.parquet", ids(7)))
-    for folder in ".", "t/day=1":
+    log.commit(log.add("Q7/f.parquet", ids(8)))
+    for folder in ".", "t/day=1", "t/Q7":
         bitfilter.fails(folder, says=["t is a Delta table", "name that folder itself"])
 
 
@@ -279,12 +299,16 @@ def test_nothing_is_written_into_a_table(bitfilter, log, tmp_path):
     (tmp_path / "in.csv").write_text("id,k\n1,a\n")
     (tmp_path / "link").symlink_to("t/xy")
     (tmp_path / "file.csv").symlink_to("t/new.csv")
+    log.commit(log.add("long prefix/e.parquet", ids(7, 8)))
     shutil.copytree(log.folder, tmp_path / "before")
     for arguments in (
         ["t", "--in-place", "-p", "id > 1"],
         ["t", "--in-place", "--drop=id"],
         ["t/d.parquet", "--in-place", "-p", "id > 5"],
+        ["t/long prefix/e.parquet", "--in-place", "-p", "id > 7"],
+        ["t/long prefix", "--in-place", "-p", "id > 7"],
         ["t", "-o", "t/d.parquet"],
+        ["in.csv", "--parse-only", "--shard=1/1", "--in-place", "-p", "id > 1", "--rest=t/gone"],
         ["in.csv", "-o", "t/_delta_log/x.json", "--to=jsonl"],
         ["in.csv", "-o", "link/out.csv"],
         ["in.csv", "-o", "file.csv"],

@@ -96,6 +96,20 @@ def test_a_log_in_a_bucket_leads_only_into_that_bucket(remote, bucket, proxy, tm
     assert not fetched(proxy, ".parquet")
 
 
+def test_a_scheduler_is_told_the_version_of_a_table_in_a_bucket(remote, bucket, log):
+    bucket.put_folder("t/_delta_log/", log.log)
+    listed = remote("--parse-only", "--shard=1/1", bucket.url("t"), f"--in=id={bucket.url('t')}")
+    assert listed.text.endswith(f"\0version\0{log.version}\0key version\0{log.version}\0")
+
+
+def test_a_random_prefix_of_a_table_is_no_plain_folder(remote, bucket, log):
+    log.commit(log.add("Q7/e.parquet", pa.table({"id": [1, 2]})))
+    bucket.put_folder("t/_delta_log/", log.log)
+    bucket.put_folder("t/Q7/", log.folder / "Q7")
+    for arguments in ["-c"], ["--in-place", "-p", "id > 1"]:
+        remote.fails(bucket.url("t/Q7"), *arguments, says="/t is a Delta table")
+
+
 def test_nothing_is_written_under_the_prefix_of_a_table(remote, bucket, log):
     bucket.put_folder("t/_delta_log/", log.log)
     before, table = bucket.keys(), bucket.url("t")

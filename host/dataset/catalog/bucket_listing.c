@@ -325,7 +325,7 @@ static bool refuse_logs_above(const char *url, Arena *arena, Error *error) {
     for (end -= end > key && end[-1] == '/'; end > key;) {
         const char *slash = memrchr(key - 1, '/', (size_t)(end - key) + 1), *parent;
         Text name = {slash + 1, (size_t)(end - slash - 1)};
-        if (!memchr(name.data, '=', name.size) && text_compare(name, text_of("data")) != 0)
+        if (!may_be_folder_of_table(name))
             break;
         TRY((parent = arena_copy(arena, (Text){url, (size_t)(name.data - url)}, error)) &&
             names_add(&search.parents, parent, arena, error));

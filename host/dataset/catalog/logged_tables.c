@@ -1,5 +1,6 @@
 #include "host/dataset/catalog/logged_tables.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -78,10 +79,16 @@ bool refuse_logged_key(const char *url, size_t start, Error *error) {
     return true;
 }
 
+// Iceberg has `data`. With column mapping, Delta draws two characters in place of a partition.
+bool may_be_folder_of_table(Text name) {
+    return memchr(name.data, '=', name.size) || text_compare(name, text_of("data")) == 0 ||
+           (name.size == 2 && isalnum((uint8_t)name.data[0]) && isalnum((uint8_t)name.data[1]));
+}
+
 // Shortens a resolved path by one folder, if that may lie within a table.
 static bool climb_within_table(Path *path) {
     char *slash = strrchr(path->text, '/');
-    TRY(slash && (strchr(slash, '=') || strcmp(slash, "/data") == 0));
+    TRY(slash && may_be_folder_of_table(text_of(slash + 1)));
     *slash = '\0';
     return true;
 }
@@ -217,5 +224,5 @@ bool refuse_to_change_listed_files(const char *folder, Error *error) {
         if (path_format(&summary, "%s/_metadata", path.text) && access(summary.text, F_OK) == 0)
             return fail_on_summary(summary.text, error);
     } while (climb_within_table(&path));
-    return true;
+    return refuse_output_in_delta_table(folder, error);
 }

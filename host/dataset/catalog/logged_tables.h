@@ -1,7 +1,7 @@
 // Tables whose files are listed somewhere else, such as in Delta's log.
 #pragma once
 
-#include "host/base/error.h"
+#include "host/base/arena.h"
 
 // Fails if `folder` has such a log. `entry` is a name in it, or NULL to look for every kind.
 MUST_USE bool refuse_logged_table(const char *folder, const char *entry, Error *error);
@@ -9,7 +9,11 @@ MUST_USE bool refuse_logged_table(const char *folder, const char *entry, Error *
 // The same by an object's URL alone, for the folder whose path is its first `start` bytes.
 MUST_USE bool refuse_logged_key(const char *url, size_t start, Error *error);
 
-// The same for the folders above, if this may be a table's data folder or one of its partitions.
+// Whether tables give this name to a folder of their files.
+bool may_be_folder_of_table(Text name);
+
+// The same as refuse_logged_table for the folders above, if this may be a table's data folder or
+// one of its partitions.
 MUST_USE bool refuse_part_of_logged_table(const char *folder, Error *error);
 
 // Fails if an output would lie anywhere in the folder of a Delta table, or would replace that.

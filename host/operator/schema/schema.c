@@ -43,9 +43,13 @@ static bool add_part(TablePart *part, Facts *facts, uint64_t *rows, Arena *arena
     const Schema *schema = &part->dataset->schema;
     TRY(table_part_open(part, error));
     *rows += part->part.rows;
-    for (size_t column = 0; part->part.rows && column < schema->count; column++)
-        TRY(add_facts(&facts[column], schema->fields[column].type,
-                      table_part_statistics(part, column), part->part.rows, arena, error));
+    for (size_t column = 0; part->part.rows && column < schema->count; column++) {
+        Statistics statistics = table_part_statistics(part, column);
+        // A stored bound may be the value of a deleted row.
+        statistics.has_bounds &= !part->live || part->input->columns[column] == NO_COLUMN;
+        TRY(add_facts(&facts[column], schema->fields[column].type, statistics, part->part.rows,
+                      arena, error));
+    }
     return true;
 }
 

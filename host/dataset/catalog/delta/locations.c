@@ -24,7 +24,18 @@ const char *location_decode(Text uri, Arena *arena, Error *error) {
     if ((rest = after(decoded.data, "file:///")) ||
         (rest = after(decoded.data, "file://localhost/")))
         return arena_format(arena, error, "file:/%s", rest);
+    while ((rest = after(decoded.data, "./")))
+        decoded.data = rest;
     return decoded.data;
+}
+
+static const char *without_file_scheme(const char *location) {
+    bool is_local = after(location, "file:/") && !after(location, "file://");
+    return is_local ? location + strlen("file:") : location;
+}
+
+int location_compare(const char *a, const char *b) {
+    return strcmp(without_file_scheme(a), without_file_scheme(b));
 }
 
 // A partition's folder may hold a colon, but only after its `=`.
@@ -65,12 +76,9 @@ static const char *resolve_in_bucket(const char *folder, const char *location, A
 }
 
 const char *location_resolve(const char *folder, const char *location, Arena *arena, Error *error) {
-    while (after(location, "./"))
-        location += strlen("./");
     if (after(folder, BUCKET_SCHEME))
         return resolve_in_bucket(folder, location, arena, error);
-    if (after(location, "file:/") && !after(location, "file://"))
-        return location + strlen("file:");
+    location = without_file_scheme(location);
     if (has_scheme(location))
         return refuse(location, "a local table may only use local files", error);
     return *location == '/' ? location : arena_format(arena, error, "%s/%s", folder, location);

@@ -13,3 +13,6 @@ MUST_USE const char *location_resolve(const char *folder, const char *location, 
 
 // Its bytes as they are stored.
 MUST_USE Source *location_open(const char *path, const ReadOptions *options, Error *error);
+
+// Orders two decoded locations. A local file is the same with its scheme and without.
+int location_compare(const char *a, const char *b);

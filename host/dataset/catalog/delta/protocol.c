@@ -47,6 +47,17 @@ static bool parse_mode(Json value, MappingMode *mode, Error *error) {
                 shown_size(value), value.data);
 }
 
+// The protocol says to ignore the mode then. But if the files do go by the physical names, every
+// value would be read as NULL.
+static bool check_unmapped(Json metadata, MappingMode mode, Error *error) {
+    static const char key[] = "delta.columnMapping.physicalName";
+    Json schema = json_member(metadata, "schemaString");
+    return mode == MAPPING_NONE || !schema.size ||
+           !memmem(schema.data, schema.size, key, strlen(key)) ||
+           FAIL(error, "the Delta table maps its columns, but its protocol lacks columnMapping, so "
+                       "their names in its files are in doubt");
+}
+
 bool protocol_check(Json protocol, Json metadata, MappingMode *mode, Error *error) {
     int64_t version = 0;
     if (!json_integer(json_member(protocol, "minReaderVersion"), &version))
@@ -55,7 +66,10 @@ bool protocol_check(Json protocol, Json metadata, MappingMode *mode, Error *erro
         return FAIL(error, "the Delta table needs reader version %" PRId64 ", and bitfilter has %d",
                     version, FEATURES_VERSION);
     bool may_map = version == MAPPING_VERSION;
-    TRY(check_features(json_member(protocol, "readerFeatures"), &may_map, error));
+    Json features = json_member(protocol, "readerFeatures");
+    if (version == FEATURES_VERSION && !json_is_array(features))
+        return FAIL(error, "its protocol has reader version 3, but no list of readerFeatures");
+    TRY(check_features(features, &may_map, error));
     if (!json_is_object(metadata))
         return FAIL(error, "its log has no metaData action");
     Json provider = json_member(json_member(metadata, "format"), "provider");
@@ -64,5 +78,9 @@ bool protocol_check(Json protocol, Json metadata, MappingMode *mode, Error *erro
                     shown_size(provider), provider.data);
     Json asked = json_member(json_member(metadata, "configuration"), "delta.columnMapping.mode");
     *mode = MAPPING_NONE;
-    return !may_map || !json_is_string(asked) || parse_mode(asked, mode, error);
+    if (!json_is_string(asked))
+        return true;
+    MappingMode ignored;
+    return may_map ? parse_mode(asked, mode, error)
+                   : parse_mode(asked, &ignored, error) && check_unmapped(metadata, ignored, error);
 }

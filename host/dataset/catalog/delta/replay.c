@@ -105,7 +105,7 @@ static bool concatenate(const LogReading *readings, size_t count, Arena *arena, 
 
 static int compare_actions(const void *a, const void *b) {
     const FileAction *left = a, *right = b;
-    int order = strcmp(left->path, right->path);
+    int order = location_compare(left->path, right->path);
     return order ? order : (left->order > right->order) - (left->order < right->order);
 }
 
@@ -116,7 +116,7 @@ static bool reconcile(LogActions *state, Arena *scratch, Error *error) {
     qsort(files, state->file_count, sizeof *files, compare_actions);
     size_t kept = 0;
     for (size_t i = 0; i < state->file_count; i++) {
-        bool is_in_table = kept && strcmp(files[kept - 1].path, files[i].path) == 0;
+        bool is_in_table = kept && location_compare(files[kept - 1].path, files[i].path) == 0;
         bool is_replaced = is_in_table;
         TRY(!is_in_table || files[i].is_add ||
             deletion_vectors_match(files[kept - 1].deletion_vector, files[i].deletion_vector,
