@@ -45,6 +45,9 @@ typedef struct Dataset {
     const char **typed_by; // for each column, an input that has types of its own and holds it
     unsigned descriptors;  // as descriptor_share
 
+    // Before the first part: deleted rows stay in the parts, since the scan will not select them.
+    bool masks_deleted_rows;
+
     size_t current;
     uint64_t parts_found;
     unsigned inputs_in_use;
@@ -116,11 +119,16 @@ typedef struct TablePart {
     uint64_t file_bytes;    // its share of the input as that lies on disk, for progress
     bool is_foreign;        // it is another shard's, and only the number of its rows may be used
 
-    // Only where deleted rows are left out of `part`: see deleted_rows.h.
-    Part *stored;              // as its reader knows it
-    const uint64_t *live;      // a bit for each of those rows
-    const uint32_t *live_rows; // their numbers, once they are needed
+    // Only where its group has deleted rows: see deleted_rows.h.
+    const uint64_t *live;      // a bit for each stored row
+    uint32_t masked_rows;      // the deleted ones, if `part` still has them
+    Part *stored;              // if it does not: the part as its reader knows it
+    const uint32_t *live_rows; // and their places in that, once they are needed
 } TablePart;
+
+static inline uint32_t table_part_live_count(const TablePart *part) {
+    return part->part.rows - part->masked_rows;
+}
 
 // What its reader's operations take.
 static inline Part *table_part_stored(const TablePart *part) {

@@ -112,6 +112,7 @@ Dataset *dataset_fork(Dataset *original, bool reads_all, Error *error) {
     *fork = *original;
     fork->inputs = inputs;
     fork->bytes_read = 0;
+    fork->masks_deleted_rows = false;
     fork->own_catalog = (Catalog){0};
     fork->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     fork->opened = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
@@ -213,7 +214,7 @@ static bool begin_input(Dataset *dataset, Input *input, Error *error) {
     }
     if (reader->ops->expect && dataset->computed)
         announce_columns(dataset, input);
-    input->converts |= input->logged && input->logged->deleted_rows;
+    input->converts |= input->logged && input->logged->deleted_rows && !dataset->masks_deleted_rows;
     input->users = 1;
     __atomic_add_fetch(&dataset->inputs_in_use, 1, __ATOMIC_RELAXED);
     return true;
@@ -275,7 +276,8 @@ bool dataset_find_part(Dataset *dataset, Arena *arena, TablePart *part, bool *fo
         }
         if (*found) {
             part->file_bytes = take_file_bytes(input, &part->part);
-            part->is_foreign = !input_range_takes(input, &part->part);
+            part->is_foreign =
+                !input_range_takes(input, table_part_live_count(part), part->part.stored_bytes);
             part->part.number = dataset->parts_found++;
             __atomic_add_fetch(&input->users, 1, __ATOMIC_RELAXED);
             return true;

@@ -18,15 +18,18 @@ bool deleted_rows_take_out(TablePart *part, Error *error) {
         file->group_has_deletions = group_rows && bitmap_any(file->deleted, first, group_rows);
     if (!file->group_has_deletions)
         return true;
-    Part *stored = ARENA_ARRAY(own->arena, Part, 1, error);
     uint64_t *live = bitmap_new(own->rows, false, own->arena, error);
-    TRY(stored && live);
+    TRY(part->live = live);
     bitmap_copy(live, 0, file->deleted, first, own->rows);
     bitmap_invert(live, own->rows);
-    *stored = *own;
-    part->stored = stored;
-    part->live = live;
-    own->rows = (uint32_t)bitmap_count(live, own->rows);
+    uint32_t live_count = (uint32_t)bitmap_count(live, own->rows);
+    if (part->dataset->masks_deleted_rows) {
+        part->masked_rows = own->rows - live_count;
+        return true;
+    }
+    TRY(part->stored = ARENA_ARRAY(own->arena, Part, 1, error));
+    *part->stored = *own;
+    own->rows = live_count;
     own->rows_before = own->rows_after = 0;
     return true;
 }

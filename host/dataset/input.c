@@ -117,9 +117,9 @@ uint64_t input_length(const Input *input) {
     return input->is_text ? 0 : input->bytes;
 }
 
-bool input_range_takes(Input *input, const Part *part) {
+bool input_range_takes(Input *input, uint32_t rows, uint64_t stored_bytes) {
     ShardRange *range = &input->range;
-    uint64_t length = input->has_rows ? part->rows : part->stored_bytes;
+    uint64_t length = input->has_rows ? rows : stored_bytes;
     uint64_t middle = range->reached + length / 2;
     range->reached += length;
     return !range->is_set || (range->start <= middle && middle < range->end);

@@ -51,7 +51,7 @@ typedef struct Input {
 
     bool is_ruled_out;   // its path shows that the predicate holds for none of its rows
     bool is_passed_over; // and nothing else needs them
-    bool converts;   // it has deleted rows, or a column that the job computes on has another type
+    bool converts;   // rows are taken out, or a column that the job computes on has another type
     bool is_opening; // some thread is at it
     uint64_t bytes_ahead;        // of its start, which are prefetched while it waits for its turn
     uint64_t packed_bytes_found; // how many of those its parts have come from
@@ -73,8 +73,8 @@ void input_close(Input *input, uint64_t *bytes_read);
 // 0 for an input that shards cannot split.
 uint64_t input_length(const Input *input);
 
-// Whether the part, which must be its next, lies in its range.
-bool input_range_takes(Input *input, const Part *part);
+// Whether its next part, which is this long, lies in its range.
+bool input_range_takes(Input *input, uint32_t rows, uint64_t stored_bytes);
 
 // What its path gives to a column of the table, or NULL.
 PathValue *input_path_value(const Input *input, size_t column);

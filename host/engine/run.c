@@ -149,6 +149,13 @@ static bool build_lookups(Run *run, Error *error) {
     return !plan->search_count || prune_files(plan, backend, keeps_files, run->report, error);
 }
 
+// Whether the scan neither numbers rows nor looks at any that are not selected.
+static bool can_mask_deleted_rows(const Run *run) {
+    const Attempt *attempt = &run->attempt;
+    return !keeps_ruled_out_files(run) && !query_writes_rows(run->query) && !attempt->plan.passes &&
+           !attempt->scan.first_filter && !attempt->plan.workload.loads_every_column;
+}
+
 static bool open_backend(Run *run, Error *error) {
     Attempt *attempt = &run->attempt;
     Report *report = run->report;
@@ -168,6 +175,7 @@ static bool open_backend(Run *run, Error *error) {
     if (run->stand_in)
         return true;
     TRY(build_lookups(run, error));
+    attempt->dataset->masks_deleted_rows = can_mask_deleted_rows(run);
     const Notes *out = &run->context.explain;
     if (out->say) {
         explain_selection(&attempt->plan, out);
@@ -218,7 +226,8 @@ static bool open_and_bind(Run *run, Error *error) {
     const char *outputs[ROLE_COUNT];
     TRY(attempt->dataset = dataset_open(run->query->inputs, query_output_paths(run->query, outputs),
                                         &run->read, error));
-    TRY(shard_arrange_inputs(&attempt->dataset, run->query, &run->arena, error));
+    TRY(shard_check_version(attempt->dataset, run->query, error) &&
+        shard_arrange_inputs(&attempt->dataset, run->query, &run->arena, error));
     run->report->files = attempt->dataset->input_count;
     return bind(run, error);
 }

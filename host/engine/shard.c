@@ -2,6 +2,8 @@
 // in which its middle falls. All this follows from the inputs' metadata, so every shard agrees.
 #include "host/engine/shard.h"
 
+#include <inttypes.h>
+
 #include "host/dataset/catalog/folder_listing.h"
 #include "host/dataset/shard_label.h"
 #include "host/engine/fingerprint.h"
@@ -69,6 +71,18 @@ bool shard_check_outputs(const Destinations *destinations, Error *error) {
            (!query_sorts_rows(query) || check_sorted_rows(destinations, error)) &&
            (!query_has_summary(query) ||
             check_summary(query, destinations->roles[ROLE_RESULT].format, error));
+}
+
+// Summaries and sorted rows have labels, which --merge compares.
+bool shard_check_version(const Dataset *dataset, const Query *query, Error *error) {
+    const SnapshotFile *file = query->inputs.count == 1 ? dataset->inputs->logged : NULL;
+    if (!file || query->shard.count < 2 || query->at_version.given || !query_writes_rows(query) ||
+        query_has_summary(query) || query_sorts_rows(query))
+        return true;
+    return FAIL(error,
+                "--shard: a commit to %s between the shards' starts would lose some rows and "
+                "repeat others; give them all --at-version %" PRIu64 ", which is its latest",
+                file->snapshot->folder, file->snapshot->version);
 }
 
 static bool reads_back_alike(const Format *format, Type type) {

@@ -23,3 +23,6 @@ MUST_USE bool shard_divide(Dataset *dataset, const Query *query, bool numbers_ro
 
 // Under --in-place, whether the input with this number is the shard's.
 bool shard_has_file(Shard shard, size_t number, size_t count);
+
+// Fails if shards could read different versions of a table unnoticed, and --at-version would help.
+MUST_USE bool shard_check_version(const Dataset *dataset, const Query *query, Error *error);

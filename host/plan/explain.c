@@ -1,8 +1,8 @@
 #include "host/plan/explain.h"
 
-#include "host/expr/functions/function.h"
 #include <inttypes.h>
 
+#include "host/expr/functions/function.h"
 #include "host/expr/walk.h"
 
 // A line for each table with a log.
@@ -18,7 +18,9 @@ static void explain_logs(const Dataset *dataset, const Notes *out) {
         note(out, "log:     %s (%s) at version %" PRIu64 ", with %zu file%s", table->folder,
              table->outline.format->name, table->version, table->file_count,
              table->file_count == 1 ? "" : "s");
-        if (deleted)
+        if (deleted && dataset->masks_deleted_rows)
+            note(out, "mask:    its %" PRIu64 " deleted rows", deleted);
+        else if (deleted)
             note(out, "on host: decoding the row groups that hold its %" PRIu64 " deleted rows",
                  deleted);
     }

@@ -26,6 +26,13 @@ bool row_set_minus(RowSet whole, RowSet part, uint32_t rows, Arena *arena, RowSe
     return true;
 }
 
+// The copy is in the batch's arena, where a device can reach it.
+static bool select_live_rows(Batch *batch, PartState *state, Error *error) {
+    RowSet live = {state->part.live, table_part_live_count(&state->part)};
+    state->selection.count = live.count;
+    return (state->selection.bitmap = row_set_copy(live, state->chunk.rows, batch->arena, error));
+}
+
 bool batch_begin(Batch *batch, Error *error) {
     Scan *scan = batch->scan;
     size_t columns = scan->plan->schema.count;
@@ -46,6 +53,8 @@ bool batch_begin(Batch *batch, Error *error) {
     stopwatch_switch(&batch->stopwatch, STAGE_COMPUTE);
     FOR_EACH_PART (state, batch) {
         state->first_row += first_row;
+        TRY(!state->chunk.rows || !state->part.masked_rows ||
+            select_live_rows(batch, state, error));
         TRY((state->chunk.vectors = ARENA_ARRAY(batch->arena, Vector, columns, error)) &&
             (state->columns = ARENA_ZEROED(batch->arena, ColumnState, columns, error)));
     }

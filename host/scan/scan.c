@@ -108,7 +108,7 @@ static void add_to_report(Scan *scan, const Batch *batch) {
         if (state->part.is_foreign)
             continue;
         sum.parts++;
-        sum.rows += state->chunk.rows;
+        sum.rows += table_part_live_count(&state->part);
         sum.selected += state->selection.count;
         sum.skipped_parts += state->skipped;
         bytes += state->part.file_bytes;

@@ -2,6 +2,7 @@
 
 import importlib.util
 import random
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -83,6 +84,14 @@ JOBS = [
     ["--describe", "--drop=type"],
     ["--rule=low=x < 990", "--rule=once=unique(x)"],
     ["--in=id=keys.csv"],
+    ["--in=id=keys.csv", "--sum=x"],
+    ["-p", "x < 900", "-v", "-c"],
+    ["-p", "id = 9000", "-c"],
+    ["-m", "5000", "--max=id"],
+    ["--quantile=0.5=id", "--count-distinct=note", "--min=id"],
+    ["--rule=low=x < 990"],
+    # Only in a deleted row does it not fit.
+    ["--add=y=CAST(CASE WHEN id = 9001 THEN id ELSE 1 END AS int8)", "-p", "y > 0", "--sum=y"],
 ]
 
 
@@ -108,6 +117,13 @@ def test_every_device_leaves_the_deleted_rows_out(commands, device, lake, reques
     same_for_both(command, lake, ["-p", "x < 20 AND kind != 'a'", "--row-number"])
 
 
+def test_a_summary_only_masks_the_deleted_rows(commands, device, lake, request):
+    job = ["t", "-p", "x > 100", "--sum=id", "--explain", "--stats"]
+    said = commands(device, lake, request.node)(*job).stderr
+    assert "mask:    its 17005 deleted rows" in said
+    assert not re.search(r"chunks: +[1-9]", said)
+
+
 def test_no_output_gets_a_deleted_row(bitfilter, lake, tmp_path):
     plain = pq.read_table(lake / "plain.parquet")
     bitfilter(lake / "t", "-o", "all.parquet", "--compress=snappy")
@@ -131,12 +147,17 @@ def test_a_long_row_group_is_not_copied_for_its_parts_without_deleted_rows(bitfi
     )
 
 
-def test_masks_shards_and_key_files_go_by_the_rows_that_are_left(bitfilter, lake):
+def test_masks_shards_and_key_files_go_by_the_rows_that_are_left(bitfilter, lake, tmp_path):
     table, plain = lake / "t", lake / "plain.parquet"
     bitfilter(plain, "-p", "x < 9", "-o", "low.roaring")
     expected = bitfilter(plain, "-p", "x < 9", "--row-number").lines
     assert bitfilter(table, "--mask=low.roaring", "--row-number").lines == expected
-    shards = [bitfilter(table, "-p", "x < 9", "--row-number", f"--shard={n}/3") for n in (1, 2, 3)]
+    bitfilter.fails(table, "--shard=1/3", says="give them all --at-version 5")
+    job = [table, "-p", "x < 9", "--at-version=5"]
+    shards = [bitfilter(*job, "--row-number", f"--shard={n}/3") for n in (1, 2, 3)]
+    for n, shard in enumerate(shards, 1):
+        bitfilter(*job, "-c", f"--shard={n}/3", "-o", f"{n}.parquet")
+        assert pq.read_table(tmp_path / f"{n}.parquet")[0][0].as_py() == len(shard.lines) - 1
     assert [line for shard in shards for line in shard.lines[1:]] == expected[1:]
     assert all(len(shard.lines) > 1 for shard in shards)
     looked_up = [
@@ -157,6 +178,12 @@ def small(tmp_path):
 
 def delete(log, rows, storage="u"):
     log.commit(*log.delete(log.live["a.parquet"], rows, storage))
+
+
+def test_the_schema_shows_no_bound_that_may_have_been_deleted(bitfilter, small):
+    delete(small, [29])
+    assert bitfilter("t", "--schema", "--at-version=0").lines[1] == "id,int64,30,0,0,29"
+    assert bitfilter("t", "--schema").lines[1] == "id,int64,29,0,,"
 
 
 def test_shards_of_two_versions_are_not_merged(bitfilter, small):
