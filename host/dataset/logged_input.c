@@ -8,8 +8,9 @@
 
 static bool add_input(Dataset *dataset, const SnapshotFile *file, Error *error) {
     size_t count = file->partition_values ? file->snapshot->partition_count : 0;
-    PathValue *values = ARENA_ARRAY(&dataset->arena, PathValue, count, error);
-    TRY(values && ARENA_GROW(&dataset->arena, dataset->inputs, dataset->input_count, error));
+    PathValue *values = count ? ARENA_ARRAY(&dataset->arena, PathValue, count, error) : NULL;
+    TRY((values || !count) &&
+        ARENA_GROW(&dataset->arena, dataset->inputs, dataset->input_count, error));
     for (size_t i = 0; i < count; i++)
         values[i] = file->partition_values[i];
     dataset->inputs[dataset->input_count++] =

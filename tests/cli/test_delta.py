@@ -132,7 +132,9 @@ def test_statistics_that_a_checkpoint_has_only_as_a_struct_skip_files(bitfilter,
 def test_a_table_without_rows_has_its_columns(bitfilter, tmp_path):
     schema = pa.schema({"id": pa.int64(), "day": pa.date32(), "s": pa.struct({"a": pa.string()})})
     deltalake.DeltaTable.create(tmp_path / "t", schema, partition_by=["day"])
-    assert read(bitfilter, "t", "--unique=id", "--shard=1/2", "--at-version=0") == schema.empty_table()
+    assert (
+        read(bitfilter, "t", "--unique=id", "--shard=1/2", "--at-version=0") == schema.empty_table()
+    )
     assert bitfilter("t", "-p", "s.a = 'x'", "-c", status=None).lines == ["0"]
     assert bitfilter("--not-in=id=t", stdin="id\n1\n").lines == ["id", "1"]
     bitfilter("t", "-o", "out.parquet")

@@ -206,6 +206,8 @@ def test_a_server_applies_each_version_to_the_columns_that_it_holds(device_serve
     after = served(device_server, *rows)
     assert (after.lines[1:], after.cached[0]) == (["0", "3"], 1)
     assert served(device_server, *keys).lines == ["1"]
+    assert served(device_server, "t", "-p", "id < 4", "--sum=id").lines[1:] == ["2,3"]
+    assert served(device_server, "t", "--sum=id").lines[1:] == ["28,432"]
     gone = served(device_server, *rows, "--at-version=0", "--not-in=id=t")
     assert gone.lines[1:] == ["1", "2"]
 

@@ -138,6 +138,17 @@ def test_what_is_not_built_is_refused_by_name(bitfilter, log, change, says):
     assert numbers(bitfilter("t", "--at-version=2")) == [1, 3, 5, 6]
 
 
+def test_a_long_commit_is_read_in_blocks_whatever_its_lines(bitfilter, log):
+    padding = [{"commitInfo": {"note": "x" * size}} for size in (700_000, 2_500_000, 700_000)]
+    adds = [log.add(f"{n}.parquet", ids(n)) for n in (7, 8, 9)]
+    log.commit(*[action for pair in zip(padding, adds, strict=True) for action in pair])
+    text = log.path_of(3).read_text()
+    log.path_of(3).write_text(text.rstrip())
+    assert numbers(bitfilter("t")) == [7, 8, 9, 1, 3, 5, 6]
+    log.path_of(3).write_text(text + "{")
+    bitfilter.fails("t", says="line 8: it is not a JSON object")
+
+
 def test_a_file_must_be_as_the_log_says(bitfilter, log):
     pq.write_table(ids(3, 4, 5), log.folder / "b 1%.parquet")
     bitfilter.fails("t", "-c", says="has 3 rows, but its table's log says 2")

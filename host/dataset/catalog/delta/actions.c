@@ -1,6 +1,9 @@
 #include "host/dataset/catalog/delta/actions.h"
 
+#include "host/dataset/catalog/delta/locations.h"
 #include "host/query/names.h"
+
+#define BLOCK_BYTES MIB
 
 static bool keep(Text *text, Arena *arena, Error *error) {
     return !text->size || (text->data = arena_copy(arena, *text, error));
@@ -21,19 +24,25 @@ static bool check_vector(FileAction *file, Error *error) {
     return deleted <= 0 || FAIL(error, "a deletion vector has no storageType");
 }
 
-bool actions_add_file(LogActions *actions, FileAction file, Arena *arena, Error *error) {
+bool actions_add_file(LogActions *actions, FileAction file, Json statistics, Arena *arena,
+                      Error *error) {
     if (!file.uri.size)
         return FAIL(error, "an action that %s a file has no path",
                     file.is_add ? "adds" : "removes");
-    TRY(check_vector(&file, error) && keep(&file.uri, arena, error) &&
-        keep(&file.deletion_vector, arena, error) && keep(&file.partition_values, arena, error) &&
-        keep(&file.statistics, arena, error) &&
+    TRY(file.path = location_decode(file.uri, arena, error));
+    file.uri = (Text){0};
+    if (text_compare(file.partition_values, text_of("{}")) == 0)
+        file.partition_values = (Json){0};
+    TRY(check_vector(&file, error) && keep(&file.deletion_vector, arena, error) &&
+        keep(&file.partition_values, arena, error) &&
+        statistics_pack(statistics, arena, &file.statistics, error) &&
         ARENA_GROW(arena, actions->files, actions->file_count, error));
     actions->files[actions->file_count++] = file;
     return true;
 }
 
-static bool parse_file(Json action, Arena *scratch, FileAction *file, Error *error) {
+static bool parse_file(Json action, Arena *scratch, FileAction *file, Json *statistics,
+                       Error *error) {
     for (JsonItems member = json_items(action); json_next(&member);) {
         if (json_equals(member.key, "path"))
             TRY(json_text(member.value, scratch, &file->uri, error));
@@ -44,7 +53,7 @@ static bool parse_file(Json action, Arena *scratch, FileAction *file, Error *err
         else if (file->is_add && json_equals(member.key, "partitionValues"))
             file->partition_values = member.value;
         else if (file->is_add && json_equals(member.key, "stats"))
-            TRY(json_text(member.value, scratch, &file->statistics, error));
+            TRY(json_text(member.value, scratch, statistics, error));
     }
     return true;
 }
@@ -68,11 +77,12 @@ static bool parse_line(Text line, Arena *arena, Arena *scratch, LogActions *acti
         return FAIL(error, "it is not a JSON object, so the log is damaged");
     for (JsonItems action = json_items(object); json_next(&action);) {
         FileAction file = {.is_add = json_equals(action.key, "add")};
+        Json statistics = {0};
         if (text_compare(action.value, text_of("null")) == 0)
             continue;
         TRY(file.is_add || json_equals(action.key, "remove")
-                ? parse_file(action.value, scratch, &file, error) &&
-                      actions_add_file(actions, file, arena, error)
+                ? parse_file(action.value, scratch, &file, &statistics, error) &&
+                      actions_add_file(actions, file, statistics, arena, error)
                 : actions_add(actions, action.key, action.value, arena, error));
     }
     return true;
@@ -84,17 +94,48 @@ static bool is_blank(Text line) {
     return true;
 }
 
-bool actions_parse(Text lines, Arena *arena, LogActions *actions, Error *error) {
+// `*number` is that of the last line so far.
+static bool parse_lines(Text lines, size_t *number, Arena *arena, LogActions *actions,
+                        Error *error) {
     Arena scratch = {.memory = arena->memory};
     bool parsed = true;
-    for (size_t at = 0, number = 1; parsed && at < lines.size; number++) {
+    for (size_t at = 0; parsed && at < lines.size;) {
         const char *end = memchr(lines.data + at, '\n', lines.size - at);
         Text line = {lines.data + at, end ? (size_t)(end - lines.data) - at : lines.size - at};
+        ++*number;
         parsed = is_blank(line) || parse_line(line, arena, &scratch, actions, error) ||
-                 FAIL_AT(error, "line %zu", number);
+                 FAIL_AT(error, "line %zu", *number);
         arena_reset(&scratch);
         at += line.size + 1;
     }
     arena_free(&scratch);
     return parsed;
+}
+
+// `held` keeps the start of a line from one block to the next.
+static bool read_blocks(Source *source, Buffer *held, Arena *arena, LogActions *actions,
+                        Error *error) {
+    size_t number = 0;
+    for (uint64_t at = 0, end = source_size(source); at < end; at += BLOCK_BYTES) {
+        size_t size = MIN(end - at, BLOCK_BYTES);
+        char *block = buffer_reserve(held, size, error);
+        TRY(block && source_read_at(source, at, block, size, error));
+        held->size += size;
+        const char *last = at + size == end ? block + size - 1 : memrchr(block, '\n', size);
+        if (!last)
+            continue;
+        Text lines = {held->data, (size_t)(last + 1 - held->data)};
+        TRY(parse_lines(lines, &number, arena, actions, error));
+        held->size -= lines.size;
+        memmove(held->data, last + 1, held->size);
+    }
+    return true;
+}
+
+bool actions_read_lines(Source *source, Arena *arena, LogActions *actions, Error *error) {
+    source_expect_scan(source);
+    Buffer held = {.memory = arena->memory};
+    bool is_read = read_blocks(source, &held, arena, actions, error);
+    buffer_free(&held);
+    return is_read;
 }

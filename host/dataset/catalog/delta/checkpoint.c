@@ -137,13 +137,14 @@ static bool read_add(CheckpointReading *reading, Part *part, uint32_t row, Error
     TRY(!is_parsed || reading->vectors[ADD_PARSED_STATISTICS].rows ||
         load_known(reading, part, ADD_PARSED_STATISTICS, CHECKPOINT_COLUMNS, error));
     // A job can do without statistics.
-    if (!read_cell(reading, is_parsed ? ADD_PARSED_STATISTICS : ADD_STATISTICS, row,
-                   &file.statistics, error))
-        file.statistics = (Json){0};
+    Json statistics = {0};
+    if (!read_cell(reading, is_parsed ? ADD_PARSED_STATISTICS : ADD_STATISTICS, row, &statistics,
+                   error))
+        statistics = (Json){0};
     return read_cell(reading, ADD_PATH, row, &file.uri, error) &&
            read_cell(reading, ADD_PARTITION_VALUES, row, &file.partition_values, error) &&
            read_cell(reading, ADD_DELETION_VECTOR, row, &file.deletion_vector, error) &&
-           actions_add_file(reading->actions, file, reading->arena, error);
+           actions_add_file(reading->actions, file, statistics, reading->arena, error);
 }
 
 static bool read_part(CheckpointReading *reading, Part *part, Error *error) {

@@ -18,7 +18,7 @@ enum { MOST_SEGMENTS_TRIED = 3 };
 #define MOST_TABLE_ROWS ((uint64_t)1 << 56)
 
 typedef struct DeltaFile {
-    Json statistics;
+    const FileStatistics *statistics;
     DeletionVector deletions; // if any row is deleted
 } DeltaFile;
 
@@ -54,14 +54,15 @@ static void add_file_to_checksum(Snapshot *snapshot, const FileAction *add,
 static bool describe_file(Snapshot *snapshot, const FileAction *add, SnapshotFile *file,
                           DeltaFile *detail, Error *error) {
     Arena *arena = &snapshot->arena;
-    *detail = (DeltaFile){.statistics = add->statistics};
+    *detail = (DeltaFile){.statistics = &add->statistics};
     TRY(!add->deletion_vector.size ||
         deletion_vector_describe(add->deletion_vector, snapshot->folder, arena, &detail->deletions,
                                  error));
     file->snapshot = snapshot;
     file->detail = detail;
     file->bytes = (uint64_t)MAX(add->size, 1);
-    file->has_rows = statistics_row_count(add->statistics, &file->stored_rows);
+    file->has_rows = add->statistics.has_rows;
+    file->stored_rows = add->statistics.rows;
     file->deleted_rows = detail->deletions.cardinality;
     file->deletions_path = file->deleted_rows ? detail->deletions.path : NULL;
     if (file->has_rows && file->deleted_rows > file->stored_rows)

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "host/codec/codec.h"
 #include "host/table/calendar.h"
 #include "host/table/value_parse.h"
 
@@ -13,11 +14,19 @@ enum { FIRST_TRUSTED_DAY = -25567 };
 // -1 for the least value, and 1 for the greatest.
 typedef int Outwards;
 
-bool statistics_row_count(Json stats, uint64_t *rows) {
-    int64_t count = 0;
-    TRY(json_integer(json_member(stats, "numRecords"), &count) && count >= 0);
-    *rows = (uint64_t)count;
-    return true;
+bool statistics_pack(Json stats, Arena *arena, FileStatistics *packed, Error *error) {
+    int64_t rows = 0;
+    *packed = (FileStatistics){.size = stats.size};
+    if (!stats.size)
+        return true;
+    packed->has_rows = json_integer(json_member(stats, "numRecords"), &rows) && rows >= 0;
+    packed->rows = packed->has_rows ? (uint64_t)rows : 0;
+    Buffer bytes = {.memory = arena->memory};
+    if (compress_block((Compression){.codec = CODEC_LZ4}, stats, &bytes, error))
+        packed->packed =
+            (Text){arena_copy(arena, (Text){bytes.data, bytes.size}, error), bytes.size};
+    buffer_free(&bytes);
+    return packed->packed.data;
 }
 
 static Json member_for(Json columns, const DeltaSchema *table, size_t column) {
@@ -112,12 +121,15 @@ static bool find_bound(Json value, Type type, Outwards outwards, Arena *arena, S
     return true;
 }
 
-bool statistics_of_column(Json stats, const DeltaSchema *table, size_t column, Arena *arena,
-                          Statistics *statistics, Error *error) {
+bool statistics_of_column(const FileStatistics *file, const DeltaSchema *table, size_t column,
+                          Arena *arena, Statistics *statistics, Error *error) {
     Type type = table->schema.fields[column].type;
     *statistics = (Statistics){0};
-    if (type.kind == TYPE_OPAQUE)
+    if (type.kind == TYPE_OPAQUE || !file->size)
         return true;
+    char *text = arena_allocate(arena, file->size, 1, error);
+    TRY(text && decompress_block(CODEC_LZ4, file->packed, text, file->size, error));
+    Json stats = {text, file->size};
     Json least = {0}, greatest = {0};
     int64_t nulls = -1;
     for (JsonItems kind = json_items(stats); json_next(&kind);) {
@@ -130,9 +142,7 @@ bool statistics_of_column(Json stats, const DeltaSchema *table, size_t column, A
             nulls = -1;
     }
     // Only none and all stay true when rows are deleted.
-    uint64_t rows = 0;
-    statistics->null_count =
-        statistics_row_count(stats, &rows) && nulls > 0 && (uint64_t)nulls == rows;
+    statistics->null_count = nulls > 0 && (uint64_t)nulls == file->rows;
     statistics->has_null_count = !nulls || statistics->null_count;
     bool is_known = true;
     TRY(find_bound(least, type, -1, arena, &statistics->least, &is_known, error) &&

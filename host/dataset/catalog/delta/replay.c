@@ -17,25 +17,12 @@ typedef struct LogReading {
     Arena *arenas; // for each thread
 } LogReading;
 
-static bool read_lines(Source *source, Arena *arena, LogActions *actions, Error *error) {
-    source_expect_scan(source);
-    Buffer bytes = {.memory = arena->memory};
-    size_t size = source_size(source);
-    char *lines = buffer_reserve(&bytes, size + 1, error);
-    bool is_read = lines && source_read_at(source, 0, lines, size, error) &&
-                   actions_parse((Text){lines, size}, arena, actions, error);
-    buffer_free(&bytes);
-    return is_read;
-}
-
 static bool read_actions(const char *path, Source *source, const ReadOptions *options, Arena *arena,
                          LogActions *actions, Error *error) {
     TRY(source_is_seekable(source) || FAIL(error, "it is not a regular file"));
-    TRY(path_has_extension(path, "json") ? read_lines(source, arena, actions, error)
-                                         : checkpoint_read(source, options, arena, actions, error));
-    for (size_t i = 0; i < actions->file_count; i++)
-        TRY(actions->files[i].path = location_decode(actions->files[i].uri, arena, error));
-    return true;
+    return path_has_extension(path, "json")
+               ? actions_read_lines(source, arena, actions, error)
+               : checkpoint_read(source, options, arena, actions, error);
 }
 
 static bool read_file(void *context, size_t index, unsigned thread, Error *error) {
