@@ -91,6 +91,7 @@ bool abort_uploads_on_signals(Error *error) {
 }
 
 void end_of_uploads(void) {
+    uploads_await_guards();
     uploads_guard();
     set_handler(clean_up_and_die);
     uploads_unguard();

@@ -9,6 +9,7 @@
 #include "host/engine/passes.h"
 #include "host/engine/shard.h"
 #include "host/format/choice.h"
+#include "host/io/output_object.h"
 #include "host/plan/demand.h"
 #include "host/plan/device_start.h"
 #include "host/plan/explain.h"
@@ -376,7 +377,8 @@ static bool refuse_to_change_tables(const Query *query, const ReadOptions *read,
     const char *room[ROLE_COUNT];
     Names outputs = query_output_paths(query, room);
     for (size_t i = 0; i < outputs.count; i++)
-        TRY(refuse_output_in_delta_table(outputs.items[i], error));
+        TRY(check_output_scheme(outputs.items[i], error) &&
+            refuse_output_in_delta_table(outputs.items[i], error));
     return true;
 }
 

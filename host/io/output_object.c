@@ -1,17 +1,30 @@
 #include "host/io/output_object.h"
 
 #include "host/io/marks.h"
+#include "host/io/remote/s3_xml.h"
 #include "host/io/store.h"
 
 // S3's limit for the names and values of an object's metadata together.
 #define USER_METADATA_MAX_BYTES (2 * KIB)
 
 bool check_is_in_bucket(const char *url, Error *error) {
+    if (scheme_of(url) == SCHEME_S3 && strlen(url_key(url)) > KEY_MAX_BYTES)
+        return FAIL(error, "cannot write %.200s...: a key has at most %d bytes", url,
+                    KEY_MAX_BYTES);
     return scheme_of(url) == SCHEME_S3 ||
            FAIL(error,
                 "cannot write %s: a web server is only read; of URLs, only s3:// can be "
                 "written",
                 url);
+}
+
+bool check_output_scheme(const char *path, Error *error) {
+    if (is_url(path))
+        return check_is_in_bucket(path, error);
+    size_t length = strspn(path, "abcdefghijklmnopqrstuvwxyz0123456789");
+    return !length || strncmp(path + length, "://", strlen("://")) != 0 ||
+           FAIL(error, "cannot write to %.*s://; of URLs, only s3:// can be written", (int)length,
+                path);
 }
 
 static bool check_is_no_folder(const char *url, const ObjectHead *old, Arena *arena, Error *error) {

@@ -22,6 +22,9 @@ void output_object_close(OutputObject *object);
 // Fails unless the URL can name an output.
 MUST_USE bool check_is_in_bucket(const char *url, Error *error);
 
+// The same for any path, which may be meant as the URL of another store.
+MUST_USE bool check_output_scheme(const char *path, Error *error);
+
 // Fails if the object could not be replaced by one that keeps all it has.
 MUST_USE bool check_object_can_be_replaced(const char *url, Error *error);
 

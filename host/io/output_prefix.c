@@ -4,7 +4,6 @@
 
 #include "host/base/threads.h"
 #include "host/io/output_object.h"
-#include "host/io/remote/s3_xml.h"
 #include "host/io/store.h"
 
 typedef enum PrefixUse { PREFIX_NEW, PREFIX_APPENDED, PREFIX_SHARED } PrefixUse;
@@ -127,8 +126,7 @@ Upload *output_prefix_add(OutputPrefix *prefix, const char *name, Error *error) 
     Arena *arena = prefix->arena;
     const char *url = prefix_member(prefix->url, name, arena, error);
     TRY(url && ARENA_GROW(arena, prefix->uploads, prefix->count, error));
-    TRY(strlen(url_key(url)) <= KEY_MAX_BYTES ||
-        FAIL(error, "cannot write %.200s...: a key has at most %d bytes", url, KEY_MAX_BYTES));
+    TRY(check_is_in_bucket(url, error));
     Upload *upload = upload_open(url, prefix->use == PREFIX_SHARED ? NULL : "", (HttpFields){0},
                                  arena->memory, error);
     TRY(upload);

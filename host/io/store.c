@@ -249,8 +249,3 @@ unsigned store_waiting_threads(const char *path, unsigned threads) {
     size_t affordable = MIN(memory_capacity(network->memory) / (16 * MIB), network->width);
     return MAX(threads, (unsigned)affordable);
 }
-
-void store_forget(const char *path) {
-    if (is_url(path))
-        object_forget(path);
-}

@@ -42,6 +42,3 @@ MUST_USE bool store_has_file(const char *path, bool *exists, Error *error);
 // How many threads are worth starting for work that mostly waits for the store of this path.
 // `threads` is the number for work that computes.
 unsigned store_waiting_threads(const char *path, unsigned threads);
-
-// After the job itself has replaced or removed an object, so that it may see the new one.
-void store_forget(const char *path);

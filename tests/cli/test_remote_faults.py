@@ -1,7 +1,8 @@
-"""Whichever request fails, or brings a signal, a bucket is left as the manual says."""
+"""Whichever request or allocation fails, a bucket is left as the manual says."""
 
 import random
 import signal
+from dataclasses import replace
 
 import pytest
 from http_servers import error_reply
@@ -48,7 +49,10 @@ class Trials:
             self.proxy.after(lambda *_: process.terminate(), skip=number)
         elif fault == "outage":
             self.proxy.answer(500, skip=number, times=None)
-        with self.start(env={"AWS_MAX_ATTEMPTS": "1" if fault == "outage" else None}) as process:
+        env = {"AWS_MAX_ATTEMPTS": "1" if fault == "outage" else None}
+        if fault and fault not in FAULTS:
+            env["FAULT"] = f"{fault} {number} once"
+        with self.start(env=env) as process:
             self.said = process.communicate(timeout=120)[1].decode()
         return process.returncode
 
@@ -86,6 +90,30 @@ def check_in_place(trials, *_):
     assert {key: rows for key, rows in trials.objects().items() if rows != b"x\n"} == trials.new
 
 
+def check(trials, fault, status):
+    print(fault, status, trials.said)
+    errors = [line for line in trials.said.splitlines() if line.startswith("bitfilter: ")]
+    assert len(errors) == (status == 2)
+    assert status or trials.objects() == trials.new
+    assert fault == "outage" or not trials.bucket.uploads()
+    (check_in_place if "--in-place" in trials.line else check_outputs)(trials, fault, status)
+
+
+@pytest.mark.parametrize("name", ["objects", "partitions", "in place"])
+def test_each_allocation_fails_in_its_turn(remote, bucket, tmp_path, pytestconfig, name):
+    (tmp_path / "in.csv").write_text(ROWS)
+    trials = Trials(
+        replace(remote, program=remote.program.with_name("bitfilter-faults")), bucket, name
+    )
+    rng = random.Random(pytestconfig.getoption("--sample-seed"))
+    for kind in "heap", "malloc", "thread":
+        trials.run(kind, 0)
+        numbers = range(1, trials.said.count("fault: ") + 1)
+        most = 100 if pytestconfig.getoption("--all-faults") else 1
+        for number in rng.sample(numbers, min(most, len(numbers))):
+            check(trials, kind, trials.run(kind, number))
+
+
 @pytest.mark.parametrize("name", JOBS)
 def test_each_request_fails_in_its_turn(remote, bucket, tmp_path, pytestconfig, name):
     (tmp_path / "in.csv").write_text(ROWS)
@@ -98,11 +126,5 @@ def test_each_request_fails_in_its_turn(remote, bucket, tmp_path, pytestconfig, 
             numbers = rng.sample(numbers[len(numbers) // 2 :], SAMPLE)
         for number in numbers:
             status = trials.run(fault, number)
-            print(fault, number, status, trials.said)
-            assert status == 0 or fault != "lost answer"
-            assert len(trials.said.splitlines()) == (status == 2)
-            assert status or trials.objects() == trials.new
-            assert fault == "outage" or not bucket.uploads()
-            (check_in_place if "--in-place" in trials.line else check_outputs)(
-                trials, fault, status
-            )
+            assert status == 0 or fault != "lost answer", trials.said
+            check(trials, fault, status)

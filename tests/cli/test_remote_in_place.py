@@ -3,6 +3,7 @@
 import hashlib
 import io
 import threading
+import time
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -149,6 +150,7 @@ def test_an_erased_partition_is_deleted(remote, bucket, proxy, tmp_path):
         bucket.put(f"t/usr={user}/a.csv", "x\n5\n")
     bucket.put("t/usr=1/_SUCCESS", "")
     bucket.put("t/usr=1/", "")
+    proxy.before(lambda _: time.sleep(0.3), "DeleteObject", ".bitfilter-")
     remote(bucket.url("t/"), "-p", "usr != 1", "--in-place")
     assert bucket.keys() == ["t/usr=2/a.csv", "t/usr=3/a.csv"]
     remote(bucket.url("t/"), "-p", "usr > 5", "--in-place")

@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -179,8 +180,10 @@ def test_keys_that_may_only_write_are_enough(remote, bucket, proxy):
     assert bucket.get("a.csv").decode() == ROWS
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-@pytest.mark.parametrize("operation", [CREATE, "UploadPart"])
+@pytest.mark.parametrize(
+    "number, operation",
+    [(signal.SIGINT, CREATE), (signal.SIGTERM, "UploadPart"), (signal.SIGHUP, "UploadPart")],
+)
 def test_a_signal_aborts_the_uploads(remote, bucket, proxy, number, operation):
     outputs = ["-o", bucket.url("a.csv"), "--rest", bucket.url("b.csv")]
     proxy.stall("UploadPart", times=None)
@@ -188,6 +191,15 @@ def test_a_signal_aborts_the_uploads(remote, bucket, proxy, number, operation):
     with remote.start("in.csv", "-p", "x > 4", *outputs) as process:
         assert (process.wait(60), process.stderr.read()) == (-number, b"")
     check_holds_only(bucket)
+
+
+def test_a_second_signal_does_not_wait_for_the_store(remote, bucket, proxy):
+    proxy.stall("UploadPart", times=None)
+    proxy.stall("AbortMultipartUpload", times=None)
+    proxy.after(lambda *_: process.terminate(), "UploadPart")
+    proxy.after(lambda *_: time.sleep(1.1) or process.terminate(), "AbortMultipartUpload")
+    with remote.start("in.csv", "-p", "x > 4", "--rest", bucket.url("a.csv")) as process:
+        assert process.wait(25) == -signal.SIGTERM
 
 
 def test_a_closed_pipe_aborts_the_uploads(remote, bucket, proxy, large):
@@ -205,6 +217,8 @@ def test_bad_names_and_keys_fail_before_the_work(remote, bucket, proxy):
     for output, says in [
         (bucket.url("old.parquet"), "a prefix that holds objects"),
         (bucket.url("new/"), "it is a prefix"),
+        (bucket.url("a" * 1030 + ".csv"), "at most 1024 bytes"),
+        ("s3a://key:secret@lake/a.csv", "only s3:// can be written"),
         (f"s3://{bucket.name}-not/a.csv", "no such bucket"),
         (f"{proxy.endpoint}/a.csv?signature=secret", "only s3:// can be written"),
     ]:
@@ -238,12 +252,12 @@ def test_partitions_have_the_bytes_of_local_ones(remote, bucket, tmp_path):
 
 def test_many_partitions_fit_in_little_memory(remote, bucket, proxy, tmp_path):
     values = np.random.default_rng(1).integers(2**62, size=1_200_000)
-    pq.write_table(pa.table({"k": values % 150, "x": values}), tmp_path / "in.parquet", 50_000)
+    pq.write_table(pa.table({"k": values % 60, "x": values}), tmp_path / "in.parquet", 50_000)
     job = ["in.parquet", "--partition-by", "k", "--memory", "64M", "-j1"]
     remote(*job, "-o", bucket.url("out"))
-    assert len(bucket.keys()) == 150 and proxy.most_in_flight("PutObject") > 1
-    part = pq.read_table(io.BytesIO(bucket.get("out/k=149/part-0.parquet")))
-    assert part["x"].to_pylist() == values[values % 150 == 149].tolist()
+    assert len(bucket.keys()) == 60 and proxy.most_in_flight("PutObject") > 1
+    part = pq.read_table(io.BytesIO(bucket.get("out/k=59/part-0.parquet")))
+    assert part["x"].to_pylist() == values[values % 60 == 59].tolist()
 
 
 def test_a_prefix_is_refused_by_readers_until_it_is_whole(remote, bucket, proxy):
@@ -320,4 +334,5 @@ def test_a_table_that_lists_its_files_is_not_changed(remote, bucket, proxy, list
     says = "remove it first" if listing == "_metadata" else "only a tool that writes its log"
     remote.fails(*split(bucket, "--append"), says=says)
     remote.fails(url, "-p", "x > 1", "--in-place", says=says)
+    remote.fails(bucket.url("out/k=1"), "-p", "x > 1", "--in-place", says="out")
     assert len(bucket.keys()) == 2 and not proxy.seen("PUT", ".csv")

@@ -180,8 +180,7 @@ static bool fail_on_summary(const char *path, Error *error) {
 }
 
 // Index 0 looks for the summary, and each other for a kind of log.
-static bool refuse_listing_object(void *folder, size_t index, unsigned thread, Error *error) {
-    (void)thread;
+static bool refuse_listing_object(const char *folder, size_t index, Error *error) {
     const LoggedTable *table = index ? &logged_tables[index - 1] : NULL;
     ListOptions options = {.start = table ? table->log : "_metadata",
                            .descends = true,
@@ -200,20 +199,50 @@ static bool refuse_listing_object(void *folder, size_t index, unsigned thread, E
     return is_plain;
 }
 
-bool refuse_to_change_listed_objects(const char *url, bool was_listed, Error *error) {
+typedef struct ListingSearch {
+    Path innermost;
+    unsigned kinds; // to look for at each level
+} ListingSearch;
+
+static bool refuse_at_level(void *context, size_t index, unsigned thread, Error *error) {
+    (void)thread;
+    const ListingSearch *search = context;
+    Path path = search->innermost;
+    for (size_t level = index / search->kinds; level; level--)
+        (void)climb_within_table(&path);
+    return refuse_listing_object(path.text, index % search->kinds, error);
+}
+
+static bool climb_within_bucket(Path *path) {
+    return is_url(path->text) && *url_key(path->text) && climb_within_table(path);
+}
+
+static bool is_level_of(const Path *level, const char *url) {
     Path path;
-    TRY(path_format(&path, "%.*s", (int)strlen(url) - (url[strlen(url) - 1] == '/'), url) ||
+    bool has_more = path_format(&path, "%s", url);
+    while (has_more && strcmp(path.text, level->text) != 0)
+        has_more = climb_within_bucket(&path);
+    return has_more;
+}
+
+bool refuse_to_change_listed_objects(const char *url, bool was_listed, const char *checked,
+                                     Error *error) {
+    ListingSearch search = {.kinds = was_listed ? 1 : 1 + COUNT_OF(logged_tables)};
+    TRY(path_format(&search.innermost, "%.*s", (int)strlen(url) - (url[strlen(url) - 1] == '/'),
+                    url) ||
         FAIL_SYSTEM(error, "%.200s", url));
-    unsigned count = was_listed ? 1 : 1 + COUNT_OF(logged_tables);
-    do
-        TRY(parallel_for(count, count, refuse_listing_object, path.text, error));
-    while (*url_key(path.text) && climb_within_table(&path));
-    return was_listed || refuse_delta_prefixes(url, error);
+    size_t levels = 0;
+    Path path = search.innermost;
+    for (bool has_more = true; has_more && !is_level_of(&path, checked); levels++)
+        has_more = climb_within_bucket(&path);
+    return parallel_for(levels * search.kinds, store_waiting_threads(url, 1), refuse_at_level,
+                        &search, error) &&
+           (was_listed || !levels || refuse_delta_prefixes(url, error));
 }
 
 bool refuse_to_change_listed_files(const char *folder, Error *error) {
     if (is_url(folder))
-        return refuse_to_change_listed_objects(folder, false, error);
+        return refuse_to_change_listed_objects(folder, false, "", error);
     Path path, summary;
     if (!realpath(folder, path.text))
         return FAIL_SYSTEM(error, "%s: cannot open", folder);

@@ -31,4 +31,6 @@ MUST_USE bool refuse_special_file(const char *path, Error *error);
 MUST_USE bool refuse_to_change_listed_files(const char *folder, Error *error);
 
 // The same for a prefix. If it `was_listed` as part of an input, the logs have been looked for.
-MUST_USE bool refuse_to_change_listed_objects(const char *url, bool was_listed, Error *error);
+// What another call does for the prefix `checked`, which may be empty, is left out.
+MUST_USE bool refuse_to_change_listed_objects(const char *url, bool was_listed, const char *checked,
+                                              Error *error);

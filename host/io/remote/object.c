@@ -42,15 +42,6 @@ RemoteObject *object_find(const char *url, Error *error) {
     return object;
 }
 
-void object_forget(const char *url) {
-    Network *network = environment()->network;
-    if (!network)
-        return;
-    pthread_mutex_lock(&network->lock);
-    tdelete(&(RemoteObject){.url = url}, &network->objects, compare_urls);
-    pthread_mutex_unlock(&network->lock);
-}
-
 // ---- Versions
 
 // Some stores list an ETag without its quotes.

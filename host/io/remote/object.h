@@ -37,9 +37,6 @@ MUST_USE bool object_pin(const char *url, uint64_t size, const char *etag, Error
 // Pins it, if need be by a request for its first or last bytes, which are then in the cache.
 MUST_USE bool object_open(RemoteObject *object, bool from_end, Error *error);
 
-// The next object_find starts afresh. What is open goes on with the old version.
-void object_forget(const char *url);
-
 // As of a file: equal for one version of one object.
 struct stat object_status(const RemoteObject *object);
 

@@ -4,10 +4,8 @@
 // has succeeded.
 #include "host/io/remote/object_change.h"
 
-#include <inttypes.h>
 #include <libdeflate.h>
 #include <stdio.h>
-#include <sys/random.h>
 
 #include "host/io/remote/s3_xml.h"
 
@@ -175,51 +173,4 @@ bool object_delete(const char *url, const char *version, Error *error) {
     bool is_gone = is_answered && (request.status == 404 || http_check(&request, error));
     http_free(&request);
     return is_gone;
-}
-
-// ---- Whether conditions count
-
-static bool put_with_wrong_version(const char *url, int *status, Error *error) {
-    HttpField wrong = {"if-match", "\"00000000000000000000000000000000\""};
-    HttpRequest request = {.message = {"PUT", url, .headers = {&wrong, 1}}};
-    bool is_answered =
-        http_run(&request, error) &&
-        (request.status < 500 || request.status == 501 || http_check(&request, error));
-    *status = request.status;
-    http_free(&request);
-    return is_answered;
-}
-
-// MinIO heeds the condition only where there is an object, so one write that passes shows nothing.
-static bool try_wrong_version(const char *url, Error *error) {
-    int status = 0;
-    bool is_answered = put_with_wrong_version(url, &status, error);
-    bool may_exist = !is_answered || status / 100 == 2 || status == 412;
-    if (is_answered && status / 100 == 2)
-        is_answered = put_with_wrong_version(url, &status, error);
-    if (may_exist)
-        (void)!object_delete(url, NULL, &(Error){0});
-    return is_answered &&
-           ((status / 100 != 2 && status != 501) ||
-            FAIL(error, "the store has no conditional writes (If-Match), so another writer's "
-                        "change could be lost; write the result to a new prefix with -o"));
-}
-
-bool store_check_conditional_writes(const char *url, Error *error) {
-    Network *network = network_of_process(error);
-    TRY(network && network_prepare(network, url, error));
-    // Amazon's own has them.
-    if (!network->aws.endpoint)
-        return true;
-    uint64_t random;
-    TRY(getrandom(&random, sizeof random, 0) == sizeof random ||
-        FAIL_SYSTEM(error, "cannot draw a name"));
-    Arena arena = {0};
-    const char *hidden = arena_format(&arena, error, "%.*s/.bitfilter-%016" PRIx64,
-                                      (int)(strrchr(url, '/') - url), url, random);
-    uploads_guard();
-    bool are_heeded = hidden && try_wrong_version(hidden, error);
-    uploads_unguard();
-    arena_free(&arena);
-    return are_heeded;
 }

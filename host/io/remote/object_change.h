@@ -45,7 +45,3 @@ MUST_USE bool object_delete(const char *url, const char *version, Error *error);
 
 // Reads all of it.
 MUST_USE bool object_digest(const char *url, ObjectDigest *digest, Error *error);
-
-// Fails if the store would let a write pass whose If-Match is wrong. It may write, and then
-// deletes, an empty hidden object beside `url`.
-MUST_USE bool store_check_conditional_writes(const char *url, Error *error);

@@ -148,9 +148,8 @@ static void abort_until_none_is_left(void *context, size_t index) {
 
 void uploads_abandon(void) {
     UploadPool *pool = upload_pool();
+    uploads_await_guards();
     pthread_mutex_lock(&pool->lock);
-    while (pool->guards)
-        pthread_cond_wait(&pool->changed, &pool->lock);
     unsigned count = 0;
     for (const Upload *upload = pool->begun; upload && count < MOST_TRANSFERS;
          upload = upload->next)
@@ -195,13 +194,6 @@ static void on_part_done(HttpRequest *request) {
     pthread_mutex_unlock(&pool->lock);
 }
 
-// Under the lock.
-static bool check_pool(const UploadPool *pool, Error *error) {
-    if (pool->has_failed)
-        *error = pool->failure;
-    return !pool->has_failed;
-}
-
 // Two parts may always be under way, since those beyond the budget are not in memory.
 static bool start_part(PartRequest *part, Error *error) {
     Upload *upload = part->upload;
@@ -210,7 +202,7 @@ static bool start_part(PartRequest *part, Error *error) {
     upload_pool_enter(pool);
     while (uploads_are_stopping() || (!pool->has_failed && pool->sending + size > most))
         pthread_cond_wait(&pool->changed, &pool->lock);
-    bool has_started = check_pool(pool, error) &&
+    bool has_started = upload_pool_check(pool, error) &&
                        ARENA_GROW(&upload->arena, upload->receipts, upload->part_count, error) &&
                        http_start(&part->request, error);
     if (has_started) {
@@ -276,7 +268,7 @@ bool upload_wait(Upload *upload, Error *error) {
     pthread_mutex_lock(&pool->lock);
     while (upload->sending && !pool->has_failed)
         pthread_cond_wait(&pool->changed, &pool->lock);
-    bool is_sent = check_pool(pool, error);
+    bool is_sent = upload_pool_check(pool, error);
     pthread_mutex_unlock(&pool->lock);
     return is_sent;
 }
@@ -333,9 +325,11 @@ static bool put_whole(Upload *upload, Error *error) {
 }
 
 bool upload_commit(Upload *upload, bool looks_first, Error *error) {
-    return ((!looks_first || object_check_condition(&upload->change, error)) &&
-            (upload->id ? complete(upload, error) : put_whole(upload, error))) ||
-           fail_to_write(upload, error);
+    TRY(!looks_first || object_check_condition(&upload->change, error) ||
+        fail_to_write(upload, error));
+    return upload_pool_await_probes(error) &&
+           ((upload->id ? complete(upload, error) : put_whole(upload, error)) ||
+            fail_to_write(upload, error));
 }
 
 bool upload_take_back(Upload *upload) {

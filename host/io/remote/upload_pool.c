@@ -39,3 +39,45 @@ bool upload_pool_has_begun(void) {
     pthread_mutex_unlock(&pool->lock);
     return has_begun;
 }
+
+void uploads_await_guards(void) {
+    UploadPool *pool = upload_pool();
+    pthread_mutex_lock(&pool->lock);
+    while (pool->guards)
+        pthread_cond_wait(&pool->changed, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+bool upload_pool_check(const UploadPool *pool, Error *error) {
+    if (pool->has_failed)
+        *error = pool->failure;
+    return !pool->has_failed;
+}
+
+void upload_pool_begin_probe(void) {
+    UploadPool *pool = upload_pool();
+    pthread_mutex_lock(&pool->lock);
+    pool->probes++;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void upload_pool_end_probe(const Error *failure) {
+    UploadPool *pool = upload_pool();
+    pthread_mutex_lock(&pool->lock);
+    if (failure && !pool->has_failed)
+        pool->failure = *failure;
+    pool->has_failed |= failure != NULL;
+    pool->probes--;
+    pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+bool upload_pool_await_probes(Error *error) {
+    UploadPool *pool = upload_pool();
+    pthread_mutex_lock(&pool->lock);
+    while (pool->probes)
+        pthread_cond_wait(&pool->changed, &pool->lock);
+    bool have_passed = upload_pool_check(pool, error);
+    pthread_mutex_unlock(&pool->lock);
+    return have_passed;
+}

@@ -15,12 +15,13 @@ typedef struct UploadPool {
     pthread_mutex_t lock; // for the rest
     pthread_cond_t changed;
     unsigned guards;
-    Upload *begun;  // a list of those that the store knows of
-    size_t sending; // bytes of the parts that are under way
-    int scratch;    // a sparse file for the bytes that find no room in memory
+    unsigned probes; // that have no verdict yet
+    Upload *begun;   // a list of those that the store knows of
+    size_t sending;  // bytes of the parts that are under way
+    int scratch;     // a sparse file for the bytes that find no room in memory
     uint64_t scratch_end;
     bool has_failed;
-    Error failure; // of the first part that failed, which ends the job
+    Error failure; // of the first part or probe that failed, which ends the job
 } UploadPool;
 
 // Of the process, which must have a network.
@@ -38,3 +39,14 @@ void upload_pool_enter(UploadPool *pool);
 
 // Whether the store has an open upload of the job's.
 bool upload_pool_has_begun(void);
+
+// Waits until no guard is left.
+void uploads_await_guards(void);
+
+// Under the lock: fails if the pool has.
+MUST_USE bool upload_pool_check(const UploadPool *pool, Error *error);
+
+// For condition_probe.h. `failure` is NULL if the store has passed.
+void upload_pool_begin_probe(void);
+void upload_pool_end_probe(const Error *failure);
+MUST_USE bool upload_pool_await_probes(Error *error);

@@ -3,13 +3,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "host/base/threads.h"
 #include "host/dataset/catalog/folder_listing.h"
 #include "host/dataset/catalog/logged_tables.h"
 #include "host/io/output_object.h"
 #include "host/io/path.h"
 #include "host/io/remote/object.h"
-#include "host/io/store.h"
+#include "host/operator/removals/changed_objects.h"
 #include "host/query/column_names.h"
 
 static bool check_is_named_file(const Input *input, Error *error) {
@@ -171,52 +170,6 @@ static bool check_file(const Plan *plan, const FileRemoval *file, const char **r
            (*resolved = arena_copy(scratch, text_of(path.text), error));
 }
 
-typedef struct ObjectChecks {
-    const Dataset *dataset;
-    const Removals *removals;
-} ObjectChecks;
-
-static Text folder_of(const FileRemoval *file) {
-    const char *slash = strrchr(file->path, '/');
-    return (Text){file->path, slash ? (size_t)(slash - file->path) : 0};
-}
-
-static bool shares_bucket(const char *a, const char *b) {
-    return is_url(a) && text_compare(url_split(a).host, url_split(b).host) == 0;
-}
-
-enum { CHECK_STORE, CHECK_FOLDER, CHECK_OBJECT, CHECK_COUNT };
-
-// A bucket and a folder are checked with their first object.
-static bool check_object(void *context, size_t index, unsigned thread, Error *error) {
-    (void)thread;
-    const ObjectChecks *checks = context;
-    const FileRemoval *file = &checks->removals->files[index / CHECK_COUNT];
-    bool is_first = file == checks->removals->files;
-    Path folder;
-    if (!is_url(file->path))
-        return true;
-    if (index % CHECK_COUNT == CHECK_OBJECT)
-        return check_object_can_be_replaced(file->path, error);
-    if (index % CHECK_COUNT == CHECK_STORE)
-        return (!is_first && shares_bucket(file[-1].path, file->path)) ||
-               store_check_conditional_writes(file->path, error) ||
-               FAIL_AT(error, "cannot write %s", file->path);
-    return (!is_first && text_compare(folder_of(file - 1), folder_of(file)) == 0) ||
-           ((path_format(&folder, "%.*s", (int)folder_of(file).size, file->path) ||
-             FAIL_SYSTEM(error, "cannot write %s", file->path)) &&
-            refuse_to_change_listed_objects(folder.text,
-                                            checks->dataset->inputs[file->input].is_listed, error));
-}
-
-static bool check_objects(const Plan *plan, const Removals *removals, Error *error) {
-    unsigned threads = 1;
-    for (size_t i = 0; threads == 1 && i < removals->count; i++)
-        threads = store_waiting_threads(removals->files[i].path, 1);
-    return parallel_for(removals->count * CHECK_COUNT, threads, check_object,
-                        &(ObjectChecks){plan->dataset, removals}, error);
-}
-
 static int compare_paths(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
@@ -231,7 +184,7 @@ static bool check_removals(const Plan *plan, const Removals *removals, Arena *sc
     for (size_t i = 1; i < removals->count; i++)
         if (strcmp(paths[i - 1], paths[i]) == 0)
             return FAIL(error, "%s is among the inputs twice; name it once", paths[i]);
-    return check_objects(plan, removals, error);
+    return check_changed_objects(plan, removals, error);
 }
 
 bool in_place_check_removals(const Plan *plan, const Removals *removals, Error *error) {

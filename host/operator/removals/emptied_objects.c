@@ -81,6 +81,8 @@ static bool clear_prefix(const char *url, bool is_partition, Arena *arena, bool 
 }
 
 bool delete_prefix_if_empty(const char *url, bool is_partition, bool *is_gone, Error *error) {
+    // The hidden object of the job's own probe may lie there until then.
+    uploads_await_guards();
     Arena arena = {0};
     bool is_settled = clear_prefix(url, is_partition, &arena, is_gone, error);
     arena_free(&arena);

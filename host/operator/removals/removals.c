@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "host/operator/cells.h"
+#include "host/operator/removals/changed_objects.h"
 #include "host/operator/removals/checks.h"
 #include "host/operator/removals/mask.h"
 #include "host/operator/removals/orphans.h"
@@ -275,6 +276,7 @@ static bool finish(Operator *base, Scan *scan, RowStream **result, Error *error)
     if (self->part_count)
         qsort(self->parts, self->part_count, sizeof *self->parts, compare_parts);
     TRY(gather_files(self, scan, error));
+    prefetch_changed_objects(plan, &self->removals);
     Cells cells;
     TRY(in_place_check_removals(plan, &self->removals, error) &&
         cells_new(&plan->result, self->removals.count, &plan->arena, &cells, error));
