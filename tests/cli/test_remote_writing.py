@@ -250,6 +250,15 @@ def test_partitions_have_the_bytes_of_local_ones(remote, bucket, tmp_path):
     remote.fails(*split(bucket), says="already exists; name a new folder")
 
 
+def test_partitions_that_start_again_leave_no_upload(remote, bucket, proxy, tmp_path):
+    row = "1,1," + "t" * 1000 + "\n"
+    (tmp_path / "in.csv").write_text("k,x,t\n" + row * 24_000 + "1,0.5,t\n")
+    remote(*split(bucket, "--to", "arrow", "--compress", "none", "-j1"))
+    assert len(proxy.seen(CREATE)) == 2
+    check_holds_only(bucket, ["out/k=1/part-0.arrow"])
+    assert remote(bucket.url("out"), "--min", "x").lines[1] == "24001,0.5"
+
+
 def test_many_partitions_fit_in_little_memory(remote, bucket, proxy, tmp_path):
     values = np.random.default_rng(1).integers(2**62, size=1_200_000)
     pq.write_table(pa.table({"k": values % 60, "x": values}), tmp_path / "in.parquet", 50_000)
