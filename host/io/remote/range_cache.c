@@ -9,12 +9,9 @@
 // has been read loses its bytes even while it is leased, and another read would fetch them again.
 #include "host/io/remote/range_cache.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "host/base/threads.h"
-#include "host/io/url.h"
+#include "host/io/remote/range_request.h"
+#include "host/io/remote/ranges.h"
 
 // Enough to keep a core busy while requests take up to a tenth of a second.
 #define WINDOW_BYTES_PER_CORE (32 * MIB)
@@ -23,10 +20,6 @@
 #define SEGMENT_MAX_BYTES (4 * MIB)
 #define MISS_MIN_BYTES 1024
 #define SMALL_OBJECT_BYTES (64 * KIB)
-
-// Ranges become one if the gap is this small, or a small share of what is needed.
-#define FREE_GAP_BYTES 256
-enum { GAP_SHARE = 8 };
 
 typedef enum SegmentState {
     SEGMENT_WANTED,
@@ -75,16 +68,6 @@ struct RangeCache {
     bool has_stopped;
     Arena failures;
 };
-
-static uint64_t end_of(ByteRange range) {
-    return range.offset + range.size;
-}
-
-static void copy_overlap(ByteRange from, const char *bytes, ByteRange to, char *out) {
-    uint64_t start = MAX(from.offset, to.offset), end = MIN(end_of(from), end_of(to));
-    if (start < end)
-        memcpy(out + (start - to.offset), bytes + (start - from.offset), end - start);
-}
 
 static RangeCache *lock_cache_of(const RemoteObject *object) {
     RangeCache *cache = object->network->cache;
@@ -235,84 +218,30 @@ static bool check_failure(const RemoteObject *object, Error *error) {
 
 // ---- Fetching
 
-typedef struct SegmentFetch {
-    HttpRequest request;
-    CacheSegment *segment;
-    ByteRange sent;
-    HttpField headers[2];
-    char range[64];
-} SegmentFetch;
-
-// A server may send more than the range, even if it took one before.
-static Reception receive_segment(HttpRequest *request, uint64_t offset, Text bytes, Error *error) {
-    SegmentFetch *fetch = (SegmentFetch *)request;
-    const CacheSegment *segment = fetch->segment;
-    if (offset == 0 && !object_check_response(segment->object, request, &fetch->sent, error))
-        return RECEPTION_FAILED;
-    ByteRange arrived = {fetch->sent.offset + offset, bytes.size};
-    copy_overlap(arrived, bytes.data, segment->range, segment->bytes);
-    return end_of(arrived) > end_of(segment->range) ? RECEPTION_IS_ENOUGH : RECEPTION_GOES_ON;
-}
-
-static bool check_fetched(const SegmentFetch *fetch, Error *error) {
-    const HttpRequest *request = &fetch->request;
-    if (request->status == 404 || request->status == 416)
-        return FAIL(error, "it %s while the job ran; run the job again",
-                    request->status == 404 ? "was removed" : "changed");
-    ByteRange range = fetch->segment->range;
-    return http_check(request, error) &&
-           ((fetch->sent.offset <= range.offset &&
-             fetch->sent.offset + request->received >= end_of(range)) ||
-            FAIL(error, "the server sent other bytes than were asked for"));
-}
-
 static void start_wanted(RangeCache *cache);
 
-static void on_fetched(HttpRequest *request) {
-    SegmentFetch *fetch = (SegmentFetch *)request;
-    CacheSegment *segment = fetch->segment;
-    Error error;
-    bool is_fetched = check_fetched(fetch, &error);
-    http_free(request);
-    memory_free(NULL, fetch, sizeof *fetch);
+static void on_fetched(void *context, const Error *failure) {
+    CacheSegment *segment = context;
     RangeCache *cache = lock_cache_of(segment->object);
-    if (!is_fetched)
-        record_failure(cache, segment->object, &error);
-    segment->state = is_fetched ? SEGMENT_READY : SEGMENT_FAILED;
+    if (failure)
+        record_failure(cache, segment->object, failure);
+    segment->state = failure ? SEGMENT_FAILED : SEGMENT_READY;
     pthread_cond_broadcast(&segment->arrived);
     release(cache, segment);
     start_wanted(cache);
     pthread_mutex_unlock(&cache->lock);
 }
 
-// False if there is no memory.
+// False if there is no memory for its bytes.
 static bool start_fetch(RangeCache *cache, CacheSegment *segment, bool can_wait, Error *error) {
     RemoteObject *object = segment->object;
-    SegmentFetch *fetch = memory_allocate(NULL, sizeof *fetch, error);
-    if (!fetch || !give_memory(cache, segment, error)) {
-        memory_free(NULL, fetch, sizeof *fetch);
-        return false;
-    }
-    // Behind a web server's redirect the ETag may be another's, so there it is only compared.
-    bool is_conditional = scheme_of(object->url) == SCHEME_S3 && *object->version;
-    *fetch =
-        (SegmentFetch){.request = {.transfer.can_wait = can_wait,
-                                   .message = {.url = object->url,
-                                               .headers = {fetch->headers, 1U + is_conditional}},
-                                   .receive = receive_segment,
-                                   .done = on_fetched},
-                       .segment = segment,
-                       .headers = {{"range", fetch->range}, {"if-match", object->version}}};
-    (void)snprintf(fetch->range, sizeof fetch->range, "bytes=%" PRIu64 "-%" PRIu64,
-                   segment->range.offset, end_of(segment->range) - 1);
-    if (check_failure(object, error) && http_start(&fetch->request, error)) {
-        segment->state = SEGMENT_FETCHING;
-        segment->users++;
-        return true;
-    }
-    record_failure(cache, object, error);
-    segment->state = SEGMENT_FAILED;
-    memory_free(NULL, fetch, sizeof *fetch);
+    TRY(give_memory(cache, segment, error));
+    RangeOrder order = {object, segment->range, segment->bytes, can_wait, on_fetched, segment};
+    bool has_started = check_failure(object, error) && range_request_start(order, error);
+    if (!has_started)
+        record_failure(cache, object, error);
+    segment->state = has_started ? SEGMENT_FETCHING : SEGMENT_FAILED;
+    segment->users += has_started;
     return true;
 }
 
@@ -368,35 +297,6 @@ void lease_end(Lease *lease) {
         pthread_mutex_unlock(&lease->cache->lock);
     }
     buffer_free(&lease->segments);
-}
-
-static int compare_offsets(const void *a, const void *b) {
-    uint64_t left = ((const ByteRange *)a)->offset, right = ((const ByteRange *)b)->offset;
-    return (left > right) - (left < right);
-}
-
-// Returns how many are left.
-static size_t merge_ranges(ByteRange *ranges, size_t count, uint64_t object_size) {
-    size_t merged = 0;
-    uint64_t needed = 0, gaps = 0; // in the last that is merged
-    qsort(ranges, count, sizeof *ranges, compare_offsets);
-    for (size_t i = 0; i < count && ranges[i].offset < object_size; i++) {
-        ByteRange next = {ranges[i].offset, MIN(ranges[i].size, object_size - ranges[i].offset)};
-        uint64_t end = merged ? end_of(ranges[merged - 1]) : 0,
-                 gap = next.offset - MIN(end, next.offset);
-        if (!next.size)
-            continue;
-        if (merged && (gap <= FREE_GAP_BYTES || (gap <= SEGMENT_MAX_BYTES / GAP_SHARE &&
-                                                 gaps + gap <= (needed + next.size) / GAP_SHARE))) {
-            ranges[merged - 1].size = MAX(end, end_of(next)) - ranges[merged - 1].offset;
-            gaps += gap;
-        } else {
-            ranges[merged++] = next;
-            gaps = 0;
-        }
-        needed = ranges[merged - 1].size - gaps;
-    }
-    return merged;
 }
 
 void range_cache_prefetch(RemoteObject *object, ByteRange *ranges, size_t count, bool is_due,
