@@ -19,6 +19,7 @@
 #include "host/base/threads.h"
 #include "host/engine/engine.h"
 #include "host/format/choice.h"
+#include "host/io/descriptor.h"
 #include "host/output/shard_folder.h"
 #include "host/query/names.h"
 #include "host/serve/query_files.h"
@@ -138,8 +139,10 @@ static Status run_query(const CommandLine *line, Network *network, Temporaries *
     Footprint footprint = {.limit = memory.limit};
     memory.footprint = TIDIES_UP ? NULL : &footprint;
     // Each connection takes a descriptor.
-    if (query_reads_urls(query))
+    if (query_reads_urls(query)) {
         allow_many_descriptors();
+        descriptors_expect(2 * MOST_TRANSFERS);
+    }
     network->memory = &memory;
     use_network(network);
     ProgressBar bar = {0};

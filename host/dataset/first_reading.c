@@ -19,7 +19,7 @@ typedef struct FirstReading {
     size_t window;       // how far opening may run ahead of joining
     size_t memory_limit; // for keeping a reader
     bool all_sized;
-    size_t read_alone; // the first input, or none
+    bool first_is_alone;
 
     pthread_mutex_t lock;
     pthread_cond_t advanced;
@@ -71,12 +71,17 @@ static bool join_input(FirstReading *reading, Input *input, Error *error) {
     return true;
 }
 
+static bool is_in_window(const FirstReading *reading, size_t index) {
+    bool is_held = reading->first_is_alone && !reading->joined_count;
+    return index < reading->joined_count + (is_held ? 1 : reading->window);
+}
+
 // False if its turn will never come.
 static bool wait_for_room(FirstReading *reading, size_t index) {
     pthread_mutex_lock(&reading->lock);
-    while (index >= reading->joined_count + reading->window && !reading->has_failed)
+    while (!is_in_window(reading, index) && !reading->has_failed)
         pthread_cond_wait(&reading->advanced, &reading->lock);
-    bool has_room = index < reading->joined_count + reading->window;
+    bool has_room = is_in_window(reading, index);
     pthread_mutex_unlock(&reading->lock);
     return has_room;
 }
@@ -85,7 +90,6 @@ static bool read_schema(void *context, size_t index, unsigned thread, Error *err
     (void)thread;
     FirstReading *reading = context;
     Dataset *dataset = reading->dataset;
-    index += reading->read_alone;
     if (!wait_for_room(reading, index))
         return true;
     InputFilter *filter = dataset->options.filter;
@@ -156,14 +160,6 @@ static unsigned reading_threads(const Dataset *dataset, bool *first_is_alone) {
                threads);
 }
 
-static bool open_inputs(FirstReading *reading, unsigned threads, bool first_is_alone,
-                        Error *error) {
-    TRY(!first_is_alone || read_schema(reading, 0, 0, error));
-    reading->read_alone = first_is_alone;
-    return parallel_for(reading->dataset->input_count - first_is_alone, threads, read_schema,
-                        reading, error);
-}
-
 bool read_schemas(Dataset *dataset, Error *error) {
     bool first_is_alone;
     unsigned threads = reading_threads(dataset, &first_is_alone);
@@ -175,11 +171,12 @@ bool read_schemas(Dataset *dataset, Error *error) {
                             .window = MIN(4 * threads, dataset->descriptors),
                             .memory_limit = used + MIN(kept_bytes, memory->limit / 8),
                             .all_sized = true,
+                            .first_is_alone = first_is_alone,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .advanced = PTHREAD_COND_INITIALIZER};
     dataset->inputs[0].keeps_reader = true;
     TRY((reading.is_open = ARENA_ZEROED(&dataset->arena, bool, count + 1, error)) &&
-        open_inputs(&reading, threads, first_is_alone, error));
+        parallel_for(count, threads, read_schema, &reading, error));
     const char *flag = dataset->options.text.first_flag;
     if (flag && !dataset->has_text)
         return FAIL(error,

@@ -48,7 +48,7 @@ static bool hash_contents(const Source *source, uint64_t *hash, Error *error) {
 // An object's version stands for its bytes, and a listing has told it. But a web server's differs
 // between its mirrors.
 static bool hash_object(const char *url, FileHashes *hashes, Error *error) {
-    Source *source = source_open_at_footer(url, NULL, error);
+    Source *source = source_open_given(url, -1, false, NULL, error);
     TRY(source || FAIL_AT(error, "%s", url));
     const char *version = source_version(source);
     hashes->contents = checksum(version, strlen(version), source_size(source));

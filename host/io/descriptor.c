@@ -59,6 +59,14 @@ void descriptor_enlarge_pipe(int descriptor) {
     (void)fcntl(descriptor, F_SETPIPE_SZ, (int)MIB); // the most that Linux allows by default
 }
 
+void descriptors_expect(unsigned count) {
+    struct rlimit limit = {0};
+    (void)getrlimit(RLIMIT_NOFILE, &limit);
+    int last = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)MIN(count, limit.rlim_cur) - 1);
+    if (last >= 0)
+        close(last);
+}
+
 unsigned descriptor_share(void) {
     enum { RESERVED = 12, PLENTY = 1 << 20 };
     struct rlimit limit = {PLENTY, PLENTY};

@@ -20,6 +20,10 @@ MUST_USE bool folder_sync_entries(const char *path, bool whole_file_system);
 // Lets a pipe hold more, so that its ends wake each other less often. Harmless on other files.
 void descriptor_enlarge_pipe(int descriptor);
 
+// Before any thread starts: has the kernel make room for so many. Among threads, each doubling of
+// its table waits for every core, which takes many milliseconds.
+void descriptors_expect(unsigned count);
+
 enum { DESCRIPTOR_USES = 4 };
 
 // How many descriptors one kind of use may hold. A job has up to four: files being read, files

@@ -82,10 +82,9 @@ static int note_progress(void *context, int64_t to_receive, int64_t received, in
 // ---- A loop's thread
 
 static void finish(EventLoop *loop, Transfer *transfer, bool was_cancelled) {
-    Transfer **link = &loop->active;
-    while (*link != transfer)
-        link = &(*link)->next;
-    *link = transfer->next;
+    *transfer->link = transfer->next;
+    if (transfer->next)
+        transfer->next->link = transfer->link;
     loop->active_count--;
     __atomic_sub_fetch(&loop->load, 1, __ATOMIC_RELAXED);
     transfer->ops->done(transfer, was_cancelled);
@@ -129,6 +128,9 @@ static void begin_attempt(EventLoop *loop, Transfer *transfer) {
 
 static void activate(EventLoop *loop, Transfer *transfer) {
     transfer->next = loop->active;
+    transfer->link = &loop->active;
+    if (transfer->next)
+        transfer->next->link = &transfer->next;
     loop->active = transfer;
     loop->active_count++;
 }

@@ -33,9 +33,10 @@ struct Transfer {
     // The transport's own.
     EventLoop *loop;
     Transfer *next;
-    CurlEasy *easy; // NULL between attempts
-    double due;     // when its next attempt begins, or when this one has stalled
-    int64_t moved;  // bytes, in this attempt
+    Transfer **link; // what points to it, while it is active
+    CurlEasy *easy;  // NULL between attempts
+    double due;      // when its next attempt begins, or when this one has stalled
+    int64_t moved;   // bytes, in this attempt
     bool is_cancelled;
 };
 
