@@ -1,5 +1,7 @@
 #include "cmd/url_secrets.h"
 
+#include <unistd.h>
+
 #include "host/io/url.h"
 
 // All but the @ or the ? that sets it apart.
@@ -18,8 +20,17 @@ void blot_out_secrets(char *message) {
             blot_out_url(at, strcspn(at, "' "));
 }
 
+// As a path it would fail later, and be shown whole.
+static bool refuse_other_url(const char *path, Error *error) {
+    const char *rest = strstr(path, "://");
+    return is_url(path) || !rest || !strpbrk(rest, "@?") || access(path, F_OK) == 0 ||
+           FAIL(error, "%.*s://...: of URLs, only s3://, http:// and https:// are read",
+                (int)(rest - path), path);
+}
+
 static bool name_url(const char **path, Network *network, Error *error) {
-    return !*path || (*path = network_name_url(network, *path, error));
+    return !*path ||
+           (refuse_other_url(*path, error) && (*path = network_name_url(network, *path, error)));
 }
 
 // Paths point into the arguments, so this comes once all are named. One URL may start another.

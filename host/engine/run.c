@@ -233,12 +233,15 @@ static bool open_and_bind(Run *run, Error *error) {
     return bind(run, error);
 }
 
-// What was not listed may have the column that the job lacks, or the type that it needs.
+// What was not listed may have the column that the job lacks, or the type that it needs. A store's
+// failure is no such cause: the table's columns, and a shard's share, must not depend on luck.
 static bool check_listing(Run *run, bool is_bound, Error *error) {
-    run->must_list_all = run->pruning.unlisted.count &&
-                         (!is_bound || keeps_ruled_out_files(run) ||
-                          !partition_pruning_holds(&run->pruning, &run->attempt.plan));
-    return run->must_list_all ? FAIL(error, "every partition must be listed") : is_bound;
+    PartitionPruning *pruning = &run->pruning;
+    bool holds = is_bound && (!pruning->unlisted.count ||
+                              (!keeps_ruled_out_files(run) &&
+                               partition_pruning_holds(pruning, &run->attempt.plan, error)));
+    run->must_list_all = !holds && pruning->unlisted.count && !pruning->filter.has_failed;
+    return run->must_list_all ? FAIL(error, "every partition must be listed") : holds;
 }
 
 static bool make_attempt(Run *run, Error *error) {

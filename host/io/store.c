@@ -218,8 +218,20 @@ static const StoreOps stores[] = {
     [SCHEME_S3] = {list_s3, has_object},
 };
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(((const StoreEntry *)a)->name, ((const StoreEntry *)b)->name);
+static int compare_entries(const void *a, const void *b) {
+    const StoreEntry *left = a, *right = b;
+    int order = strcmp(left->name, right->name);
+    return order ? order : left->is_folder - right->is_folder;
+}
+
+// A store may list a folder both by its marker and as a prefix, or a key again on the next page.
+static size_t sort_distinct(StoreEntry *entries, size_t count) {
+    qsort(entries, count, sizeof *entries, compare_entries);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!kept || compare_entries(&entries[kept - 1], &entries[i]) != 0)
+            entries[kept++] = entries[i];
+    return kept;
 }
 
 bool store_list(const char *folder, ListOptions options, Arena *arena, StoreEntries *entries,
@@ -233,7 +245,7 @@ bool store_list(const char *folder, ListOptions options, Arena *arena, StoreEntr
     TRY(query.folder &&
         (stores[scheme_of(folder)].list(&query, error) || FAIL_AT(error, "%s", folder)));
     if (entries->count > first)
-        qsort(entries->items + first, entries->count - first, sizeof(StoreEntry), compare_names);
+        entries->count = first + sort_distinct(entries->items + first, entries->count - first);
     return true;
 }
 

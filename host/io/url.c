@@ -19,12 +19,24 @@ static Text take(const char **rest, size_t size) {
     return (Text){*rest - size, size};
 }
 
+// A password may hold an unescaped slash, as AWS's secret keys often do. What follows its colon is
+// then mostly no port.
+static size_t size_of_user(const char *start, const char *host_ends, bool takes_port) {
+    size_t size = strcspn(start, host_ends);
+    const char *at = memrchr(start, '@', size), *colon = memchr(start, ':', size);
+    bool is_port = colon && takes_port &&
+                   (*start == '[' || colon + 1 + strspn(colon + 1, "0123456789") == start + size);
+    if (!at && colon && !is_port && (at = strchr(colon, '@')))
+        at = memrchr(at, '@', strcspn(at, host_ends));
+    return at ? (size_t)(at + 1 - start) : 0;
+}
+
 UrlParts url_split(const char *url) {
     assert(is_url(url));
     bool is_s3 = scheme_of(url) == SCHEME_S3;
     UrlParts parts = {.scheme = take(&url, strcspn(url, ":") + strlen("://"))};
-    const char *host_ends = is_s3 ? "/" : "/?#", *at = memrchr(url, '@', strcspn(url, host_ends));
-    parts.user = take(&url, at ? (size_t)(at + 1 - url) : 0);
+    const char *host_ends = is_s3 ? "/" : "/?#";
+    parts.user = take(&url, size_of_user(url, host_ends, !is_s3));
     parts.host = take(&url, strcspn(url, host_ends));
     parts.path = take(&url, strcspn(url, is_s3 ? "" : "?#"));
     parts.query = text_of(url);

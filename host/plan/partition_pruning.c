@@ -160,7 +160,7 @@ static bool choose(PartitionFilter *filter, Names folders, bool *is_ruled_out, E
 
 PartitionFilter *partition_pruning_open(PartitionPruning *pruning, const Query *query,
                                         Arena *arena) {
-    *pruning = (PartitionPruning){{tests_key, choose}, query, .arena = arena};
+    *pruning = (PartitionPruning){{tests_key, choose, false}, query, .arena = arena};
     TRY(query->predicates.count && !query->invert && !query->rest && !query->in_place &&
         !query->row_number && !query->masks.count);
     // Whatever fails here fails again when the query is bound.
@@ -231,7 +231,7 @@ static bool add_deeper_partitions(PartitionList *partitions, size_t depth, Arena
     return true;
 }
 
-static bool check(const PartitionPruning *pruning, const Plan *plan, Arena *arena, Error *error) {
+static bool check(PartitionPruning *pruning, const Plan *plan, Arena *arena, Error *error) {
     const Dataset *dataset = plan->dataset;
     PartitionList all[] = {{0}, {dataset->inputs, dataset->input_count}}, *unlisted = all;
     bool *is_in_doubt = ARENA_ZEROED(arena, bool, dataset->schema.count, error);
@@ -240,7 +240,9 @@ static bool check(const PartitionPruning *pruning, const Plan *plan, Arena *aren
         TRY(plan_rules_out(plan, &unlisted->items[i], arena, error));
     for (size_t column = dataset->stored_column_count; column < dataset->schema.count; column++)
         is_in_doubt[column] = type_is_in_doubt(plan, column);
-    TRY(add_deeper_partitions(unlisted, depth_of_doubt(dataset, is_in_doubt), arena, error));
+    pruning->filter.has_failed =
+        !add_deeper_partitions(unlisted, depth_of_doubt(dataset, is_in_doubt), arena, error);
+    TRY(!pruning->filter.has_failed);
     for (size_t column = 0; column < dataset->schema.count; column++) {
         const Field *field = &dataset->schema.fields[column];
         Type type;
@@ -251,9 +253,9 @@ static bool check(const PartitionPruning *pruning, const Plan *plan, Arena *aren
     return true;
 }
 
-bool partition_pruning_holds(const PartitionPruning *pruning, const Plan *plan) {
+bool partition_pruning_holds(PartitionPruning *pruning, const Plan *plan, Error *error) {
     Arena scratch = {.memory = pruning->arena->memory};
-    bool holds = check(pruning, plan, &scratch, &(Error){0});
+    bool holds = check(pruning, plan, &scratch, error);
     arena_free(&scratch);
     return holds;
 }

@@ -20,5 +20,6 @@ PartitionFilter *partition_pruning_open(PartitionPruning *pruning, const Query *
                                         Arena *arena);
 
 // Whether the plan too rules out all that was not listed, and whether the path columns that it uses
-// have the types that all the folders would give them.
-bool partition_pruning_holds(const PartitionPruning *pruning, const Plan *plan);
+// have the types that all the folders would give them. If the store does not say, the filter
+// `has_failed`, and the error tells why.
+bool partition_pruning_holds(PartitionPruning *pruning, const Plan *plan, Error *error);

@@ -301,6 +301,19 @@ def test_partitions_that_are_ruled_out_are_not_listed(remote, bucket, proxy, tmp
         assert remote(url, *job).stdout == remote("t", *job).stdout
 
 
+@pytest.mark.parametrize("folder", ["year=2025/", "year=2026/"])
+def test_a_failed_listing_is_no_reason_to_list_otherwise(remote, bucket, proxy, tmp_path, folder):
+    url = put_table(bucket, tmp_path, ["year=2025/month=1", "year=2026/month=1"])
+    proxy.answer(500, "ListObjects", where=lambda each: each.query["prefix"] == f"t/{folder}")
+    remote.fails(url, "-p", "year = 2026", env={"AWS_MAX_ATTEMPTS": "1"}, says="cannot list")
+
+
+def test_a_shard_fetches_nothing_of_a_partition_that_is_ruled_out(remote, bucket, proxy, tmp_path):
+    url = put_table(bucket, tmp_path, ["year=2025", "year=2026"])
+    remote(url, "-p", "year = 2026", "--sum=x", "--shard=1/2")
+    assert not proxy.seen("GetObject", "year=2025")
+
+
 def test_a_deeper_key_rules_out_partitions_under_many_folders(remote, bucket, proxy, tmp_path):
     url = put_table(bucket, tmp_path, [f"a={a}/b={b}" for a in range(18) for b in "xy"])
     for predicate, objects in ("b = 'y'", 18), ("a > 0 AND b = 'y'", 17), ("a > 0", 34):

@@ -1,7 +1,10 @@
 """Requests for s3:// and http(s):// inputs: signing, settings, faults, versions and secrets."""
 
 import base64
+import gzip
+import re
 import time
+import zlib
 from pathlib import Path
 
 import pytest
@@ -187,6 +190,54 @@ def test_a_server_that_sends_other_bytes_is_an_error(bitfilter, web, tmp_path):
     server = web()
     server.after(lambda _, reply: setattr(reply, "body", reply.body[:-1]), skip=1)
     assert "sent other bytes" in failure(bitfilter, server.url("a.csv"))
+    server.reset()
+    server.after(lambda _, reply: setattr(reply, "body", LONG_TABLE.encode()), skip=1, times=None)
+    assert "sent other bytes" in failure(bitfilter, server.url("a.csv"), "--count")
+
+
+@pytest.mark.parametrize("headers", [{}, {"Content-Range": None}], ids=["named", "unnamed"])
+def test_a_range_that_is_called_the_whole_is_not_taken_for_it(bitfilter, web, tmp_path, headers):
+    (tmp_path / "a.csv").write_text(LONG_TABLE)
+
+    def relabel(_, reply):
+        reply.status = 200
+        reply.headers.update(headers)
+
+    server = web()
+    server.after(relabel, times=None)
+    assert bitfilter(server.url("a.csv")).text == LONG_TABLE
+
+
+def test_a_file_without_a_version_is_read_from_one_answer(bitfilter, web, tmp_path):
+    tables = [LONG_TABLE.replace("1", digit) for digit in "123456789"]
+    (tmp_path / "a.csv").write_text(tables[0])
+    server = web(etags=False)
+
+    def replace(_, reply):
+        reply.headers["Last-Modified"] = None
+        (tmp_path / "a.csv").write_text(tables[len(server.seen())])
+
+    server.after(replace, times=None)
+    assert len(bitfilter(server.url("a.csv"), "--count-by=x").lines) == 2
+
+
+def test_an_encoding_is_expanded_or_named(bitfilter, web):
+    server = web()
+    server.answer(Reply(200, {"Content-Encoding": "gzip"}, gzip.compress(TABLE.encode())))
+    assert bitfilter(server.url("a.csv")).text == TABLE
+    server.answer(Reply(200, {"Content-Encoding": "deflate"}, zlib.compress(TABLE.encode())))
+    assert "Content-Encoding: deflate" in failure(bitfilter, server.url("a.csv"))
+
+
+def test_what_a_store_lists_twice_is_read_once(remote, bucket, proxy):
+    for key in "t/a.csv", "t/b/c.csv":
+        bucket.put(key, TABLE)
+
+    def repeat(_, reply):
+        reply.body = re.sub(rb"<(Contents|CommonPrefixes)>.*?</\1>", rb"\g<0>\g<0>", reply.body)
+
+    proxy.after(repeat, "ListObjects", times=None)
+    assert remote(bucket.url("t/"), "--count").lines == ["6"]
 
 
 def test_certificates_are_verified(remote, bucket, store, started, web, certificate, tmp_path):
@@ -255,6 +306,11 @@ def test_the_secrets_of_a_url_are_shown_nowhere(bitfilter, web, tmp_path):
         failure(bitfilter, "--serve", url),
         failure(bitfilter, "a.csv", "--rules", url),
         failure(bitfilter, "s3://me:secret@bucket/a.csv"),
+        failure(bitfilter, "s3://me:1/secret@bucket/a.csv"),
+        failure(bitfilter, "s3a://me:secret@bucket/a.csv"),
+        failure(bitfilter, "a.csv", "--in=x=az://box/a.csv?sig=secret"),
+        *(failure(bitfilter, url.replace(":secret", f":secret{end}secret")) for end in "/?#"),
+        failure(bitfilter, "a.csv", "--in", url.replace(":secret", ":secret/secret")),
     ]
     assert not any("secret" in message for message in messages)
     assert "no such object" in messages[1]

@@ -339,7 +339,9 @@ bool list_prefix(const char *url, PartitionFilter *filter, Arena *arena, Names *
                  Names *markers, Error *error) {
     KeySearch search = {arena, .lock = PTHREAD_MUTEX_INITIALIZER};
     size_t start = strlen(url) + (url[strlen(url) - 1] != '/');
-    return refuse_logs_above(url, arena, error) && find_keys(&search, filter, url, error) &&
-           (!search.files.count ||
-            walk_keys(&(KeyWalk){arena, files, markers}, search.files, start, error));
+    bool is_listed = refuse_logs_above(url, arena, error) && find_keys(&search, filter, url, error);
+    if (filter && !is_listed)
+        filter->has_failed = true;
+    return is_listed && (!search.files.count ||
+                         walk_keys(&(KeyWalk){arena, files, markers}, search.files, start, error));
 }

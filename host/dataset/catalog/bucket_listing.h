@@ -11,6 +11,8 @@ struct PartitionFilter {
 
     // For the folders of one depth, each with its slash. `is_ruled_out` starts as false.
     bool (*choose)(PartitionFilter *filter, Names folders, bool *is_ruled_out, Error *error);
+
+    bool has_failed; // a listing with it has; that would fail without it too, but for luck
 };
 
 // Whether an s3:// URL is a prefix, and not an object. If the store will not say, opening it fails.

@@ -29,6 +29,8 @@ const char *network_name_url(Network *network, const char *path, Error *error) {
                                             "and AWS_SECRET_ACCESS_KEY"));
         return path;
     }
+    TRY(strcspn(parts.user.data, "/?#") >= parts.user.size ||
+        FAIL(error, "in a URL's password, write / as %%2F, ? as %%3F and # as %%23"));
     Arena *arena = &network->arena;
     // URLs that differ only in their secrets are numbered, where the user would stand.
     const char *name = NULL;
@@ -60,7 +62,8 @@ static bool open_transport(Network *network, const char *url, Error *error) {
     const char *server = scheme_of(url) == SCHEME_S3 ? network->aws.endpoint : url;
     network->width = transport_width(!server || scheme_of(server) == SCHEME_HTTPS);
     TRY(network->transport = transport_open(network->width, settings->stall_seconds, error));
-    settings->trust = trust_settle(settings->trust, transport_curl(network->transport));
+    const char *version = transport_curl(network->transport)->version();
+    settings->trust = trust_settle(settings->trust, DEBIAN_TRUST, version);
     return true;
 }
 

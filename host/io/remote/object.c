@@ -4,6 +4,7 @@
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "host/base/checksum.h"
@@ -112,8 +113,16 @@ static bool read_content_length(const HttpRequest *request, uint64_t *size) {
     return !http_header(request, "transfer-encoding") && take_number(&at, '\0', size);
 }
 
-// Other successes, such as 202 for work that has only begun, do not bring the object.
+// Other successes, such as 202 for work that has only begun, do not bring the object. Gzip and zstd
+// are known by their bytes, and a store repeats any other label that an object was given.
 static bool check_brings_object(const HttpRequest *request, Error *error) {
+    static const char *const unknown[] = {"br", "deflate", "compress"};
+    const char *encoding = http_header(request, "content-encoding");
+    for (size_t i = 0; encoding && i < COUNT_OF(unknown); i++)
+        if (strcasecmp(encoding, unknown[i]) == 0)
+            return FAIL(error,
+                        "it comes with Content-Encoding: %s; only gzip and zstd are expanded",
+                        unknown[i]);
     int status = request->status;
     return status == 200 || status == 203 || status == 206 ||
            FAIL(error, "the server answers without the data (HTTP %d)", status);
@@ -189,10 +198,16 @@ static Reception receive_first(HttpRequest *request, uint64_t offset, Text bytes
 }
 
 // An empty object has no range, and some servers take none from the end or do not tell the size.
-static bool dislikes_range(const HttpRequest *request) {
+// Without a version, only one response is sure to be of one object. And a relay may pass on a range
+// as if it were the whole.
+static bool needs_another_way(const HttpRequest *request) {
     int status = request->status;
+    uint64_t size = 0;
+    bool has_range = read_content_range(request, &(ByteRange){0}, &size);
     if (status == 206)
-        return !read_content_range(request, &(ByteRange){0}, &(uint64_t){0});
+        return !has_range || (!*version_in(request) && request->received != size);
+    if (status / 100 == 2)
+        return has_range ? request->received != size : request->received == FIRST_REQUEST_BYTES;
     return status == 416 ||
            (scheme_of(request->message.url) != SCHEME_S3 && (status == 400 || status == 501));
 }
@@ -209,7 +224,7 @@ static bool ask_first(FirstRequest *first, bool from_end, Error *error) {
             (HttpMessage){.url = object->url, .headers = {&range, range.value != NULL}};
         http_free(request);
         TRY(http_run(request, error));
-        if (!dislikes_range(request))
+        if (!needs_another_way(request))
             break;
     }
     request->message.headers = (HttpFields){0};

@@ -4,24 +4,28 @@
 #include "host/io/remote/trust.h"
 
 #include <glob.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
-#define SYSTEM_FOLDER "/etc/ssl/certs"
-#define SYSTEM_FILE SYSTEM_FOLDER "/ca-certificates.crt"
+#include "host/io/path.h"
 
-static bool system_has_folder(void) {
+// A file that was changed after the folder, as by `cat ours.pem >>`, may have more.
+static bool folder_stands_for_file(Trust system) {
+    struct stat file, folder;
+    Path hashed;
+    TRY(stat(system.file, &file) == 0 && stat(system.folder, &folder) == 0 &&
+        file.st_mtime <= folder.st_mtime && path_format(&hashed, "%s/*.0", system.folder));
     glob_t found = {0};
-    bool has_folder = access(SYSTEM_FILE, R_OK) == 0 &&
-                      glob(SYSTEM_FOLDER "/*.0", GLOB_NOSORT, NULL, &found) == 0;
+    bool is_hashed = glob(hashed.text, GLOB_NOSORT, NULL, &found) == 0;
     globfree(&found);
-    return has_folder;
+    return is_hashed;
 }
 
-Trust trust_settle(Trust named, const Curl *curl) {
-    bool is_system = named.file ? strcmp(named.file, SYSTEM_FILE) == 0 : !named.folder;
-    if (is_system && strstr(curl->version(), " OpenSSL/") && system_has_folder())
-        return (Trust){.folder = SYSTEM_FOLDER};
-    return named.file ? (Trust){.file = named.file} : named;
+Trust trust_settle(Trust named, Trust system, const char *curl_version) {
+    if (named.file)
+        return (Trust){.file = named.file};
+    return !named.folder && strstr(curl_version, " OpenSSL/") && folder_stands_for_file(system)
+               ? (Trust){.folder = system.folder}
+               : named;
 }
 
 int trust_apply(Trust trust, const Curl *curl, CurlEasy *easy) {
