@@ -229,6 +229,18 @@ def test_an_encoding_is_expanded_or_named(bitfilter, web):
     assert "Content-Encoding: deflate" in failure(bitfilter, server.url("a.csv"))
 
 
+@pytest.mark.parametrize("folder", ["t/./", "t/../"])
+def test_a_folder_of_dots_is_not_taken_for_a_hidden_one(remote, bucket, proxy, folder):
+    def listing(request):
+        item = f"<Contents><Key>{folder}a.csv</Key><Size>4</Size></Contents>"
+        if "delimiter" in request.query:
+            item = f"<CommonPrefixes><Prefix>{folder}</Prefix></CommonPrefixes>"
+        return Reply(200, body=f"<ListBucketResult>{item}</ListBucketResult>".encode())
+
+    proxy.before(listing, "ListObjects", times=None)
+    assert f"{folder}a.csv has . or .. as a folder" in failure(remote, bucket.url("t/"))
+
+
 def test_what_a_store_lists_twice_is_read_once(remote, bucket, proxy):
     for key in "t/a.csv", "t/b/c.csv":
         bucket.put(key, TABLE)

@@ -91,6 +91,12 @@ static bool list_each_folder(KeySearch *search, bool descends, Error *error) {
                         list_one_folder, &round, error);
 }
 
+// A careless joining of paths leaves keys like `t/./a.csv`, which nobody meant to hide.
+static bool is_dots(const char *name) {
+    size_t size = strcspn(name, "/");
+    return size && size <= strlen("..") && strspn(name, ".") == size;
+}
+
 // Hidden folders are not listed, and a table with a log is refused before its many files are.
 static bool drop_hidden_folders(KeySearch *search, Error *error) {
     StoreEntries *folders = &search->folders;
@@ -98,7 +104,7 @@ static bool drop_hidden_folders(KeySearch *search, Error *error) {
     for (size_t i = 0; i < folders->count; i++) {
         StoreEntry folder = folders->items[i];
         TRY(refuse_logged_key(folder.path, (size_t)(folder.name - folder.path), error));
-        if (!name_is_hidden(folder.name))
+        if (!name_is_hidden(folder.name) || is_dots(folder.name))
             folders->items[kept++] = folder;
     }
     folders->count = kept;
@@ -282,6 +288,8 @@ static bool walk_keys(KeyWalk *walk, StoreEntries keys, size_t start, Error *err
         const char *path = child.items->path, *name = path + start, *slash = strchr(name, '/');
         if (!slash) {
             TRY(marks_folder(child.items, end) || add_file(walk, path, name, error));
+        } else if (is_dots(name)) {
+            return FAIL(error, "%s has . or .. as a folder; move it, or name the objects", path);
         } else if (!name_is_hidden(name) && (*name != '_' || !has_folders)) {
             TRY((*name != '_' || !has_files ||
                  refuse_partition_beside_files((Text){path, (size_t)(slash - path)}, error)) &&
