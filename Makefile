@@ -294,8 +294,8 @@ $(BUILD)/tidy/%.cu.ok: %.cu
 
 LIBRARY_PACKAGES := libdeflate-dev libzstd-dev liblz4-dev libsnappy-dev libbrotli-dev libxxhash-dev \
     libpcre2-dev libutf8proc-dev libmd-dev
-# libcurl is not linked in: the build needs only its headers.
-BUILD_PACKAGES := gcc g++ $(LIBRARY_PACKAGES) libcurl4-openssl-dev
+# curl brings libcurl, which URLs need at run time, and whose package's name differs between releases.
+BUILD_PACKAGES := gcc g++ $(LIBRARY_PACKAGES) curl
 TEST_PACKAGES := pkg-config python3-venv check git ccache dpkg-dev tzdata zlib1g-dev
 TEST_GOALS := $(filter test% lint% fuzz bench% soak sanitize-gpu setup-%,$(MAKECMDGOALS))
 
