@@ -234,13 +234,20 @@ static bool find_demand(Plan *plan, Asking *asking, Search *search, Error *error
     return true;
 }
 
-// The columns of a row that is dropped are NULL, so no output may show them.
-static bool may_drop_rows(const Lookup *lookup, bool narrows) {
-    bool has_used_column = false;
+// The columns of a row that is dropped are NULL. So no output may show them, and no filter may read
+// them before the test's own does away with the row: it could fail on a NULL's replacement.
+static bool may_drop_rows(const Plan *plan, const Search *search, bool narrows) {
+    const Lookup *lookup = search->lookup;
+    TRY(lookup->test.condition && lookup->table.match == MATCH_EQUAL);
+    size_t earlier = 0;
+    while (earlier < plan->filter_count &&
+           !terms_need(&plan->filters[earlier], 1, search->found_column))
+        earlier++;
     for (size_t i = 0; i < lookup->column_count; i++)
-        has_used_column |= lookup->columns[i].used;
-    return lookup->table.match == MATCH_EQUAL &&
-           (!has_used_column || (narrows && !lookup->test.holds_without_match));
+        TRY(!lookup->columns[i].used ||
+            (narrows && !lookup->test.holds_without_match &&
+             !terms_need(plan->filters, earlier, lookup->test.first_column + i)));
+    return true;
 }
 
 // A server keeps a table for other jobs too, and --in-place searches for values that are in no row.
@@ -252,7 +259,7 @@ bool plan_find_demand(Plan *plan, Error *error) {
                      .sample = {.kept = 1, .loaded = 1}};
     bool narrows_tables = plan->context->skips && !plan->context->lookups && !plan->query->in_place;
     for (Search *search = plan->searches; search != plan->searches + plan->search_count; search++) {
-        search->lookup->test.may_drop_rows = may_drop_rows(search->lookup, asking.early.narrows);
+        search->lookup->test.may_drop_rows = may_drop_rows(plan, search, asking.early.narrows);
         TRY(!narrows_tables || !may_be_partial(plan, search) ||
             find_demand(plan, &asking, search, error));
     }

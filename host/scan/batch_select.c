@@ -230,7 +230,8 @@ static bool apply_row_mask(const RowMask *mask, PartState *state, Error *error) 
 }
 
 static bool apply_metadata(const Scan *scan, PartState *state, Arena *scratch, Error *error) {
-    if (state->chunk.rows && state->part.input->is_ruled_out) {
+    // A pass that leaves out the predicate must see the files that it rules out.
+    if (state->chunk.rows && state->part.input->is_ruled_out && scan->plan->predicate.expr) {
         state->skipped = state->settled = true;
         state->selection.count = 0;
     }

@@ -92,6 +92,18 @@ def test_each_shard_asks_for_its_own_keys(alone, tables):
     assert sum(map(keys_in, results)) == 2000
 
 
+@pytest.mark.parametrize("flags", [["-v"], ["-o", "out.csv", "--rest=-"]])
+def test_the_rows_of_a_file_that_its_path_rules_out_ask_if_they_are_written(alone, tmp_path, flags):
+    write(tmp_path / "k", k=[1, 2], v=[5, 6])
+    for day in 1, 2:
+        (tmp_path / f"t/day={day}").mkdir(parents=True)
+        write(tmp_path / f"t/day={day}/0.parquet", k=[day])
+    flags = [*flags, "--lookup=k=k", "-p", "day = 1", "-s", "k,v", "--to=csv", "t"]
+    result = alone(*flags, env={"BITFILTER_NARROWING": "always"})
+    assert result.stdout == b"k,v\n2,6\n"
+    assert "only those that 2 rows ask for" in result.stderr
+
+
 def test_a_device_indexes_keys_that_are_in_no_order(on_device, device, tmp_path):
     rows = np.random.default_rng(0).permutation(5000)
     forms = {"dense": rows - 70, "sparse": rows << 40, "text": rows.astype(str)}
@@ -151,6 +163,12 @@ def test_a_row_that_nothing_looks_up_cannot_overflow(bitfilter, tmp_path):
     (tmp_path / "k.csv").write_text("k,n\n1,1\n9,1000\n")
     result = bitfilter("--lookup=k=k.csv", "-p", "CAST(n AS int8) > 0", "t.csv")
     assert result.stdout == b"k,n\n1,1\n"
+
+
+@pytest.mark.usefixtures("small")
+def test_an_earlier_condition_sees_the_columns_of_a_row_that_fails(bitfilter):
+    predicate = "k != 2 AND CAST(coalesce(n, 1000) AS int8) < k AND name = 'toy'"
+    assert bitfilter("--lookup=k=k.csv", "-p", predicate, "-s", "k", "t.csv").stdout == b"k\n5\n"
 
 
 def test_a_file_whose_path_finds_a_failing_row_is_not_selected(bitfilter, tmp_path):
