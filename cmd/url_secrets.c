@@ -24,7 +24,9 @@ void blot_out_secrets(char *message) {
 static bool refuse_other_url(const char *path, Error *error) {
     const char *rest = strstr(path, "://");
     return is_url(path) || !rest || !strpbrk(rest, "@?") || access(path, F_OK) == 0 ||
-           FAIL(error, "%.*s://...: of URLs, only s3://, http:// and https:// are read",
+           FAIL(error,
+                "%.*s://...: of URLs, only s3://, http:// and https:// are read, and only s3:// "
+                "can be written",
                 (int)(rest - path), path);
 }
 

@@ -45,6 +45,8 @@ static bool rewrite_file(void *shared, size_t index, unsigned thread, Error *err
         marks_verify(file->path, &marks, first->context.memory, error));
     if (!file_edit_is_empty(edit))
         earlier_runs_mark(&first->earlier, rewriting->removals, edit, &marks);
+    if (file->is_deleted)
+        marks_add_emptied(&marks);
     Replacement original = file->original;
     original.marks = &marks;
     original.keeps_all_rows = !file->removed && !file->categories.has_erased;

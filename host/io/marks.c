@@ -115,6 +115,33 @@ void marks_add(FileMarks *marks, FileMark mark) {
     marks->items[marks->count++] = mark;
 }
 
+// No hash is likely to be zero. It comes first, since the last mark tells which job is done.
+static bool has_emptied(const FileMarks *marks) {
+    return marks->count && !marks->items->change && !marks->items->job;
+}
+
+void marks_add_emptied(FileMarks *marks) {
+    if (has_emptied(marks))
+        return;
+    if (marks->count < MOST_MARKS)
+        memmove(marks->items + 1, marks->items, marks->count++ * sizeof(FileMark));
+    *marks->items = (FileMark){0};
+}
+
+bool file_is_marked_emptied(const char *path, Memory *memory, bool *is_marked, Error *error) {
+    FileMarks marks;
+    TRY(marks_read(path, &marks, error) &&
+        (!has_emptied(&marks) || marks_verify(path, &marks, memory, error)));
+    *is_marked = has_emptied(&marks);
+    return true;
+}
+
+void marks_remove(const char *path) {
+    Path side;
+    if (side_path(path, &side))
+        (void)unlink(side.text);
+}
+
 // If the job stops before the file's own renaming, the checksum tells that these are not its marks.
 static bool write_side_file(FileMarks *marks, const Renaming *file, Temporaries *temporaries,
                             Memory *memory, Error *error) {

@@ -35,6 +35,14 @@ MUST_USE bool marks_verify(const char *path, FileMarks *marks, Memory *memory, E
 // The oldest makes way if there is no room.
 void marks_add(FileMarks *marks, FileMark mark);
 
+// A file is emptied some time before it is deleted. This mark lets a later job finish that.
+void marks_add_emptied(FileMarks *marks);
+MUST_USE bool file_is_marked_emptied(const char *path, Memory *memory, bool *is_marked,
+                                     Error *error);
+
+// Before a file on disk is deleted.
+void marks_remove(const char *path);
+
 // Puts them on disk, for a finished file that is about to get its name.
 MUST_USE bool marks_attach(FileMarks marks, const Renaming *file, Temporaries *temporaries,
                            Memory *memory, Error *error);

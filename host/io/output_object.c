@@ -63,10 +63,14 @@ static bool open_upload(OutputObject *object, const char *url, const FileMarks *
         return FAIL(error, "it is a prefix; name an object in it, or pass --partition-by");
     const ObjectHead *old = object->old = object_first_head(url, error);
     HttpFields headers;
-    return old && check_is_no_folder(url, old, arena, error) &&
-           choose_headers(old, marks, arena, &headers, error) &&
-           (object->upload = upload_open(url, old->is_refused ? NULL : old->version, headers,
-                                         arena->memory, error));
+    TRY(old && check_is_no_folder(url, old, arena, error) &&
+        choose_headers(old, marks, arena, &headers, error) &&
+        (object->upload = upload_open(url, old->is_refused ? NULL : old->version, headers,
+                                      arena->memory, error)));
+    // The probe cannot tell of a store whose keys may not write its name.
+    if (marks)
+        upload_demand_condition(object->upload);
+    return true;
 }
 
 bool output_object_open(OutputObject *object, const char *url, const FileMarks *marks,
@@ -93,7 +97,8 @@ static bool make(void *context, Error *error) {
     return upload_commit(((OutputObject *)context)->upload, true, error);
 }
 
-static bool take_back(void *context) {
+static bool take_back(void *context, Error *error) {
+    (void)error;
     return upload_take_back(((OutputObject *)context)->upload);
 }
 

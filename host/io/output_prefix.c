@@ -1,9 +1,9 @@
 #include "host/io/output_prefix.h"
 
-#include <sys/random.h>
-
 #include "host/base/threads.h"
+#include "host/io/folder.h"
 #include "host/io/output_object.h"
+#include "host/io/remote/marker.h"
 #include "host/io/store.h"
 
 typedef enum PrefixUse { PREFIX_NEW, PREFIX_APPENDED, PREFIX_SHARED } PrefixUse;
@@ -51,15 +51,6 @@ bool prefix_check_is_no_object(const char *url, Arena *arena, Error *error) {
     return !head.status.st_size || FAIL(error, "%s already exists, and is not a folder", bare);
 }
 
-// Its bytes are random, so that a job knows its own if the answer is lost.
-static bool put_marker(const char *marker, Error *error) {
-    char own[16];
-    ObjectChange change = {.url = marker, .expected = ""};
-    TRY(getrandom(own, sizeof own, 0) == sizeof own || FAIL_SYSTEM(error, "cannot draw a name"));
-    return object_put(&change, (HttpFields){0}, (Text){own, sizeof own}, error) ||
-           FAIL_AT(error, "cannot write %s", marker);
-}
-
 static void remove_marker_after_failure(const char *marker, Error *error) {
     if (!object_delete(marker, NULL, &(Error){0}))
         error_append(error, "; %s is left, and should be deleted", marker);
@@ -67,7 +58,8 @@ static void remove_marker_after_failure(const char *marker, Error *error) {
 
 bool prefix_claim(const char *url, const char *name, Arena *arena, Error *error) {
     const char *marker = prefix_member(url, name, arena, error);
-    TRY(marker && check_is_empty(url, NULL, arena, error) && put_marker(marker, error));
+    TRY(marker && check_is_empty(url, NULL, arena, error) &&
+        marker_put(&(Marker){.url = marker}, error));
     // Another job may have come and gone in between.
     if (check_is_empty(url, name, arena, error))
         return true;
@@ -150,8 +142,7 @@ static void take_one_back(void *context, size_t index) {
         __atomic_add_fetch(&prefix->left_behind, 1, __ATOMIC_RELAXED);
 }
 
-static bool take_back(void *context) {
-    OutputPrefix *prefix = context;
+static bool take_all_back(OutputPrefix *prefix) {
     prefix->left_behind = 0;
     parallel_each(prefix->count, side_by_side(prefix), take_one_back, prefix);
     return !prefix->left_behind;
@@ -167,37 +158,60 @@ static bool commit_as_shard(OutputPrefix *prefix, Error *error) {
 }
 
 // Deleting the marker is what makes the objects count.
-static bool commit_under_marker(OutputPrefix *prefix, Error *error) {
-    time_t started = time(NULL);
-    bool is_new = prefix->use == PREFIX_NEW;
-    TRY(is_new ? prefix_claim(prefix->url, UNFINISHED_MARKER, prefix->arena, error)
-               : put_marker(prefix->marker, error));
-    if (commit_all(prefix, error) &&
-        (is_new || difftime(time(NULL), started) < DEAD_APPEND_SECONDS / 2 ||
-         FAIL(error, "--append: %s took so long that another job may have undone it",
-              prefix->url)) &&
-        (object_delete(prefix->marker, NULL, error) ||
-         FAIL_AT(error, "cannot delete %s", prefix->marker)))
-        return true;
-    if (take_back(prefix))
+static bool remove_marker(const OutputPrefix *prefix, Error *error) {
+    return object_delete(prefix->marker, NULL, error) ||
+           FAIL_AT(error, "cannot delete %s", prefix->marker);
+}
+
+static bool commit_as_append(OutputPrefix *prefix, Marker *marker, Error *error) {
+    TRY(marker_start_renewing(marker, error));
+    bool are_stored = commit_all(prefix, error);
+    marker_stop_renewing(marker);
+    // The deletion may itself take long, and succeeds also if another job has come first.
+    return are_stored && marker_check_is_fresh(marker, error) && remove_marker(prefix, error) &&
+           marker_check_is_fresh(marker, error);
+}
+
+static void undo_under_marker(OutputPrefix *prefix, Error *error) {
+    if (take_all_back(prefix))
         remove_marker_after_failure(prefix->marker, error);
     else
         error_append(error, "; %zu objects are left, which %s marks as unfinished",
                      prefix->left_behind, prefix->marker);
+}
+
+static bool commit_under_marker(OutputPrefix *prefix, Error *error) {
+    Marker marker = {.url = prefix->marker};
+    bool is_new = prefix->use == PREFIX_NEW;
+    TRY(is_new ? prefix_claim(prefix->url, UNFINISHED_MARKER, prefix->arena, error)
+               : marker_put(&marker, error));
+    if (is_new ? commit_all(prefix, error) && remove_marker(prefix, error)
+               : commit_as_append(prefix, &marker, error))
+        return true;
+    undo_under_marker(prefix, error);
     return false;
+}
+
+static bool needs_marker(const OutputPrefix *prefix) {
+    return prefix->use == PREFIX_NEW || (prefix->use == PREFIX_APPENDED && prefix->count > 1);
 }
 
 static bool make(void *context, Error *error) {
     OutputPrefix *prefix = context;
-    switch (prefix->use) {
-    case PREFIX_SHARED: return commit_as_shard(prefix, error);
-    case PREFIX_APPENDED:
-        if (prefix->count <= 1)
-            return commit_all(prefix, error);
-        break;
-    case PREFIX_NEW: break;
-    }
-    return commit_under_marker(prefix, error);
+    if (prefix->use == PREFIX_SHARED)
+        return commit_as_shard(prefix, error);
+    return needs_marker(prefix) ? commit_under_marker(prefix, error) : commit_all(prefix, error);
+}
+
+// After a later output has failed. The marker comes back first, since what a failure here leaves
+// would otherwise look whole.
+static bool take_back(void *context, Error *error) {
+    OutputPrefix *prefix = context;
+    if (!needs_marker(prefix))
+        return take_all_back(prefix);
+    TRY(marker_put(&(Marker){.url = prefix->marker}, &(Error){0}));
+    undo_under_marker(prefix, error);
+    return true;
 }
 
 bool output_prefix_get_ready(OutputPrefix *prefix, Commit *commit, Error *error) {
@@ -205,4 +219,41 @@ bool output_prefix_get_ready(OutputPrefix *prefix, Commit *commit, Error *error)
         TRY(upload_wait(prefix->uploads[i], error));
     *commit = (Commit){make, take_back, prefix, .is_final = prefix->use == PREFIX_SHARED};
     return true;
+}
+
+// ---- Appends that were killed
+
+static bool delete_entry(void *entries, size_t index, unsigned thread, Error *error) {
+    (void)thread;
+    const char *url = ((const StoreEntry *)entries)[index].path;
+    return object_delete(url, NULL, error) || FAIL_AT(error, "cannot delete %s", url);
+}
+
+static bool list_appended(const char *url, const char *stem, Arena *arena, StoreEntries *objects,
+                          Error *error) {
+    TRY(store_list(url, (ListOptions){.descends = true}, arena, objects, error));
+    size_t count = 0;
+    for (size_t i = 0; *stem && i < objects->count; i++)
+        if (strncmp(strrchr(objects->items[i].path, '/') + 1, stem, strlen(stem)) == 0)
+            objects->items[count++] = objects->items[i];
+    objects->count = count;
+    return true;
+}
+
+bool prefix_undo_dead_append(const char *url, const char *marker, Arena *arena, bool *is_undone,
+                             Error *error) {
+    ObjectHead head;
+    StoreEntries objects = {0};
+    *is_undone = false;
+    TRY(object_head(marker, arena, &head, error) || FAIL_AT(error, "%s", marker));
+    if (head.is_refused || (head.exists && head.age < MARKER_LAPSE_SECONDS))
+        return true;
+    // A listing from before that look may lack the append's last objects.
+    TRY(list_appended(url, strrchr(marker, '/') + 1 + strlen(APPEND_MARKER), arena, &objects,
+                      error));
+    // Since the marker was listed, the append may have finished, or another job undone it.
+    *is_undone = head.exists || !objects.count;
+    return !head.exists || (parallel_for(objects.count, store_waiting_threads(url, 1), delete_entry,
+                                         objects.items, error) &&
+                            delete_entry(&(StoreEntry){.path = marker}, 0, 0, error));
 }

@@ -10,9 +10,6 @@
 #define UNFINISHED_MARKER ".bitfilter-unfinished"
 #define SHARDS_MARKER UNFINISHED_MARKER "-shards"
 
-// An append has failed if its marker is half as old as this, and may then be undone by another.
-#define DEAD_APPEND_SECONDS 3600.0
-
 typedef struct OutputPrefix OutputPrefix;
 
 // An append gives the name of its marker. Any other job needs a prefix without objects or, if it
@@ -37,6 +34,10 @@ MUST_USE bool prefix_check_is_no_object(const char *url, Arena *arena, Error *er
 
 // Under a guard: makes sure that the prefix has no objects, and puts this marker there.
 MUST_USE bool prefix_claim(const char *url, const char *marker, Arena *arena, Error *error);
+
+// Deletes the objects of the append that has this marker, and then the marker, if that has lapsed.
+MUST_USE bool prefix_undo_dead_append(const char *url, const char *marker, Arena *arena,
+                                      bool *is_undone, Error *error);
 
 // The URL of something in a prefix, whether that ends in a slash or not.
 MUST_USE const char *prefix_member(const char *url, const char *name, Arena *arena, Error *error);

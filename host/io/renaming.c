@@ -111,9 +111,9 @@ static bool pass_barrier(const Renaming *renaming) {
 
 // ---- Taking steps back
 
-static bool take_back(Renaming *renaming) {
+static bool take_back(Renaming *renaming, Error *error) {
     if (renaming->commit.make)
-        return renaming->commit.take_back(renaming->commit.context);
+        return renaming->commit.take_back(renaming->commit.context, error);
     Path old = second_name(renaming);
     if (!renaming->replaces)
         return rename(renaming->to, renaming->from) == 0;
@@ -125,7 +125,7 @@ static bool take_back(Renaming *renaming) {
 // A later step may rely on the earlier ones, as an input that lost rows does on --rest. So if one
 // cannot be taken back, those before it stay too.
 static void take_all_back(Renaming *renamings, size_t done, Error *error) {
-    while (done && take_back(&renamings[done - 1]))
+    while (done && take_back(&renamings[done - 1], error))
         (void)pass_barrier(&renamings[--done]);
     for (Renaming *kept = renamings + done; kept-- > renamings;) {
         error_append(error, "; %s already has the new result", kept->name);

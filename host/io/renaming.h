@@ -11,7 +11,7 @@ typedef enum Barrier { BARRIER_NONE, BARRIER_FOLDER, BARRIER_FILE_SYSTEM } Barri
 // What stands in for a rename in an object store.
 typedef struct Commit {
     bool (*make)(void *context, Error *error); // which leaves nothing, or says what, if it fails
-    bool (*take_back)(void *context);
+    bool (*take_back)(void *context, Error *error); // which adds to the error what it leaves
     void *context;
     bool is_final; // it replaces something, and so cannot be taken back
 } Commit;

@@ -11,14 +11,13 @@
 #include "host/io/descriptor.h"
 #include "host/io/folder.h"
 #include "host/io/output_prefix.h"
+#include "host/io/remote/object.h"
 #include "host/io/url.h"
 #include "host/table/nested/convert.h"
 
 // ---- Appends that were killed
 
 static bool remove_file(const char *path, Error *error) {
-    if (is_url(path))
-        return object_delete(path, NULL, error) || FAIL_AT(error, "cannot remove %s", path);
     return unlink(path) == 0 || FAIL_SYSTEM(error, "cannot remove %s", path);
 }
 
@@ -28,16 +27,9 @@ static bool remove_unfinished_files(Append *append, const char *marker, Error *e
     TRY(list_folder_with_appends(append->folder, &append->arena, &files, &unfinished, error));
     for (size_t i = 0; i < unfinished.count; i++)
         TRY(!strstr(unfinished.items[i], stem) || remove_file(unfinished.items[i], error));
-    return (is_url(marker) || folder_sync_entries(append->folder, true) ||
+    return (folder_sync_entries(append->folder, true) ||
             FAIL_SYSTEM(error, "cannot remove %s", marker)) &&
            remove_file(marker, error);
-}
-
-// A store has no locks, so only its age shows that an append is dead.
-static bool undo_if_old(Append *append, const char *marker, Error *error) {
-    ObjectHead head;
-    return (object_head(marker, &append->arena, &head, error) || FAIL_AT(error, "%s", marker)) &&
-           (head.age < DEAD_APPEND_SECONDS || remove_unfinished_files(append, marker, error));
 }
 
 // A live append holds its marker's lock, and takes the marker away before it lets go.
@@ -59,7 +51,7 @@ static bool find_placeholder(Append *append, Error *error) {
         return true;
     WholeTable table;
     TRY(dataset_read_all(append->old, &(ReadColumns){0}, &append->arena, &table, error));
-    append->placeholder = table.rows ? NULL : only->path;
+    append->placeholder = table.rows ? NULL : only;
     return true;
 }
 
@@ -71,7 +63,9 @@ bool append_open(Append *append, const char *folder, const ReadOptions *options,
     TRY(refuse_to_change_listed_files(folder, error) &&
         folder_list_appends(folder, &append->arena, &markers, error));
     for (size_t i = 0; i < markers.count; i++)
-        TRY((is_url(folder) ? undo_if_old : undo_if_killed)(append, markers.items[i], error));
+        TRY(is_url(folder) ? prefix_undo_dead_append(folder, markers.items[i], &append->arena,
+                                                     &(bool){0}, error)
+                           : undo_if_killed(append, markers.items[i], error));
     TRY(list_folder_with_appends(folder, &append->arena, &files, &(Names){0}, error));
     ReadOptions plain = {.threads = options->threads, .memory = options->memory};
     return !files.count || ((append->old = dataset_open(files, (Names){0}, &plain, error)) &&
@@ -85,8 +79,16 @@ void append_close(Append *append) {
 
 // The placeholder stores the keys as columns, which other readers refuse beside partitions.
 void append_remove_placeholder(const Append *append) {
-    if (append->placeholder)
-        (void)remove_file(append->placeholder, &(Error){0});
+    const Input *empty = append->placeholder;
+    if (!empty)
+        return;
+    Error ignored;
+    struct stat now;
+    const RemoteObject *object = is_url(empty->path) ? object_find(empty->path, &ignored) : NULL;
+    if (object)
+        (void)!object_delete_unchanged(object->url, object->version, &ignored);
+    else if (stat(empty->path, &now) == 0 && file_is_unchanged(&empty->status, &now))
+        (void)unlink(empty->path);
 }
 
 // ---- What the new rows must be like

@@ -6,8 +6,8 @@
 typedef struct Append {
     Arena arena;
     const char *folder;
-    Dataset *old;            // NULL if the folder has no files
-    const char *placeholder; // its only file, if that has no rows and lies in no partition
+    Dataset *old;             // NULL if the folder has no files
+    const Input *placeholder; // its only file, if that has no rows and lies in no partition
 } Append;
 
 // Also removes the files of appends that were killed. On failure too, it needs append_close.

@@ -2,6 +2,7 @@
 
 #include "host/base/threads.h"
 #include "host/dataset/catalog/logged_tables.h"
+#include "host/dataset/read_all.h"
 #include "host/io/output_prefix.h"
 #include "host/io/remote/multipart.h"
 #include "host/io/store.h"
@@ -18,37 +19,66 @@ static bool delete_member(const char *url, const char *name, Arena *arena, Error
            (object_delete(member, NULL, error) || FAIL_AT(error, "cannot delete %s", member));
 }
 
-static bool delete_entry(void *entries, size_t index, unsigned thread, Error *error) {
-    (void)thread;
-    const char *url = ((const StoreEntry *)entries)[index].path;
-    return object_delete(url, NULL, error) || FAIL_AT(error, "cannot delete %s", url);
+typedef struct FolderSweep {
+    StoreEntries objects;
+    bool keeps_result;
+    bool is_open;
+    bool has_partitions;
+    bool has_result; // some object that readers see
+    Memory *memory;
+} FolderSweep;
+
+static bool survey(const char *url, Arena *arena, FolderSweep *sweep, Error *error) {
+    StoreEntries *all = &sweep->objects;
+    sweep->memory = arena->memory;
+    TRY(store_list(url, (ListOptions){.descends = true}, arena, all, error));
+    for (const StoreEntry *entry = all->items; entry != all->items + all->count; entry++) {
+        const char *name = entry->name, *slash = strchr(name, '/');
+        sweep->is_open |= strcmp(name, SHARDS_MARKER) == 0;
+        sweep->has_result |= *name != '.';
+        sweep->has_partitions |= *name != '.' && slash && memchr(name, '=', (size_t)(slash - name));
+    }
+    return true;
 }
 
-// Deletes what the shards wrote or, if it `keeps_result`, just their hidden files. A shard without
-// rows has left an empty file outside the partitions, which would confuse readers.
-static bool sweep(const char *url, bool keeps_result, Arena *arena, bool *was_open, Error *error) {
-    StoreEntries all = {0};
-    TRY(store_list(url, (ListOptions){.descends = true}, arena, &all, error));
-    bool has_partitions = false;
-    *was_open = false;
-    for (const StoreEntry *entry = all.items; entry != all.items + all.count; entry++) {
-        *was_open |= strcmp(entry->name, SHARDS_MARKER) == 0;
-        has_partitions |= *entry->name != '.' && strchr(entry->name, '/');
-    }
-    size_t count = 0;
-    for (size_t i = 0; *was_open && i < all.count; i++) {
-        const char *name = all.items[i].name, *slash = strrchr(name, '/');
-        bool is_part = starts_with(slash ? slash + 1 : name, "part-");
-        if ((starts_with(name, ".bitfilter-") && slash) ||
-            (is_part && (!keeps_result || (has_partitions && !slash))))
-            all.items[count++] = all.items[i];
-    }
+static bool find_if_empty(const char *url, Memory *memory, bool *is_empty, Error *error) {
+    Arena arena = {.memory = memory};
+    WholeTable table = {0};
+    Dataset *dataset = dataset_open((Names){&url, 1}, (Names){0},
+                                    &(ReadOptions){.threads = 1, .memory = memory}, error);
+    bool is_read = dataset && dataset_read_all(dataset, &(ReadColumns){0}, &arena, &table, error);
+    *is_empty = !table.rows;
+    dataset_close(dataset);
+    arena_free(&arena);
+    return is_read;
+}
+
+// A shard without rows has left an empty file outside the partitions, which would confuse readers.
+// But a part there may also be whole, and the partitions another output's.
+static bool sweep_object(void *context, size_t index, unsigned thread, Error *error) {
+    (void)thread;
+    const FolderSweep *sweep = context;
+    const StoreEntry *object = &sweep->objects.items[index];
+    const char *slash = strrchr(object->name, '/');
+    bool is_part = starts_with(slash ? slash + 1 : object->name, "part-");
+    bool goes =
+        (slash && starts_with(object->name, ".bitfilter-")) || (is_part && !sweep->keeps_result);
+    TRY(goes || !is_part || slash || !sweep->has_partitions ||
+        find_if_empty(object->path, sweep->memory, &goes, error));
+    return !goes || object_delete(object->path, NULL, error) ||
+           FAIL_AT(error, "cannot delete %s", object->path);
+}
+
+// Deletes what the shards wrote or, if it `keeps_result`, just their hidden and empty files; and
+// then the marker.
+static bool sweep_open_folder(const char *url, FolderSweep *sweep, Arena *arena, Error *error) {
     const char *start = prefix_member(url, "", arena, error);
     TRY(start);
     // Those of shards that were killed.
-    if (*was_open)
-        multipart_abort_under(start);
-    return parallel_for(count, store_waiting_threads(url, 1), delete_entry, all.items, error);
+    multipart_abort_under(start);
+    return parallel_for(sweep->objects.count, store_waiting_threads(url, 1), sweep_object, sweep,
+                        error) &&
+           delete_member(url, SHARDS_MARKER, arena, error);
 }
 
 static bool open_folder(const char *url, Arena *arena, Error *error) {
@@ -62,19 +92,21 @@ static bool reopen_folder(const char *url, Arena *arena, Error *error) {
 }
 
 static bool close_folder(const char *url, Arena *arena, Error *error) {
-    bool was_open = false;
+    FolderSweep sweep = {.keeps_result = true};
     ObjectChange success = {.url = prefix_member(url, SUCCESS, arena, error)};
-    return success.url && sweep(url, true, arena, &was_open, error) &&
-           (!was_open || delete_member(url, SHARDS_MARKER, arena, error)) &&
-           (object_put(&success, (HttpFields){0}, text_of(""), error) ||
-            FAIL_AT(error, "cannot write %s", success.url));
+    TRY(success.url && survey(url, arena, &sweep, error));
+    TRY(sweep.is_open
+            ? sweep_open_folder(url, &sweep, arena, error)
+            : sweep.has_result || FAIL(error, "%s was never opened, or was discarded", url));
+    return object_put(&success, (HttpFields){0}, text_of(""), error) ||
+           FAIL_AT(error, "cannot write %s", success.url);
 }
 
 static bool discard_folder(const char *url, Arena *arena, Error *error) {
-    bool was_open = false;
-    return sweep(url, false, arena, &was_open, error) &&
-           (was_open || FAIL(error, "%s is not open, so nothing is deleted", url)) &&
-           delete_member(url, SHARDS_MARKER, arena, error);
+    FolderSweep sweep = {0};
+    return survey(url, arena, &sweep, error) &&
+           (sweep.is_open || FAIL(error, "%s is not open, so nothing is deleted", url)) &&
+           sweep_open_folder(url, &sweep, arena, error);
 }
 
 bool shard_folder_step(const char *step, const char *url, Memory *memory, Error *error) {

@@ -38,6 +38,7 @@ OPERATIONS = [
     ("GET", "list-type", "ListObjects"),
     ("GET", "uploads", "ListMultipartUploads"),
     ("GET", "uploadId", "ListParts"),
+    ("GET", "acl", "GetObjectAcl"),
     ("GET", None, "GetObject"),
     ("HEAD", None, "HeadObject"),
     ("POST", "uploads", "CreateMultipartUpload"),

@@ -3,6 +3,7 @@
 import random
 import signal
 from dataclasses import replace
+from itertools import product
 
 import pytest
 from http_servers import error_reply
@@ -20,7 +21,6 @@ JOBS = {
     "columns": (TABLE, "@t --replace x=x+1 --in-place"),
 }
 FAULTS = ["refusal", "lost answer", "signal", "outage"]
-SAMPLE = 2
 
 
 class Trials:
@@ -86,8 +86,7 @@ def check_in_place(trials, *_):
     if "gone.csv" in trials.new:
         assert objects == trials.old or objects["gone.csv"] == trials.new["gone.csv"]
     trials.run_again()
-    # As on a disk, a file that the first run had emptied may stay.
-    assert {key: rows for key, rows in trials.objects().items() if rows != b"x\n"} == trials.new
+    assert trials.objects() == trials.new
 
 
 def check(trials, fault, status):
@@ -120,11 +119,11 @@ def test_each_request_fails_in_its_turn(remote, bucket, tmp_path, pytestconfig, 
     trials = Trials(remote, bucket, name)
     assert trials.new != trials.old
     rng = random.Random(pytestconfig.getoption("--sample-seed"))
-    for fault in FAULTS:
-        numbers = range(trials.requests)
-        if not pytestconfig.getoption("--all-faults"):
-            numbers = rng.sample(numbers[len(numbers) // 2 :], SAMPLE)
-        for number in numbers:
-            status = trials.run(fault, number)
-            assert status == 0 or fault != "lost answer", trials.said
-            check(trials, fault, status)
+    cases = list(product(FAULTS, range(trials.requests)))
+    if not pytestconfig.getoption("--all-faults"):
+        # The first half of a job's requests only read.
+        cases = [(fault, rng.randrange(trials.requests // 2, trials.requests)) for fault in FAULTS]
+    for fault, number in cases:
+        status = trials.run(fault, number)
+        assert status == 0 or fault != "lost answer", trials.said
+        check(trials, fault, status)

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import signal
 import threading
 import time
 
@@ -68,6 +69,23 @@ def test_a_store_that_ignores_conditions_is_refused(remote, bucket, proxy, table
     assert not proxy.seen("PUT", ".parquet") and bucket.etags() == before
 
 
+def test_no_object_is_replaced_without_its_condition(remote, bucket, proxy, table):
+    before = bucket.etags()
+    proxy.answer(403, "PutObject", ".bitfilter-")
+    refusal = error_reply(501, "NotImplemented")
+    proxy.answer(refusal, "PUT", ".parquet", where=lambda put: put.headers["If-Match"], times=None)
+    remote.fails(table, *ERASE, says="cannot write")
+    assert bucket.etags() == before
+
+
+def test_a_store_that_heeds_conditions_is_not_asked_twice(remote, bucket, proxy, table):
+    probed = threading.Event()
+    proxy.after(lambda *_: probed.set(), "PutObject", ".bitfilter-")
+    proxy.before(lambda _: probed.wait(60) and time.sleep(0.5), "HeadObject", KEYS[0])
+    remote(table, *ERASE)
+    assert len(proxy.seen("HeadObject", KEYS[0])) == 1 and column(bucket, KEYS[0]) == [0, 2]
+
+
 def test_the_server_itself_passes_that_check(remote, bucket, table):
     remote(table, *ERASE, env={"AWS_ENDPOINT_URL": bucket.store.endpoint})
     assert column(bucket, KEYS[0]) == [0, 2] and bucket.keys() == KEYS
@@ -87,6 +105,33 @@ def test_an_object_keeps_what_describes_it(remote, bucket, table):
     assert {name: head[name] for name in facts} == facts and column(bucket, KEYS[0]) == [0]
     tags = bucket.client.get_object_tagging(**where)["TagSet"]
     assert {tag["Key"]: tag["Value"] for tag in tags} == {"pii": "a b", "k": ""}
+
+
+def test_an_object_keeps_its_acl(remote, bucket, proxy, table):
+    def acl(*grants):
+        items = "".join(
+            f'<Grant><Grantee xsi:type="t">{who}</Grantee><Permission>{what}</Permission></Grant>'
+            for who, what in [("<ID>me</ID>", "FULL_CONTROL"), *grants]
+        )
+        body = f"<Owner><ID>me</ID></Owner><AccessControlList>{items}</AccessControlList>"
+        return Reply(200, body=f"<AccessControlPolicy>{body}</AccessControlPolicy>".encode())
+
+    def grants(key):
+        [put] = proxy.seen("PutObject", key)
+        return {name: value for name, value in put.headers.items() if "x-amz-grant" in name}
+
+    group = "http://acs.amazonaws.com/groups/global/AllUsers"
+    shared = acl((f"<URI>{group}</URI>", "READ"), ("<ID>you</ID>", "READ"))
+    proxy.answer(shared, "GetObjectAcl", KEYS[0])
+    proxy.answer(acl(), "GetObjectAcl", KEYS[1])
+    proxy.answer(Reply(200, {"ETag": '"1"'}), "PutObject", ".parquet", times=None)
+    remote(table, *ERASE)
+    assert grants(KEYS[1]) == {} and grants(KEYS[0]) == {
+        "x-amz-grant-full-control": 'id="me"',
+        "x-amz-grant-read": f'uri="{group}", id="you"',
+    }
+    proxy.answer(500, "GetObjectAcl", times=None)
+    remote.fails(table, *ERASE, says="cannot read its ACL", env={"AWS_MAX_ATTEMPTS": "1"})
 
 
 def test_encryption_is_kept_or_nothing_changes(remote, bucket, proxy, table):
@@ -150,11 +195,45 @@ def test_an_erased_partition_is_deleted(remote, bucket, proxy, tmp_path):
         bucket.put(f"t/usr={user}/a.csv", "x\n5\n")
     bucket.put("t/usr=1/_SUCCESS", "")
     bucket.put("t/usr=1/", "")
+    bucket.put("t/usr=1/.bitfilter-0123456789abcdef", "")
     proxy.before(lambda _: time.sleep(0.3), "DeleteObject", ".bitfilter-")
     remote(bucket.url("t/"), "-p", "usr != 1", "--in-place")
     assert bucket.keys() == ["t/usr=2/a.csv", "t/usr=3/a.csv"]
     remote(bucket.url("t/"), "-p", "usr > 5", "--in-place")
     assert bucket.keys() == ["t/a.csv"] and bucket.get("t/a.csv") == b"x\n"
+
+
+@pytest.mark.parametrize("more", [[], ["--replace", "y=y+1"]])
+def test_a_second_run_deletes_the_partition_that_the_first_emptied(remote, bucket, proxy, more):
+    for user in 1, 2:
+        bucket.put(f"t/usr={user}/a.csv", f"x,y\n{user},0\n")
+    bucket.put("t/usr=3/a.csv", "x,y\n")
+    job = [bucket.url("t"), "-v", "-p", "x = 1", *more, "--in-place"]
+    proxy.answer(403, "DeleteObject", "a.csv")
+    remote.fails(*job, says="cannot delete")
+    remote(*job)
+    assert bucket.keys() == ["t/usr=2/a.csv", "t/usr=3/a.csv"]
+
+
+def test_a_signal_leaves_no_partition_without_files(remote, bucket, proxy):
+    for key in "usr=1/a.csv", "usr=1/_SUCCESS", "usr=2/a.csv":
+        bucket.put(f"t/{key}", "x\n5\n")
+    proxy.after(lambda *_: process.terminate(), "DeleteObject", "a.csv")
+    with remote.start(bucket.url("t"), "-p", "usr != 1", "--in-place") as process:
+        assert process.wait(60) == -signal.SIGTERM
+    assert bucket.keys() == ["t/usr=2/a.csv"]
+
+
+def test_a_file_that_gains_rows_before_its_deletion_stays(remote, bucket, proxy, tmp_path):
+    """An object among the inputs shows when the job is between emptying and deleting."""
+    for user in 1, 2:
+        (tmp_path / f"t/usr={user}").mkdir(parents=True)
+        (tmp_path / f"t/usr={user}/a.csv").write_text("x\n5\n")
+    emptied = tmp_path / "t/usr=1/a.csv"
+    job = [bucket.put("t/usr=1/a.csv", "x\n5\n"), "t", "-p", "usr != 1", "--in-place"]
+    proxy.after(lambda *_: emptied.write_text("x\n6\n"), "DeleteObject", "a.csv")
+    remote.fails(*job, says="changed while the job ran")
+    assert emptied.read_text() == "x\n6\n"
 
 
 def test_a_partition_that_gains_rows_is_not_deleted(remote, bucket, proxy):

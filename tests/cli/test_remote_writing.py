@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
 
 import numpy as np
 import pyarrow as pa
@@ -134,6 +135,23 @@ def test_a_lost_answer_is_no_failure(remote, bucket, proxy, operation):
     remote("in.csv", "-p", "x >= 0", "-o", bucket.url("a.csv"), *more)
     assert lost.hits == 1 and bucket.get("a.csv").decode() == ROWS
     check_holds_only(bucket, ["a.csv"])
+
+
+def test_a_lost_answer_is_no_failure_if_the_bytes_were_there_before(remote, bucket, proxy):
+    job = ["in.csv", "-p", "x >= 0", "-o", bucket.url("a.csv"), "--rest", "rest.csv"]
+    remote(*job)
+    proxy.answer(error_reply(404, "NoSuchUpload"), COMPLETE, skip=1)
+    lost = proxy.cut(COMPLETE)
+    remote(*job)
+    assert lost.hits == 1 and bucket.get("a.csv").decode() == ROWS
+
+
+def test_an_object_that_another_writer_has_changed_is_not_taken_back(remote, bucket, proxy):
+    proxy.before(lambda _: bucket.put("a.csv", "theirs") and error_reply(403), COMPLETE, "b.csv")
+    outputs = ["-o", bucket.url("a.csv"), "--rest", bucket.url("b.csv")]
+    remote.fails("in.csv", "-p", "x > 4", *outputs, says="b.csv")
+    # Some stores would take no notice of its condition.
+    assert not proxy.seen("DeleteObject") and bucket.get("a.csv") == b"theirs"
 
 
 def test_a_lost_answer_does_not_hide_another_writer(remote, bucket, proxy):
@@ -291,6 +309,31 @@ def test_a_signal_leaves_all_partitions_or_none(remote, bucket, proxy, more):
     assert len(bucket.keys()) in (0, 3) and bucket.keys() == bucket.keys("out/k=")
 
 
+def test_partitions_that_cannot_all_be_taken_back_do_not_look_whole(remote, bucket, proxy):
+    proxy.answer(403, COMPLETE, "rest.csv")
+    proxy.answer(403, "DeleteObject", "k=1")
+    job = split(bucket, "-p", "x > 4", "--rest", bucket.url("rest.csv"))
+    assert "new result" not in remote.fails(*job, says="marks as unfinished").stderr
+    check_holds_only(bucket, ["out/.bitfilter-unfinished", PARTS[1]])
+
+
+def test_closing_a_shard_folder_deletes_no_rows(remote, bucket):
+    remote("--shard-folder=open", bucket.url("out/"))
+    rows = {"out/part-1.csv": ROWS, "out/kind=bad/part-1.csv": ROWS}
+    for key, content in {**rows, "out/part-2.csv": "k,x\n"}.items():
+        bucket.put(key, content)
+    remote("--shard-folder=close", bucket.url("out/"))
+    check_holds_only(bucket, [*rows, "out/_SUCCESS"])
+
+
+def test_a_discarded_shard_folder_cannot_be_closed(remote, bucket):
+    remote("--shard-folder=open", bucket.url("out/"))
+    remote(*split(bucket, "--shard=1/1"))
+    remote("--shard-folder=discard", bucket.url("out/"))
+    remote.fails("--shard-folder=close", bucket.url("out/"), says="was discarded")
+    check_holds_only(bucket)
+
+
 # ---- Appends
 
 
@@ -318,22 +361,43 @@ def test_an_append_replaces_the_file_of_an_empty_table(remote, bucket):
     assert bucket.keys() == bucket.keys("out/k=") and count(remote, bucket) == 30
 
 
-def test_a_killed_append_does_not_count_and_is_undone_later(remote, bucket, proxy):
+def test_an_empty_tables_file_that_gains_rows_stays(remote, bucket, proxy):
+    remote(*split(bucket, "-p", "x < 0", "--to", "csv"))
+    proxy.before(lambda _: bucket.put("out/part-0.csv", ROWS), "PutObject", ".appending-")
+    remote(*split(bucket, "--append"))
+    assert bucket.get("out/part-0.csv").decode() == ROWS
+
+
+def test_a_slow_append_renews_its_marker(remote, bucket, proxy):
+    renewed = threading.Event()
+    proxy.after(lambda *_: renewed.set(), "PutObject", ".appending-", skip=1)
+    proxy.before(lambda _: None if renewed.wait(30) else error_reply(403), "PutObject", "k=1")
+    remote(*split(bucket, "--append"))
+    assert proxy.seen("PutObject", ".appending-")[1].headers["If-Match"]
+    assert bucket.keys() == bucket.keys("out/k=") and count(remote, bucket) == 30
+
+
+@pytest.mark.parametrize("later", ["append", "erasure"])
+def test_a_killed_append_does_not_count_and_is_undone_later(remote, bucket, proxy, later):
     remote(*split(bucket))
     proxy.before(lambda _: process.kill() or error_reply(500), "DeleteObject")
     with remote.start(*split(bucket, "--append")) as process:
         process.wait(60)
     assert (len(bucket.keys()), count(remote, bucket)) == (7, 30)
-    remote.fails(bucket.url("out"), "-p", "x > 4", "--in-place", says="has not finished")
-    remote(*split(bucket, "--append"))
-    assert len(bucket.keys()) == 10
 
     def age(_, reply):
-        reply.headers["Last-Modified"] = "Mon, 01 Jan 2024 00:00:00 GMT"
+        reply.headers["Last-Modified"] = formatdate(time.time() - 130, usegmt=True)
 
+    if later == "append":
+        remote(*split(bucket, "--append"))
+        assert len(bucket.keys()) == 10
+        job, expected = split(bucket, "--append"), (9, 90)
+    else:
+        job, expected = [bucket.url("out"), "-p", "x > 4", "--in-place"], (3, 25)
+        remote.fails(*job, says="has not finished")
     proxy.after(age, "HeadObject", ".appending-")
-    remote(*split(bucket, "--append"))
-    assert (len(bucket.keys()), count(remote, bucket)) == (9, 90)
+    remote(*job)
+    assert (len(bucket.keys()), count(remote, bucket)) == expected
 
 
 @pytest.mark.parametrize("listing", ["_delta_log/0.json", "_metadata", ".hoodie/a"])

@@ -102,3 +102,18 @@ def test_a_stopped_append_adds_all_its_rows_or_none(bitfilter, sample, faults): 
             assert trial.run("nothing 0 once", again=True).status == 0, fault
             assert len(visible(trial.left)) == len(old) + 4, fault
     assert 0 in added
+
+
+@pytest.mark.parametrize("has_attributes", [True, False])
+def test_a_second_run_deletes_the_partition_that_the_first_emptied(bitfilter, has_attributes):
+    line = "tree -v -p k=1 --replace price=price+id --in-place -j1"
+    trial = Trial(bitfilter, Job(line, TREE, has_attributes=has_attributes), None)
+    assert not any("k=1" in path for path in trial.after)
+    renames = len(trial.run("rename 0 once").faults)
+    halfway = 0
+    for number in range(1, renames + 1):
+        stopped = trial.run(f"rename {number} {signal.SIGKILL:d}").files
+        halfway += stopped["tree/k=2/a.parquet"] != trial.before["tree/k=2/a.parquet"]
+        assert trial.run("nothing 0 once", again=True).status == 0
+        assert visible(trial.left) == visible(trial.after)
+    assert halfway

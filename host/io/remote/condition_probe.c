@@ -38,6 +38,8 @@ static void on_answer(HttpRequest *request) {
     bool may_exist = probe->has_written || request->attempts > 1 || request->has_failed ||
                      request->status / 100 != 4;
     bool is_sound = is_first_write || judge(probe, &error);
+    if (!may_exist && (request->status == 412 || http_has_error_code(request, "NoSuchKey")))
+        __atomic_store_n(&upload_pool()->heeds_if_match, true, __ATOMIC_RELAXED);
     http_free(request);
     probe->has_written |= is_first_write;
     if (is_first_write && (is_sound = http_start(request, &error)))
@@ -70,8 +72,10 @@ bool condition_probe_start(const char *url, Error *error) {
     Network *network = network_of_process(error);
     TRY(network && network_prepare(network, url, error));
     // Amazon's own heeds it.
-    if (!network->aws.endpoint)
+    if (!network->aws.endpoint) {
+        __atomic_store_n(&network->uploads.heeds_if_match, true, __ATOMIC_RELAXED);
         return true;
+    }
     Arena arena = {0};
     ConditionProbe *probe = new_probe(url, &arena, error);
     if (!probe) {

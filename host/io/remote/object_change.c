@@ -72,10 +72,11 @@ static bool has_happened(ObjectChange *change, const char *likely_version, Arena
     ObjectDigest found = {0};
     change->was_in_doubt = true;
     bool is_known = object_head(change->url, arena, &now, &ignored) && !now.is_refused;
-    if (is_known && (!now.exists || (change->expected && !strcmp(now.version, change->expected))))
-        return change->may_have_happened = false;
-    if (is_known && strcmp(now.version, likely_version) == 0)
+    if (is_known && now.exists && strcmp(now.version, likely_version) == 0)
         found = change->digest;
+    else if (is_known &&
+             (!now.exists || (change->expected && !strcmp(now.version, change->expected))))
+        return change->may_have_happened = false;
     else if (is_known && (uint64_t)now.status.st_size == change->digest.size)
         is_known = object_digest(change->url, &found, &ignored);
     else
@@ -124,14 +125,15 @@ static bool write_on_condition(ObjectChange *change, HttpMessage message, HttpFi
     message.headers = (HttpFields){headers, count};
     HttpRequest request = {.message = message};
     bool is_answered = http_run(&request, error);
-    // Such a store leaves only object_check_condition, and --in-place has refused it.
-    if (is_answered && request.status == 501 && change->expected) {
+    // Such a store leaves only object_check_condition.
+    if (is_answered && request.status == 501 && change->expected && !change->needs_condition) {
         http_free(&request);
         request.message.headers.count--;
         is_answered = http_run(&request, error);
     }
     bool is_written = is_answered && read_result(change, &request, arena, error);
-    change->may_have_happened = !is_answered || request.attempts > 1 || request.status / 100 != 4;
+    change->may_have_happened = !is_answered || request.attempts > 1 ||
+                                (request.status / 100 != 4 && request.status != 501);
     http_free(&request);
     return is_written ||
            (change->may_have_happened && has_happened(change, likely_version, arena, error));
@@ -173,4 +175,14 @@ bool object_delete(const char *url, const char *version, Error *error) {
     bool is_gone = is_answered && (request.status == 404 || http_check(&request, error));
     http_free(&request);
     return is_gone;
+}
+
+bool object_delete_unchanged(const char *url, const char *version, Error *error) {
+    Arena arena = {0};
+    ObjectHead now;
+    bool is_unchanged = object_head(url, &arena, &now, error) &&
+                        (!now.exists || strcmp(now.version, version) == 0 ||
+                         FAIL(error, "it changed while the job ran; run the job again"));
+    arena_free(&arena);
+    return is_unchanged && object_delete(url, version, error);
 }

@@ -14,6 +14,7 @@ typedef struct ObjectDigest {
 typedef struct ObjectChange {
     const char *url;
     const char *expected; // the old version; empty if there must be none; NULL if any will do
+    bool needs_condition; // so it fails in a store that says that it has none
     ObjectDigest digest;  // of the new bytes
 
     // Results.
@@ -42,6 +43,9 @@ MUST_USE bool object_complete(ObjectChange *change, const char *upload_id, Text 
 
 // One that is gone already counts as deleted. `version` may be NULL.
 MUST_USE bool object_delete(const char *url, const char *version, Error *error);
+
+// The same, but it looks first, since MinIO takes no notice of a condition on DELETE.
+MUST_USE bool object_delete_unchanged(const char *url, const char *version, Error *error);
 
 // Reads all of it.
 MUST_USE bool object_digest(const char *url, ObjectDigest *digest, Error *error);

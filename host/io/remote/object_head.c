@@ -10,14 +10,22 @@
 
 // ---- Asking
 
-// With room for the tags.
+static const struct {
+    const char *permission;
+    const char *header;
+} grant_kinds[] = {{"FULL_CONTROL", "x-amz-grant-full-control"},
+                   {"READ", "x-amz-grant-read"},
+                   {"READ_ACP", "x-amz-grant-read-acp"},
+                   {"WRITE_ACP", "x-amz-grant-write-acp"}};
+
+// With room for the tags and the grants.
 static bool copy_headers(const HttpRequest *request, Arena *arena, HttpFields *headers,
                          Error *error) {
     const Buffer *all = &request->headers;
     size_t ends = 0;
     for (size_t i = 0; i < all->size; i++)
         ends += !all->data[i];
-    HttpField *fields = ARENA_ARRAY(arena, HttpField, ends / 2 + 1, error);
+    HttpField *fields = ARENA_ARRAY(arena, HttpField, ends / 2 + 1 + COUNT_OF(grant_kinds), error);
     char *at = fields ? arena_copy(arena, (Text){all->data, all->size}, error) : NULL;
     TRY(at);
     *headers = (HttpFields){fields, ends / 2};
@@ -83,6 +91,12 @@ bool object_head(const char *url, Arena *arena, ObjectHead *head, Error *error) 
     return is_known;
 }
 
+// ---- What HEAD does not tell
+
+static void add_field(ObjectHead *head, const char *name, const char *value) {
+    ((HttpField *)head->headers.items)[head->headers.count++] = (HttpField){name, value};
+}
+
 // As a query string.
 static bool spell_tags(Text xml, Arena *arena, Buffer *out, Error *error) {
     for (Text tag; xml_next(&xml, "Tag", &tag);) {
@@ -107,9 +121,60 @@ static bool add_tags(const char *url, Arena *arena, ObjectHead *head, Error *err
                     spell_tags(http_body(&request), arena, tags, error);
     http_free(&request);
     TRY(are_read || FAIL_AT(error, "cannot read its tags, which it is to keep"));
-    ((HttpField *)head->headers.items)[head->headers.count++] =
-        (HttpField){"x-amz-tagging", tags->data};
+    add_field(head, "x-amz-tagging", tags->data);
     return true;
+}
+
+// Like `id="a", uri="b"`. MinIO, which has no ACLs, tells of a grantee without a name.
+static const char *spell_grantees(Text acl, const char *permission, Arena *arena, Error *error) {
+    const char *all = "";
+    for (Text grant; xml_next(&acl, "Grant", &grant);) {
+        bool is_group = xml_content(grant, "URI").size;
+        const char *name = xml_text(grant, is_group ? "URI" : "ID", arena, error);
+        TRY(name);
+        if (*name && text_compare(xml_content(grant, "Permission"), text_of(permission)) == 0)
+            TRY(all = arena_format(arena, error, "%s%s%s=\"%s\"", all, *all ? ", " : "",
+                                   is_group ? "uri" : "id", name));
+    }
+    return all;
+}
+
+// A bucket whose ACLs are disabled tells of the owner's grant alone, and refuses any in a write.
+static bool grants_to_others(Text acl) {
+    Text owner = xml_content(xml_content(acl, "Owner"), "ID");
+    for (Text grant; xml_next(&acl, "Grant", &grant);)
+        if (xml_content(grant, "URI").size || text_compare(xml_content(grant, "ID"), owner) != 0)
+            return true;
+    return false;
+}
+
+// The store may have no ACLs, or the keys no permission to read them.
+static bool add_grants(const HttpRequest *request, Arena *arena, ObjectHead *head, Error *error) {
+    if (!request->has_failed && (request->status / 100 == 4 || request->status == 501) &&
+        request->status != 408 && request->status != 429)
+        return true;
+    TRY(http_check(request, error) || FAIL_AT(error, "cannot read its ACL, which it is to keep"));
+    Text acl = xml_content(http_body(request), "AccessControlPolicy");
+    for (size_t i = 0; grants_to_others(acl) && i < COUNT_OF(grant_kinds); i++) {
+        const char *grantees = spell_grantees(acl, grant_kinds[i].permission, arena, error);
+        TRY(grantees);
+        if (*grantees)
+            add_field(head, grant_kinds[i].header, grantees);
+    }
+    return true;
+}
+
+static bool ask_for_all(const char *url, Arena *arena, ObjectHead *head, Error *error) {
+    HttpField query = {"acl", ""};
+    HttpRequest acl = {.message = {.url = url, .query = {&query, 1}}};
+    TRY(http_start(&acl, error));
+    bool is_known = object_head(url, arena, head, error) && add_tags(url, arena, head, error);
+    if (!is_known)
+        http_cancel(&acl);
+    (void)!http_wait(&acl, &(Error){0});
+    is_known = is_known && (!head->exists || add_grants(&acl, arena, head, error));
+    http_free(&acl);
+    return is_known;
 }
 
 // ---- Remembering
@@ -150,8 +215,7 @@ const ObjectHead *object_first_head(const char *url, Error *error) {
     pthread_mutex_unlock(&network->lock);
     Arena scratch = {.memory = network->memory};
     ObjectHead head;
-    if (!first && object_head(url, &scratch, &head, error) &&
-        add_tags(url, &scratch, &head, error)) {
+    if (!first && ask_for_all(url, &scratch, &head, error)) {
         pthread_mutex_lock(&network->lock);
         first = remember(network, url, head, error);
         pthread_mutex_unlock(&network->lock);
@@ -190,6 +254,9 @@ static bool is_inherited(const ObjectHead *head, const char *name, bool keeps_en
                                                USER_METADATA "s3cmd-attrs", NULL};
     if (strcmp(name, "content-encoding") == 0)
         return keeps_encoding;
+    for (size_t i = 0; i < COUNT_OF(grant_kinds); i++)
+        if (strcmp(name, grant_kinds[i].header) == 0)
+            return true;
     // S3 refuses a date that has passed.
     if (strcmp(name, RETAINED_UNTIL) == 0 || strcmp(name, "x-amz-object-lock-mode") == 0)
         return time_in(head, RETAINED_UNTIL, "%Y-%m-%dT%H:%M:%S") > time(NULL);

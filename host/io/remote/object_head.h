@@ -18,7 +18,8 @@ typedef struct ObjectHead {
 
 MUST_USE bool object_head(const char *url, Arena *arena, ObjectHead *head, Error *error);
 
-// The same, but it asks only once in a job, and adds the object's tags as `x-amz-tagging`.
+// The same, but it asks only once in a job, and adds the headers that would give another
+// object this one's tags and ACL.
 MUST_USE const ObjectHead *object_first_head(const char *url, Error *error);
 
 // The value of a header, or NULL.

@@ -63,6 +63,10 @@ Upload *upload_open(const char *url, const char *expected, HttpFields headers, M
     return upload;
 }
 
+void upload_demand_condition(Upload *upload) {
+    upload->change.needs_condition = true;
+}
+
 const ObjectChange *upload_change(const Upload *upload) {
     return &upload->change;
 }
@@ -325,7 +329,10 @@ static bool put_whole(Upload *upload, Error *error) {
 }
 
 bool upload_commit(Upload *upload, bool looks_first, Error *error) {
-    TRY(!looks_first || object_check_condition(&upload->change, error) ||
+    const char *expected = upload->change.expected;
+    bool is_heeded =
+        expected && *expected && __atomic_load_n(&upload_pool()->heeds_if_match, __ATOMIC_RELAXED);
+    TRY(!looks_first || is_heeded || object_check_condition(&upload->change, error) ||
         fail_to_write(upload, error));
     return upload_pool_await_probes(error) &&
            ((upload->id ? complete(upload, error) : put_whole(upload, error)) ||
@@ -334,8 +341,10 @@ bool upload_commit(Upload *upload, bool looks_first, Error *error) {
 
 bool upload_take_back(Upload *upload) {
     ObjectChange *change = &upload->change;
+    Error ignored;
     if (change->may_have_happened && change->expected && !*change->expected &&
-        object_delete(upload->url, *change->version ? change->version : NULL, &(Error){0}))
+        (*change->version ? object_delete_unchanged(upload->url, change->version, &ignored)
+                          : object_delete(upload->url, NULL, &ignored)))
         change->may_have_happened = false;
     return !change->may_have_happened;
 }

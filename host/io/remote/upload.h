@@ -9,6 +9,9 @@
 MUST_USE Upload *upload_open(const char *url, const char *expected, HttpFields headers,
                              Memory *memory, Error *error);
 
+// The commit is then not tried without its condition.
+void upload_demand_condition(Upload *upload);
+
 // Aborts one that was not committed. It takes NULL.
 void upload_close(Upload *upload);
 

@@ -9,8 +9,9 @@ typedef struct Upload Upload;
 
 // Zero is ready.
 typedef struct UploadPool {
-    bool is_stopping; // atomic, so that a signal handler may set it
-    size_t held;      // bytes in memory that wait to fill a part; atomic
+    bool is_stopping;    // atomic, so that a signal handler may set it
+    bool heeds_if_match; // the store is known to, also where the object is gone; atomic
+    size_t held;         // bytes in memory that wait to fill a part; atomic
 
     pthread_mutex_t lock; // for the rest
     pthread_cond_t changed;

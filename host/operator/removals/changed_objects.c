@@ -41,12 +41,12 @@ bool check_changed_objects(const Plan *plan, const Removals *removals, Error *er
     bool changes_files = plan->query->rest;
     for (size_t i = 0; i < removals->count; i++) {
         const char *path = removals->files[i].path;
-        changes_files |= !is_url(path);
+        changes_files |= !is_url(path) || removals->files[i].was_emptied;
         if (!is_url(path) || (last && !text_compare(url_split(last).host, url_split(path).host)))
             continue;
         TRY(condition_probe_start(last = path, error));
     }
-    // Only objects wait for the probes by themselves.
+    // Only objects that are written wait for the probes by themselves.
     return !last || (parallel_for(2 * removals->count, store_waiting_threads(last, 1), check_object,
                                   &(ObjectChecks){plan->dataset, removals}, error) &&
                      (!changes_files || upload_pool_await_probes(error)));

@@ -6,6 +6,7 @@
 #include "host/dataset/catalog/folder_listing.h"
 #include "host/dataset/catalog/logged_tables.h"
 #include "host/io/output_object.h"
+#include "host/io/output_prefix.h"
 #include "host/io/path.h"
 #include "host/io/remote/object.h"
 #include "host/operator/removals/changed_objects.h"
@@ -32,10 +33,17 @@ static bool check_folder(const Query *query, const char *folder, Arena *scratch,
                     query->rest, folder);
     Names appends = {0};
     TRY(folder_list_appends(folder, scratch, &appends, error));
-    return !appends.count || FAIL(error,
-                                  "%s shows an --append that has not finished, whose rows would be "
-                                  "missed; wait for it or, if it was killed, run it again%s",
-                                  appends.items[0], is_url(folder) ? " an hour after that" : "");
+    for (size_t i = 0; i < appends.count; i++) {
+        bool is_undone = false;
+        TRY(!is_url(folder) ||
+            prefix_undo_dead_append(folder, appends.items[i], scratch, &is_undone, error));
+        TRY(is_undone ||
+            FAIL(error,
+                 "%s shows an --append that has not finished, whose rows would be "
+                 "missed; wait for it or, if it was killed, %s",
+                 appends.items[i], is_url(folder) ? "for two minutes" : "run it again"));
+    }
+    return true;
 }
 
 // A second run would find its keys gone.
@@ -155,7 +163,7 @@ static bool check_has_tested_columns(const Plan *plan, const FileRemoval *file, 
 static bool check_file(const Plan *plan, const FileRemoval *file, const char **resolved,
                        Arena *scratch, Error *error) {
     Path path;
-    if (!file->original.format->open_writer)
+    if (!file->was_emptied && !file->original.format->open_writer)
         return FAIL(error, "%s is %s, which bitfilter does not write", file->path,
                     file->original.format->name);
     if (is_url(file->path))

@@ -4,9 +4,18 @@
 #include "host/io/remote/object_change.h"
 #include "host/io/store.h"
 
+// What a killed job leaves of an output or a probe. An old file that it kept ends in `~` instead.
+static bool name_is_temporary(const char *name) {
+    enum { DIGITS = 16 };
+    static const char start[] = ".bitfilter-";
+    TRY(strncmp(name, start, strlen(start)) == 0);
+    name += strlen(start);
+    return strspn(name, "0123456789abcdef") == DIGITS && !name[DIGITS];
+}
+
 bool name_is_marker(const char *name) {
     const char *dot = strrchr(name, '.');
-    return strcmp(name, "_SUCCESS") == 0 ||
+    return strcmp(name, "_SUCCESS") == 0 || name_is_temporary(name) ||
            (*name == '.' && (strcmp(dot, ".crc") == 0 || strcmp(dot, MARKS_SUFFIX) == 0));
 }
 
@@ -14,12 +23,13 @@ bool name_is_data(const char *name) {
     return !strchr("._", *name) || (*name == '_' && strchr(name, '='));
 }
 
-static bool copy_object(const char *url, const char *target, Arena *arena, Error *error) {
-    const ObjectHead *old = object_first_head(url, error);
+static bool copy_object(const FileRemoval *file, const char *target, Arena *arena, Error *error) {
+    const ObjectHead *old = object_first_head(file->path, error);
     size_t count = 0;
     const HttpField *fields =
         old ? head_inherited_fields(old, true, 0, arena, &count, error) : NULL;
-    HttpRequest request = {.message.url = url};
+    HttpField is_still_empty = {"if-match", file->new_version};
+    HttpRequest request = {.message = {.url = file->path, .headers = {&is_still_empty, 1}}};
     ObjectChange change = {.url = target, .expected = ""};
     bool is_settled =
         fields && http_run(&request, error) && http_check(&request, error) &&
@@ -30,23 +40,13 @@ static bool copy_object(const char *url, const char *target, Arena *arena, Error
     return is_settled || FAIL_AT(error, "cannot write %s", target);
 }
 
-static bool remove_object(const FileRemoval *file, const char *target, Arena *arena, Error *error) {
-    ObjectHead now;
-    TRY(!target || copy_object(file->path, target, arena, error));
-    // MinIO takes no notice of a condition on DELETE.
-    return (object_head(file->path, arena, &now, error) &&
-            (!now.exists || strcmp(now.version, file->new_version) == 0 ||
-             FAIL(error, "it changed while the job ran; run the job again")) &&
-            object_delete(file->path, file->new_version, error)) ||
-           FAIL_AT(error, "cannot delete %s", file->path);
-}
-
 bool remove_emptied_object(const FileRemoval *file, const char *target, Memory *memory,
                            Error *error) {
     Arena arena = {.memory = memory};
-    bool is_removed = remove_object(file, target, &arena, error);
+    bool is_copied = !target || copy_object(file, target, &arena, error);
     arena_free(&arena);
-    return is_removed;
+    return is_copied && (object_delete_unchanged(file->path, file->new_version, error) ||
+                         FAIL_AT(error, "cannot delete %s", file->path));
 }
 
 // Consoles and Hadoop mark a folder with an empty object.
@@ -81,8 +81,6 @@ static bool clear_prefix(const char *url, bool is_partition, Arena *arena, bool 
 }
 
 bool delete_prefix_if_empty(const char *url, bool is_partition, bool *is_gone, Error *error) {
-    // The hidden object of the job's own probe may lie there until then.
-    uploads_await_guards();
     Arena arena = {0};
     bool is_settled = clear_prefix(url, is_partition, &arena, is_gone, error);
     arena_free(&arena);

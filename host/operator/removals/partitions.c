@@ -7,7 +7,9 @@
 
 #include "host/base/threads.h"
 #include "host/io/descriptor.h"
+#include "host/io/marks.h"
 #include "host/io/path.h"
+#include "host/io/remote/object_head.h"
 #include "host/io/store.h"
 #include "host/operator/removals/emptied_objects.h"
 
@@ -51,6 +53,36 @@ static size_t partition_size(const char *file) {
     return 0;
 }
 
+typedef struct EmptiedSearch {
+    FileRemoval *files;
+    Memory *memory;
+} EmptiedSearch;
+
+static bool find_if_emptied(void *context, size_t index, unsigned thread, Error *error) {
+    (void)thread;
+    const EmptiedSearch *search = context;
+    FileRemoval *file = &search->files[index];
+    if (file->rows || !partition_size(file->path))
+        return true;
+    TRY(file_is_marked_emptied(file->path, search->memory, &file->was_emptied, error));
+    file->is_replaced = file->was_emptied;
+    if (!file->was_emptied || !is_url(file->path))
+        return true;
+    const ObjectHead *head = object_first_head(file->path, error);
+    TRY(head);
+    (void)snprintf(file->new_version, sizeof file->new_version, "%s", head->version);
+    return true;
+}
+
+bool find_emptied_files(const Plan *plan, FileRemoval *files, Error *error) {
+    size_t count = plan->dataset->input_count, empty = 0;
+    for (size_t i = 0; i < count; i++)
+        empty += !files[i].rows;
+    return !empty || plan->query->shard.count > 1 ||
+           parallel_for(count, (unsigned)MIN(store_waiting_threads(files->path, 1), empty),
+                        find_if_emptied, &(EmptiedSearch){files, plan->arena.memory}, error);
+}
+
 // Without `usr=007`, `usr=7` would be a number, and a second run would erase it for the key 007.
 static bool check_key_stays_text(Plan *plan, const Removals *removals, size_t column,
                                  Error *error) {
@@ -90,7 +122,8 @@ bool choose_deleted_files(Plan *plan, Clauses clauses, Removals *removals, Error
                         "delete it; run this job in one process",
                         file->path);
         file->is_deleted = !is_shared && file->removed == file->rows &&
-                           (file->removed || file->has_erased_folder) && partition_size(file->path);
+                           (file->removed || file->has_erased_folder || file->was_emptied) &&
+                           partition_size(file->path);
         deletes |= file->is_deleted;
     }
     for (size_t i = 0; deletes && i < clauses.count; i++)
@@ -153,6 +186,13 @@ static bool remove_file(const Plan *plan, const FileRemoval *file, bool is_last,
     if (is_url(file->path))
         return remove_emptied_object(file, moves_up ? target.text : NULL, plan->arena.memory,
                                      error);
+    // The mark lapses if another program writes the file.
+    bool is_still_empty = false;
+    TRY(file_is_marked_emptied(file->path, plan->arena.memory, &is_still_empty, error) &&
+        (is_still_empty ||
+         FAIL(error, "%s changed while the job ran, so it was not deleted; run the job again",
+              file->path)));
+    marks_remove(file->path);
     if (moves_up && renameat2(AT_FDCWD, file->path, AT_FDCWD, target.text, RENAME_NOREPLACE) == 0)
         return true;
     return unlink(file->path) == 0 || FAIL_SYSTEM(error, "cannot delete %s", file->path);
@@ -184,18 +224,33 @@ static bool delete_file(void *context, size_t index, unsigned thread, Error *err
     const Deletion *deletion = context;
     const FileRemoval *file = &deletion->removals->files[index];
     bool is_last = deletion->empties_table && index + 1 == deletion->removals->count;
-    return !file->is_deleted ||
-           (remove_file(deletion->plan, file, is_last, error) && delete_folders(file->path, error));
+    if (!file->is_deleted)
+        return true;
+    // A signal waits, since no later job would see a folder that has lost its files.
+    Temporaries *temporaries = is_url(file->path) ? NULL : deletion->plan->context->temporaries;
+    if (is_url(file->path))
+        uploads_guard();
+    sigset_t signals = temporaries_lock(temporaries);
+    bool is_gone =
+        remove_file(deletion->plan, file, is_last, error) && delete_folders(file->path, error);
+    temporaries_unlock(temporaries, &signals);
+    if (is_url(file->path))
+        uploads_unguard();
+    return is_gone;
 }
 
 bool delete_partitions(const Plan *plan, const Removals *removals, Error *error) {
     size_t count = 0;
-    bool are_objects = true;
+    bool are_objects = true, deletes_objects = false;
     for (const FileRemoval *file = removals->files; file < removals->files + removals->count;
          file++) {
         count += file->is_deleted;
         are_objects &= is_url(file->path);
+        deletes_objects |= file->is_deleted && is_url(file->path);
     }
+    // The hidden object of the job's own probe may lie in a partition until then.
+    if (deletes_objects)
+        uploads_await_guards();
     unsigned threads = count && are_objects ? store_waiting_threads(removals->files->path, 1) : 1;
     return parallel_for(removals->count, threads, delete_file,
                         &(Deletion){plan, removals, count == plan->dataset->input_count}, error);

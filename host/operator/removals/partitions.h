@@ -7,6 +7,9 @@
 // Whether the conditions erase a value of the input's path.
 MUST_USE bool find_erased_folder(const Trial *trial, const Input *input, bool *found, Error *error);
 
+// Sets `was_emptied` in the records of all the inputs.
+MUST_USE bool find_emptied_files(const Plan *plan, FileRemoval *files, Error *error);
+
 // Sets each file's `is_deleted`, or refuses a job that cannot delete safely.
 MUST_USE bool choose_deleted_files(Plan *plan, Clauses clauses, Removals *removals, Error *error);
 

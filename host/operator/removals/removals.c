@@ -244,10 +244,11 @@ static bool gather_files(RemovalsOperator *self, Scan *scan, Error *error) {
              inspect_empty_input(self, scan, i, error)) &&
             gather_file(self, i, &next, error));
     }
-    TRY(mark_files_with_orphans(plan, self->suspects, removals->files, error));
+    TRY(mark_files_with_orphans(plan, self->suspects, removals->files, error) &&
+        find_emptied_files(plan, removals->files, error));
     for (const FileRemoval *file = removals->files; file < removals->files + count; file++)
         if (file->removed || file->categories.has_erased || !file_edit_is_empty(&file->edit) ||
-            (file->has_erased_folder && !file->rows))
+            (file->has_erased_folder && !file->rows) || file->was_emptied)
             removals->files[removals->count++] = *file;
     return choose_deleted_files(plan, self->clauses, removals, error) ||
            FAIL_AT(error, "--in-place");

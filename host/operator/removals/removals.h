@@ -27,6 +27,7 @@ typedef struct FileRemoval {
     CategoryChanges categories;
     FileEdit edit;
     bool has_erased_folder; // its path has a value that the conditions erase
+    bool was_emptied; // by a job that stopped before it could delete it; `original` may be unset
     bool is_replaced;
     bool is_deleted;                     // once it is empty
     char new_version[VERSION_MAX_BYTES]; // of an object that is replaced
