@@ -178,8 +178,6 @@ static Status run_query(const CommandLine *line, Network *network, Temporaries *
 }
 
 static Status run_shard_folder_step(const Query *query, Network *network) {
-    Memory memory = {0};
-    network->memory = context_for(query, &memory).memory;
     const char *step = "";
     for (size_t i = 0; i < query->setting_count; i++)
         if (query->settings[i].id == OPTION_SHARD_FOLDER)
@@ -189,7 +187,7 @@ static Status run_shard_folder_step(const Query *query, Network *network) {
     if (!abort_uploads_on_signals(&error))
         return report_error(&error);
     const char *url = query->inputs.count == 1 ? query->inputs.items[0] : "";
-    bool succeeded = shard_folder_step(step, url, &memory, &error);
+    bool succeeded = shard_folder_step(step, url, NULL, &error);
     end_of_uploads();
     network_close(network);
     return succeeded ? STATUS_SUCCESS : report_error(&error);

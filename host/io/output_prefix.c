@@ -119,7 +119,10 @@ Upload *output_prefix_add(OutputPrefix *prefix, const char *name, Error *error) 
     const char *url = prefix_member(prefix->url, name, arena, error);
     TRY(url && ARENA_GROW(arena, prefix->uploads, prefix->count, error));
     TRY(check_is_in_bucket(url, error));
-    Upload *upload = upload_open(url, prefix->use == PREFIX_SHARED ? NULL : "", (HttpFields){0},
+    static const HttpField placeholder = {PLACEHOLDER_METADATA, "true"};
+    bool is_shared = prefix->use == PREFIX_SHARED;
+    Upload *upload = upload_open(url, is_shared ? NULL : "",
+                                 (HttpFields){&placeholder, is_shared && !strchr(name, '/')},
                                  arena->memory, error);
     TRY(upload);
     return prefix->uploads[prefix->count++] = upload;

@@ -10,6 +10,9 @@
 #define UNFINISHED_MARKER ".bitfilter-unfinished"
 #define SHARDS_MARKER UNFINISHED_MARKER "-shards"
 
+// On the file that a shard without rows leaves outside the partitions.
+#define PLACEHOLDER_METADATA USER_METADATA "bitfilter-placeholder"
+
 typedef struct OutputPrefix OutputPrefix;
 
 // An append gives the name of its marker. Any other job needs a prefix without objects or, if it

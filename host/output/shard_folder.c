@@ -2,7 +2,6 @@
 
 #include "host/base/threads.h"
 #include "host/dataset/catalog/logged_tables.h"
-#include "host/dataset/read_all.h"
 #include "host/io/output_prefix.h"
 #include "host/io/remote/multipart.h"
 #include "host/io/store.h"
@@ -25,12 +24,10 @@ typedef struct FolderSweep {
     bool is_open;
     bool has_partitions;
     bool has_result; // some object that readers see
-    Memory *memory;
 } FolderSweep;
 
 static bool survey(const char *url, Arena *arena, FolderSweep *sweep, Error *error) {
     StoreEntries *all = &sweep->objects;
-    sweep->memory = arena->memory;
     TRY(store_list(url, (ListOptions){.descends = true}, arena, all, error));
     for (const StoreEntry *entry = all->items; entry != all->items + all->count; entry++) {
         const char *name = entry->name, *slash = strchr(name, '/');
@@ -41,20 +38,17 @@ static bool survey(const char *url, Arena *arena, FolderSweep *sweep, Error *err
     return true;
 }
 
-static bool find_if_empty(const char *url, Memory *memory, bool *is_empty, Error *error) {
-    Arena arena = {.memory = memory};
-    WholeTable table = {0};
-    Dataset *dataset = dataset_open((Names){&url, 1}, (Names){0},
-                                    &(ReadOptions){.threads = 1, .memory = memory}, error);
-    bool is_read = dataset && dataset_read_all(dataset, &(ReadColumns){0}, &arena, &table, error);
-    *is_empty = !table.rows;
-    dataset_close(dataset);
+static bool find_if_placeholder(const char *url, bool *is_placeholder, Error *error) {
+    Arena arena = {0};
+    ObjectHead head;
+    bool is_known = object_head(url, &arena, &head, error) || FAIL_AT(error, "%s", url);
+    *is_placeholder = is_known && head_field(&head, PLACEHOLDER_METADATA);
     arena_free(&arena);
-    return is_read;
+    return is_known;
 }
 
 // A shard without rows has left an empty file outside the partitions, which would confuse readers.
-// But a part there may also be whole, and the partitions another output's.
+// But a part there may also have rows, and the partitions be another output's.
 static bool sweep_object(void *context, size_t index, unsigned thread, Error *error) {
     (void)thread;
     const FolderSweep *sweep = context;
@@ -64,7 +58,7 @@ static bool sweep_object(void *context, size_t index, unsigned thread, Error *er
     bool goes =
         (slash && starts_with(object->name, ".bitfilter-")) || (is_part && !sweep->keeps_result);
     TRY(goes || !is_part || slash || !sweep->has_partitions ||
-        find_if_empty(object->path, sweep->memory, &goes, error));
+        find_if_placeholder(object->path, &goes, error));
     return !goes || object_delete(object->path, NULL, error) ||
            FAIL_AT(error, "cannot delete %s", object->path);
 }

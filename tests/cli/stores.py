@@ -106,7 +106,11 @@ class StrictProxy(Proxy):
                 return error_reply(404)
             if wanted.strip('"') not in ("*", now.headers["Etag"].strip('"')):
                 return error_reply(412)
-        return super().reply_to(request)
+        reply = super().reply_to(request)
+        # moto fails on the ACL of an object that was uploaded in parts without one.
+        if request.operation == "GetObjectAcl" and reply.status == 500:
+            return error_reply(501, "NotImplemented")
+        return reply
 
 
 class Bucket:

@@ -163,6 +163,8 @@ def test_rest_is_stored_first_and_survives_a_second_run(remote, bucket, proxy, t
     remote.fails(*job, "-p", "usr > 0", says="may hold the only copy")
     remote.fails(table, *ERASE, "--rest", bucket.url("t/gone.csv"), says="lies in the input folder")
     remote.fails(bucket.url(KEYS[0]), *ERASE, "--rest", bucket.url(KEYS[0]), says="also an input")
+    loud = bucket.url("t/gone.csv").replace("s3:", "S3:")
+    remote.fails(table, *ERASE, "--rest", loud, says="lies in the input folder")
 
 
 def test_a_second_run_changes_no_column_twice(remote, bucket, proxy, table):

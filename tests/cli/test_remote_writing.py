@@ -320,8 +320,10 @@ def test_partitions_that_cannot_all_be_taken_back_do_not_look_whole(remote, buck
 def test_closing_a_shard_folder_deletes_no_rows(remote, bucket):
     remote("--shard-folder=open", bucket.url("out/"))
     rows = {"out/part-1.csv": ROWS, "out/kind=bad/part-1.csv": ROWS}
-    for key, content in {**rows, "out/part-2.csv": "k,x\n"}.items():
+    for key, content in rows.items():
         bucket.put(key, content)
+    remote(*split(bucket, "-p", "x < 0", "--shard=2/2", "--to=csv", "--no-output-header"))
+    assert bucket.get("out/part-00002.csv") == b""
     remote("--shard-folder=close", bucket.url("out/"))
     check_holds_only(bucket, [*rows, "out/_SUCCESS"])
 

@@ -27,7 +27,8 @@ const char *network_name_url(Network *network, const char *path, Error *error) {
     if (scheme_of(path) == SCHEME_S3) {
         TRY(!parts.user.size || FAIL(error, "keys do not go in an s3:// URL; set AWS_ACCESS_KEY_ID "
                                             "and AWS_SECRET_ACCESS_KEY"));
-        return path;
+        // An object has one name, by which an output is known to be an input.
+        return *path == 's' ? path : arena_format(&network->arena, error, "s%s", path + 1);
     }
     TRY(strcspn(parts.user.data, "/?#") >= parts.user.size ||
         FAIL(error, "in a URL's password, write / as %%2F, ? as %%3F and # as %%23"));
