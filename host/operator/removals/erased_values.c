@@ -109,6 +109,7 @@ bool find_erased(const Trial *trial, size_t column, const Vector *values, uint64
         if (clause->column != column)
             continue;
         const uint64_t *holds = run_clause(batch, &clause->term, error);
+        arena_free(&batch->scratch);
         TRY(holds);
         for (uint32_t row = 0; row < values->rows; row++) {
             if (vector_is_valid(tried, row) &&
