@@ -3,7 +3,7 @@
 //  1. measure: a thread walks a page's block headers, and the host allocates its scratch.
 //  2. decode: a warp decodes each block's sequences, and another its literals. This is most of the
 //     work, and the blocks are independent but for tables that they repeat.
-//  3. execute: a warp makes each page from those.
+//  3. execute: a thread block makes each page from those.
 #include "device/expand.cuh"
 #include "device/kernels/zstd/execute.cuh"
 #include "device/kernels/zstd/literals.cuh"
@@ -31,15 +31,15 @@ static __global__ __launch_bounds__(block_threads) void decode_blocks_kernel(Exp
     });
 }
 
-static __global__ __launch_bounds__(block_threads) void execute_kernel(Expansion *pages,
-                                                                       uint32_t count) {
-    for_each_warp_item(count, [&](uint32_t number) {
+static __global__ __launch_bounds__(block_threads, 4) void execute_kernel(Expansion *pages,
+                                                                          uint32_t count) {
+    __shared__ zstd::ExecutionSpace space;
+    for (uint32_t number = blockIdx.x; number < count; number += gridDim.x) {
         Expansion &page = pages[number];
-        if (warp::no_lanes_satisfy(page.codec == PAGES_ZSTD && page.state == ExpansionState::sound))
-            return;
-        if (!zstd::execute_frame(page) && warp::lane_id() == 0)
+        if (page.codec == PAGES_ZSTD && page.state == ExpansionState::sound &&
+            !zstd::execute_frame(page, &space) && threadIdx.x == 0)
             page.state = ExpansionState::rejected;
-    });
+    }
 }
 
 bool expand_zstd_pages(const Queue &queue, Expansion *pages, Expansion *on_device, uint32_t count,
@@ -60,7 +60,7 @@ bool expand_zstd_pages(const Queue &queue, Expansion *pages, Expansion *on_devic
     }
     return copy_to_device(queue, on_device, pages, count * sizeof *pages, error) &&
            run_warps(queue, 2 * blocks, error, decode_blocks_kernel, on_device, count, blocks) &&
-           run_warps(queue, count, error, execute_kernel, on_device, count);
+           run_warps(queue, count * block_warps, error, execute_kernel, on_device, count);
 }
 
 } // namespace bitfilter

@@ -3,13 +3,12 @@
 //
 //  1. Each lane reads the sequence that would start at its byte.
 //  2. The real ones are the chain from lane 0, and a scan of their lengths places them.
-//  3. The output is made in *rounds* of a few steps of 32 bytes. A mask of the places where a
-//     literal or a copy starts tells each lane which one its byte belongs to.
-//  4. A byte may copy another of the same round. Doubling those links leads to one that is loaded.
+//  3. The output is made 32 bytes at a time. A mask of the places where a literal or a copy starts
+//     tells each lane which one its byte belongs to.
+//  4. A byte may copy another of the same 32. Doubling those links leads to a byte that is loaded.
 //
 // For the literal `ab` and a copy of 4 at offset 2, the mask is 101, bytes 2 to 5 link to 0 1 2 3
-// and then to 0 1 0 1, and the output is `ababab`. zstd has its own way to find sequences, and
-// shares the last two steps.
+// and then to 0 1 0 1, and the output is `ababab`.
 #pragma once
 
 #include "device/kernels/page_bytes.cuh"
@@ -33,16 +32,7 @@ struct Progression {
     uint32_t out;
 };
 
-// A lane's sequence, among those that a warp writes together.
-struct PlacedSequence {
-    uint32_t literal_at; // in the input
-    uint32_t literal_length;
-    uint32_t copy_length;
-    uint32_t offset;
-    uint32_t first; // the place of its output, in theirs
-};
-
-// Byte number i of that output comes from `from + i`, in the output or the input.
+// Byte number i of a window's output comes from `from + i`, in the output or the input.
 struct alignas(8) ByteSource {
     uint32_t from;
     uint32_t is_copy;
@@ -52,73 +42,39 @@ __device__ __forceinline__ uint32_t bit_within_step(uint32_t place, uint32_t len
     return length != 0 && place < warp::warp_size ? 1U << place : 0;
 }
 
-// A byte of a round is its value, or this and the number of an earlier one that it equals.
-constexpr uint32_t linked = 0x8000;
-
-template <unsigned steps>
-__device__ __forceinline__ void follow_links(uint32_t (&bytes)[steps]) {
-    __shared__ uint16_t all_rounds[block_warps][steps * warp::warp_size];
-    uint16_t *round = all_rounds[warp::warp_id()];
-    for (;;) {
-        uint32_t any = 0;
-#pragma unroll
-        for (const uint32_t byte : bytes)
-            any |= byte;
-        if (warp::no_lanes_satisfy(any >= linked))
-            return;
-#pragma unroll
-        for (unsigned step = 0; step < steps; step++)
-            round[step * warp::warp_size + warp::lane_id()] = static_cast<uint16_t>(bytes[step]);
-        __syncwarp();
-#pragma unroll
-        for (uint32_t &byte : bytes)
-            if (byte >= linked)
-                byte = round[byte - linked];
-        __syncwarp();
-    }
-}
-
-// Writes the `total` bytes that follow the first `done`. The loads of a round's steps are in flight
-// together, so more steps make one warp faster, but take registers from the others.
-template <unsigned steps>
-__device__ __forceinline__ void write_sequences(const PlacedSequence &own, uint32_t total,
-                                                const uint8_t *in, uint8_t *out, uint32_t done) {
-    __shared__ ByteSource all_sources[block_warps][2 * warp::warp_size];
+// `first` is the place of the lane's own sequence among the window's `total` bytes.
+__device__ __forceinline__ void write_window(const Sequence &own, uint32_t first, uint32_t total,
+                                             const uint8_t *in, uint8_t *out, Progression window) {
+    __shared__ ByteSource all_sources[block_warps][warp::warp_size];
     ByteSource *sources = all_sources[warp::warp_id()];
     const unsigned lane = warp::lane_id();
     const unsigned rank = warp::lane_index_among(warp::lanes_satisfying(own.literal_length != 0)) +
                           warp::lane_index_among(warp::lanes_satisfying(own.copy_length != 0));
     if (own.literal_length != 0)
-        sources[rank] = {own.literal_at - own.first, false};
+        sources[rank] = {window.in + lane + own.literal_at - first, false};
     if (own.copy_length != 0)
-        sources[rank + (own.literal_length != 0)] = {done - own.offset, true};
+        sources[rank + (own.literal_length != 0)] = {window.out - own.offset, true};
     __syncwarp();
 
-    for (uint32_t round = 0, begun = 0; round < total; round += steps * warp::warp_size) {
-        const uint32_t round_start = done + round;
-        uint32_t bytes[steps];
+    for (uint32_t base = 0, begun = 0; base < total; base += warp::warp_size) {
+        const uint32_t starts =
+            warp::sum(bit_within_step(first - base, own.literal_length) |
+                      bit_within_step(first + own.literal_length - base, own.copy_length));
+        const ByteSource source = sources[begun + warp::num_lanes_in(starts << (31 - lane)) - 1];
+        begun += warp::num_lanes_in(starts);
+        const bool is_live = base + lane < total;
+        const uint32_t from = source.from + base + lane, step_start = window.out + base;
+        const bool is_linked = is_live && source.is_copy && from >= step_start;
+        uint32_t byte = is_live && !is_linked ? (source.is_copy ? out : in)[from] : 0;
+        if (warp::some_lanes_satisfy(is_linked)) {
+            unsigned link = is_linked ? from - step_start : lane;
 #pragma unroll
-        for (unsigned step = 0; step < steps; step++) {
-            const uint32_t base = round + step * warp::warp_size;
-            const uint32_t starts =
-                warp::sum(bit_within_step(own.first - base, own.literal_length) |
-                          bit_within_step(own.first + own.literal_length - base, own.copy_length));
-            const ByteSource source =
-                sources[begun + warp::num_lanes_in(starts << (31 - lane)) - 1];
-            begun += warp::num_lanes_in(starts);
-            const bool is_live = base + lane < total;
-            const uint32_t from = source.from + base + lane;
-            const bool is_linked = is_live && source.is_copy && from >= round_start;
-            bytes[step] = is_linked ? linked + from - round_start : 0;
-            if (is_live && !is_linked)
-                bytes[step] = (source.is_copy ? out : in)[from];
+            for (unsigned length = 1; length < warp::warp_size; length *= 2)
+                link = warp::get_from_lane(link, link % warp::warp_size);
+            byte = warp::get_from_lane(byte, link % warp::warp_size);
         }
-        follow_links(bytes);
-#pragma unroll
-        for (unsigned step = 0; step < steps; step++)
-            if (round + step * warp::warp_size + lane < total)
-                out[round_start + lane + step * warp::warp_size] =
-                    static_cast<uint8_t>(bytes[step]);
+        if (is_live)
+            out[step_start + lane] = static_cast<uint8_t>(byte);
         __syncwarp();
     }
 }
@@ -127,7 +83,7 @@ __device__ __forceinline__ void write_sequences(const PlacedSequence &own, uint3
 template <typename Codec>
 __device__ __forceinline__ bool expand_sequences(const uint8_t *in, uint32_t in_size, uint8_t *out,
                                                  uint32_t out_size) {
-    constexpr unsigned most_in_window = 16, steps_in_round = 4;
+    constexpr unsigned most_in_window = 16;
     const unsigned lane = warp::lane_id();
     Progression done = {0, 0};
     while (done.in < in_size) {
@@ -148,9 +104,7 @@ __device__ __forceinline__ bool expand_sequences(const uint8_t *in, uint32_t in_
         if (warp::some_lanes_satisfy(has_bad_copy) || consumed - 1 >= in_size - done.in ||
             total > out_size - done.out)
             return false;
-        write_sequences<steps_in_round>(
-            {at + own.literal_at, own.literal_length, own.copy_length, own.offset, first}, total,
-            in, out, done.out);
+        write_window(own, first, total, in, out, done);
         done = {done.in + consumed, done.out + total};
     }
     return done.out == out_size;
