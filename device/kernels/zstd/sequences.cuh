@@ -35,7 +35,7 @@ struct Alphabet {
     uint32_t baselines[most_symbols];
 };
 
-constexpr Alphabet with_baselines(Alphabet alphabet, uint32_t least) {
+constexpr Alphabet with_baselines(Alphabet alphabet, uint32_t least) noexcept {
     for (uint32_t symbol = 0; symbol < alphabet.symbols; symbol++) {
         alphabet.baselines[symbol] = least;
         least += 1U << alphabet.extra_widths[symbol];
