@@ -36,7 +36,7 @@ FEASIBLE := not (2_to_the_32 or test_dask or test_completion or forms_nest_to_th
 QUICK := not (any_number_of_shards or auto_finishes or auto_goes_by or differential or too_long_a_row)
 # Most other tests have too few rows to occupy a second thread.
 THREADED := (server or thread or blocks or in_parts or late_types or test_outputs or test_selection \
-    or test_in_place or test_spilling) \
+    or test_in_place or test_spilling or test_remote_reading or test_remote_writing) \
     and not (threads_memory or notes_errors or test_limits or test_faults or test_fuzz or differential)
 
 THREADED_UNIT_TESTS := $(BUILD)/unit/test_threads $(BUILD)/unit/test_cpu_counter
