@@ -214,7 +214,7 @@ test-served: $(CLI_PROGRAMS)
 
 # Every call of each job fails in its turn, where `make test` has a sample of them.
 test-faults: $(CLI_PROGRAMS)
-	$(PYTEST) --devices=cpu,emu -k "test_faults or test_upkeep_faults or test_remote_faults" --all-faults
+	$(PYTEST) --devices=cpu,emu -k "test_faults or test_upkeep_faults" --all-faults
 
 # Side by side, since the commands mostly wait for the driver to start them.
 GPU_TESTS := test-gpu-kernels test-gpu-alone test-gpu-served

@@ -4,19 +4,15 @@
 
 #include "host/query/values.h"
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 Offer offer_of(OptionId id) {
     const char *form = option_table[id].argument;
     if (!form)
         return OFFER_NONE;
-    if (starts_with(form, "COL="))
+    if (string_starts_with(form, "COL="))
         return strstr(form, "FILE") ? OFFER_COLUMNS_FILE : OFFER_COLUMN_CHOICE;
     if (strstr(form, "FILE"))
-        return starts_with(form, "FILE") ? OFFER_FILE : OFFER_NAME_FILE;
-    if (starts_with(form, "COL") || starts_with(form + (*form == '\''), "EXPR"))
+        return string_starts_with(form, "FILE") ? OFFER_FILE : OFFER_NAME_FILE;
+    if (string_starts_with(form, "COL") || string_starts_with(form + (*form == '\''), "EXPR"))
         return OFFER_COLUMNS;
     return *choices_of(id, "").text ? OFFER_CHOICE : OFFER_FREE;
 }

@@ -187,3 +187,16 @@ void arena_free(Arena *arena) {
     arena_reset(arena);
     free_blocks(arena, &arena->spare);
 }
+
+static void free_child(void *child) {
+    arena_free(child);
+}
+
+Arena *arena_children(Arena *arena, size_t count, Error *error) {
+    Arena *children = ARENA_ARRAY(arena, Arena, count, error);
+    for (size_t i = 0; children && i < count; i++) {
+        children[i] = (Arena){.memory = arena->memory};
+        TRY(arena_adopt(arena, &children[i], free_child, error));
+    }
+    return children;
+}

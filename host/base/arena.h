@@ -43,6 +43,9 @@ MUST_USE bool arena_grow(Arena *arena, void **items, size_t count, size_t size, 
 // would be freed, or at once if this fails.
 MUST_USE bool arena_adopt(Arena *arena, void *object, void (*release)(void *object), Error *error);
 
+// Empty arenas that it owns in that way.
+MUST_USE Arena *arena_children(Arena *arena, size_t count, Error *error);
+
 // Rewinding to a mark frees what came after it. The memory is kept for reuse, warm in the cache.
 typedef struct ArenaMark {
     ArenaBlock *block;

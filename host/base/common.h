@@ -52,6 +52,10 @@ static inline Text text_of(const char *string) {
     return text;
 }
 
+static inline bool string_starts_with(const char *string, const char *start) {
+    return strncmp(string, start, strlen(start)) == 0;
+}
+
 // Orders by unsigned bytes, a prefix first.
 static inline int text_compare(Text a, Text b) {
     size_t shared = MIN(a.size, b.size);

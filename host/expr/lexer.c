@@ -34,10 +34,6 @@ static bool is_in_word(char c) {
     return (lower >= 'a' && lower <= 'z') || is_digit(c) || c == '_' || c == '.' || c & 0x80;
 }
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static size_t word_size(const char *at) {
     size_t size = 0;
     while (is_in_word(at[size]))
@@ -78,10 +74,10 @@ bool token_read(const char *at, Token *token, Error *error) {
         return true;
     }
     for (size_t i = 0; i < COUNT_OF(STRAYS); i++)
-        if (starts_with(at, STRAYS[i].text) && !starts_with(at, "||"))
+        if (string_starts_with(at, STRAYS[i].text) && !string_starts_with(at, "||"))
             return FAIL(error, "unexpected %s; %s", STRAYS[i].text, STRAYS[i].fix);
     for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
-        if (starts_with(at, SIGNS[i])) {
+        if (string_starts_with(at, SIGNS[i])) {
             *token = (Token){TOKEN_SIGN, {at, strlen(SIGNS[i])}};
             return true;
         }

@@ -161,17 +161,13 @@ static bool join_pieces(const KeptParts *parts, KeyTable *table, Arena *arena, E
     return key_bitmap_join(table, pieces, count, parts->keys->lookup->threads, arena, error);
 }
 
-static void free_arena(void *arena) {
-    arena_free(arena);
-}
-
 static bool hand_over_codes(AscendingKeys *keys, KeyTable *table, Arena *arena, Error *error) {
-    Arena *owner = ARENA_ARRAY(arena, Arena, 1, error);
+    Arena *owner = arena_children(arena, 1, error);
     TRY(owner);
     *owner = keys->arena;
     keys->arena = (Arena){0};
     table->codes = keys->codes;
-    return arena_adopt(arena, owner, free_arena, error);
+    return true;
 }
 
 bool ascending_keys_finish(AscendingKeys *keys, const WholeTable *file, size_t place,

@@ -15,10 +15,6 @@ typedef struct KeyFacts {
     uint32_t finer_rows;
 } KeyFacts;
 
-static bool is_integer(Type type) {
-    return type.kind >= TYPE_INT8 && type.kind <= TYPE_UINT64;
-}
-
 static Type key_type(const Lookup *lookup, size_t key) {
     return lookup->dataset->schema.fields[lookup->key_columns[key]].type;
 }
@@ -32,7 +28,7 @@ static bool is_as_needles(const Lookup *lookup, size_t key) {
 static bool has_comparable_bounds(const Lookup *lookup, size_t key) {
     Type needle = lookup->needles[key];
     return (is_as_needles(lookup, key) && type_domain(needle) != DOMAIN_REAL) ||
-           (is_integer(key_type(lookup, key)) && is_integer(needle));
+           (type_is_plain_integer(key_type(lookup, key)) && type_is_plain_integer(needle));
 }
 
 static Extent key_extent(const KeyFacts *facts, size_t key) {

@@ -8,10 +8,6 @@
 
 #define SUCCESS "_SUCCESS"
 
-static bool starts_with(const char *name, const char *start) {
-    return strncmp(name, start, strlen(start)) == 0;
-}
-
 static bool delete_member(const char *url, const char *name, Arena *arena, Error *error) {
     const char *member = prefix_member(url, name, arena, error);
     return member &&
@@ -54,9 +50,9 @@ static bool sweep_object(void *context, size_t index, unsigned thread, Error *er
     const FolderSweep *sweep = context;
     const StoreEntry *object = &sweep->objects.items[index];
     const char *slash = strrchr(object->name, '/');
-    bool is_part = starts_with(slash ? slash + 1 : object->name, "part-");
-    bool goes =
-        (slash && starts_with(object->name, ".bitfilter-")) || (is_part && !sweep->keeps_result);
+    bool is_part = string_starts_with(slash ? slash + 1 : object->name, "part-");
+    bool goes = (slash && string_starts_with(object->name, ".bitfilter-")) ||
+                (is_part && !sweep->keeps_result);
     TRY(goes || !is_part || slash || !sweep->has_partitions ||
         find_if_placeholder(object->path, &goes, error));
     return !goes || object_delete(object->path, NULL, error) ||

@@ -97,10 +97,6 @@ bool type_equal(Type a, Type b) {
            labels_equal(a.label, b.label);
 }
 
-static bool is_integer(Type type) {
-    return type.kind >= TYPE_INT8 && type.kind <= TYPE_UINT64;
-}
-
 // How many digits an integer or a decimal may have before the point.
 static unsigned whole_digits(Type type) {
     unsigned digits = 0;
@@ -155,14 +151,17 @@ bool type_widen(Type a, Type b, Type *wider) {
     case TYPE_IPV4: return offer(low.kind == TYPE_UINT32, high, wider);
     case TYPE_FLOAT32:
     case TYPE_FLOAT64:
-        return offer(low.kind == TYPE_FLOAT32 || (is_integer(low) && type_width(low) <= 4),
+        return offer(low.kind == TYPE_FLOAT32 ||
+                         (type_is_plain_integer(low) && type_width(low) <= 4),
                      type_of(TYPE_FLOAT64), wider);
     case TYPE_DECIMAL:
-        return (is_integer(low) || low.kind == TYPE_DECIMAL) && widen_to_decimal(low, high, wider);
+        return (type_is_plain_integer(low) || low.kind == TYPE_DECIMAL) &&
+               widen_to_decimal(low, high, wider);
     case TYPE_TIME: return offer(low.kind == TYPE_TIME, low.scale > high.scale ? low : high, wider);
     case TYPE_TIMESTAMP: return widen_to_timestamp(low, high, wider);
     case TYPE_BINARY: return offer(low.kind == TYPE_STRING, high, wider);
-    case TYPE_INT8 ... TYPE_UINT64: return is_integer(low) && widen_integers(low, high, wider);
+    case TYPE_INT8 ... TYPE_UINT64:
+        return type_is_plain_integer(low) && widen_integers(low, high, wider);
     case TYPE_NULL:
     case TYPE_BOOL:
     case TYPE_DATE:

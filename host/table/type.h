@@ -44,6 +44,11 @@ typedef union Scalar {
     Text text;
 } Scalar;
 
+// Not a decimal, a time or another type that is held as one.
+static inline bool type_is_plain_integer(Type type) {
+    return type.kind >= TYPE_INT8 && type.kind <= TYPE_UINT64;
+}
+
 static inline Type type_of(TypeKind kind) {
     Type type = {kind, 0, 0, NULL};
     return type;

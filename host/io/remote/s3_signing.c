@@ -54,10 +54,6 @@ static Digest hmac(Text key, const char *text) {
     return sha256((Text){outer, sizeof outer}, digest_bytes(&first));
 }
 
-static bool put(Buffer *out, const char *text, Error *error) {
-    return buffer_append(out, text, strlen(text), error);
-}
-
 // Moves what has been put into the arena.
 static const char *take(Buffer *out, Arena *arena, Error *error) {
     Text text = out->size ? (Text){out->data, out->size} : text_of("");
@@ -114,8 +110,8 @@ static bool place_bucket(const AwsSettings *settings, Text bucket, Buffer *path,
                              is_in_host ? (int)bucket.size : 0, bucket.data, is_in_host ? "." : "",
                              settings->region, strncmp(settings->region, "cn-", 3) ? "" : ".cn"));
     }
-    return is_in_host ||
-           (put(path, "/", error) && buffer_append(path, bucket.data, bucket.size, error));
+    return is_in_host || (buffer_append_string(path, "/", error) &&
+                          buffer_append(path, bucket.data, bucket.size, error));
 }
 
 static bool find_address(const AwsSettings *settings, const HttpMessage *message, Buffer *out,
@@ -126,23 +122,25 @@ static bool find_address(const AwsSettings *settings, const HttpMessage *message
                     "after s3:// comes a bucket's name, of letters, digits, dots and dashes");
     const char *key = url_key(message->url);
     TRY(place_bucket(settings, parts.host, out, arena, address, error) &&
-        put(out, *key || !out->size ? "/" : "", error) &&
+        buffer_append_string(out, *key || !out->size ? "/" : "", error) &&
         url_append_escaped(out, text_of(key), true, error) &&
         (address->path = take(out, arena, error)));
     const HttpField *query = sorted_fields(message->query, (HttpFields){0}, arena, error);
     TRY(query);
     for (size_t i = 0; i < message->query.count; i++)
-        TRY(put(out, i ? "&" : "", error) && put(out, query[i].name, error) &&
-            put(out, "=", error) && url_append_escaped(out, text_of(query[i].value), false, error));
+        TRY(buffer_append_string(out, i ? "&" : "", error) &&
+            buffer_append_string(out, query[i].name, error) &&
+            buffer_append_string(out, "=", error) &&
+            url_append_escaped(out, text_of(query[i].value), false, error));
     return (address->query = take(out, arena, error));
 }
 
 // Runs of spaces count as one.
 static bool put_header(Buffer *out, HttpField header, Error *error) {
-    TRY(put(out, header.name, error) && put(out, ":", error));
+    TRY(buffer_append_string(out, header.name, error) && buffer_append_string(out, ":", error));
     for (const char *at = header.value + strspn(header.value, " "); *at; at++)
         TRY((*at == ' ' && (at[1] == ' ' || !at[1])) || buffer_append(out, at, 1, error));
-    return put(out, "\n", error);
+    return buffer_append_string(out, "\n", error);
 }
 
 static const char *authorization(const AwsSettings *settings, const char *moment,
@@ -181,7 +179,8 @@ static bool sign(const AwsSettings *settings, const S3Address *address, time_t n
     HttpField *headers = sorted_fields(message->headers, added, arena, error);
     TRY(headers);
     for (size_t i = 0; i < count; i++)
-        TRY(put(out, i ? ";" : "", error) && put(out, headers[i].name, error));
+        TRY(buffer_append_string(out, i ? ";" : "", error) &&
+            buffer_append_string(out, headers[i].name, error));
     const char *names = take(out, arena, error), *lines, *canonical;
     TRY(names);
     for (size_t i = 0; i < count; i++)

@@ -35,10 +35,6 @@ static bool read_file(void *context, size_t index, unsigned thread, Error *error
     return is_read || FAIL_AT(error, "%s", path);
 }
 
-static void free_arena(void *arena) {
-    arena_free(arena);
-}
-
 static bool read_files(LogReading *reading, Arena *arena, Error *error) {
     if (!reading->paths.count)
         return true;
@@ -46,11 +42,7 @@ static bool read_files(LogReading *reading, Arena *arena, Error *error) {
         reading->paths.count,
         store_waiting_threads(reading->paths.items[0], MAX(reading->options->threads, 1U)));
     TRY((reading->actions = ARENA_ZEROED(arena, LogActions, reading->paths.count, error)) &&
-        (reading->arenas = ARENA_ARRAY(arena, Arena, threads, error)));
-    for (Arena *own = reading->arenas; own < reading->arenas + threads; own++) {
-        *own = (Arena){.memory = arena->memory};
-        TRY(arena_adopt(arena, own, free_arena, error));
-    }
+        (reading->arenas = arena_children(arena, threads, error)));
     return parallel_for(reading->paths.count, threads, read_file, reading, error);
 }
 
