@@ -16,6 +16,8 @@ typedef struct CodeCounts {
     size_t copy_stride; // 0 if they are one
     uint64_t *records;
     Subtotals *subtotals; // for each accumulator; without cells where its values go to the records
+    // Optional: one of those, which counts its values anyway. `counts` then has only its NULLs.
+    const Subtotals *counting;
 } CodeCounts;
 
 static uint32_t radix_of(const CodeCounts *counts, uint32_t key) {
@@ -133,6 +135,9 @@ static void accumulate_in_subtotals(const CodeCounts *counts, uint32_t accumulat
         present.words[word] = ~(values->null.words[word] & selected->words[word]);
     _Alignas(REGISTER_BYTES) uint32_t without_nulls[TILE_ROWS];
     if (tile_popcount(&present) < TILE_ROWS) {
+        for (size_t word = 0; subtotals == counts->counting && word < TILE_WORDS; word++)
+            FOR_EACH_SET_ROW (row, word, ~present.words[word])
+                counts->counts[slots[row]]++;
         slots = memcpy(without_nulls, slots, sizeof without_nulls);
         replace_unset(present.words, counts->slots, without_nulls);
     }
@@ -153,7 +158,7 @@ static bool count_tile(const CodeCounts *counts, size_t tile, Error *error) {
         replace_unset(selected.words, counts->slots, slots);
     if (counts->slots <= MOST_COMPARED)
         count_by_comparing(counts, slots);
-    else
+    else if (!counts->counting)
         count_by_storing(counts, slots);
     for (uint32_t accumulator = 0; accumulator < counts->layout->accumulator_count; accumulator++) {
         if (counts->subtotals[accumulator].cells)
@@ -226,6 +231,9 @@ static bool allocate_counts(CodeCounts *counts, Error *error) {
             (Subtotals){counts->layout->ops[accumulator], NULL, counts->copy_stride, counts->slots};
         if (counts->slots > 1 && !has_high_words(&input->values[accumulator]))
             TRY(subtotals->cells = ARENA_ZEROED(input->scratch, Subtotal, cells, error));
+        if (subtotals->cells &&
+            counts->slots > MAX((int)MOST_COMPARED, (int)MOST_SLOTS_IN_REGISTERS))
+            counts->counting = subtotals;
     }
     return true;
 }
@@ -239,10 +247,13 @@ static bool count_codes(CountWorker *worker, const CountInput *input, Error *err
     TRY(allocate_counts(&counts, error));
     for (size_t tile = 0; tile < tile_count(input->rows); tile++)
         TRY(count_tile(&counts, tile, error));
-    for (uint32_t accumulator = 0; accumulator < counts.layout->accumulator_count; accumulator++)
-        if (counts.subtotals[accumulator].cells)
+    for (uint32_t accumulator = 0; accumulator < counts.layout->accumulator_count; accumulator++) {
+        const Subtotals *subtotals = &counts.subtotals[accumulator];
+        if (subtotals->cells)
             ISA_NAME(subtotal_kernels)
-                .finish(&counts.subtotals[accumulator], totals_of(&counts, accumulator));
+                .finish(subtotals, totals_of(&counts, accumulator),
+                        subtotals == counts.counting ? counts.counts : NULL);
+    }
     return add_used_slots(&counts, worker, error);
 }
 

@@ -82,10 +82,17 @@ static void free_supply(void *context, size_t index) {
     supply_free(&((CpuCounter *)context)->supplies[index]);
 }
 
+static size_t records_in_hand(const CountWorker *worker) {
+    size_t records = worker->own.slots;
+    for (size_t i = 0; i < PARTITIONS; i++)
+        records += worker->queues.queues[i].records;
+    return records;
+}
+
 static size_t shares_of_work(const CpuCounter *cpu) {
     size_t records = partitions_total(&cpu->partitions).records;
     for (unsigned i = 0; i < cpu->threads; i++)
-        records += cpu->workers[i] ? cpu->workers[i]->own.slots : 0;
+        records += cpu->workers[i] ? records_in_hand(cpu->workers[i]) : 0;
     return MIN(1 + records / RECORDS_WORTH_A_THREAD, (size_t)PARTITIONS);
 }
 

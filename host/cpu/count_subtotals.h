@@ -6,15 +6,18 @@
 // Neighbouring rows go to different copies of an array, so that they need not wait for each other.
 enum { COPIES = 4 };
 
+// So few are summed a tile at a time, which counts as one value.
+enum { MOST_SLOTS_IN_REGISTERS = 8 };
+
 // All zero, it has seen no value.
 typedef union Subtotal {
-    Uint128 integer_sum; // plus 2^96 for each value, so that it is not zero once it has seen one
+    Uint128 integer_sum; // plus 2^96 for each value
     struct {
         union {
             double real_sum;
             uint64_t best; // with the bits flipped that make it the greatest, unsigned
         };
-        uint64_t seen;
+        uint64_t values;
     };
 } Subtotal;
 
@@ -29,8 +32,9 @@ typedef struct Subtotals {
 typedef struct SubtotalKernels {
     // A slot and a value for each row of a tile.
     void (*add)(const Subtotals *subtotals, const uint32_t *slots, const uint64_t *values);
-    // Sets the Totals of the slots, which have seen nothing yet.
-    void (*finish)(const Subtotals *subtotals, Totals totals);
+    // Sets the Totals of the slots, which have seen nothing yet. Unless `counts` is NULL, it adds
+    // to them how many values each slot has had; that takes over MOST_SLOTS_IN_REGISTERS slots.
+    void (*finish)(const Subtotals *subtotals, Totals totals, uint32_t *counts);
 } SubtotalKernels;
 
 ISA_DECLARE(SubtotalKernels, subtotal_kernels)

@@ -7,8 +7,6 @@
 // A chunk has fewer than 2^32 rows, so a sum of its 64-bit values fits in this many bits.
 enum { SUM_BITS = 96 };
 
-enum { MOST_SLOTS_IN_REGISTERS = 8 };
-
 ALWAYS_INLINE uint64_t flip_of(AccumulatorOp op) {
     return op == ACCUMULATE_LEAST ? ~SIGN_BIT : SIGN_BIT;
 }
@@ -18,9 +16,9 @@ ALWAYS_INLINE Subtotal subtotal_of(AccumulatorOp op, uint64_t value) {
     case ACCUMULATE_INTEGER_SUM:
         return (Subtotal){.integer_sum = (Uint128)(int64_t)value + ((Uint128)1 << SUM_BITS)};
     case ACCUMULATE_REAL_SUM:
-        return (Subtotal){.real_sum = value_real((Value){value, 0, 0}), .seen = 1};
+        return (Subtotal){.real_sum = value_real((Value){value, 0, 0}), .values = 1};
     case ACCUMULATE_LEAST:
-    case ACCUMULATE_GREATEST: return (Subtotal){.best = value ^ flip_of(op), .seen = 1};
+    case ACCUMULATE_GREATEST: return (Subtotal){.best = value ^ flip_of(op), .values = 1};
     case ACCUMULATE_LEAST_TEXT:
     case ACCUMULATE_GREATEST_TEXT: break;
     }
@@ -37,7 +35,7 @@ ALWAYS_INLINE void join(AccumulatorOp op, Subtotal *cell, Subtotal other) {
     case ACCUMULATE_LEAST_TEXT:
     case ACCUMULATE_GREATEST_TEXT: UNREACHABLE();
     }
-    cell->seen = 1;
+    cell->values += other.values;
 }
 
 ALWAYS_INLINE void add_as(AccumulatorOp op, Subtotals subtotals, const uint32_t *slots,
@@ -113,7 +111,15 @@ static Value value_of_subtotal(AccumulatorOp op, Subtotal cell) {
     UNREACHABLE();
 }
 
-static void finish(const Subtotals *subtotals, Totals totals) {
+// A negative sum has borrowed one from the count above it.
+static uint32_t values_in(AccumulatorOp op, Subtotal cell) {
+    Uint128 half = (Uint128)1 << (SUM_BITS - 1);
+    return (uint32_t)(op == ACCUMULATE_INTEGER_SUM ? (cell.integer_sum + half) >> SUM_BITS
+                                                   : cell.values);
+}
+
+static void finish(const Subtotals *subtotals, Totals totals, uint32_t *counts) {
+    assert(!counts || subtotals->slots > MOST_SLOTS_IN_REGISTERS);
     size_t stride = subtotals->copy_stride;
     for (size_t slot = 0; slot < subtotals->slots; slot++) {
         Subtotal *cell = &subtotals->cells[slot];
@@ -122,6 +128,8 @@ static void finish(const Subtotals *subtotals, Totals totals) {
                 join(subtotals->op, cell, cell[copy * stride]);
         if (!cell->integer_sum)
             continue;
+        if (counts)
+            counts[slot] += values_in(subtotals->op, *cell);
         Value value = value_of_subtotal(subtotals->op, *cell);
         *(Total *)(totals.first + slot * totals.stride) = (Total){value.low, value.high, 1};
     }

@@ -359,3 +359,17 @@ def test_merged_means_are_weighted(bitfilter, tmp_path):
     for shard in 1, 2:
         bitfilter("a.csv", "b.csv", "--avg", "x", "--shard", f"{shard}/2", "-o", f"{shard}.col")
     assert bitfilter("--merge", "1.col", "2.col", "--avg", "x").lines == ["count,avg(x)", "4,4.0"]
+
+
+@pytest.mark.parametrize("keys", [5, 40, 700])
+def test_rows_without_a_value_count_in_their_group(on_device, keys):
+    rng = np.random.default_rng(keys)
+    numbers, is_null = rng.integers(-(1 << 62), 1 << 40, 5000), rng.random(5000) < 0.2
+    columns = {"k": rng.integers(0, keys, 5000), "n": pa.array(numbers, mask=is_null)}
+    columns["f"] = pa.array(np.where(numbers % 9, numbers % 1000 / 4, np.nan), mask=is_null)
+    table = pa.table(columns)
+    pq.write_table(table, on_device.folder / "in.parquet")
+    rows = np.flatnonzero(columns["k"] != 3).tolist()
+    for measure in ("sum", "n"), ("sum", "f"), ("min", "f"), ("max", "n"):
+        expected = summarise(table.to_pydict(), ["k"], [measure], rows)
+        check_summary(on_device, ["in.parquet", "-p", "k <> 3", *flags_of(["k"], [measure])], expected)
