@@ -116,7 +116,7 @@ def hide_url_secrets() -> None:
     with suppress(OSError, ValueError):
         start, end = map(int, Path("/proc/self/stat").read_text().rpartition(")")[2].split()[45:47])
         arguments = ctypes.string_at(start, end - start) if start else b""
-        url = rb"https?://(?:([^/?#\0]*)@)?[^?#\0]*(?:[?#]([^\0]*))?"
+        url = rb"https?://(?:([^?#\0]*)@)?[^?#\0]*(?:[?#]([^\0]*))?"
         for found in re.finditer(url, arguments, re.IGNORECASE):
             for first, last in found.span(1), found.span(2):
                 ctypes.memset(start + first, ord("*"), last - first)
