@@ -27,17 +27,24 @@ static bool bound_sizes(Counter *counter, uint64_t top, uint64_t *most, Error *e
     return true;
 }
 
-// Bisects for the size of the smallest of the `top` largest groups: a pass takes microseconds.
+// Halves the sizes' number of bits first, and then their range.
+static uint64_t middle_size(uint64_t least, uint64_t most) {
+    const unsigned bits = bit_width(most) - bit_width(least);
+    return bits >= 2 ? least << bits / 2 : most - (most - least) / 2;
+}
+
+// Bisects for a size that the `top` largest groups have, and few others but for ties.
 static bool list_groups(Counter *counter, uint64_t top, Error *error) {
+    constexpr uint32_t few_others = 64;
     const GroupSizes sizes = ranks_of(counter);
     uint32_t *listed = &counter->listed;
     uint64_t least = 1, most = 0;
     TRY(bound_sizes(counter, top, &most, error));
     while (least < most) {
-        const uint64_t middle = most - (most - least) / 2;
+        const uint64_t middle = middle_size(least, most);
         TRY(list_at_least(counter, sizes, middle, nullptr, listed, error));
         least = *listed >= top ? middle : least;
-        most = *listed >= top ? most : middle - 1;
+        most = *listed < top ? middle - 1 : *listed - top <= few_others ? least : most;
     }
     return list_at_least(counter, sizes, least, nullptr, listed, error) &&
            (counter->list = pool_array<uint32_t>(&counter->memory, *listed, error)) &&
