@@ -51,7 +51,7 @@ static bool check_prefix(const char *typed, const char *bare, Error *error) {
     size_t found = 0;
     error_set(error, "%.200s could be", typed);
     for (OptionId id = 0; id < OPTION_TOTAL && *bare; id++)
-        if (strncmp(option_table[id].name, bare, strlen(bare)) == 0)
+        if (string_starts_with(option_table[id].name, bare))
             error_append(error, "%s --%s", found++ ? " or" : "", option_table[id].name);
     return found < 2;
 }

@@ -31,7 +31,7 @@ bool add_rules_of_file(QueryBuilder *builder, const char *path, Error *error) {
     source_close(source);
     if (!rest)
         return FAIL_AT(error, "%s", path);
-    if (strncmp(rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+    if (string_starts_with(rest, BYTE_ORDER_MARK))
         rest += strlen(BYTE_ORDER_MARK);
     size_t earlier_rules = query->rule_count;
     for (size_t number = 1; rest; number++) {

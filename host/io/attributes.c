@@ -18,7 +18,7 @@ typedef struct Attributes {
 } Attributes;
 
 static bool has_prefix(const char *name, const char *prefix) {
-    return strncmp(name, prefix, strlen(prefix)) == 0;
+    return string_starts_with(name, prefix);
 }
 
 // These vouch for the old bytes, and a write into the file would end them too.

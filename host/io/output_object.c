@@ -22,7 +22,7 @@ bool check_output_scheme(const char *path, Error *error) {
     if (is_url(path))
         return check_is_in_bucket(path, error);
     size_t length = strspn(path, "abcdefghijklmnopqrstuvwxyz0123456789");
-    return !length || strncmp(path + length, "://", strlen("://")) != 0 ||
+    return !length || !string_starts_with(path + length, "://") ||
            FAIL(error, "cannot write to %.*s://; of URLs, only s3:// can be written", (int)length,
                 path);
 }
@@ -43,7 +43,7 @@ static bool choose_headers(const ObjectHead *old, const FileMarks *marks, Arena 
     for (size_t i = 0; i < count; i++) {
         if (strcmp(fields[i].name, MARKS_METADATA) == 0)
             continue;
-        if (strncmp(fields[i].name, USER_METADATA, strlen(USER_METADATA)) == 0)
+        if (string_starts_with(fields[i].name, USER_METADATA))
             used += strlen(fields[i].name) + strlen(fields[i].value);
         fields[kept++] = fields[i];
     }

@@ -31,7 +31,7 @@ static bool check_is_empty(const char *url, const char *own, Arena *arena, Error
     for (const StoreEntry *entry = entries.items; entry != entries.items + entries.count; entry++) {
         if (own && strcmp(entry->name, own) == 0)
             continue;
-        if (strncmp(entry->name, UNFINISHED_MARKER, strlen(UNFINISHED_MARKER)) == 0)
+        if (string_starts_with(entry->name, UNFINISHED_MARKER))
             return FAIL(error,
                         "%s already exists: another job is writing it, or was killed; name a new "
                         "folder, or delete what that job left",
@@ -237,7 +237,7 @@ static bool list_appended(const char *url, const char *stem, Arena *arena, Store
     TRY(store_list(url, (ListOptions){.descends = true}, arena, objects, error));
     size_t count = 0;
     for (size_t i = 0; *stem && i < objects->count; i++)
-        if (strncmp(strrchr(objects->items[i].path, '/') + 1, stem, strlen(stem)) == 0)
+        if (string_starts_with(strrchr(objects->items[i].path, '/') + 1, stem))
             objects->items[count++] = objects->items[i];
     objects->count = count;
     return true;

@@ -34,7 +34,7 @@ bool path_resolve(const char *path, Path *resolved) {
         ssize_t length = readlink(resolved->text, target.text, sizeof target.text - 1);
         if (length < 0)
             return errno == EINVAL || errno == ENOENT;
-        if (strncmp(resolved->text, "/proc/", strlen("/proc/")) == 0)
+        if (string_starts_with(resolved->text, "/proc/"))
             return true;
         target.text[length] = '\0';
         TRY(target.text[0] == '/' ? path_format(&current, "%s", target.text)

@@ -40,7 +40,7 @@ static bool is_absent(void) {
 static bool add_local_entry(const FolderQuery *query, const char *name, Error *error) {
     ListOptions options = query->options;
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || strcmp(name, options.after) <= 0 ||
-        strncmp(name, options.start, strlen(options.start)) != 0)
+        !string_starts_with(name, options.start))
         return true;
     struct stat status;
     const char *path = arena_format(query->arena, error, "%s%s", query->folder, name);

@@ -265,12 +265,12 @@ static bool marks_folder(const StoreEntry *file, const StoreEntry *end) {
 }
 
 static bool add_file(KeyWalk *walk, const char *path, const char *name, Error *error) {
-    if (strncmp(name, UNFINISHED_MARKER, strlen(UNFINISHED_MARKER)) == 0)
+    if (string_starts_with(name, UNFINISHED_MARKER))
         return FAIL(error,
                     "%s shows that a job is still writing that folder, or was killed, so rows may "
                     "be missing",
                     path);
-    if (strncmp(name, APPEND_MARKER, strlen(APPEND_MARKER)) == 0)
+    if (string_starts_with(name, APPEND_MARKER))
         return names_add(walk->markers, path, walk->arena, error);
     return *name == '.' || *name == '_' || names_add(walk->files, path, walk->arena, error);
 }

@@ -85,7 +85,7 @@ static bool add_file(Listing *listing, const char *path, const struct stat *stat
 }
 
 static bool is_append_marker(const char *name) {
-    return strncmp(name, APPEND_MARKER, strlen(APPEND_MARKER)) == 0;
+    return string_starts_with(name, APPEND_MARKER);
 }
 
 static bool note_append(Listing *listing, const char *name, Error *error) {

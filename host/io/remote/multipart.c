@@ -46,7 +46,7 @@ static void abort_listed(const char *url, const char *own) {
         const char *key = xml_text(item, "Key", &arena, &ignored),
                    *id = xml_text(item, "UploadId", &arena, &ignored),
                    *found = key ? arena_format(&arena, &ignored, "%s%s", bucket, key) : NULL;
-        if (found && id && *id && strncmp(found, url, strlen(url)) == 0 &&
+        if (found && id && *id && string_starts_with(found, url) &&
             (!own || (strcmp(found, url) == 0 && strcmp(id, own) != 0 && has_no_parts(url, id))))
             multipart_abort(found, id);
     }

@@ -100,7 +100,7 @@ static bool take_number(const char **at, char after, uint64_t *number) {
 static bool read_content_range(const HttpRequest *request, ByteRange *range, uint64_t *size) {
     const char *at = http_header(request, "content-range");
     uint64_t last = 0;
-    TRY(at && strncmp(at, "bytes ", strlen("bytes ")) == 0);
+    TRY(at && string_starts_with(at, "bytes "));
     at += strlen("bytes ");
     TRY(take_number(&at, '-', &range->offset) && take_number(&at, '/', &last) &&
         take_number(&at, '\0', size));

@@ -260,8 +260,8 @@ static bool is_inherited(const ObjectHead *head, const char *name, bool keeps_en
     // S3 refuses a date that has passed.
     if (strcmp(name, RETAINED_UNTIL) == 0 || strcmp(name, "x-amz-object-lock-mode") == 0)
         return time_in(head, RETAINED_UNTIL, "%Y-%m-%dT%H:%M:%S") > time(NULL);
-    return strncmp(name, USER_METADATA, strlen(USER_METADATA)) == 0 ? !is_among(name, of_old_bytes)
-                                                                    : is_among(name, kept);
+    return string_starts_with(name, USER_METADATA) ? !is_among(name, of_old_bytes)
+                                                   : is_among(name, kept);
 }
 
 HttpField *head_inherited_fields(const ObjectHead *head, bool keeps_encoding, size_t spare,

@@ -38,7 +38,7 @@ Text xml_content(Text xml, const char *name) {
 static int32_t take_entity(char **at) {
     static const char *const names[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&apos;"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strncmp(*at, names[i], strlen(names[i])) == 0) {
+        if (string_starts_with(*at, names[i])) {
             *at += strlen(names[i]);
             return "&<>\"'"[i];
         }
@@ -104,7 +104,7 @@ static bool read_size(Text text, uint64_t *size) {
 static bool add_key(ListingPage *page, ListedKey listed, const char *prefix, Arena *arena,
                     Error *error) {
     TRY(listed.key &&
-        ((*listed.key && strncmp(listed.key, prefix, strlen(prefix)) == 0) ||
+        ((*listed.key && string_starts_with(listed.key, prefix)) ||
          FAIL(error, "the store lists the key '%s', which is not in the folder", listed.key)) &&
         (strlen(listed.key) <= KEY_MAX_BYTES ||
          FAIL(error, "the store lists a key of more than %d bytes", KEY_MAX_BYTES)) &&

@@ -19,7 +19,7 @@ static bool check_is_named_file(const Input *input, Error *error) {
     // Only a name that the user gave can lead through /proc to an open descriptor.
     bool has_name = input->is_listed ||
                     (strcmp(input->path, "-") != 0 && path_resolve(input->path, &resolved) &&
-                     strncmp(resolved.text, "/proc/", strlen("/proc/")) != 0);
+                     !string_starts_with(resolved.text, "/proc/"));
     return (input->is_repeatable && has_name) ||
            FAIL(error, "%s is not a file that can be replaced; name the file, or write -o FILE",
                 input->name);

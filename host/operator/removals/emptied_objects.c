@@ -8,7 +8,7 @@
 static bool name_is_temporary(const char *name) {
     enum { DIGITS = 16 };
     static const char start[] = ".bitfilter-";
-    TRY(strncmp(name, start, strlen(start)) == 0);
+    TRY(string_starts_with(name, start));
     name += strlen(start);
     return strspn(name, "0123456789abcdef") == DIGITS && !name[DIGITS];
 }

@@ -162,7 +162,7 @@ static bool delete_if_empty(const char *path, bool is_partition, bool *is_gone, 
 static bool is_input(const Query *query, const char *folder) {
     for (size_t i = 0; is_url(folder) && i < query->inputs.count; i++) {
         const char *input = query->inputs.items[i];
-        if (strncmp(input, folder, strlen(folder)) == 0 &&
+        if (string_starts_with(input, folder) &&
             (!input[strlen(folder)] || strcmp(input + strlen(folder), "/") == 0))
             return true;
     }

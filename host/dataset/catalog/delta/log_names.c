@@ -10,7 +10,7 @@
 enum { VERSION_DIGITS = 20, PART_DIGITS = 10 };
 
 static bool take_word(const char **rest, const char *word) {
-    TRY(strncmp(*rest, word, strlen(word)) == 0);
+    TRY(string_starts_with(*rest, word));
     *rest += strlen(word);
     return true;
 }

@@ -41,8 +41,7 @@ static bool parse_primitive(const DeltaSchemaParser *parser, Json json, Type *ty
         if (strcmp(name, primitives[i].name) == 0)
             return true;
     }
-    return (strncmp(name, "decimal(", strlen("decimal(")) == 0 &&
-            type_parse(name, type, parser->error)) ||
+    return (string_starts_with(name, "decimal(") && type_parse(name, type, parser->error)) ||
            FAIL(parser->error, "it has the type \"%.80s\", which bitfilter lacks", name);
 }
 
