@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 extern "C" {
+#include "host/base/threads.h"
 #include "host/io/descriptor.h"
 }
 
@@ -46,10 +47,7 @@ static Backend *gpu_share(Backend *backend, Error *error) {
 
 static void gpu_close(Backend *backend) {
     Gpu *gpu = gpu_of(backend);
-    while (GpuExecutor *idle = gpu->idle) {
-        gpu->idle = idle->next_idle;
-        free_executor(idle);
-    }
+    free_executors(gpu->idle);
     release_kept(gpu);
     buffer_free(&gpu->kept.ranges);
     if (gpu == gpu->root)
@@ -112,14 +110,23 @@ static cudaError_t probe() {
     return cudaLaunchKernelEx(&config, probe_kernel);
 }
 
-static bool reach_device(int number, cudaDeviceProp *properties, Error *error) {
+static bool is_usable(int number, cudaError_t status, Error *error) {
+    return status == cudaSuccess ||
+           FAIL(error, "cannot use GPU %d: %s; use --device cpu", number,
+                status == cudaErrorInsufficientDriver
+                    ? "there is no NVIDIA driver, or it is too old for this build"
+                    : cudaGetErrorString(status));
+}
+
+static bool find_device(int number, Error *error) {
     int count = 0;
-    cudaError_t status = cudaGetDeviceCount(&count);
-    if (status == cudaSuccess && number >= count)
-        return FAIL(error, "cannot use GPU %d: this machine has %d, numbered from 0", number,
-                    count);
-    if (status == cudaSuccess)
-        status = cudaSetDevice(number);
+    TRY(is_usable(number, cudaGetDeviceCount(&count), error));
+    return number < count ||
+           FAIL(error, "cannot use GPU %d: this machine has %d, numbered from 0", number, count);
+}
+
+static bool reach_device(int number, cudaDeviceProp *properties, Error *error) {
+    cudaError_t status = cudaSetDevice(number);
     // A thread that waits for the GPU leaves its core to one that can read.
     if (status == cudaSuccess)
         status = cudaSetDeviceFlags(cudaDeviceScheduleYield);
@@ -127,11 +134,7 @@ static bool reach_device(int number, cudaDeviceProp *properties, Error *error) {
         status = cudaGetDeviceProperties(properties, number);
     if (status == cudaSuccess)
         status = probe();
-    return status == cudaSuccess ||
-           FAIL(error, "cannot use GPU %d: %s; use --device cpu", number,
-                status == cudaErrorInsufficientDriver
-                    ? "there is no NVIDIA driver, or it is too old for this build"
-                    : cudaGetErrorString(status));
+    return is_usable(number, status, error);
 }
 
 static Backend *open_gpu(int number, Error *error) {
@@ -154,8 +157,37 @@ static Backend *open_gpu(int number, Error *error) {
     return &gpu->base;
 }
 
+struct GpuStart {
+    int number;
+    GpuWarmUp warm_up;
+    bool was_tried; // atomic
+    Backend *backend;
+    GpuExecutor *idle;
+};
+
+// Afterwards, the threads' page faults would contend with the driver's pinning.
+static bool open_or_prepare(void *context, size_t index, unsigned, Error *error) {
+    auto *start = static_cast<GpuStart *>(context);
+    if (index == 0) {
+        start->backend = open_gpu(start->number, error);
+        __atomic_store_n(&start->was_tried, true, __ATOMIC_RELAXED);
+        return start->backend;
+    }
+    for (unsigned left = start->warm_up.executors;
+         left && !__atomic_load_n(&start->was_tried, __ATOMIC_RELAXED) &&
+         prepare_executor(start->warm_up.memory, &start->idle, error);)
+        left--;
+    return true;
+}
+
 } // namespace bitfilter
 
-Backend *gpu_backend_open(int number, Error *error) {
-    return bitfilter::open_gpu(number, error);
+Backend *gpu_backend_open(int number, GpuWarmUp warm_up, Error *error) {
+    TRY(bitfilter::find_device(number, error));
+    bitfilter::GpuStart start = {number, warm_up};
+    if (parallel_for(warm_up.executors ? 2 : 1, 2, bitfilter::open_or_prepare, &start, error))
+        bitfilter::gpu_of(start.backend)->idle = start.idle;
+    else
+        bitfilter::free_executors(start.idle);
+    return start.backend;
 }

@@ -18,6 +18,14 @@ static Mirror *mirror_holding(const GpuExecutor *executor, const void *buffer) {
     return nullptr;
 }
 
+static bool pin(Mirror *mirror, Error *error) {
+    TRY_CUDA(cudaHostRegister(mirror->host, mirror->size - MEMORY_SLACK, cudaHostRegisterDefault));
+    mirror->device = static_cast<char *>(device_allocate(mirror->size, "the rows in hand", error));
+    if (!mirror->device)
+        (void)cudaHostUnregister(mirror->host);
+    return mirror->device;
+}
+
 static bool add_mirror(void *context, void *block, size_t size, Error *error) {
     auto *executor = static_cast<GpuExecutor *>(context);
     Mirror mirror = {static_cast<char *>(block), nullptr, size + MEMORY_SLACK, 0};
@@ -25,25 +33,22 @@ static bool add_mirror(void *context, void *block, size_t size, Error *error) {
     // The driver would fault the pages in too, but under a lock that the other threads need.
     for (size_t offset = 0; offset < size; offset += page_bytes)
         mirror.host[offset] = 0;
-    TRY_CUDA(cudaHostRegister(block, size, cudaHostRegisterDefault));
-    mirror.device = static_cast<char *>(device_allocate(mirror.size, "the rows in hand", error));
-    if (!mirror.device)
-        (void)cudaHostUnregister(block);
-    return mirror.device && buffer_append(&executor->mirrors, &mirror, sizeof mirror, error);
+    return (!executor->queue.stream || pin(&mirror, error)) &&
+           buffer_append(&executor->mirrors, &mirror, sizeof mirror, error);
 }
 
 static void remove_mirror(void *context, void *block) {
     auto *executor = static_cast<GpuExecutor *>(context);
     Mirror *mirror = mirror_holding(executor, block);
     device_free(mirror->device);
-    (void)cudaHostUnregister(block);
+    if (mirror->device)
+        (void)cudaHostUnregister(block);
     *mirror = Items<Mirror>{executor->mirrors}.end()[-1];
     executor->mirrors.size -= sizeof *mirror;
 }
 
 static void forget_buffers(GpuExecutor *executor) {
-    executor->upload = {};
-    executor->fetches.size = 0;
+    executor->upload_count = executor->fetches.size = 0;
     buffer_map_clear(&executor->buffers);
     for (Mirror &mirror : Items<Mirror>{executor->mirrors})
         mirror.results_end = 0;
@@ -58,25 +63,34 @@ static GpuExecutor *take_idle(Gpu *gpu) {
     return idle;
 }
 
-Executor *gpu_open_executor(Backend *backend, Memory *memory, Error *error) {
-    Queue queue = gpu_of(backend)->queue;
-    TRY(make_current(backend, error));
-    Gpu *root = gpu_of(backend)->root;
-    if (GpuExecutor *idle = take_idle(root)) {
-        idle->base.backend = idle->queue.backend = backend;
-        return &idle->base;
+static void free_executor(GpuExecutor *executor) {
+    Executor *base = &executor->base;
+    arena_free(&base->arena);
+    pool_free(&executor->scratch);
+    pool_free(&executor->pages);
+    buffer_free(&executor->long_page);
+    if (executor->queue.stream)
+        (void)cudaStreamDestroy(executor->queue.stream);
+    buffer_free(&executor->mirrors);
+    buffer_free(&executor->fetches);
+    buffer_free(&executor->kept.ranges);
+    buffer_map_free(&executor->buffers);
+    memory_free(base->arena.memory, executor, sizeof *executor);
+}
+
+void free_executors(GpuExecutor *idle) {
+    while (GpuExecutor *executor = idle) {
+        idle = executor->next_idle;
+        free_executor(executor);
     }
-    // The executor may be reused after a shared backend closes, so it is charged to the root.
-    memory = root == gpu_of(backend) ? memory : root->base.memory;
-    TRY_CUDA(cudaStreamCreateWithFlags(&queue.stream, cudaStreamNonBlocking));
+}
+
+bool prepare_executor(Memory *memory, GpuExecutor **idle, Error *error) {
     auto *executor =
         static_cast<GpuExecutor *>(memory_allocate(memory, sizeof(GpuExecutor), error));
-    if (!executor) {
-        (void)cudaStreamDestroy(queue.stream);
-        return nullptr;
-    }
-    *executor = {{backend, 0, {memory, &executor->watcher}},
-                 queue,
+    TRY(executor);
+    *executor = {{nullptr, 0, {memory, &executor->watcher}},
+                 {},
                  {arena_block_bytes, add_mirror, remove_mirror, executor}};
     executor->mirrors.memory = executor->fetches.memory = executor->buffers.memory = memory;
     executor->long_page.memory = memory;
@@ -85,8 +99,31 @@ Executor *gpu_open_executor(Backend *backend, Memory *memory, Error *error) {
     // Pinning is slow, and the first allocation may be made under a lock that all threads need.
     if (!arena_allocate(&executor->base.arena, 1, 1, error)) {
         free_executor(executor);
+        return false;
+    }
+    executor->next_idle = *idle;
+    *idle = executor;
+    return true;
+}
+
+static bool attach_to_device(GpuExecutor *executor, Queue queue, Error *error) {
+    TRY_CUDA(cudaStreamCreateWithFlags(&queue.stream, cudaStreamNonBlocking));
+    executor->queue = queue;
+    return pin(Items<Mirror>{executor->mirrors}.begin(), error);
+}
+
+Executor *gpu_open_executor(Backend *backend, Memory *memory, Error *error) {
+    TRY(make_current(backend, error));
+    Gpu *gpu = gpu_of(backend);
+    GpuExecutor *executor = take_idle(gpu->root);
+    // The executor may be reused after a shared backend closes, so it is charged to the root.
+    TRY(executor ||
+        prepare_executor(gpu == gpu->root ? memory : gpu->root->base.memory, &executor, error));
+    if (!executor->queue.stream && !attach_to_device(executor, gpu->queue, error)) {
+        free_executor(executor);
         return nullptr;
     }
+    executor->base.backend = executor->queue.backend = backend;
     return &executor->base;
 }
 
@@ -109,34 +146,25 @@ void gpu_close_executor(Executor *base) {
     gpu->idle = gpu_executor_of(base);
 }
 
-void free_executor(GpuExecutor *executor) {
-    Executor *base = &executor->base;
-    arena_free(&base->arena);
-    pool_free(&executor->scratch);
-    pool_free(&executor->pages);
-    buffer_free(&executor->long_page);
-    (void)cudaStreamDestroy(executor->queue.stream);
-    buffer_free(&executor->mirrors);
-    buffer_free(&executor->fetches);
-    buffer_free(&executor->kept.ranges);
-    buffer_map_free(&executor->buffers);
-    memory_free(base->arena.memory, executor, sizeof *executor);
-}
-
-bool start_uploads(GpuExecutor *executor, Error *error) {
-    const Transfer upload = executor->upload;
-    if (!upload.size)
-        return true;
-    executor->upload = {};
+static bool start_upload(GpuExecutor *executor, Transfer *waiting, Error *error) {
+    const Transfer upload = *waiting;
+    for (Transfer *last = executor->uploads + --executor->upload_count; waiting < last; waiting++)
+        waiting[0] = waiting[1];
     TRY_CUDA(cudaMemcpyAsync(upload.device, upload.host, upload.size, cudaMemcpyHostToDevice,
                              executor->queue.stream));
     __atomic_add_fetch(&executor->base.backend->bytes_sent, upload.size, __ATOMIC_RELAXED);
     return true;
 }
 
+bool start_uploads(GpuExecutor *executor, Error *error) {
+    while (executor->upload_count)
+        TRY(start_upload(executor, executor->uploads, error));
+    return true;
+}
+
 // Joins the two if they are near, and no result lies in the gap between them.
 static bool join_uploads(Transfer *waiting, Transfer added, const Mirror &mirror) {
-    if (!waiting->size || waiting->host < mirror.host || waiting->host >= mirror.host + mirror.size)
+    if (waiting->host < mirror.host || waiting->host >= mirror.host + mirror.size)
         return false;
     const Transfer first = waiting->host < added.host ? *waiting : added;
     const Transfer second = waiting->host < added.host ? added : *waiting;
@@ -149,6 +177,18 @@ static bool join_uploads(Transfer *waiting, Transfer added, const Mirror &mirror
     return true;
 }
 
+static bool add_upload(GpuExecutor *executor, Transfer added, const Mirror &mirror, Error *error) {
+    Transfer *uploads = executor->uploads;
+    size_t place = 0;
+    while (place < executor->upload_count && !join_uploads(uploads + place, added, mirror))
+        place++;
+    if (place == executor->upload_count) {
+        TRY(place < most_waiting_uploads || start_upload(executor, uploads, error));
+        uploads[place = executor->upload_count++] = added;
+    }
+    return uploads[place].size < upload_bytes || start_upload(executor, uploads + place, error);
+}
+
 static void *queue_upload(GpuExecutor *executor, const void *buffer, size_t size, Error *error) {
     const Mirror *mirror = mirror_holding(executor, buffer);
     if (!mirror) {
@@ -157,11 +197,7 @@ static void *queue_upload(GpuExecutor *executor, const void *buffer, size_t size
     }
     const ptrdiff_t offset = static_cast<const char *>(buffer) - mirror->host;
     const Transfer upload = {mirror->host + offset, mirror->device + offset, size};
-    if (size && !join_uploads(&executor->upload, upload, *mirror)) {
-        TRY(start_uploads(executor, error));
-        executor->upload = upload;
-    }
-    TRY(executor->upload.size < upload_bytes || start_uploads(executor, error));
+    TRY(!size || add_upload(executor, upload, *mirror, error));
     return upload.device;
 }
 

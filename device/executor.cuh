@@ -10,7 +10,7 @@ namespace bitfilter {
 
 struct Mirror {
     char *host;
-    char *device;
+    char *device; // NULL until the block is pinned
     size_t size;
     size_t results_end; // past this offset, the device has nothing that the host lacks
 };
@@ -22,13 +22,17 @@ struct Transfer {
     size_t size;
 };
 
+// Tasks refer by turns to buffers in a few places, each of which can travel in one copy.
+constexpr size_t most_waiting_uploads = 4;
+
 struct GpuExecutor {
     Executor base;
-    Queue queue;
+    Queue queue; // without a stream until it is first opened
     ArenaWatcher watcher;
-    Buffer mirrors;     // of Mirror
-    BufferMap buffers;  // since the last reset
-    Transfer upload;    // not started yet
+    Buffer mirrors;                         // of Mirror
+    BufferMap buffers;                      // since the last reset
+    Transfer uploads[most_waiting_uploads]; // not started yet, the oldest first
+    size_t upload_count;
     Buffer fetches;     // of Transfer, to start at the next wait
     DevicePool scratch; // until the next reset
     DevicePool pages;   // while they are decoded
@@ -42,9 +46,12 @@ inline GpuExecutor *gpu_executor_of(Executor *executor) {
     return reinterpret_cast<GpuExecutor *>(executor);
 }
 
+// Adds an executor to a list of idle ones, with its memory mapped in. It needs nothing of CUDA.
+MUST_USE bool prepare_executor(Memory *memory, GpuExecutor **idle, Error *error);
+void free_executors(GpuExecutor *idle);
+
 Executor *gpu_open_executor(Backend *backend, Memory *memory, Error *error);
 void gpu_close_executor(Executor *base);
-void free_executor(GpuExecutor *executor);
 bool gpu_send(Executor *executor, const Vector *vector, Error *error);
 bool gpu_fetch(Executor *base, const void *buffer, Error *error);
 bool gpu_wait(Executor *base, Error *error);
@@ -80,7 +87,11 @@ MUST_USE bool place_bitmap(GpuExecutor *executor, const uint64_t **bitmap, uint3
 MUST_USE bool send_operand(GpuExecutor *executor, Operand *operand, Error *error);
 MUST_USE bool place_operands(GpuExecutor *executor, const Operand **operands, size_t count,
                              Error *error);
-MUST_USE bool place_program(GpuExecutor *executor, Program *program, Error *error);
+
+// May change the device's copy of one of a program's tests.
+using AdaptTest = void(const Program &program, Test *test);
+MUST_USE bool place_program(GpuExecutor *executor, Program *program, Error *error,
+                            AdaptTest *adapt = nullptr);
 
 // They start at zero, and come back at the next wait.
 MUST_USE bool place_tallies(GpuExecutor *executor, Tally **tallies, size_t count, Error *error);

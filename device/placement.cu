@@ -28,8 +28,10 @@ bool place_operands(GpuExecutor *executor, const Operand **operands, size_t coun
 }
 
 // The copies lie beside the table of tasks, and travel with it.
-bool place_program(GpuExecutor *executor, Program *program, Error *error) {
+bool place_program(GpuExecutor *executor, Program *program, Error *error, AdaptTest *adapt) {
     Test *tests = arena_duplicate(executor, program->tests, program->test_count, error);
+    for (uint32_t i = 0; tests && adapt && i < program->test_count; i++)
+        adapt(*program, &tests[i]);
     Instruction *instructions =
         arena_duplicate(executor, program->instructions, program->instruction_count, error);
     const Operand *operands = program->operands;

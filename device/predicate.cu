@@ -55,6 +55,8 @@ static Needle needle_of(Value pattern) {
 }
 
 static void choose_shortcut(const Program &program, Test *test) {
+    if (test->op != TEST_VALUE)
+        return;
     constexpr uint32_t case_bits = 0x20202020;
     const Instruction *first = program.instructions + test->operand,
                       *last = first + test->count - 1;
@@ -70,15 +72,6 @@ static void choose_shortcut(const Program &program, Test *test) {
     test->span = needle.mask & ~(changes_case ? case_bits : 0);
 }
 
-static bool choose_shortcuts(GpuExecutor *executor, Program *program, Error *error) {
-    Test *tests = arena_duplicate(executor, program->tests, program->test_count, error);
-    TRY(program->tests = tests);
-    for (Test *test = tests; test < tests + program->test_count; test++)
-        if (test->op == TEST_VALUE)
-            choose_shortcut(*program, test);
-    return true;
-}
-
 bool gpu_select(Executor *base, const SelectTask *tasks, size_t count, Error *error) {
     GpuExecutor *executor = gpu_executor_of(base);
     SelectTask *placed = arena_duplicate(executor, tasks, count, error), *end = placed + count;
@@ -92,10 +85,9 @@ bool gpu_select(Executor *base, const SelectTask *tasks, size_t count, Error *er
         TRY(place_tallies(executor, &task->tallies, task->program.result_count, error));
     for (SelectTask *task = placed; task < end; task++) {
         demand = MAX(demand, demand_of(task->program));
-        TRY((demand < Demand::values || choose_shortcuts(executor, &task->program, error)) &&
-            place_result(executor, &task->bitmaps,
+        TRY(place_result(executor, &task->bitmaps,
                          task->program.result_count * bitmap_bytes(task->rows), false, error) &&
-            place_program(executor, &task->program, error));
+            place_program(executor, &task->program, error, choose_shortcut));
         grid.most_rows = MAX(grid.most_rows, task->rows);
     }
     const auto kernel = demand == Demand::narrow_codes ? predicate_kernel<Demand::narrow_codes>

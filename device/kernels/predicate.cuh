@@ -115,7 +115,7 @@ __device__ __forceinline__ WarpPair test_value_by_shortcut(const Program &progra
             return test_words({instructions, test.count, program.operands}, tile, open);
     }
     if (test.other == by_needle &&
-        warp::sum(warp::num_lanes_in(open)) >= TILE_ROWS / rows_per_selected_word) {
+        warp::sum(warp::num_lanes_in(open)) >= TILE_ROWS / rows_per_sifted_text) {
         const Operand &text = program.operands[instructions->operand];
         const Needle needle = {static_cast<uint32_t>(test.low), static_cast<uint32_t>(test.span)};
         const uint32_t nulls = ~load_word(text.validity, tile);

@@ -5,6 +5,9 @@
 
 namespace bitfilter {
 
+// Searching a whole tile beats testing its open rows, if at least one in this many is.
+constexpr unsigned rows_per_sifted_text = 8;
+
 // Up to four bytes, and the bits of them that must agree.
 struct Needle {
     uint32_t bytes;

@@ -172,5 +172,11 @@ struct Executor {
 // The caller sets `threads` and `memory`, and each executor's `number`.
 MUST_USE Backend *cpu_backend_open(Error *error);
 
+// Optional: the executors to get ready while CUDA starts, and what their memory is charged to.
+typedef struct GpuWarmUp {
+    unsigned executors;
+    Memory *memory;
+} GpuWarmUp;
+
 // Fails, saying why, if this build or this machine has no such GPU.
-MUST_USE Backend *gpu_backend_open(int number, Error *error);
+MUST_USE Backend *gpu_backend_open(int number, GpuWarmUp warm_up, Error *error);

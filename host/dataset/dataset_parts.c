@@ -124,6 +124,13 @@ Dataset *dataset_fork(Dataset *original, bool reads_all, Error *error) {
     return NULL;
 }
 
+Dataset *dataset_preview(Dataset *original, Error *error) {
+    bool is_read_twice = original->is_read_twice;
+    Dataset *fork = dataset_fork(original, false, error);
+    original->is_read_twice = is_read_twice;
+    return fork;
+}
+
 static Input *claim_input(Dataset *dataset, size_t most, uint64_t room) {
     while (dataset->unclaimed < dataset->input_count &&
            dataset->inputs[dataset->unclaimed].is_passed_over)

@@ -152,6 +152,7 @@ typedef struct EncodedSize {
     double stored;
     double expanded;
     bool has_short_dictionary; // of a few hundred entries, in each group
+    bool outgrows_dictionary;  // in each group, the writer filled a long one and gave it up
     Codec codec;
     bool is_expanded_by_reader;
 } EncodedSize;

@@ -82,7 +82,7 @@ typedef struct Surveying {
     Int128 greatest; // key of the last group
 } Surveying;
 
-static void survey_part(void *context, TablePart *part) {
+static bool survey_part(void *context, TablePart *part) {
     Surveying *self = context;
     const Lookup *lookup = self->lookup;
     if (may_be_demanded(&(KeyFacts){lookup, .part = part}))
@@ -90,14 +90,16 @@ static void survey_part(void *context, TablePart *part) {
     Statistics keys = table_part_statistics(part, lookup->key_columns[0]);
     if (part->part.rows_before || !keys.has_bounds ||
         type_domain(key_type(lookup, 0)) != DOMAIN_INTEGER)
-        return;
+        return true;
     self->survey->is_shuffled |= keys.least.integer < self->greatest;
     self->greatest = keys.greatest.integer;
+    return true;
 }
 
 bool key_rows_survey(const Lookup *lookup, KeySurvey *survey) {
     *survey = (KeySurvey){0};
-    return dataset_survey(lookup->dataset, survey_part, &(Surveying){lookup, survey, INT128_LEAST});
+    return dataset_survey(lookup->dataset, 1, survey_part,
+                          &(Surveying){lookup, survey, INT128_LEAST});
 }
 
 // ---- By values

@@ -1,8 +1,8 @@
 #include "host/plan/demand.h"
 
-#include "host/dataset/survey.h"
 #include "host/lookup/key_rows.h"
 #include "host/plan/sample.h"
+#include "host/plan/skipping_estimate.h"
 
 // A smaller table is built whole.
 enum { LEAST_PARTIAL_ROWS = 1000000 };
@@ -62,7 +62,6 @@ typedef struct Asking {
     EarlySelection early;
     double rows;
     Sample sample;
-    double open_rows; // of the parts whose statistics do not rule them out
     bool is_surveyed;
     bool is_sampled;
 } Asking;
@@ -135,21 +134,6 @@ static double pass_saving(const Asking *asking, const Search *search, const KeyS
            asked * (lookup->table.hashed ? HASHED_ASKING_COST : ASKING_COST);
 }
 
-static Extent column_extent(void *context, size_t column) {
-    const TablePart *part = context;
-    Statistics statistics = table_part_statistics(part, column);
-    return extent_of_statistics(part->dataset->schema.fields[column].type, &statistics,
-                                part->part.rows);
-}
-
-static void count_open_rows(void *context, TablePart *part) {
-    Asking *asking = context;
-    const Plan *plan = asking->plan;
-    if (predicate_may_hold(plan->filters->expr, &(Evidence){column_extent, NULL, part},
-                           plan->arena.memory))
-        asking->open_rows += part->part.rows;
-}
-
 // Looks at the input's statistics, and then at some rows, each only if that may save far more. A
 // sample's requests go one after another, so a network weighs on it twice.
 static bool pass_pays(Asking *asking, const Search *search, const KeySurvey *survey) {
@@ -160,8 +144,8 @@ static bool pass_pays(Asking *asking, const Search *search, const KeySurvey *sur
     if (!asking->early.has_filter || !plan->dataset->has_total_rows ||
         pass_saving(asking, search, survey, &(Sample){0}) < files_cost)
         return pass_saving(asking, search, survey, sample) > 0;
-    if (!asking->is_surveyed && dataset_survey(plan->dataset, count_open_rows, asking))
-        sample->kept = sample->loaded = MIN(asking->open_rows / MAX(asking->rows, 1.0), 1.0);
+    if (!asking->is_surveyed)
+        sample->kept = sample->loaded = share_left_by_statistics(plan, SIZE_MAX);
     asking->is_surveyed = true;
     if (pass_saving(asking, search, survey, sample) > 0)
         return true;

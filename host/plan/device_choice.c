@@ -11,12 +11,16 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "host/plan/demand.h"
 #include "host/plan/device_costs.h"
+#include "host/plan/skipping_estimate.h"
 
 // To start CUDA and pin memory.
 #define GPU_START_SECONDS 0.18
 // What it costs a scan on the CPU to be joined.
 #define JOINING_SECONDS 0.1
+// A job seldom takes this many times its estimate.
+#define ESTIMATE_ERROR 2.0
 // Past this, two counters would take too long to unite.
 #define MOST_SHARED_GROUPS 65536.0
 
@@ -43,6 +47,19 @@ static double most_groups(const Plan *plan) {
     return MIN(exp2(bits), rows);
 }
 
+// If so, and every row counts, a sample would only confirm that the groups are many.
+static bool has_key_of_many_values(const Plan *plan) {
+    TermList keys = plan->workload.group_keys;
+    for (const Term *key = keys.items; key != keys.items + keys.count; key++) {
+        EncodedSize size;
+        if (plan_is_stored_column(plan, key) &&
+            dataset_encoded_size(plan->dataset, key->expr->column, &size) &&
+            size.outgrows_dictionary)
+            return true;
+    }
+    return false;
+}
+
 static bool gpu_gains(const DeviceCosts *costs) {
     return costs->cpu_seconds > GPU_START_SECONDS + costs->gpu_seconds;
 }
@@ -64,12 +81,24 @@ static DeviceChoice choose_by_costs(const Plan *plan, const Sample *sample, unsi
         choice.least_seconds_left = GPU_START_SECONDS + JOINING_SECONDS / MAX(gain, least_gain);
     }
     (void)snprintf(choice.reason, sizeof choice.reason,
-                   "the CPU would take about %.2f s on %u thread%s (%.0f%% kept, %.0f keys, about "
+                   "the CPU would take about %.2f s on %u thread%s (%.0f%% kept, %.0f keys, %s "
                    "%.0f groups), and a GPU %.2f s to start and %.2f s with %.1f GB to send",
                    costs.cpu_seconds, threads, threads == 1 ? "" : "s", 100 * sample->kept,
-                   (double)costs.keys, sample->groups, GPU_START_SECONDS, costs.gpu_seconds,
-                   costs.sent_bytes / 1e9);
+                   (double)costs.keys,
+                   sample->groups < (double)plan->dataset->total_rows ? "about" : "up to",
+                   sample->groups, GPU_START_SECONDS, costs.gpu_seconds, costs.sent_bytes / 1e9);
     return choice;
+}
+
+// A range at the start of a sorted table would mislead the scan: its pace is slow, and then nothing
+// is left.
+static bool statistics_leave_little(const Plan *plan, const DeviceChoice *choice,
+                                    double most_seconds) {
+    enum { SURVEYED_INPUTS = 16 };
+    double longest = most_seconds * ESTIMATE_ERROR;
+    TRY(longest > choice->least_seconds_left && plan->context->skips &&
+        plan_early_selection(plan).has_filter && !plan->dataset->has_objects);
+    return longest * share_left_by_statistics(plan, SURVEYED_INPUTS) < choice->least_seconds_left;
 }
 
 DeviceChoice choose_device(const Plan *plan, unsigned threads) {
@@ -89,6 +118,8 @@ DeviceChoice choose_device(const Plan *plan, unsigned threads) {
     double most_seconds = estimate_costs(plan, &sample, threads).cpu_seconds;
     bool needs_sample = !may_share(plan) || sample.groups > MOST_SHARED_GROUPS ||
                         (workload->written.count && plan->predicate.expr);
+    needs_sample &=
+        plan->filter_count || workload->counts_groups_again || !has_key_of_many_values(plan);
     if (most_seconds <= GPU_START_SECONDS * (may_share(plan) ? 0.6 : 1) ||
         (needs_sample && !sample_table(plan, SAMPLE_FIRST_PART, &sample))) {
         DeviceChoice choice = {.place = ON_CPU};
@@ -100,6 +131,8 @@ DeviceChoice choose_device(const Plan *plan, unsigned threads) {
     }
     sample.loaded = 1;
     DeviceChoice choice = choose_by_costs(plan, &sample, threads);
+    if (choice.place == ON_BOTH && statistics_leave_little(plan, &choice, most_seconds))
+        return on_cpu_because("statistics leave too few rows for a GPU to gain");
     if (choice.place == ON_GPU && plan->filter_count &&
         sample_table(plan, SAMPLE_THROUGHOUT, &sample))
         choice = choose_by_costs(plan, &sample, threads);

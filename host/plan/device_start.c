@@ -5,6 +5,8 @@
 
 // The least that CUDA takes of the host's memory. Any more shows when the process is measured.
 #define CUDA_RUNTIME_BYTES (96 * MIB)
+// With less for each thread, its buffers must wait until the key files have been read.
+#define AMPLE_THREAD_BYTES (256 * MIB)
 
 typedef struct DeviceStart {
     const Plan *plan;
@@ -21,27 +23,15 @@ static bool make_room_for_cuda(Memory *memory, Error *error) {
     return memory_charge(memory, 0, error) || FAIL_AT(error, "--device gpu");
 }
 
-Backend *start_gpu(const Plan *plan, Error *error) {
+Backend *start_gpu(const Plan *plan, unsigned threads, Error *error) {
     Memory *memory = plan->context->memory;
     TRY(make_room_for_cuda(memory, error));
-    Backend *gpu = gpu_backend_open(plan->query->gpu_number, error);
-    if (gpu)
-        gpu->memory = memory;
+    GpuWarmUp warm_up = {memory_room(memory) / threads >= AMPLE_THREAD_BYTES ? threads : 0, memory};
+    Backend *gpu = gpu_backend_open(plan->query->gpu_number, warm_up, error);
+    TRY(gpu);
+    gpu->threads = threads;
+    gpu->memory = memory;
     return gpu;
-}
-
-static Backend *open_chosen(const Plan *plan, DeviceChoice *choice, Error *error) {
-    const Query *query = plan->query;
-    Backend *shared = plan->context->backend;
-    if (shared)
-        return shared->ops->share(shared, error);
-    if (choice->place == ON_GPU) {
-        Backend *gpu = start_gpu(plan, error);
-        if (gpu || query->device == DEVICE_GPU)
-            return gpu;
-        *choice = (DeviceChoice){.place = ON_CPU, .reason = "there is no usable GPU"};
-    }
-    return cpu_backend_open(error);
 }
 
 // A thread that feeds a GPU waits for its kernels half of the time, so few cores each get two.
@@ -53,8 +43,23 @@ static unsigned feeding_threads(const Plan *plan, const DeviceChoice *choice, un
     return MAX((unsigned)MIN(wanted, context_affordable_threads(context)), threads);
 }
 
+static Backend *open_chosen(const Plan *plan, DeviceChoice *choice, unsigned threads,
+                            Error *error) {
+    const Query *query = plan->query;
+    Backend *shared = plan->context->backend;
+    if (shared)
+        return shared->ops->share(shared, error);
+    if (choice->place == ON_GPU) {
+        Backend *gpu = start_gpu(plan, feeding_threads(plan, choice, threads), error);
+        if (gpu || query->device == DEVICE_GPU)
+            return gpu;
+        *choice = (DeviceChoice){.place = ON_CPU, .reason = "there is no usable GPU"};
+    }
+    return cpu_backend_open(error);
+}
+
 static bool open_backend(DeviceStart *start, Error *error) {
-    if ((start->backend = open_chosen(start->plan, start->choice, error))) {
+    if ((start->backend = open_chosen(start->plan, start->choice, start->threads, error))) {
         start->backend->threads = feeding_threads(start->plan, start->choice, start->threads);
         start->backend->memory = start->plan->context->memory;
     }

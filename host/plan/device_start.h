@@ -11,5 +11,5 @@ enum { FEEDING_THREADS = 12 };
 MUST_USE Backend *start_device(const Plan *plan, DeviceChoice *choice, unsigned threads,
                                Error *error);
 
-// For a scan that has begun on the CPU. The caller sets its `threads`.
-MUST_USE Backend *start_gpu(const Plan *plan, Error *error);
+// For a scan that has begun on the CPU.
+MUST_USE Backend *start_gpu(const Plan *plan, unsigned threads, Error *error);

@@ -108,8 +108,9 @@ static bool sample_parts(Sampler *sampler, Dataset *dataset, Error *error) {
         if (!found)
             break;
         bool succeeded = table_part_open(&part, error);
-        end += part.part.rows;
-        if (succeeded && part.part.rows && end > taken * share + share / 2) {
+        uint32_t rows = part.is_foreign ? 0 : part.part.rows;
+        end += rows;
+        if (succeeded && rows && end > taken * share + share / 2) {
             succeeded = sample_part(sampler, &part, error);
             taken++;
         }
@@ -144,25 +145,13 @@ static double guess_groups(const Sampler *sampler) {
     return has_long_tail ? sqrt(least * most) : least;
 }
 
-// A file may have been replaced.
-static bool has_same_types(const Schema *a, const Schema *b) {
-    bool same = a->count == b->count;
-    for (size_t i = 0; same && i < a->count; i++)
-        same = type_equal(a->fields[i].type, b->fields[i].type);
-    return same;
-}
-
 static bool sample_with(Sampler *sampler, Arena *arena, Error *error) {
-    const Plan *plan = sampler->plan;
-    ReadOptions options = plan->dataset->options;
-    options.notes = NULL;
     TRY(list_columns(sampler, arena, error) &&
         (sampler->hashes = ARENA_ZEROED(arena, uint64_t, HASH_SLOTS, error)) &&
         (sampler->windows_of = ARENA_ZEROED(arena, uint8_t, HASH_SLOTS, error)));
-    Dataset *again = dataset_open(plan->query->inputs, (Names){0}, &options, error);
-    bool sampled = again && has_same_types(&again->schema, &plan->dataset->schema) &&
-                   sample_parts(sampler, again, error);
-    dataset_close(again);
+    Dataset *preview = dataset_preview(sampler->plan->dataset, error);
+    bool sampled = preview && sample_parts(sampler, preview, error);
+    dataset_close(preview);
     return sampled;
 }
 

@@ -12,6 +12,6 @@ typedef struct Sample {
 // The first part is quick to reach. To reach others, all before them are opened.
 typedef enum SampleExtent { SAMPLE_FIRST_PART, SAMPLE_THROUGHOUT } SampleExtent;
 
-// It opens the inputs a second time, so their rows must be known. False if anything fails: the scan
-// will say why.
+// Before the first part, of inputs whose rows are known. False if anything fails: the scan will say
+// why.
 bool sample_table(const Plan *plan, SampleExtent extent, Sample *sample);

@@ -173,9 +173,17 @@ static bool move_to(Batch *batch, Backend *backend, unsigned thread, Error *erro
     return true;
 }
 
+static uint64_t own_rows(const Batch *batch) {
+    uint64_t rows = 0;
+    for (const PartState *state = batch->states; state < batch->states + batch->count; state++)
+        rows += state->chunk.rows;
+    return rows;
+}
+
 static bool run_batches(Scan *scan, Batch *batch, unsigned thread, Error *error) {
     for (uint64_t turn = 0;; turn++) {
         TRY(move_to(batch, sharing_backend(scan, thread, turn), thread, error));
+        double started = clock_seconds();
         bool claimed = claim_batch(scan, batch, error);
         if (claimed && batch->count == 0)
             return work_on_outputs(scan, batch, error);
@@ -183,6 +191,7 @@ static bool run_batches(Scan *scan, Batch *batch, unsigned thread, Error *error)
         Error later;
         worked &= batch_end(batch, worked ? error : &later);
         TRY(worked && work_on_outputs(scan, batch, error));
+        sharing_note_batch(scan, turn, own_rows(batch), clock_seconds() - started);
     }
 }
 

@@ -2,12 +2,12 @@
 
 #include <time.h>
 
-#include "host/base/threads.h"
 #include "host/plan/device_start.h"
 #include "host/scan/scan.h"
 
-// The pace is taken over at least this long, and a batch for each thread.
-#define WATCH_SECONDS 0.008
+#define WATCH_SECONDS 0.002
+// The pace counts once it is over this long, and a batch, for each thread.
+#define PACE_SECONDS 0.006
 
 // False if the scan has claimed its last part.
 static bool pause_while_scanning(Scan *scan) {
@@ -24,35 +24,38 @@ static bool pause_while_scanning(Scan *scan) {
     return goes_on;
 }
 
-static uint64_t rows_done(const Scan *scan) {
-    return __atomic_load_n(&scan->report->rows, __ATOMIC_RELAXED);
-}
-
-static uint64_t parts_done(const Scan *scan) {
-    return __atomic_load_n(&scan->report->parts, __ATOMIC_RELAXED);
-}
-
 static uint64_t rows_left(const Scan *scan) {
     uint64_t total = scan->plan->dataset->total_rows;
-    return total - MIN(rows_done(scan), total);
+    return total - MIN(__atomic_load_n(&scan->report->rows, __ATOMIC_RELAXED), total);
 }
 
-// The first batches are slow, and do not count. After them it goes by the pace so far, so that a
-// few costly parts among skipped ones do not count for much.
+void sharing_note_batch(Scan *scan, uint64_t turn, uint64_t rows, double seconds) {
+    // A thread's first batch is slow, since it faults its memory in.
+    if (!scan->sharing.is_wanted || turn == 0)
+        return;
+    pthread_mutex_lock(&scan->lock);
+    Pace *pace = &scan->sharing.pace;
+    *pace = (Pace){pace->batches + 1, pace->rows + rows, pace->seconds + seconds};
+    pthread_mutex_unlock(&scan->lock);
+}
+
+// By the pace so far, in which a few costly parts among skipped ones do not count for much. It is 0
+// until that is known.
+static double seconds_left(Scan *scan) {
+    pthread_mutex_lock(&scan->lock);
+    Pace pace = scan->sharing.pace;
+    pthread_mutex_unlock(&scan->lock);
+    unsigned threads = scan->report->threads;
+    if (pace.batches < threads || pace.seconds < PACE_SECONDS * threads || !pace.rows)
+        return 0;
+    return (double)rows_left(scan) / (double)pace.rows * pace.seconds / threads;
+}
+
 static bool waits_for_enough_work(Scan *scan) {
-    uint64_t threads = scan->report->threads;
     do
         TRY(pause_while_scanning(scan));
-    while (parts_done(scan) < threads);
-    double started = clock_seconds();
-    uint64_t first_row = rows_done(scan), first_part = parts_done(scan);
-    while (pause_while_scanning(scan)) {
-        double pace = (double)(rows_done(scan) - first_row) / (clock_seconds() - started);
-        if (parts_done(scan) >= first_part + threads &&
-            (double)rows_left(scan) > pace * scan->sharing.least_seconds_left)
-            return true;
-    }
-    return false;
+    while (seconds_left(scan) <= scan->sharing.least_seconds_left);
+    return true;
 }
 
 static void set_waking(Scan *scan, bool is_waking) {
@@ -66,10 +69,11 @@ static void start_sharing(Scan *scan) {
     const Plan *plan = scan->plan;
     Error ignored;
     unsigned threads = scan->backend->threads;
-    Backend *gpu = start_gpu(plan, &ignored);
+    unsigned feeding =
+        plan->workload.written.count ? threads : MIN(threads, (unsigned)FEEDING_THREADS);
+    Backend *gpu = start_gpu(plan, feeding, &ignored);
     if (!gpu)
         return;
-    gpu->threads = plan->workload.written.count ? threads : MIN(threads, (unsigned)FEEDING_THREADS);
     if (batch_limits_settle(&scan->limits, plan, gpu, rows_left(scan), &scan->arena, &ignored))
         __atomic_store_n(&scan->sharing.gpu, gpu, __ATOMIC_RELEASE);
     else

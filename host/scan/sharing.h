@@ -8,16 +8,27 @@
 
 typedef struct Scan Scan;
 
+// Batches on the CPU, and the threads' time in them.
+typedef struct Pace {
+    uint64_t batches;
+    uint64_t rows;
+    double seconds;
+} Pace;
+
 typedef struct Sharing {
     bool is_wanted; // the caller sets these two, and closes `gpu`
     double least_seconds_left;
 
+    Pace pace;      // under the scan's lock
     bool is_waking; // atomic, and changed under the scan's lock
     Backend *gpu;   // atomic: NULL until it is ready
 } Sharing;
 
 // Returns once the GPU is ready, or the scan will do without.
 void sharing_wake_gpu(Scan *scan);
+
+// A thread has finished a batch, after `turn` others.
+void sharing_note_batch(Scan *scan, uint64_t turn, uint64_t rows, double seconds);
 
 // Threads that the cores have no room for only feed the GPU. This waits until it is ready, and is
 // false if the scan ends first.

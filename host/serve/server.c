@@ -26,8 +26,9 @@ typedef struct Session {
 
 static bool open_backend(Service *service, const Query *query, Error *error) {
     service->gpu_number = query->gpu_number;
-    service->backend =
-        query->device == DEVICE_CPU ? NULL : gpu_backend_open(query->gpu_number, error);
+    service->backend = query->device == DEVICE_CPU
+                           ? NULL
+                           : gpu_backend_open(query->gpu_number, (GpuWarmUp){0}, error);
     service->device = service->backend ? DEVICE_GPU : DEVICE_CPU;
     return service->backend ||
            (query->device != DEVICE_GPU && (service->backend = cpu_backend_open(error)));

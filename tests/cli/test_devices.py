@@ -131,6 +131,11 @@ def test_auto_finishes_on_the_cpu(emulated, env, reason):
     assert reason in result.stderr
 
 
+def reason_of_auto(bitfilter, *job):
+    result = bitfilter(*job, "-j1", "--device=auto", "--explain", env={"CUDA_VISIBLE_DEVICES": ""})
+    return re.search(r"device: .*because (.*)", result.stderr)[1]
+
+
 @pytest.mark.unserved
 def test_auto_goes_by_the_groups_and_the_rows_kept_in_a_sample(bitfilter):
     many = np.random.default_rng(2).integers(0, 1 << 20, 20_000_000, dtype=np.int32)
@@ -138,15 +143,36 @@ def test_auto_goes_by_the_groups_and_the_rows_kept_in_a_sample(bitfilter):
     save(bitfilter, "few.npy", many % 7)
 
     def why(*job):
-        common = ("--count-by", "x", "--top", "1", "-j1", "--device", "auto", "--explain")
-        explained = bitfilter(*job, *common, env={"CUDA_VISIBLE_DEVICES": ""}).stderr
-        return re.search(r"device: .*because (.*)", explained)[1]
+        return reason_of_auto(bitfilter, *job, "--count-by", "x", "--top", "1")
 
     assert why("many.npy") == "there is no usable GPU"
     assert "100% kept, 0 keys, about 7 groups" in why("few.npy")
     assert "(1% kept" in why("many.npy", "-p", "x < 10000")
     save(bitfilter, "runs.npy", np.arange(len(many), dtype=np.int32) // 4)
     assert why("runs.npy") == "there is no usable GPU"
+
+
+@pytest.mark.unserved
+def test_auto_sees_many_groups_in_a_dictionary_that_filled_up(bitfilter):
+    keys = np.random.default_rng(3).integers(0, 1 << 40, 1 << 20)
+    keys[: len(keys) // 2] = 7  # all that a sample would see
+    pq.write_table(pa.table({"x": keys}), bitfilter.folder / "in.parquet")
+    job = ["in.parquet"] * 16 + ["--count-by", "x", "--top", "1"]
+    assert reason_of_auto(bitfilter, *job) == "there is no usable GPU"
+    assert "about 1 groups" in reason_of_auto(bitfilter, *job, "-p", "x = 7")
+
+
+@pytest.mark.unserved
+@pytest.mark.parametrize("copies", [16, 40])
+def test_auto_does_not_wake_a_gpu_for_the_start_of_a_sorted_table(bitfilter, copies):
+    rising = np.arange(40_000_000 // copies) * 0x10001
+    table = pa.table({"rising": rising, "shuffled": np.random.default_rng(4).permutation(rising)})
+    options = {"row_group_size": len(rising) // 40, "use_dictionary": False}
+    pq.write_table(table, bitfilter.folder / "in.parquet", **options)
+    job = ["in.parquet"] * copies + ["--sum", "rising", "--sum", "shuffled", "-p"]
+    eighth = rising[len(rising) // 8]
+    assert "statistics leave too few" in reason_of_auto(bitfilter, *job, f"rising < {eighth}")
+    assert "the CPU would take" in reason_of_auto(bitfilter, *job, f"shuffled < {eighth}")
 
 
 @pytest.mark.unserved

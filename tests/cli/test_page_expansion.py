@@ -41,8 +41,9 @@ def test_a_long_zstd_page_is_expanded_by_the_host(gpu):
     table = pa.table({"x": np.arange(530_000) // 7})
     pages = {"data_page_size": 1 << 30, "max_rows_per_page": 1 << 30, "use_dictionary": False}
     path = saved(gpu, table, compression="zstd", **pages)
-    result = gpu(path, "--sum", "x", "--stats", "-j1")
+    result = gpu(path, "--sum", "x", "--stats", "--explain", "-j1")
     assert result.lines[1] == f"530000,{table['x'].to_numpy().sum()}"
+    assert "decoding x; the host checks it and expands its zstd" in result.stderr
     assert work_of(result).expanded_on_host == 1
 
 

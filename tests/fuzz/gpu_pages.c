@@ -68,7 +68,7 @@ void try_gpu_expansion(Trial *trial) {
         return;
     bool is_sound = decompress_block(host_codecs[codec], block, content, size, &error);
 
-    Backend *gpu = needed(gpu_backend_open(0, &error));
+    Backend *gpu = needed(gpu_backend_open(0, (GpuWarmUp){0}, &error));
     gpu->threads = 1;
     Executor *executor = needed(gpu->ops->open_executor(gpu, NULL, &error));
     const void *expanded = expand(executor, codec, block, (uint32_t)size);

@@ -27,8 +27,9 @@ static Line open_line(Trial *trial) {
 
 static void open_service(Service *service, DeviceKind device) {
     Error error;
-    *service = (Service){.backend = needed(device == DEVICE_GPU ? gpu_backend_open(0, &error)
-                                                                : cpu_backend_open(&error)),
+    *service = (Service){.backend = needed(device == DEVICE_GPU
+                                               ? gpu_backend_open(0, (GpuWarmUp){0}, &error)
+                                               : cpu_backend_open(&error)),
                          .device = device,
                          .threads = 1,
                          .skips = true,

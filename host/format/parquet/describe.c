@@ -4,7 +4,7 @@
 
 #include "host/format/parquet/split_group.h"
 
-// These cannot be split, and one warp would take longer over a larger page than the host does.
+// These cannot be split, so a kernel would take longer over a larger page than the host does.
 #define LONGEST_LZ4_PAGE (2 * MIB)
 #define LONGEST_ZSTD_PAGE (4 * MIB)
 
@@ -15,7 +15,7 @@ enum { MOST_EXCESS = 8, SPARE_ROWS = 1 << 20, ROWS_PER_PAGE = 64, SPARE_PAGES = 
 // The host tests a dictionary's entries where the rows are this many times more.
 enum { ROWS_PER_ENTRY = 8 };
 
-enum { SAMPLED_GROUPS = 4, SHORT_DICTIONARY_BYTES = 2048 };
+enum { SAMPLED_GROUPS = 4, SHORT_DICTIONARY_BYTES = 2048, LONG_DICTIONARY_BYTES = 1 << 17 };
 
 typedef struct Description {
     PageReader reader;
@@ -48,13 +48,19 @@ static bool needs_host_codec(int64_t codec, uint32_t page_size) {
     return codec != PARQUET_UNCOMPRESSED && backend_codec(codec, page_size) == PAGES_UNCOMPRESSED;
 }
 
+// A writer that does not count its pages is taken to make short ones.
+static uint32_t mean_page_size(const ColumnChunk *chunk) {
+    uint64_t pages = footer_page_counts(chunk).all;
+    return pages ? (uint32_t)MIN(chunk->size / pages, UINT32_MAX) : 0;
+}
+
 bool encoded_size(const Reader *reader, const Part *part, size_t column, EncodedSize *size) {
     const Footer *footer = &((const ParquetFile *)reader)->footer;
     const Node *leaf = reader->schema.fields[column].origin.detail;
     TRY(leaf && node_is_flat(leaf) && footer->group_count);
     size_t count = part ? 1 : MIN(footer->group_count, (size_t)SAMPLED_GROUPS);
     double rows = 0, stored = 0, expanded = 0;
-    *size = (EncodedSize){.has_short_dictionary = true};
+    *size = (EncodedSize){.has_short_dictionary = true, .outgrows_dictionary = !part};
     for (size_t i = 0; i < count; i++) {
         const RowGroup *group = part ? ((const ParquetPart *)part->state)->group
                                      : footer->groups + i * footer->group_count / count;
@@ -66,8 +72,11 @@ bool encoded_size(const Reader *reader, const Part *part, size_t column, Encoded
         expanded += (double)chunk.size;
         size->has_short_dictionary &=
             chunk.dictionary_size && chunk.dictionary_size <= SHORT_DICTIONARY_BYTES;
+        size->outgrows_dictionary = size->outgrows_dictionary &&
+                                    chunk.dictionary_size >= LONG_DICTIONARY_BYTES &&
+                                    footer_page_counts(&chunk).without_codes;
         size->codec = codec_from_parquet(chunk.codec);
-        size->is_expanded_by_reader = needs_host_codec(chunk.codec, 0);
+        size->is_expanded_by_reader |= needs_host_codec(chunk.codec, mean_page_size(&chunk));
     }
     size->stored = stored / rows;
     size->expanded = expanded / rows;

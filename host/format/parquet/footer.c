@@ -1,5 +1,7 @@
 #include "host/format/parquet/footer.h"
 
+#include "host/format/parquet/encodings.h"
+
 enum { TAIL_BYTES = sizeof(uint32_t) + PARQUET_MAGIC_BYTES };
 
 #define ENCRYPTED "is encrypted, which bitfilter cannot read; decrypt it first"
@@ -135,13 +137,25 @@ static ByteRange range_of(ThriftValue offset, ThriftValue size) {
     return (ByteRange){(uint64_t)offset.integer, (uint64_t)size.integer};
 }
 
+// A scan asks for each chunk several times, so the inner struct is not skipped before it is read.
+static void read_chunk(ByteCursor cursor, ThriftValue *outer, ThriftValue *inner) {
+    for (ThriftField field = {0}; thrift_next_field(&cursor, &field);) {
+        if (field.id == CHUNK_COLUMN && field.type == THRIFT_STRUCT) {
+            thrift_struct(&cursor, inner, COLUMN_FIELDS);
+            continue;
+        }
+        ThriftValue value = thrift_value(&cursor, field.type);
+        if (field.id < CHUNK_FIELDS)
+            outer[field.id] = value;
+    }
+}
+
 bool footer_chunk(const Footer *footer, const RowGroup *group, const Node *leaf, ColumnChunk *chunk,
                   Error *error) {
     ByteCursor cursor = cursor_of(footer->bytes);
     cursor.at += group->chunks[leaf->first_leaf];
-    ThriftValue outer[CHUNK_FIELDS], inner[COLUMN_FIELDS], sizes[SIZES_FIELDS];
-    thrift_struct(&cursor, outer, CHUNK_FIELDS);
-    thrift_fields(outer[CHUNK_COLUMN], inner, COLUMN_FIELDS);
+    ThriftValue outer[CHUNK_FIELDS] = {0}, inner[COLUMN_FIELDS] = {0}, sizes[SIZES_FIELDS];
+    read_chunk(cursor, outer, inner);
     thrift_fields(inner[COLUMN_SIZES], sizes, SIZES_FIELDS);
     if (outer[CHUNK_ENCRYPTION].type)
         return FAIL(error, "the column " ENCRYPTED);
@@ -173,6 +187,20 @@ bool footer_chunk(const Footer *footer, const RowGroup *group, const Node *leaf,
     if (leaf->max_repetition ? chunk->entries < group->rows : chunk->entries != group->rows)
         return DAMAGED(error, "a column chunk does not have the rows of its row group");
     return true;
+}
+
+PageTally footer_page_counts(const ColumnChunk *chunk) {
+    PageTally tally = {0};
+    for (ThriftList counts = thrift_list(chunk->page_counts); counts.left;) {
+        ThriftValue count[PAGE_COUNT_FIELDS];
+        thrift_fields(thrift_item(&counts), count, PAGE_COUNT_FIELDS);
+        uint32_t pages = (uint32_t)count[PAGE_COUNT_PAGES].integer;
+        tally.all += pages;
+        if (count[PAGE_COUNT_KIND].integer != PAGE_DICTIONARY &&
+            !is_dictionary_encoding(count[PAGE_COUNT_ENCODING].integer))
+            tally.without_codes += pages;
+    }
+    return tally;
 }
 
 Codec codec_from_parquet(int64_t codec) {

@@ -48,6 +48,14 @@ MUST_USE bool footer_read(const Source *source, Arena *arena, Footer *footer, Er
 MUST_USE bool footer_chunk(const Footer *footer, const RowGroup *group, const Node *leaf,
                            ColumnChunk *chunk, Error *error);
 
+// All 0 if the writer has not counted the chunk's pages.
+typedef struct PageTally {
+    uint64_t all;
+    uint64_t without_codes; // data pages
+} PageTally;
+
+PageTally footer_page_counts(const ColumnChunk *chunk);
+
 // CODEC_DEFAULT for one that is not supported.
 Codec codec_from_parquet(int64_t codec);
 

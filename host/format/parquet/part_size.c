@@ -3,8 +3,6 @@
 // large is split evenly.
 #include "host/format/parquet/part_size.h"
 
-#include "host/format/parquet/encodings.h"
-
 // A row group within both limits is one part. A larger one is split into parts of half the limits.
 #define WHOLE_GROUP_BYTES (64 * MIB)
 enum { WHOLE_GROUP_ROWS = 1 << 19 };
@@ -47,17 +45,6 @@ static bool has_long_dictionary(const Footer *footer, const RowGroup *group) {
     return false;
 }
 
-static bool has_pages_without_codes(const ColumnChunk *chunk) {
-    for (ThriftList counts = thrift_list(chunk->page_counts); counts.left;) {
-        ThriftValue count[PAGE_COUNT_FIELDS];
-        thrift_fields(thrift_item(&counts), count, PAGE_COUNT_FIELDS);
-        if (count[PAGE_COUNT_KIND].integer != PAGE_DICTIONARY &&
-            !is_dictionary_encoding(count[PAGE_COUNT_ENCODING].integer))
-            return true;
-    }
-    return false;
-}
-
 // Text that is not all codes is loaded without a dictionary. It may then be far longer than its
 // pages, from the repeats before a dictionary filled up or from shared prefixes.
 static uint64_t expanded_row_width(const Footer *footer, const RowGroup *group) {
@@ -68,7 +55,7 @@ static uint64_t expanded_row_width(const Footer *footer, const RowGroup *group) 
         Error ignored;
         if (node_is_flat(leaf) && leaf->physical == PHYSICAL_BYTE_ARRAY &&
             footer_chunk(footer, group, leaf, &chunk, &ignored) &&
-            chunk.text_size / LEAST_GROWTH > chunk.size && has_pages_without_codes(&chunk))
+            chunk.text_size / LEAST_GROWTH > chunk.size && footer_page_counts(&chunk).without_codes)
             width += MIN(chunk.text_size / group->rows, WHOLE_GROUP_BYTES);
     }
     return width;

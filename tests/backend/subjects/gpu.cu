@@ -17,6 +17,6 @@ int subject_variants() {
 
 Backend *open_subject(int) {
     Backend *backend = nullptr;
-    REQUIRE(backend = gpu_backend_open(0, &error));
+    REQUIRE(backend = gpu_backend_open(0, {}, &error));
     return backend;
 }

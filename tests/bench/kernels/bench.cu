@@ -19,7 +19,7 @@ SampleFile::~SampleFile() {
 }
 
 Bench::Bench() {
-    REQUIRE(backend = gpu_backend_open(0, error));
+    REQUIRE(backend = gpu_backend_open(0, {}, error));
     ops = backend->ops;
     backend->threads = 1;
     REQUIRE(executor = ops->open_executor(backend, nullptr, error));
