@@ -71,8 +71,9 @@ void dataset_close(Dataset *dataset);
 // its schema. It passes over the same inputs and is the same shard, unless it `reads_all`.
 MUST_USE Dataset *dataset_fork(Dataset *original, bool reads_all, Error *error);
 
-// The same for an estimate. No result rests on it, so a file may still be replaced before its turn.
-MUST_USE Dataset *dataset_preview(Dataset *original, Error *error);
+// The same for an estimate, with at most so many of the inputs, evenly spread. No result rests on
+// it, so a file may still be replaced before its turn.
+MUST_USE Dataset *dataset_preview(Dataset *original, size_t most_inputs, Error *error);
 
 // Before the first part: text inputs must parse the column as this type. Fails if another input has
 // a type that does not widen to it.

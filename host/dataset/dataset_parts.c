@@ -124,10 +124,22 @@ Dataset *dataset_fork(Dataset *original, bool reads_all, Error *error) {
     return NULL;
 }
 
-Dataset *dataset_preview(Dataset *original, Error *error) {
+static void thin_inputs(Dataset *fork, size_t most) {
+    Input *end = fork->inputs + fork->input_count;
+    size_t count = 0, seen = 0;
+    for (const Input *input = fork->inputs; input < end; input++)
+        count += !input->is_passed_over;
+    for (Input *input = fork->inputs; count > most && input < end; input++)
+        if (!input->is_passed_over && seen++ % divide_up(count, most))
+            dataset_pass_over(fork, input);
+}
+
+Dataset *dataset_preview(Dataset *original, size_t most_inputs, Error *error) {
     bool is_read_twice = original->is_read_twice;
     Dataset *fork = dataset_fork(original, false, error);
     original->is_read_twice = is_read_twice;
+    if (fork)
+        thin_inputs(fork, most_inputs);
     return fork;
 }
 

@@ -2,23 +2,14 @@
 
 #include "host/dataset/lookahead.h"
 
-static void thin_inputs(Dataset *fork, size_t stride) {
-    size_t seen = 0;
-    for (Input *input = fork->inputs; input < fork->inputs + fork->input_count; input++)
-        if (!input->is_passed_over && seen++ % stride)
-            dataset_pass_over(fork, input);
-}
-
-bool dataset_survey(Dataset *dataset, size_t stride, bool (*visit)(void *context, TablePart *part),
-                    void *context) {
+bool dataset_survey(Dataset *dataset, size_t most_inputs,
+                    bool (*visit)(void *context, TablePart *part), void *context) {
     Error error;
     Arena scratch = {.memory = dataset->options.memory};
-    Dataset *fork = dataset_preview(dataset, &error);
+    Dataset *fork = dataset_preview(dataset, most_inputs, &error);
     bool succeeded = fork;
-    if (fork) {
-        thin_inputs(fork, stride);
+    if (fork)
         lookahead_start(fork, forecaster_of_columns(NULL));
-    }
     for (bool found = true; succeeded && found; arena_reset(&scratch)) {
         TablePart part;
         succeeded = dataset_next_part(fork, &scratch, &part, &found, &error);

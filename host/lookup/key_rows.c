@@ -98,7 +98,7 @@ static bool survey_part(void *context, TablePart *part) {
 
 bool key_rows_survey(const Lookup *lookup, KeySurvey *survey) {
     *survey = (KeySurvey){0};
-    return dataset_survey(lookup->dataset, 1, survey_part,
+    return dataset_survey(lookup->dataset, SIZE_MAX, survey_part,
                           &(Surveying){lookup, survey, INT128_LEAST});
 }
 

@@ -47,7 +47,7 @@ static double most_groups(const Plan *plan) {
     return MIN(exp2(bits), rows);
 }
 
-// If so, and every row counts, a sample would only confirm that the groups are many.
+// If so, a sample of the first part would only confirm that the groups are many.
 static bool has_key_of_many_values(const Plan *plan) {
     TermList keys = plan->workload.group_keys;
     for (const Term *key = keys.items; key != keys.items + keys.count; key++) {
@@ -67,6 +67,14 @@ static bool gpu_gains(const DeviceCosts *costs) {
 static DeviceChoice on_cpu_because(const char *reason) {
     DeviceChoice choice = {.place = ON_CPU};
     (void)snprintf(choice.reason, sizeof choice.reason, "%s", reason);
+    return choice;
+}
+
+static DeviceChoice on_cpu_for_short_job(double most_seconds, unsigned threads) {
+    DeviceChoice choice = {.place = ON_CPU};
+    (void)snprintf(choice.reason, sizeof choice.reason,
+                   "the job takes at most about %.2f s on %u thread%s, and a GPU %.2f s to start",
+                   most_seconds, threads, threads == 1 ? "" : "s", GPU_START_SECONDS);
     return choice;
 }
 
@@ -116,20 +124,15 @@ DeviceChoice choose_device(const Plan *plan, unsigned threads) {
     // Only a job that might be long enough is worth a look at its rows.
     Sample sample = {1, most_groups(plan), 1};
     double most_seconds = estimate_costs(plan, &sample, threads).cpu_seconds;
-    bool needs_sample = !may_share(plan) || sample.groups > MOST_SHARED_GROUPS ||
-                        (workload->written.count && plan->predicate.expr);
-    needs_sample &=
-        plan->filter_count || workload->counts_groups_again || !has_key_of_many_values(plan);
-    if (most_seconds <= GPU_START_SECONDS * (may_share(plan) ? 0.6 : 1) ||
-        (needs_sample && !sample_table(plan, SAMPLE_FIRST_PART, &sample))) {
-        DeviceChoice choice = {.place = ON_CPU};
-        (void)snprintf(
-            choice.reason, sizeof choice.reason,
-            "the job takes at most about %.2f s on %u thread%s, and a GPU %.2f s to start",
-            most_seconds, threads, threads == 1 ? "" : "s", GPU_START_SECONDS);
-        return choice;
+    if (most_seconds <= GPU_START_SECONDS * (may_share(plan) ? 0.6 : 1))
+        return on_cpu_for_short_job(most_seconds, threads);
+    if (!has_key_of_many_values(plan) || workload->counts_groups_again) {
+        bool needs_sample = !may_share(plan) || sample.groups > MOST_SHARED_GROUPS ||
+                            (workload->written.count && plan->predicate.expr);
+        if (needs_sample && !sample_table(plan, SAMPLE_FIRST_PART, &sample))
+            return on_cpu_because("the first rows could not be sampled");
+        sample.loaded = 1;
     }
-    sample.loaded = 1;
     DeviceChoice choice = choose_by_costs(plan, &sample, threads);
     if (choice.place == ON_BOTH && statistics_leave_little(plan, &choice, most_seconds))
         return on_cpu_because("statistics leave too few rows for a GPU to gain");

@@ -7,6 +7,9 @@
 // It reads a few windows of neighbouring rows, far from each other.
 enum { WINDOWS = 4, WINDOW_ROWS = 8192, HASH_SLOTS = 2 * WINDOWS * WINDOW_ROWS };
 
+// Reaching a part means opening the inputs before it, so it passes over all but so many.
+enum { SAMPLED_INPUTS = 4 * WINDOWS };
+
 typedef struct Sampler {
     const Plan *plan;
     SampleExtent extent;
@@ -149,7 +152,7 @@ static bool sample_with(Sampler *sampler, Arena *arena, Error *error) {
     TRY(list_columns(sampler, arena, error) &&
         (sampler->hashes = ARENA_ZEROED(arena, uint64_t, HASH_SLOTS, error)) &&
         (sampler->windows_of = ARENA_ZEROED(arena, uint8_t, HASH_SLOTS, error)));
-    Dataset *preview = dataset_preview(sampler->plan->dataset, error);
+    Dataset *preview = dataset_preview(sampler->plan->dataset, SAMPLED_INPUTS, error);
     bool sampled = preview && sample_parts(sampler, preview, error);
     dataset_close(preview);
     return sampled;

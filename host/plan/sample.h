@@ -9,7 +9,7 @@ typedef struct Sample {
     double loaded; // the share of the parts that keep a row: statistics may settle the others
 } Sample;
 
-// The first part is quick to reach. To reach others, all before them are opened.
+// The first part is the quickest to reach.
 typedef enum SampleExtent { SAMPLE_FIRST_PART, SAMPLE_THROUGHOUT } SampleExtent;
 
 // Before the first part, of inputs whose rows are known. False if anything fails: the scan will say

@@ -52,10 +52,10 @@ double share_left_by_statistics(const Plan *plan, size_t most_inputs) {
     OpenRows counts = {
         plan->filters, arena.memory,
         .first = ARENA_ARRAY(&arena, Statistics, plan->filters->needs.count, &(Error){0})};
-    size_t stride = (plan->dataset->input_count - 1) / most_inputs + 1;
     bool is_known = counts.first &&
-                    dataset_survey(plan->dataset, stride, count_open_rows, &counts) && counts.rows;
+                    dataset_survey(plan->dataset, most_inputs, count_open_rows, &counts) &&
+                    counts.rows;
     arena_free(&arena);
-    double unseen = stride > 1 ? 1 / (double)most_inputs : 0;
+    double unseen = plan->dataset->input_count > most_inputs ? 1 / (double)most_inputs : 0;
     return is_known ? MIN((double)counts.open_rows / (double)counts.rows + unseen, 1.0) : 1;
 }

@@ -159,7 +159,7 @@ def test_auto_sees_many_groups_in_a_dictionary_that_filled_up(bitfilter):
     pq.write_table(pa.table({"x": keys}), bitfilter.folder / "in.parquet")
     job = ["in.parquet"] * 16 + ["--count-by", "x", "--top", "1"]
     assert reason_of_auto(bitfilter, *job) == "there is no usable GPU"
-    assert "about 1 groups" in reason_of_auto(bitfilter, *job, "-p", "x = 7")
+    assert "(0% kept" in reason_of_auto(bitfilter, *job, "-p", "x % 1000 = 8")
 
 
 @pytest.mark.unserved
