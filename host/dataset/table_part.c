@@ -214,8 +214,9 @@ void dataset_read_ahead(const Dataset *dataset, const bool *is_enough) {
     for (size_t i = 0; i < dataset->schema.count && count < MOST_COLUMNS; i++)
         if (dataset->computed[i] && input->columns[i] != NO_COLUMN)
             columns[count++] = input->columns[i];
+    // A preview may have read the file to its end, which gives up the descriptor.
     if (dataset_model(dataset)->ops->read_ahead && !input->is_ruled_out && !input->is_passed_over &&
-        !input->range.is_set)
+        !input->range.is_set && source_resume(input->source, &(Error){0}))
         input->reader->ops->read_ahead(input->reader, columns, count, is_enough);
 }
 

@@ -141,3 +141,10 @@ def test_summaries_from_before_labels_merge(bitfilter, to):
     job = ("--count-by", "city", "--sum", "x")
     merged = bitfilter("--merge", *job, *RELEASED.glob(f"*.{to}"))
     assert merged.text == bitfilter(*job, RELEASED.parent / "in.col").text
+
+
+@pytest.mark.parametrize("to", ["col", "parquet", "arrow", "csv"])
+def test_released_summaries_with_labels_merge(bitfilter, to):
+    job = "--count-by city --sum x --avg price --stddev x --count-distinct item --quantile 0.5=x"
+    merged = bitfilter("--merge", *job.split(), *RELEASED.glob(f"labelled/*.{to}"))
+    assert merged.text == bitfilter(*job.split(), *[RELEASED.parent / "in.col"] * 2).text
