@@ -125,6 +125,7 @@ Dataset *dataset_fork(Dataset *original, bool reads_all, Error *error) {
 }
 
 static void thin_inputs(Dataset *fork, size_t most) {
+    assert(most > 0);
     Input *end = fork->inputs + fork->input_count;
     size_t count = 0, seen = 0;
     for (const Input *input = fork->inputs; input < end; input++)

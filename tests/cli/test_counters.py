@@ -372,4 +372,6 @@ def test_rows_without_a_value_count_in_their_group(on_device, keys):
     rows = np.flatnonzero(columns["k"] != 3).tolist()
     for measure in ("sum", "n"), ("sum", "f"), ("min", "f"), ("max", "n"):
         expected = summarise(table.to_pydict(), ["k"], [measure], rows)
-        check_summary(on_device, ["in.parquet", "-p", "k <> 3", *flags_of(["k"], [measure])], expected)
+        check_summary(
+            on_device, ["in.parquet", "-p", "k <> 3", *flags_of(["k"], [measure])], expected
+        )
