@@ -19,7 +19,8 @@ def losses(pattern, rows, rng):
     row = np.arange(rows)
     return {
         "scattered": rng.random(rows) < 0.002,
-        "dense": rng.random(rows) < 0.11,
+        "dense": (rng.random(rows) < 0.11) & (row < rows // 5),
+        "dense throughout": rng.random(rows) < 0.11,
         "clustered": row // 700 % 13 == 5,
         "ends": (row < 1500) | (row >= rows - 1),
         "one": row == rng.integers(rows),
@@ -59,6 +60,7 @@ def comparable(table):
         ("scattered", "snappy", "1.0", True),
         ("scattered", "snappy", "2.0", False),
         ("dense", "snappy", "1.0", False),
+        ("dense throughout", "snappy", "1.0", True),
         ("clustered", "snappy", "2.0", True),
         ("clustered", "zstd", "1.0", True),
         ("ends", "none", "2.0", True),

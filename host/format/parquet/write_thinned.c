@@ -357,6 +357,18 @@ static bool find_span(Thinner *thinner, Error *error) {
     return true;
 }
 
+// Each run of rows that stay costs about as much as encoding this many rows anew.
+static bool has_few_runs(const Thinner *thinner) {
+    enum { ROWS_PER_RUN = 40 };
+    size_t runs = 0;
+    for (uint64_t word = 0, before = 0; word < divide_up(thinner->end, 64); word++) {
+        uint64_t bits = thinner->selection[word];
+        runs += (size_t)__builtin_popcountll(bits & ~(bits << 1 | before));
+        before = bits >> 63;
+    }
+    return runs <= 1 + (thinner->end - thinner->first) / ROWS_PER_RUN;
+}
+
 bool write_thinned(GroupWriter *group, const Slice *slice, size_t column, const Node *leaf,
                    bool *written, Error *error) {
     const Node *source = part_node(slice->part, column);
@@ -368,7 +380,7 @@ bool write_thinned(GroupWriter *group, const Slice *slice, size_t column, const 
     Thinner thinner = {group, leaf, *slice->part, slice->selection, .record = record};
     thinner.part.arena = group->scratch;
     TRY(find_span(&thinner, error));
-    if (!loses_few_rows(thinner.end - thinner.first, group->rows))
+    if (!loses_few_rows(thinner.end - thinner.first, group->rows) || !has_few_runs(&thinner))
         return true;
     Workspace *workspace = workspace_borrow(part_file(slice->part), error);
     TRY(workspace);
