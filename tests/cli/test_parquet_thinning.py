@@ -60,6 +60,7 @@ def comparable(table):
         ("scattered", "snappy", "1.0", True),
         ("scattered", "snappy", "2.0", False),
         ("dense", "snappy", "1.0", False),
+        ("dense throughout", "snappy", "1.0", False),
         ("dense throughout", "snappy", "1.0", True),
         ("clustered", "snappy", "2.0", True),
         ("clustered", "zstd", "1.0", True),
