@@ -56,6 +56,11 @@ static inline bool string_starts_with(const char *string, const char *start) {
     return strncmp(string, start, strlen(start)) == 0;
 }
 
+static inline bool text_starts_with(Text text, const char *start) {
+    size_t size = strlen(start);
+    return text.size >= size && memcmp(text.data, start, size) == 0;
+}
+
 // Orders by unsigned bytes, a prefix first.
 static inline int text_compare(Text a, Text b) {
     size_t shared = MIN(a.size, b.size);

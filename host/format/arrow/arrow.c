@@ -18,10 +18,10 @@ static bool is_unmarked_stream(Text start) {
 // claimed so that it can be refused by name.
 static bool has_magic(Text start) {
     bool has_nul = memchr(start.data, '\0', start.size);
-    if (arrow_starts_with(start, ARROW_MAGIC))
+    if (text_starts_with(start, ARROW_MAGIC))
         return has_nul || start.size == ARROW_MAGIC_BYTES;
-    return arrow_starts_with(start, "\xFF\xFF\xFF\xFF") || is_unmarked_stream(start) ||
-           (arrow_starts_with(start, FEATHER_1_MAGIC) && has_nul);
+    return text_starts_with(start, "\xFF\xFF\xFF\xFF") || is_unmarked_stream(start) ||
+           (text_starts_with(start, FEATHER_1_MAGIC) && has_nul);
 }
 
 static Writer *open_writer(Sink *sink, const WriteOptions *options, Error *error) {

@@ -11,10 +11,6 @@ enum { ARROW_MAGIC_BYTES = 6, PADDED_MAGIC_BYTES = 8, CONTINUATION_MARK = -1 };
 
 #define DAMAGED(error, ...) FAIL(error, "the Arrow data is damaged: " __VA_ARGS__)
 
-static inline bool arrow_starts_with(Text text, const char *start) {
-    return text.size >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
-}
-
 enum { VERSION_4 = 3, VERSION_5 = 4 };
 
 // The fields of each table.

@@ -28,7 +28,7 @@ bool arrow_read_embedded(Text embedded, Arena *arena, ArrowNode *root, Error *er
     IpcSchema schema;
     if (!arrow_schema_read(flat_table(flat_root(&flat), MESSAGE_HEADER), arena, &schema, error))
         return error->kind != ERROR_MEMORY &&
-               !arrow_starts_with(text_of(error->message), "out of memory");
+               !text_starts_with(text_of(error->message), "out of memory");
     *root = schema.root;
     return true;
 }

@@ -7,7 +7,7 @@
 
 // Later versions add a number to the key.
 static bool lists_members(Pair pair) {
-    return arrow_starts_with(pair.key, "_PL_ENUM_VALUES");
+    return text_starts_with(pair.key, "_PL_ENUM_VALUES");
 }
 
 static bool take_member(Text *list, Text *member) {

@@ -14,7 +14,7 @@ static uint64_t add_text(Text text, uint64_t sum) {
 }
 
 static bool is_geoarrow(const ArrowNode *node) {
-    return arrow_starts_with(arrow_extension(node), GEOARROW_PREFIX);
+    return text_starts_with(arrow_extension(node), GEOARROW_PREFIX);
 }
 
 // A column's own reference system is compared apart, since it has several spellings. Polars lists

@@ -187,10 +187,10 @@ bool message_reader_open(MessageReader *messages, Source *source, Reader *reader
     Text start;
     TRY(arena_adopt(arena, messages, release_reader, error) &&
         source_peek(source, PADDED_MAGIC_BYTES, &start, error));
-    if (arrow_starts_with(start, FEATHER_1_MAGIC))
+    if (text_starts_with(start, FEATHER_1_MAGIC))
         return FAIL(error, "this is Feather version 1, which bitfilter does not read; save it as "
                            "version 2, as pyarrow.feather.write_feather does");
-    if (arrow_starts_with(start, ARROW_MAGIC))
+    if (text_starts_with(start, ARROW_MAGIC))
         return open_file(messages, arena, error);
     // A stream's fourth byte ends a continuation mark or a small length, so it is FF or 00.
     if (start.size >= 4 && start.data[3] != '\xFF' && start.data[3] != '\0')

@@ -42,7 +42,8 @@ static bool has_days(const Node *leaf) {
 static bool find_zone(Text declared, ZoneOptions zones, Arena *arena, LegacyCalendar *calendar,
                       Error *error) {
     // Java's name for a fixed offset.
-    size_t prefix = starts_with(declared, "GMT+") || starts_with(declared, "GMT-") ? 3 : 0;
+    size_t prefix =
+        text_starts_with(declared, "GMT+") || text_starts_with(declared, "GMT-") ? 3 : 0;
     const char *name = declared.size ? arena_copy(arena, declared, error) : "UTC";
     TRY(name);
     calendar->first_modern_day = FIRST_DAY_OF_1900;
@@ -83,7 +84,7 @@ void calendar_renounce(Metadata *metadata) {
         if (text_compare(pair.key, text_of(VERSION_KEY)) == 0 &&
             text_compare(pair.value, text_of(MODERN_INT96)) < 0)
             pair.value = text_of(MODERN_INT96);
-        if (!starts_with(pair.key, SPARK_PREFIX "legacy"))
+        if (!text_starts_with(pair.key, SPARK_PREFIX "legacy"))
             metadata->pairs[kept++] = pair;
     }
     metadata->count = kept;

@@ -25,7 +25,7 @@ static uint8_t int96_scale(const Footer *footer, const ReadOptions *options, con
             return type.scale == 9 ? 9 : 6;
     }
     for (size_t i = 0; i < footer->metadata.count; i++)
-        if (starts_with(footer->metadata.pairs[i].key, SPARK_PREFIX))
+        if (text_starts_with(footer->metadata.pairs[i].key, SPARK_PREFIX))
             return 6;
     return 9;
 }

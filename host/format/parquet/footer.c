@@ -12,9 +12,9 @@ static bool read_bytes(const Source *source, Arena *arena, Footer *footer, Error
     if (size >= PARQUET_MAGIC_BYTES + TAIL_BYTES)
         TRY(source_read_at(source, size - TAIL_BYTES, tail, TAIL_BYTES, error));
     Text magic = {tail + sizeof(uint32_t), PARQUET_MAGIC_BYTES};
-    if (starts_with(magic, PARQUET_ENCRYPTED_MAGIC))
+    if (text_starts_with(magic, PARQUET_ENCRYPTED_MAGIC))
         return FAIL(error, "the Parquet file " ENCRYPTED);
-    if (!starts_with(magic, PARQUET_MAGIC))
+    if (!text_starts_with(magic, PARQUET_MAGIC))
         return FAIL(error, "it does not end in a Parquet footer: it is truncated, still being "
                            "written, or not Parquet");
     uint32_t length = load_32(tail);

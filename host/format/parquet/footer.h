@@ -58,8 +58,3 @@ PageTally footer_page_counts(const ColumnChunk *chunk);
 
 // CODEC_DEFAULT for one that is not supported.
 Codec codec_from_parquet(int64_t codec);
-
-static inline bool starts_with(Text text, const char *prefix) {
-    size_t size = strlen(prefix);
-    return text.size >= size && memcmp(text.data, prefix, size) == 0;
-}

@@ -55,7 +55,7 @@ static bool misorders_decimals(Text creator) {
     static const char *const creators[] = {"parquet-cpp version", "parquet-cpp-arrow version 2.",
                                            "parquet-cpp-arrow version 3."};
     for (size_t i = 0; i < COUNT_OF(creators); i++)
-        if (starts_with(creator, creators[i]))
+        if (text_starts_with(creator, creators[i]))
             return true;
     return false;
 }

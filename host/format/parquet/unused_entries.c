@@ -5,8 +5,9 @@
 #include "host/format/parquet/stored_entries.h"
 
 static bool is_built_from_values(const Footer *footer, const Node *leaf) {
-    return leaf->is_arrow_array || starts_with(footer->creator, "parquet-mr") ||
-           (starts_with(footer->creator, "parquet-cpp") && leaf->physical != PHYSICAL_BYTE_ARRAY);
+    return leaf->is_arrow_array || text_starts_with(footer->creator, "parquet-mr") ||
+           (text_starts_with(footer->creator, "parquet-cpp") &&
+            leaf->physical != PHYSICAL_BYTE_ARRAY);
 }
 
 // Marks the entries that the page uses, and counts down those that are still unused.
@@ -110,7 +111,7 @@ bool parquet_stored_entries(Reader *reader, const RowGroup *group, size_t column
     if (!leaf || !node_is_leaf(leaf) || leaf->type.kind == TYPE_OPAQUE ||
         is_built_from_values(&file->footer, leaf) ||
         (leaf->physical != PHYSICAL_BYTE_ARRAY &&
-         !starts_with(file->footer.creator, "fastparquet")))
+         !text_starts_with(file->footer.creator, "fastparquet")))
         return true;
     Workspace *workspace = workspace_borrow(file, error);
     TRY(workspace);

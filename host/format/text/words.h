@@ -13,10 +13,6 @@ static inline bool text_holds(Text text, char byte) {
     return text.size && memchr(text.data, byte, text.size);
 }
 
-static inline bool text_starts_with(Text text, const char *start) {
-    return text.size >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
-}
-
 // In any letter case.
 bool text_is_one_of(Text text, const char *const *words, size_t count);
 
